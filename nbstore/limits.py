@@ -1,0 +1,23 @@
+"""The stated limits. docs/limits.md explains them to users."""
+
+RECORD_CHARACTERS = 5_000_000
+"""All the values of one record together."""
+
+TOKEN_CHARACTERS = 100_000
+"""An unbroken run of characters in running text, which has no records to bound it."""
+
+NAME_CHARACTERS = 500
+"""A label, id, column name or model name: at four bytes each it fits a PostgreSQL index key."""
+
+FEATURE_CHARACTERS = 200
+"""A longer feature or category is stored as its start and a digest, so it is never refused."""
+
+JSON_DEPTH = 64
+ATTRIBUTES = 10_000
+CLASSES = 5_000
+
+WEIGHT = 10**12
+"""Leaves room to add weights up in a 64-bit count."""
+
+NUMBER_DIGITS = 60
+"""On each side of the decimal point. Squares and ratios of such numbers still fit a float."""

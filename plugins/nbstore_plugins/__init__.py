@@ -1,0 +1,1 @@
+"""The built-in strategies. They are loaded by entry point, like any other plugin."""

@@ -1,0 +1,115 @@
+"""Finds the installed strategies. A broken plugin is named, and breaks only what needs it."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from typing import NamedTuple, cast
+
+import pluggy
+
+from nbstore.errors import Error, PluginError
+from nbstore.plugin.classification import Extractor, Smoother
+from nbstore.plugin.hooks import GROUP, Hooks
+from nbstore.plugin.spelling import CandidateGenerator, ErrorModel
+
+Strategy = Smoother | Extractor | CandidateGenerator | ErrorModel
+
+ROLES: dict[type, str] = {
+    Smoother: "smoother",
+    Extractor: "extractor",
+    CandidateGenerator: "candidate generator",
+    ErrorModel: "error model",
+}
+_OWN_DISTRIBUTION = "nbstore-bayes"
+
+
+class Offer(NamedTuple):
+    role: str
+    strategy: Strategy
+    provider: str
+
+
+class Registry:
+    def __init__(self, points: Iterable[EntryPoint]) -> None:
+        self.offers: dict[tuple[str, str], Offer] = {}
+        self.faults: dict[str, str] = {}
+        # Ours come first, so that nothing can change what a stored extractor's name means.
+        for point in sorted(points, key=lambda p: (_provider(p) != _OWN_DISTRIBUTION, p.value)):
+            try:
+                self._register(point)
+            except Exception as fault:
+                self.faults[f"{_provider(point)} ({point.value})"] = _describe(fault)
+
+    def _register(self, point: EntryPoint) -> None:
+        # A manager of its own keeps one plugin's misspelt hook from failing the others.
+        manager = pluggy.PluginManager(GROUP)
+        manager.add_hookspecs(Hooks)
+        manager.register(point.load())
+        manager.check_pending()
+        offers = {}
+        for base, role in ROLES.items():
+            hook = getattr(manager.hook, f"nbstore_{role.replace(' ', '_')}s")
+            for strategy in (each for offered in hook() for each in offered):
+                if not isinstance(strategy, base):
+                    raise TypeError(f"{strategy!r} is not an instance of {base.__name__}")
+                key = role, cast(Strategy, strategy).name
+                if key in self.offers:
+                    raise ValueError(f"{self.offers[key].provider} already offers {key[1]!r}")
+                offers[key] = Offer(role, cast(Strategy, strategy), _provider(point))
+        self.offers |= offers
+
+    def find(self, base: type, name: str) -> Strategy:
+        role = ROLES[base]
+        if offer := self.offers.get((role, name)):
+            return offer.strategy
+        names = ", ".join(sorted(other for its_role, other in self.offers if its_role == role))
+        faults = "".join(f"; {who} failed to load: {why}" for who, why in self.faults.items())
+        raise PluginError(
+            f"The {role} {name!r} is not installed; install its plugin, or choose from"
+            f" {names}{faults}."
+        )
+
+
+@cache
+def installed() -> Registry:
+    return Registry(entry_points(group=GROUP))
+
+
+def smoother(name: str) -> Smoother:
+    return cast(Smoother, installed().find(Smoother, name))
+
+
+def extractor(name: str) -> Extractor:
+    return cast(Extractor, installed().find(Extractor, name))
+
+
+def candidate_generator(name: str) -> CandidateGenerator:
+    return cast(CandidateGenerator, installed().find(CandidateGenerator, name))
+
+
+def error_model(name: str) -> ErrorModel:
+    return cast(ErrorModel, installed().find(ErrorModel, name))
+
+
+@contextmanager
+def blaming(strategy: Strategy) -> Iterator[None]:
+    """Name the plugin in whatever its strategy raises."""
+    try:
+        yield
+    except Error:
+        raise
+    except Exception as fault:
+        offer = next(each for each in installed().offers.values() if each.strategy is strategy)
+        raise PluginError(
+            f"The {offer.role} {strategy.name!r} failed with {_describe(fault)};"
+            f" report it to the makers of {offer.provider}."
+        ) from fault
+
+
+def _provider(point: EntryPoint) -> str:
+    return point.dist.name if point.dist else point.name
+
+
+def _describe(fault: Exception) -> str:
+    return f"{type(fault).__name__}: {fault}"

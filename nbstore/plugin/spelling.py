@@ -1,0 +1,9 @@
+"""The strategies of spelling correction."""
+
+
+class CandidateGenerator:
+    name: str
+
+
+class ErrorModel:
+    name: str

@@ -1,0 +1,47 @@
+"""The tables of classifiers. Classes and attributes are numbered to keep the counts small."""
+
+import sqlalchemy as sa
+
+from nbstore.storage.schema import Key, key, model_table, required
+
+classes = model_table(
+    "nb_classes",
+    key("id"),
+    required("label", Key),
+    required("records", sa.BigInteger),
+)
+
+attributes = model_table(
+    "nb_attributes",
+    key("id"),
+    required("name", Key),
+    required("features", sa.BigInteger),  # d: the different values that any class has had
+)
+
+totals = model_table(
+    "nb_totals",
+    key("attribute_id"),
+    key("class_id"),
+    required("records", sa.BigInteger),  # those of the class that have the attribute
+    required("total", sa.BigInteger),  # N
+    required("features", sa.BigInteger),
+)
+
+counts = model_table(
+    "nb_counts",
+    key("attribute_id"),
+    key("feature", Key),
+    key("class_id"),
+    required("count", sa.BigInteger),
+)
+
+numbers = model_table(
+    "nb_numbers",
+    key("attribute_id"),
+    key("class_id"),
+    required("count", sa.BigInteger),
+    required("sum", sa.Text),  # exact decimals
+    required("squares", sa.Text),
+    required("mean", sa.Double),
+    required("variance", sa.Double),
+)

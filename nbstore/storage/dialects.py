@@ -1,0 +1,156 @@
+"""All that differs between SQLite and PostgreSQL.
+
+Bulk data travels as one JSON object, which both databases can unpack into rows. A statement
+therefore takes one round trip and a fixed number of parameters, however large the batch.
+"""
+
+import math
+import sqlite3
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from sqlalchemy import Table
+
+BUSY_MILLISECONDS = 600_000
+"""How long SQLite waits for a writer that is not nbstore, and so does not take our lock."""
+
+
+class Dialect(ABC):
+    name: str
+    greatest: str
+    """The function that gives the larger of two values."""
+
+    @abstractmethod
+    def each(self, json_object: str) -> str:
+        """SQL for a table of an object's `key` and `value` pairs. Cast a value to use it."""
+
+    @abstractmethod
+    def probe(self, table: str, alias: str, on: str) -> str:
+        """SQL that joins `table` by one index lookup for each row to its left, never by a scan."""
+
+    @abstractmethod
+    def delete(self, table: Table, source: str, on: str) -> str:
+        """SQL that deletes the rows, aliased `doomed` in `on`, that `source` probes."""
+
+    @abstractmethod
+    def prepare(self, driver: Any) -> None:
+        """Set up a new connection."""
+
+    @abstractmethod
+    @contextmanager
+    def transaction(self, driver: Any, *, write: bool) -> Iterator[None]:
+        """Begin, and roll back whatever has not been committed at the end."""
+
+    @abstractmethod
+    def lock_schema(self, driver: Any) -> None:
+        """Keep other processes from migrating until this write transaction ends."""
+
+    @abstractmethod
+    def stream(self, driver: Any, sql: str, parameters: dict[str, Any]) -> Iterator[Any]:
+        """Give rows without holding them all in memory."""
+
+
+class SQLite(Dialect):
+    name = "sqlite"
+    greatest = "max"
+
+    def each(self, json_object: str) -> str:
+        return f"json_each({json_object})"
+
+    def probe(self, table: str, alias: str, on: str) -> str:
+        return f"CROSS JOIN {table} AS {alias} ON {on}"  # CROSS fixes the join order
+
+    def delete(self, table: Table, source: str, on: str) -> str:
+        key = [column.name for column in table.primary_key]
+        return f"""
+            DELETE FROM {table.name} WHERE ({", ".join(key)}) IN (
+                SELECT {", ".join(f"doomed.{name}" for name in key)}
+                FROM {source} {self.probe(table.name, "doomed", on)})"""
+
+    def prepare(self, driver: Any) -> None:
+        driver.execute(f"PRAGMA busy_timeout = {BUSY_MILLISECONDS}")
+        try:
+            driver.execute("SELECT ln(1)")
+        except sqlite3.OperationalError:  # mathematics is a compile option
+            for name, function in {"ln": math.log, "sqrt": math.sqrt, "exp": math.exp}.items():
+                driver.create_function(
+                    name, 1, lambda x, f=function: None if x is None else f(x), deterministic=True
+                )
+
+    @contextmanager
+    def transaction(self, driver: Any, *, write: bool) -> Iterator[None]:
+        if driver.in_transaction:  # an application's engine may have emitted its own BEGIN
+            driver.execute("ROLLBACK")
+        # A read that turns into a write fails at once instead of waiting, hence IMMEDIATE.
+        driver.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        try:
+            yield
+        finally:
+            driver.rollback()
+
+    def lock_schema(self, driver: Any) -> None:
+        """A write transaction already has the whole file."""
+
+    def stream(self, driver: Any, sql: str, parameters: dict[str, Any]) -> Iterator[Any]:
+        yield from driver.execute(sql, parameters)
+
+
+class PostgreSQL(Dialect):
+    name = "postgresql"
+    greatest = "greatest"
+    _SCHEMA_LOCK = int.from_bytes(b"nbstore")
+
+    def each(self, json_object: str) -> str:
+        return f"json_each_text(CAST({json_object} AS json))"
+
+    def probe(self, table: str, alias: str, on: str) -> str:
+        # OFFSET keeps the planner from merging the subquery, which it would then hash whole.
+        return (
+            f"CROSS JOIN LATERAL (SELECT ctid, * FROM {table} AS {alias} WHERE {on} OFFSET 0)"
+            f" AS {alias}"
+        )
+
+    def delete(self, table: Table, source: str, on: str) -> str:
+        return f"""
+            DELETE FROM {table.name} WHERE ctid = ANY(ARRAY(
+                SELECT doomed.ctid FROM {source} {self.probe(table.name, "doomed", on)}))"""
+
+    def prepare(self, driver: Any) -> None:
+        """A session keeps no state, so that a pooler may hand it to others."""
+
+    @contextmanager
+    def transaction(self, driver: Any, *, write: bool) -> Iterator[None]:
+        # Writers queue for the model's row and must then see their predecessor's work.
+        level = "READ COMMITTED" if write else "REPEATABLE READ READ ONLY"
+        autocommit, driver.autocommit = driver.autocommit, True
+        try:
+            # The planner cannot size JSON, and a table may have no statistics yet: its guesses
+            # would lead it to compile small queries and to scan for single keys.
+            driver.cursor().execute(
+                f"BEGIN ISOLATION LEVEL {level}; SET LOCAL jit = off;"
+                " SET LOCAL enable_seqscan = off; SET LOCAL work_mem = '64MB'"
+            )
+            yield
+        finally:
+            if not driver.closed:
+                driver.rollback()
+                driver.autocommit = autocommit
+
+    def lock_schema(self, driver: Any) -> None:
+        driver.cursor().execute(f"SELECT pg_advisory_xact_lock({self._SCHEMA_LOCK})")
+
+    def stream(self, driver: Any, sql: str, parameters: dict[str, Any]) -> Iterator[Any]:
+        name = f"nb_stream_{id(parameters)}"
+        cursor = driver.cursor()
+        cursor.execute(f"DECLARE {name} NO SCROLL CURSOR FOR {sql}", parameters)
+        while True:
+            cursor.execute(f"FETCH 2000 FROM {name}")
+            if not (rows := cursor.fetchall()):
+                break
+            yield from rows
+        cursor.execute(f"CLOSE {name}")
+
+
+DIALECTS: dict[str, Dialect] = {"sqlite": SQLite(), "postgresql": PostgreSQL()}

@@ -1,0 +1,75 @@
+"""From what a user names to a SQLAlchemy engine."""
+
+import os
+import sqlite3
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from nbstore.errors import SettingError
+from nbstore.storage.dialects import BUSY_MILLISECONDS
+
+CONNECT_SECONDS = 10
+
+
+def parse_target(target: str | os.PathLike[str]) -> sa.URL:
+    if not isinstance(target, str) or "://" not in target:
+        if "password=" in os.fspath(target):
+            raise SettingError("Name a PostgreSQL database by a URL: postgresql://user@host/name.")
+        return sa.URL.create("sqlite", database=os.fspath(target))
+    try:
+        url = sa.make_url(target)
+    except (sa.exc.ArgumentError, ValueError):
+        url = None
+    # An unescaped @ would put part of the password in the host, and so in messages.
+    if url is None or "@" in f"{url.host}{url.database if url.host else ''}":
+        raise SettingError(
+            "The database URL cannot be read; write it as postgresql://user:password@host/name,"
+            " with %40 for an @ in the password."
+        )
+    if url.drivername in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    return url
+
+
+def public_name(url: sa.URL) -> str:
+    """How messages name a database: without its password, or options that may hold one."""
+    if url.get_backend_name() == "sqlite":
+        return url.database or ":memory:"
+    return url.set(drivername=url.get_backend_name(), query={}).render_as_string()
+
+
+def sqlite_engine(path: Path) -> sa.Engine:
+    frozen_folder = path.exists() and not os.access(path.parent, os.W_OK)
+
+    def connect() -> sqlite3.Connection:
+        # A reader of a WAL file makes two files beside it, unless told that nobody is writing.
+        at_rest = frozen_folder and not Path(f"{path}-wal").exists()
+        driver = sqlite3.connect(
+            f"{path.as_uri()}?{'immutable=1' if at_rest else 'mode=rw'}",
+            uri=True,
+            timeout=BUSY_MILLISECONDS / 1000,
+            isolation_level=None,
+            check_same_thread=False,
+        )
+        driver.execute("PRAGMA synchronous = FULL")
+        driver.execute("PRAGMA cache_size = -32000")
+        return driver
+
+    if frozen_folder:  # "nobody is writing" has to be found out afresh for each query
+        return sa.create_engine("sqlite://", creator=connect, poolclass=sa.NullPool)
+    return sa.create_engine("sqlite://", creator=connect, poolclass=sa.QueuePool, max_overflow=-1)
+
+
+def postgresql_engine(url: sa.URL) -> sa.Engine:
+    options: dict[str, object] = {"client_encoding": "utf8"}
+    if "connect_timeout" not in url.query:
+        options["connect_timeout"] = CONNECT_SECONDS
+    if url.get_driver_name() == "psycopg":
+        options["prepare_threshold"] = None  # prepared statements break behind older poolers
+    try:
+        return sa.create_engine(url, connect_args=options, pool_pre_ping=True, pool_timeout=None)
+    except (ImportError, sa.exc.NoSuchModuleError) as error:
+        raise SettingError(
+            f"PostgreSQL needs a driver ({error}); install nbstore with its `postgres` extra."
+        ) from error

@@ -1,0 +1,55 @@
+"""Checks and upgrades the schema. Alembic is slow to import, so only an upgrade loads it."""
+
+import threading
+
+import sqlalchemy as sa
+
+from nbstore.errors import SchemaError
+from nbstore.storage.transaction import Transaction
+
+HEAD = "0001"
+"""The newest revision. Revisions are numbered, so they compare as text."""
+
+VERSION_TABLE = "nb_alembic_version"
+
+_alembic_is_not_thread_safe = threading.Lock()
+
+
+def check(tx: Transaction, database: str) -> bool:
+    """Say whether the schema exists; raise if it is not this release's."""
+    revision = _revision(tx, database)
+    if revision is not None and revision < HEAD:
+        raise SchemaError(
+            f"{database} was written by an older release of nbstore; run `nbstore db upgrade`."
+        )
+    return revision is not None
+
+
+def upgrade(tx: Transaction, database: str) -> bool:
+    tx.dialect.lock_schema(tx.driver)
+    if _revision(tx, database) == HEAD:  # another process may have got here first
+        return False
+
+    from alembic import command
+    from alembic.config import Config
+    from alembic.util import CommandError
+
+    config = Config(attributes={"connection": tx.connection, "version_table": VERSION_TABLE})
+    config.set_main_option("script_location", "nbstore_migrations:.")
+    try:
+        with _alembic_is_not_thread_safe:
+            command.upgrade(config, HEAD)
+    except CommandError as error:
+        raise SchemaError(f"{database} cannot be upgraded ({error}); restore a backup.") from error
+    return True
+
+
+def _revision(tx: Transaction, database: str) -> str | None:
+    if not sa.inspect(tx.connection).has_table(VERSION_TABLE):
+        return None
+    revision: str | None = tx.execute(sa.text(f"SELECT version_num FROM {VERSION_TABLE}")).scalar()
+    if revision is not None and revision > HEAD:
+        raise SchemaError(
+            f"{database} was written by a newer release of nbstore; upgrade nbstore to open it."
+        )
+    return revision

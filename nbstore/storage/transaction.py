@@ -1,0 +1,47 @@
+"""One snapshot to read, or one atomic write."""
+
+import json
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+import sqlalchemy as sa
+
+from nbstore.storage.dialects import Dialect
+
+to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
+"""Pack a mapping for `Dialect.each`."""
+
+
+class Transaction:
+    """Runs Core statements with `execute`, and SQL text with `rows` and `stream`.
+
+    Text goes straight to the driver's cursor, since a query for one document takes less time
+    than SQLAlchemy needs to wrap its result.
+    """
+
+    def __init__(self, connection: sa.Connection, driver: Any, dialect: Dialect) -> None:
+        self.connection = connection
+        self.driver = driver
+        self.dialect = dialect
+
+    def execute(self, statement: sa.Executable, parameters: Any = None) -> sa.CursorResult[Any]:
+        return self.connection.execute(statement, parameters)
+
+    def rows(self, sql: str, /, **parameters: Any) -> list[Any]:
+        """Run SQL that has `:named` parameters. A statement with no result gives no rows."""
+        cursor = self.driver.cursor()
+        cursor.execute(self._translate(sql), parameters)
+        rows: list[Any] = cursor.fetchall() if cursor.description else []
+        return rows
+
+    def stream(self, sql: str, /, **parameters: Any) -> Iterator[Any]:
+        return self.dialect.stream(self.driver, self._translate(sql), parameters)
+
+    def _translate(self, sql: str) -> str:
+        return sql if self.dialect.name == "sqlite" else _compile(sql, self.connection.dialect)
+
+
+@lru_cache(maxsize=256)
+def _compile(sql: str, dialect: sa.Dialect) -> str:
+    return str(sa.text(sql).compile(dialect=dialect))

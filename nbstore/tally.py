@@ -1,0 +1,77 @@
+"""Counts on their way into or out of a model."""
+
+import json
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple, Self
+
+
+class Group(NamedTuple):
+    """Names one counter of a tally. A lexicon's groups need only a section."""
+
+    section: str
+    attribute: str = ""
+    label: str = ""
+
+
+Entry = tuple[str, str, str, str, int]
+"""A group's three fields, a key and its count."""
+
+
+class Tally(dict[Group, Counter[str]]):
+    """Signed whole numbers by group and key. Tallies add up exactly, in any order."""
+
+    def __missing__(self, group: Group) -> Counter[str]:
+        return self.setdefault(group, Counter())
+
+    @classmethod
+    def of(cls, entries: Iterable[Entry]) -> Self:
+        tally = cls()
+        for section, attribute, label, key, count in entries:
+            tally[Group(section, attribute, label)][key] += count
+        return tally
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.values()))
+
+    def entries(self) -> Iterator[Entry]:
+        for group, counts in sorted(self.items()):
+            for key, count in sorted(counts.items()):
+                yield (*group, key, count)
+
+    def add(self, other: "Tally", sign: int = 1) -> Self:
+        """Add another tally, or with a sign of -1 subtract it. What cancels out goes."""
+        for group, theirs in other.items():
+            ours = self[group]
+            if sign == 1 and not ours:
+                ours.update(theirs)
+                continue
+            for key, count in theirs.items():
+                if total := ours.get(key, 0) + sign * count:
+                    ours[key] = total
+                else:
+                    ours.pop(key, None)
+            if not ours:
+                del self[group]
+        return self
+
+    def __neg__(self) -> "Tally":
+        return Tally().add(self, -1)
+
+    def relabelled(self, rename: Callable[[str], str]) -> "Tally":
+        renamed = Tally()
+        for group, counts in self.items():
+            renamed.add(Tally({group._replace(label=rename(group.label)): counts}))
+        return renamed
+
+    def pack(self) -> bytes:
+        """The form in which a receipt is stored: compressed JSON."""
+        groups = [[*group, counts] for group, counts in self.items()]
+        return zlib.compress(json.dumps(groups, separators=(",", ":")).encode(), level=1)
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> Self:
+        groups = json.loads(zlib.decompress(packed))
+        return cls({Group(*group): Counter(counts) for *group, counts in groups})

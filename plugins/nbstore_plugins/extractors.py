@@ -1,0 +1,90 @@
+"""The built-in extractors for plain text."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+
+from nbstore.plugin import Extractor, hookimpl
+
+# Scripts written without spaces give one token a character.
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_WORD = rf"{_UNSPACED}\p{{M}}*|[\w--{_UNSPACED}]+"
+_WORD_OR_MARK = rf"{_WORD}|[^\s\x1c-\x1f]"
+
+# ASCII text gets the same tokens by quicker means.
+_ASCII_WORDS_ONLY = bytes(
+    ord(chr(code).lower() if re.match(r"\w", chr(code), re.ASCII) else " ") for code in range(256)
+)
+_ASCII_WORD_OR_MARK = re.compile(r"\w+|\S")
+
+START, END = "<s>", "</s>"
+
+
+@cache
+def _finder(pattern: str) -> Callable[[str], list[str]]:
+    import regex
+
+    return regex.compile(pattern, regex.VERSION1).findall
+
+
+def split_words(text: str) -> list[str]:
+    if text.isascii():
+        return text.encode().translate(_ASCII_WORDS_ONLY).decode().split()
+    return _finder(_WORD)(text.lower())
+
+
+def split_words_and_marks(text: str) -> list[str]:
+    find = _ASCII_WORD_OR_MARK.findall if text.isascii() else _finder(_WORD_OR_MARK)
+    return find(text.lower())
+
+
+def word_bigrams(text: str) -> set[str]:
+    tokens = split_words_and_marks(text)
+    if not tokens:
+        return set()
+    return {*tokens, *map(" ".join, zip([START, *tokens], [*tokens, END], strict=True))}
+
+
+class Words(Extractor):
+    """Lower-cased words and single CJK characters, as often as they occur."""
+
+    name = "words"
+
+    def extract(self, text: str) -> list[str]:
+        return split_words(text)
+
+
+class WordSet(Extractor):
+    """Lower-cased words and single CJK characters, once each."""
+
+    name = "word-set"
+    once_per_document = True
+
+    def extract(self, text: str) -> set[str]:
+        return set(split_words(text))
+
+
+class Bigrams(Extractor):
+    """Words, punctuation marks and their neighbouring pairs, once each."""
+
+    name = "bigrams"
+    once_per_document = True
+
+    def extract(self, text: str) -> set[str]:
+        return word_bigrams(text)
+
+
+class Chars(Extractor):
+    """Runs of two to five characters, once each: for names, codes and noisy spelling."""
+
+    name = "chars"
+    once_per_document = True
+
+    def extract(self, text: str) -> set[str]:
+        padded = f" {' '.join(text.lower().split())} "
+        return {padded[at : at + size] for size in range(2, 6) for at in range(len(padded) - size + 1)}
+
+
+@hookimpl
+def nbstore_extractors() -> list[Extractor]:
+    return [Words(), WordSet(), Bigrams(), Chars()]

@@ -21,6 +21,8 @@ class Dialect(ABC):
     name: str
     greatest: str
     """The function that gives the larger of two values."""
+    join_text: str
+    """The aggregate that joins its first argument's values with its second."""
 
     @abstractmethod
     def each(self, json_object: str) -> str:
@@ -55,6 +57,7 @@ class Dialect(ABC):
 class SQLite(Dialect):
     name = "sqlite"
     greatest = "max"
+    join_text = "group_concat"
 
     def each(self, json_object: str) -> str:
         return f"json_each({json_object})"
@@ -100,6 +103,7 @@ class SQLite(Dialect):
 class PostgreSQL(Dialect):
     name = "postgresql"
     greatest = "greatest"
+    join_text = "string_agg"
     _SCHEMA_LOCK = int.from_bytes(b"nbstore")
 
     def each(self, json_object: str) -> str:

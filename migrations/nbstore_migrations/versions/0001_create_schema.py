@@ -23,6 +23,7 @@ def upgrade() -> None:
     )
     create_ledger()
     create_classifiers()
+    create_lexicons()
 
 
 def create_ledger() -> None:
@@ -108,6 +109,19 @@ def create_classifiers() -> None:
         f"""CREATE VIEW nb_number_stats AS
             SELECT m.name AS model, a.name AS attribute, c.label, n.count, n.mean, n.variance
             FROM nb_numbers n {named}"""
+    )
+
+
+def create_lexicons() -> None:
+    sources = ("count", "listed", "added", "banned")
+    create("nb_words", key("word", Key), *(required(name, sa.BigInteger) for name in sources))
+    for table in ("nb_word_pairs", "nb_word_edits", "nb_word_letters", "nb_word_totals"):
+        create(table, key("key", Key), required("count", sa.BigInteger))
+    create("nb_word_index", key("key", Key), required("words", sa.Text))
+    op.execute(
+        """CREATE VIEW nb_word_counts AS
+           SELECT m.name AS lexicon, w.word, w.count, w.listed, w.added, w.banned
+           FROM nb_words w JOIN nb_models m ON m.id = w.model_id"""
     )
 
 

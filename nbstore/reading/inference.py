@@ -1,0 +1,189 @@
+"""Settles the roles of a source's columns, guessing those that nobody has stated."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from nbstore import limits
+from nbstore.errors import InputError
+from nbstore.reading.cells import MOST_NUMERALS, read_text
+from nbstore.reading.columns import ID, LABEL, Columns
+from nbstore.reading.layout import check_names, column_names, label_column, no_label, too_wide
+from nbstore.reading.numbers import NO_NUMBER, Numeral, is_code, readings
+from nbstore.reading.rows import PLAIN, Row, listing, quote, sample
+from nbstore.reading.sources import Source
+from nbstore.records import TEXT, Kind
+
+# Thai, Lao, kana and Han are written without spaces; two such characters make about one word.
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
+_WORD = rf"[{_UNSPACED}]{{1,2}}|[^\s{_UNSPACED}]+"
+
+
+def settle_columns(source: Source, stated: Columns, stored: Columns) -> Columns:
+    """The roles for ingesting a source: the stored ones, the stated ones, and guesses."""
+    survey = _Survey(source, stored.merged(stated), stated)
+    survey.check()
+    columns = survey.columns
+    source.settled = True
+    if columns.named_only:
+        return columns
+    columns = columns.merged(_infer(source, survey.unnamed))
+    if len(columns.kinds) > limits.ATTRIBUTES:
+        raise too_wide(source.name)
+    if survey.labelled_rows and not columns.attributes:
+        raise InputError(
+            f"{source.name} has nothing to learn from in its columns {listing(survey.names)};"
+            " add a column of values, or check --delimiter."
+        )
+    return columns
+
+
+@dataclass
+class _Values:
+    """What the sample shows of one column."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    first_rows: dict[str, Row] = field(default_factory=dict)
+
+
+class _Survey:
+    """Looks at a source's first rows, and no further than there is something to find out."""
+
+    def __init__(self, source: Source, columns: Columns, stated: Columns) -> None:
+        self.columns = columns
+        self.names: dict[str, None] = {}
+        self.unnamed: dict[str, _Values] = {}
+        self.labelled_rows = 0
+        self._source = source
+        self._stated = stated
+        self._has_labels = source.options.label is not None
+        self._is_plain = False
+
+        layout: tuple[str, ...] | None = None
+        for row in sample(source.preview(columns.expected(labelled=not self._has_labels))):
+            if row.names != layout:
+                layout = row.names
+                label, unnamed = self._meet(row)
+            self._has_labels |= row.label is not None or label is not None
+            if self.columns.named_only and self._has_labels and not self._absent():
+                break
+            # A row of units or notes has no label, and must not spoil a column of numbers.
+            if self._is_labelled(row, label):
+                self.labelled_rows += 1
+                self._count(row, unnamed)
+
+    def check(self) -> None:
+        if not self.names:
+            return
+        if absent := self._absent():
+            raise InputError(
+                f"{self._source.name} has no column {min(absent)!r};"
+                f" its columns are {listing(self.names)}."
+            )
+        if not self._has_labels:
+            raise no_label(self._source, self.columns, None if self._is_plain else self.names)
+
+    def _absent(self) -> Collection[str]:
+        return self._stated.named - self.names.keys()
+
+    def _meet(self, row: Row) -> tuple[int | None, list[tuple[int, _Values]]]:
+        """Note a new set of names. Gives the places of its label and of its unnamed columns."""
+        check_names(self._source, row)
+        names = column_names(row.names, self.columns)
+        self._is_plain = row.names is PLAIN
+        self.names.update(dict.fromkeys(filter(None, names)))
+        if TEXT in names and TEXT not in self.columns.named:
+            self.columns = self.columns.merged(Columns(kinds={TEXT: "text"}))
+        if len(self.names) > limits.ATTRIBUTES and not self.columns.named_only:
+            raise too_wide(self._source.locate(row))
+        label = label_column(names, self.columns)
+        return names.index(label) if label else None, [
+            (position, self.unnamed.setdefault(name, _Values()))
+            for position, name in enumerate(names)
+            if name and name != LABEL and name not in self.columns.named
+        ]
+
+    def _is_labelled(self, row: Row, position: int | None) -> bool:
+        label = self._source.options.label or row.label
+        if label is None and position is not None:
+            label = row.cells[position]
+        return bool(label and read_text(self.columns.blanks, label))
+
+    def _count(self, row: Row, unnamed: list[tuple[int, _Values]]) -> None:
+        for position, values in unnamed:
+            cell = row.cells[position]
+            if cell not in values.counts:
+                if (value := read_text(self.columns.blanks, cell)) is None:
+                    continue
+                cell = cell if type(cell) is Numeral else value
+                values.first_rows.setdefault(cell, row)
+            values.counts[cell] += 1
+
+
+def _infer(source: Source, unnamed: dict[str, _Values]) -> Columns:
+    kinds: dict[str, Kind] = {}
+    ignored, numerals = [], []
+    for name, values in unnamed.items():
+        present = [cell for cell in values.counts if cell.lower() not in NO_NUMBER]
+        numbers = [cell for cell in present if readings(cell)]
+        if not present:
+            continue  # A later file may show what it holds.
+        if _identifies_rows(name, values.counts):
+            ignored.append(name)
+        elif _are_measurements(numbers) and _are_numbers(source, name, values, present, numbers):
+            kinds[name] = "number"
+        elif _are_sentences(values.counts):
+            kinds[name] = "text"
+        else:
+            kinds[name] = "category"
+            if len(numbers) == len(present) and not any(map(is_code, numbers)):
+                numerals.append(name)
+    return Columns(
+        kinds=kinds, ignored=tuple(ignored), inferred=tuple(kinds), numerals=tuple(numerals)
+    )
+
+
+def _identifies_rows(name: str, counts: Counter[str]) -> bool:
+    """Row numbers predict the label perfectly in a sorted file, and not at all in the next."""
+    if name in (ID, "unnamed: 0"):
+        return True
+    if len(counts) <= MOST_NUMERALS or len(counts) < counts.total():
+        return False
+    if re.search(r"(\b|_)(id|uuid|guid)$", name):
+        return True
+    if not re.search(r"id$|^(index|row|no\.?|nr\.?|#)$", name):
+        return False
+    serials = [int(cell) for cell in counts if cell.isdecimal() and len(cell) < 20]
+    return len(serials) == len(counts) and max(serials) - min(serials) < 2 * len(serials)
+
+
+def _are_measurements(numbers: list[str]) -> bool:
+    if any(map(is_code, numbers)):
+        return False
+    return len(numbers) > MOST_NUMERALS or any(re.search(r"[.,]|[eE]-", cell) for cell in numbers)
+
+
+def _are_numbers(
+    source: Source, name: str, values: _Values, present: list[str], numbers: list[str]
+) -> bool:
+    """Whether all the values are numbers. A few that are not are more likely slips than codes."""
+    others = set(present).difference(numbers)
+    if not others:
+        return True
+    slips = sum(values.counts[cell] for cell in others)
+    sound = sum(values.counts[cell] for cell in numbers)
+    if sound < 2 * slips or slips > max(1, sound / 20):
+        return False
+    first = next(cell for cell in present if cell in others)
+    raise InputError(
+        f"{source.locate(values.first_rows[first])}, column {name!r}: {quote(first)} is among"
+        f" numbers; mend it, name it with --missing, or give --category {name!r}."
+    )
+
+
+def _are_sentences(counts: Counter[str]) -> bool:
+    """Long values are text; so are short phrases, unless they repeat as a category's do."""
+    words = sum(len(re.findall(_WORD, cell[:200])) * count for cell, count in counts.items())
+    mean = words / counts.total()
+    return mean >= 5 or (mean > 2 and len(counts) > counts.total() / 2)

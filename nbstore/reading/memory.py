@@ -1,0 +1,79 @@
+"""Records that come from Python objects."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from nbstore.errors import InputError
+from nbstore.reading.cells import at, flatten, read_name, read_weight, to_cell
+from nbstore.reading.numbers import NumberColumn
+from nbstore.reading.options import ReadOptions
+from nbstore.reading.rows import PLAIN, Expected, Lookahead, Row
+from nbstore.reading.sources import Source
+
+_EMPTY = frozenset({""})
+
+
+class Example(NamedTuple):
+    """A labelled text or mapping, for when it also has an id or a weight."""
+
+    input: str | Mapping[str, Any]
+    label: str | int | None
+    id: str | int | None = None
+    weight: int = 1
+
+
+def memory_source(items: Iterable[Any]) -> Source:
+    """A source of `(text or mapping, label)` pairs and `Example`s."""
+    if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
+        raise InputError(
+            f"Records cannot be read from a {type(items).__name__};"
+            " give an iterable of (text or mapping, label) pairs."
+        )
+    return MemorySource(items)
+
+
+class MemorySource(Source):
+    def __init__(self, items: Iterable[Any]) -> None:
+        super().__init__("The input", None, ReadOptions())
+        self.items = Lookahead(enumerate(items, 1))
+
+    def rows(self, expected: Expected) -> Lookahead[Row]:
+        return Lookahead(self.row(position, item) for position, item in self.items)
+
+    def preview(self, expected: Expected) -> Iterator[Row]:
+        return (self.row(position, item) for position, item in self.items.peek())
+
+    def texts(self) -> Iterator[tuple[str, Iterator[str]]]:
+        raise InputError("Labelled pairs are not running text; give the texts alone.")
+
+    def locate(self, row: Row) -> str:
+        return f"Item {row.place}"
+
+    def row(self, position: int, item: Any) -> Row:
+        try:
+            return _row(position, item)
+        except InputError as error:
+            raise at(f"Item {position}", error) from None
+
+
+def _row(position: int, item: Any) -> Row:
+    if not isinstance(item, Example) and not (isinstance(item, tuple | list) and len(item) == 2):
+        raise InputError("This is not a pair; give (text or mapping, label), or an Example.")
+    content, label = item[:2]
+    if isinstance(content, Mapping):
+        cells = dict(flatten(content))
+        row = Row(position, tuple(cells), list(cells.values()))
+    elif isinstance(content, str) or not to_cell(content):
+        row = Row(position, PLAIN, [to_cell(content)])
+    else:
+        raise InputError(
+            f"A {type(content).__name__} cannot be learned; give a text or a mapping, then a label."
+        )
+    row.label = to_cell(label)
+    if isinstance(item, Example):
+        if item.id is not None:
+            row.id = read_name(_EMPTY, "id", to_cell(item.id))
+            if row.id is None:
+                raise InputError("The id is empty; give one, or None.")
+        row.weight = read_weight(NumberColumn(_EMPTY), to_cell(item.weight))
+    return row

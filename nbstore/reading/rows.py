@@ -1,0 +1,118 @@
+"""The one shape that every format is read into, before columns have roles."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Generic, NamedTuple, TypeVar
+
+from nbstore import limits
+from nbstore.errors import LimitError
+from nbstore.text import clean
+
+SAMPLE_ROWS = 10_000
+SAMPLE_CHARACTERS = 20_000_000
+
+PLAIN = ("\0text",)
+"""The names of a row that is a whole text, not cells under a header."""
+
+T = TypeVar("T")
+
+
+@dataclass(slots=True)
+class Row:
+    """A row without names stands for input that is no record, and is counted as skipped."""
+
+    place: int | str
+    """A line number, or words such as "item 3"."""
+
+    names: tuple[str, ...]
+    cells: Sequence[str]
+    finished: bool = True
+
+    # Some formats keep these outside the cells.
+    label: str | None = None
+    id: str | None = None
+    weight: int = 1
+    document: str | None = None
+
+    usual_decimal: str | None = "."
+    """None where 1.234 may well be a thousand and more, as between semicolons."""
+
+
+class Expected(NamedTuple):
+    """What the caller hopes to find, which tells a header from a title and a table from prose."""
+
+    names: frozenset[str]
+
+    labelled: bool
+    """Whether the input has to carry its own labels."""
+
+    querying: bool = False
+    """Whether each row wants an answer, even an empty one."""
+
+    def count_in(self, cells: Iterable[str]) -> int:
+        short = (cell for cell in cells if len(cell) <= limits.NAME_CHARACTERS)
+        return len(self.names.intersection(map(fold, short)))
+
+
+class Lookahead(Generic[T]):
+    """An iterator whose coming items can be seen without using them up."""
+
+    def __init__(self, items: Iterable[T]) -> None:
+        self._rest = iter(items)
+        self._held: deque[T] = deque()
+
+    def peek(self) -> Iterator[T]:
+        yield from list(self._held)
+        for item in self._rest:
+            self._held.append(item)
+            yield item
+
+    def __iter__(self) -> Iterator[T]:
+        held = self._held
+        while held:
+            yield held.popleft()
+        for item in self._rest:
+            yield item
+            while held:
+                yield held.popleft()
+
+
+def sample(rows: Iterable[Row]) -> Iterator[Row]:
+    """The first rows: as many as can be held in memory to judge the rest by."""
+    characters = 0
+    for count, row in enumerate(rows, 1):
+        yield row
+        # A short cell costs far more memory than its characters.
+        characters += sum(map(len, row.cells)) + 16 * len(row.cells)
+        if count == SAMPLE_ROWS or characters > SAMPLE_CHARACTERS:
+            return
+
+
+@lru_cache(maxsize=2 * limits.ATTRIBUTES)
+def fold(name: str) -> str:
+    """The form in which column names are compared and stored."""
+    return clean(" ".join(clean(name).replace("\ufeff", "").split()).casefold())
+
+
+def locate(name: str, place: int | str) -> str:
+    if isinstance(place, int):
+        return f"{name}, line {place}"
+    return f"{name}, {place}" if place else name
+
+
+def quote(cell: str) -> str:
+    return repr(cell if len(cell) <= 40 else f"{cell[:40]}…")
+
+
+def listing(names: Iterable[str]) -> str:
+    quoted = [quote(name) for name in names]
+    more = f" and {len(quoted) - 20} more" if len(quoted) > 20 else ""
+    return ", ".join(quoted[:20]) + more or "none"
+
+
+def too_long(where: str) -> LimitError:
+    return LimitError(
+        f"{where}: the record is over {limits.RECORD_CHARACTERS:,} characters; shorten or split it."
+    )

@@ -1,0 +1,108 @@
+"""Where rows come from."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from nbstore.reading import formats
+from nbstore.reading.options import ReadOptions
+from nbstore.reading.rows import Expected, Lookahead, Row, locate
+from nbstore.reading.streams import decode, read_bytes
+
+
+class Source(ABC):
+    """A file, a folder, a stream or an iterable. Only one with a path can be read twice."""
+
+    is_folder = False
+
+    def __init__(self, name: str, path: Path | None, options: ReadOptions) -> None:
+        self.name = name
+        self.path = path
+        self.options = options
+
+        self.settled = False
+        """Whether roles were settled for this source, so that a column without one is news."""
+
+    @property
+    def size(self) -> int | None:
+        """In bytes on disk, where that is known."""
+        return None
+
+    @property
+    def is_mail(self) -> bool:
+        return False
+
+    @property
+    def is_documents(self) -> bool:
+        """Whether the reader itself gives each record an id."""
+        return self.is_mail
+
+    @abstractmethod
+    def rows(self, expected: Expected) -> Lookahead[Row]:
+        """The rows, from the first."""
+
+    def preview(self, expected: Expected) -> Iterator[Row]:
+        """The rows, without using them up or showing progress."""
+        return self.rows(expected).peek()
+
+    @abstractmethod
+    def texts(self) -> Iterator[tuple[str, Iterator[str]]]:
+        """The name and the decoded chunks of each file, whatever its format."""
+
+    def locate(self, row: Row) -> str:
+        return locate(self.name, row.place)
+
+
+class FileSource(Source):
+    path: Path
+
+    @cached_property
+    def size(self) -> int:
+        return self.path.stat().st_size
+
+    @cached_property
+    def is_mail(self) -> bool:
+        chunks = Lookahead(read_bytes(self.path, self.name))
+        return formats.binary_format(self.name, chunks, self.options) in formats.MAIL
+
+    def rows(self, expected: Expected) -> Lookahead[Row]:
+        chunks = read_bytes(self.path, self.name, self.options.on_bytes)
+        return Lookahead(self._parse(chunks, expected))
+
+    def preview(self, expected: Expected) -> Iterator[Row]:
+        return self._parse(read_bytes(self.path, self.name), expected)
+
+    def texts(self) -> Iterator[tuple[str, Iterator[str]]]:
+        chunks = read_bytes(self.path, self.name, self.options.on_bytes)
+        yield self.name, decode(chunks, self.name, self.options.encoding)
+
+    def _parse(self, chunks: Iterator[bytes], expected: Expected) -> Iterator[Row]:
+        return formats.read_rows(self.name, Lookahead(chunks), self.options, expected, self.path)
+
+
+class StreamSource(Source):
+    """Standard input, or the pipe at `device`."""
+
+    def __init__(self, name: str, device: Path | None, options: ReadOptions) -> None:
+        super().__init__(name, None, options)
+        self._chunks = Lookahead(read_bytes(device, name, options.on_bytes))
+        self._format: str | None = None
+        self._rows: Lookahead[Row] | None = None
+
+    @property
+    def is_mail(self) -> bool:
+        if self._format is None:
+            self._format = formats.binary_format(self.name, self._chunks, self.options) or "text"
+        return self._format in formats.MAIL
+
+    def rows(self, expected: Expected) -> Lookahead[Row]:
+        if self._rows is None:
+            _ = self.is_mail  # It cannot be found out once the first bytes are gone.
+            self._rows = Lookahead(
+                formats.read_rows(self.name, self._chunks, self.options, expected)
+            )
+        return self._rows
+
+    def texts(self) -> Iterator[tuple[str, Iterator[str]]]:
+        yield self.name, decode(self._chunks, self.name, self.options.encoding)

@@ -25,6 +25,17 @@ class FileChangedError(ConflictError):
     """A file no longer starts with the records that were counted from it."""
 
 
+class BelowZeroError(ConflictError):
+    """Forgetting would take away what was never added."""
+
+    def __init__(
+        self,
+        message: str = "That would forget more than the model has learned, so nothing was"
+        " forgotten; give exactly what was ingested.",
+    ) -> None:
+        super().__init__(message)
+
+
 class NotFoundError(Error):
     """The database, model, record or ledger entry does not exist."""
 

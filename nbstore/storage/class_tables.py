@@ -4,6 +4,8 @@ import sqlalchemy as sa
 
 from nbstore.storage.schema import Key, key, model_table, required
 
+classifiers = model_table("nb_classifiers", required("records", sa.BigInteger))
+
 classes = model_table(
     "nb_classes",
     key("id"),
@@ -15,6 +17,7 @@ attributes = model_table(
     "nb_attributes",
     key("id"),
     required("name", Key),
+    required("records", sa.BigInteger),
     required("features", sa.BigInteger),  # d: the different values that any class has had
 )
 

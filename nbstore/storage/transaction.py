@@ -1,7 +1,7 @@
 """One snapshot to read, or one atomic write."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -34,6 +34,26 @@ class Transaction:
         cursor.execute(self._translate(sql), parameters)
         rows: list[Any] = cursor.fetchall() if cursor.description else []
         return rows
+
+    def upsert(self, table: sa.Table, rows: Sequence[Sequence[Any]]) -> None:
+        """Write whole rows, in the order of the table's columns, over any with the same key."""
+        names = table.columns.keys()
+        key = table.primary_key.columns.keys()
+        changes = ", ".join(f"{name} = excluded.{name}" for name in names if name not in key)
+        sql = f"""INSERT INTO {table.name} ({", ".join(names)}) VALUES (:{", :".join(names)})
+                  ON CONFLICT ({", ".join(key)}) DO UPDATE SET {changes}"""
+        self._repeat(sql, names, rows)
+
+    def delete(self, table: sa.Table, keys: Sequence[Sequence[Any]]) -> None:
+        """Delete rows by their whole primary key."""
+        key = table.primary_key.columns.keys()
+        matches = " AND ".join(f"{name} = :{name}" for name in key)
+        self._repeat(f"DELETE FROM {table.name} WHERE {matches}", key, keys)
+
+    def _repeat(self, sql: str, names: list[str], rows: Sequence[Sequence[Any]]) -> None:
+        if rows:  # psycopg pipelines these into one round trip
+            parameters = (dict(zip(names, row, strict=True)) for row in rows)
+            self.driver.cursor().executemany(self._translate(sql), parameters)
 
     def stream(self, sql: str, /, **parameters: Any) -> Iterator[Any]:
         return self.dialect.stream(self.driver, self._translate(sql), parameters)

@@ -82,7 +82,9 @@ class Chars(Extractor):
 
     def extract(self, text: str) -> set[str]:
         padded = f" {' '.join(text.lower().split())} "
-        return {padded[at : at + size] for size in range(2, 6) for at in range(len(padded) - size + 1)}
+        return {
+            padded[at : at + size] for size in range(2, 6) for at in range(len(padded) - size + 1)
+        }
 
 
 @hookimpl

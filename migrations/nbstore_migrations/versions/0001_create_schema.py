@@ -65,8 +65,15 @@ def create_ledger() -> None:
 
 
 def create_classifiers() -> None:
+    create("nb_classifiers", required("records", sa.BigInteger))
     create("nb_classes", key("id"), required("label", Key), required("records", sa.BigInteger))
-    create("nb_attributes", key("id"), required("name", Key), required("features", sa.BigInteger))
+    create(
+        "nb_attributes",
+        key("id"),
+        required("name", Key),
+        required("records", sa.BigInteger),
+        required("features", sa.BigInteger),
+    )
     create(
         "nb_totals",
         key("attribute_id"),

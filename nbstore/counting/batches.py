@@ -1,0 +1,156 @@
+"""Counts records into batches of bounded size, here or on an executor, outside any lock."""
+
+import json
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from nbstore.counting.cursor import Cursor, fields, size_of
+from nbstore.errors import SettingError
+from nbstore.records import Record
+from nbstore.storage.ledger import Checkpoint
+from nbstore.storage.record_receipts import Receipt
+from nbstore.tally import Tally
+from nbstore.text import digest
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor, Future
+
+Count = Callable[[Sequence[Record], Tally], int]
+"""Adds records to a tally, and says how many it could not use. It has to be picklable."""
+
+# Batches end by content alone, never by the clock, so that every run cuts a file alike.
+_CHUNK_RECORDS = 5_000
+_CHUNK_CHARACTERS = 1_000_000
+_BATCH_KEYS = 400_000
+_BATCH_CHARACTERS = 50_000_000
+
+
+@dataclass(frozen=True)
+class Pace:
+    """How the work of an ingestion is divided. It never changes the counts."""
+
+    batch_size: int = 100_000
+    """The most records that one transaction adds from a file."""
+
+    executor: "Executor | None" = None
+    workers: int = 4
+    """How many chunks the executor can count at once."""
+
+    def __post_init__(self) -> None:
+        if self.batch_size < 1 or self.workers < 1:
+            raise SettingError("The batch size and the number of workers must be at least 1.")
+
+
+@dataclass
+class Batch:
+    tally: Tally = field(default_factory=Tally)
+    """Of the records without an id."""
+    counted: int = 0
+    unusable: int = 0
+
+    receipts: list[Receipt] = field(default_factory=list)
+    receipts_tally: Tally = field(default_factory=Tally)
+
+    end: Checkpoint | None = None
+
+    def absorb(self, other: "Batch") -> None:
+        self.tally.add(other.tally)
+        self.counted += other.counted
+        self.unusable += other.unusable
+        self.receipts += other.receipts
+        self.receipts_tally.add(other.receipts_tally)
+
+
+@dataclass
+class _Chunk:
+    records: list[Record]
+    size: int
+    is_last: bool = False
+    end: Checkpoint | None = None
+
+
+def count_batches(records: Iterable[Record], count: Count, pace: Pace) -> Iterator[Batch]:
+    """Give at least one batch. Those of a `Cursor` know where in its file they end."""
+    batch, length, size = Batch(), 0, 0
+    for chunk, counted in _submit(_chunks(records, pace.batch_size), count, pace):
+        if counted:
+            batch.absorb(counted.result())
+        else:
+            _count_chunk(chunk.records, count, batch)
+        batch.end = chunk.end
+        length += len(chunk.records)
+        size += chunk.size
+        keys = batch.tally.size + batch.receipts_tally.size
+        is_full = length >= pace.batch_size or size >= _BATCH_CHARACTERS or keys >= _BATCH_KEYS
+        if chunk.is_last or is_full:
+            yield batch
+            batch, length, size = Batch(), 0, 0
+
+
+def _chunks(records: Iterable[Record], batch_size: int) -> Iterator[_Chunk]:
+    cursor = records if isinstance(records, Cursor) else None
+
+    def close(held: list[Record], size: int, *, is_last: bool) -> _Chunk:
+        end = cursor.note(held)._replace(ended=is_last) if cursor and held else None
+        return _Chunk(held, size, is_last, end)
+
+    most = min(batch_size, _CHUNK_RECORDS)
+    held: list[Record] = []
+    size = 0
+    for record in records:
+        if cursor and not record.finished:
+            # It gets a batch, and so a receipt, of its own, to be replaced if the line grows.
+            if held:
+                yield close(held, size, is_last=True)
+            end = cursor.note([record])._replace(ended=True, unfinished=json.dumps(fields(record)))
+            yield _Chunk([record], size_of(record), is_last=True, end=end)
+            return
+        if len(held) >= most or size >= _CHUNK_CHARACTERS:
+            yield close(held, size, is_last=False)
+            held, size = [], 0
+        held.append(record)
+        size += sum(map(len, record.values.values()))
+    yield close(held, size, is_last=True)
+
+
+def _submit(
+    chunks: Iterator[_Chunk], count: Count, pace: Pace
+) -> Iterator[tuple[_Chunk, "Future[Batch] | None"]]:
+    """Keep the executor a few chunks ahead, and no more: memory must not follow the file."""
+    if pace.executor is None:
+        yield from ((chunk, None) for chunk in chunks)
+        return
+    waiting: deque[tuple[_Chunk, Future[Batch]]] = deque()
+    try:
+        for chunk in chunks:
+            waiting.append((chunk, pace.executor.submit(_count_chunk, chunk.records, count, None)))
+            if len(waiting) > 2 * pace.workers:
+                yield waiting.popleft()
+        while waiting:
+            yield waiting.popleft()
+    finally:
+        for _, future in waiting:
+            future.cancel()
+
+
+def _count_chunk(records: list[Record], count: Count, batch: Batch | None) -> Batch:
+    batch = batch or Batch()
+    anonymous = []
+    for record in records:
+        if record.id is None or record.label is None:
+            anonymous.append(record)
+            continue
+        tally = Tally()
+        count([record], tally)
+        batch.receipts_tally.add(tally)
+        content = digest(json.dumps([record.weight, sorted(record.values.items())]))
+        packed = tally.relabelled(lambda _: "").pack()
+        batch.receipts.append(
+            Receipt(record.id, record.label, record.label, content, record.document or "", packed)
+        )
+    unusable = count(anonymous, batch.tally)
+    batch.counted += len(anonymous) - unusable
+    batch.unusable += unusable
+    return batch

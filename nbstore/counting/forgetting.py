@@ -1,0 +1,63 @@
+"""The exact inverse of ingestion. Each call is one transaction."""
+
+import os
+from collections.abc import Iterable
+
+from nbstore.counting import identified
+from nbstore.counting.batches import Pace, count_batches
+from nbstore.counting.feed import Feed, path_key
+from nbstore.counting.report import Forgotten
+from nbstore.counting.spool import spooled
+from nbstore.counting.writer import Change, Writer
+from nbstore.errors import NotFoundError
+
+
+def forget_paths(writer: Writer, paths: Iterable[str | os.PathLike[str]]) -> Forgotten:
+    """Subtract the receipts of files or folders, which need not exist any more."""
+    report = Forgotten()
+    with writer.open() as change:
+        for key, path in {path_key(path): path for path in paths}.items():
+            if not _forget_path(change, key, report):
+                raise NotFoundError(
+                    f"{path} is not in the ledger of {writer.name!r}, so nothing was forgotten;"
+                    " `nbstore info` lists the files that are."
+                )
+    return report
+
+
+def _forget_path(change: Change, path: str, report: Forgotten) -> bool:
+    ledger = change.ledger
+    files = ledger.at_or_under(path)
+    for file in files:
+        ledger.remove(file)
+    for file in files:
+        for records, tally in ledger.release(file.checkpoints):
+            change.apply(-tally)
+            report.forgotten += records
+    with_ids = identified.forget_origin(change, path)
+    report.forgotten += with_ids
+
+    its_receipts = {c.receipt_id for file in files for c in file.checkpoints} - {None}
+    for other in ledger.all():
+        receipts = {checkpoint.receipt_id for checkpoint in other.checkpoints}
+        if receipts & its_receipts:
+            report.notes.append(
+                f"The records that {other.path} also holds stay counted until it is forgotten too."
+            )
+        elif with_ids and receipts == {None} and other.checkpoints:
+            # It may hold some of the same ids, so its next ingestion has to read it whole.
+            ledger.remove(other)
+            ledger.save(other._replace(checkpoints=()))
+    return bool(files or with_ids)
+
+
+def forget_feed(feed: Feed) -> Forgotten:
+    """Subtract the records given, or those that are stored under their ids."""
+    report = Forgotten()
+    counted = count_batches(feed.read(), feed.count, Pace())
+    with spooled(counted) as batches, feed.writer.open() as change:
+        for batch in batches:
+            change.apply(-change.renamed(batch.tally))
+            receipts = identified.find(change, {receipt.id for receipt in batch.receipts})
+            report.forgotten += batch.counted + identified.forget(change, receipts)
+    return report

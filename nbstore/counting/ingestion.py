@@ -1,0 +1,176 @@
+"""Ingests inputs so that each record counts once, whatever fails and whoever else is writing."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TypeVar, get_args
+
+from nbstore.counting import identified
+from nbstore.counting.batches import Batch, Pace, count_batches
+from nbstore.counting.feed import Feed, path_key
+from nbstore.counting.plan import IfChanged, Overtaken, Plan, Planner
+from nbstore.counting.report import Ingested
+from nbstore.counting.spool import spooled
+from nbstore.counting.writer import Change
+from nbstore.errors import Error, FileChangedError, SettingError
+
+Source = TypeVar("Source")
+
+_UNCONFIRMED = "\x01unconfirmed"
+"""The origin, for the length of a replacement, of records that the file may no longer hold."""
+
+
+def ingest(
+    sources: Sequence[Source],
+    feed_of: Callable[[Source], Feed],
+    pace: Pace,
+    if_changed: IfChanged = "refuse",
+) -> Ingested:
+    """Ingest sources in order. Each feed is made when its turn comes, to see what went before."""
+    if if_changed not in get_args(IfChanged):
+        raise SettingError(f"--if-changed is refuse, replace or add, not {if_changed!r}.")
+    report = Ingested()
+    changed = []
+    try:
+        # A changed file waits for the others: if it was rotated, one of them takes its entry.
+        for source in sources:
+            try:
+                _ingest_feed(feed_of(source), pace, "refuse" if sources[1:] else if_changed, report)
+            except FileChangedError:
+                if not sources[1:]:
+                    raise
+                changed.append(source)
+        for source in changed:
+            _ingest_feed(feed_of(source), pace, if_changed, report)
+    except Error as error:
+        if committed := report.added + report.replaced:
+            outcome = f"{committed:,} records were committed, and a rerun goes on from there"
+        else:
+            outcome = "nothing was committed"
+        if not isinstance(error, SettingError):
+            error.args = (f"{str(error).removesuffix('.')} ({outcome}).",)
+        raise
+    return report
+
+
+def _ingest_feed(feed: Feed, pace: Pace, if_changed: IfChanged, report: Ingested) -> None:
+    if feed.path is None:
+        with spooled(count_batches(feed.read(), feed.count, pace)) as batches:
+            _commit(feed, batches, "", report)
+    elif feed.is_documents:
+        for batch in count_batches(feed.read(), feed.count, pace):
+            _commit(feed, [batch], path_key(feed.path), report)
+    else:
+        _ingest_file(feed, feed.path, pace, if_changed, report)
+
+
+def _commit(feed: Feed, batches: Iterable[Batch], origin: str, report: Ingested) -> None:
+    done = Ingested()
+    with feed.writer.open() as change:
+        for batch in batches:
+            _apply(change, batch, origin, done)
+    report.include(done)
+
+
+def _apply(change: Change, batch: Batch, origin: str, report: Ingested) -> None:
+    change.apply(change.renamed(batch.tally))
+    report.added += batch.counted
+    report.skipped += batch.unusable
+    report.unusable += batch.unusable
+    if batch.receipts:
+        identified.learn(change, batch, origin, report)
+
+
+def _ingest_file(
+    feed: Feed, path: Path, pace: Pace, if_changed: IfChanged, report: Ingested
+) -> None:
+    accounted = 0
+    while True:
+        run = None
+        try:
+            run = _FileRun(feed, Planner(feed, path).plan(if_changed), accounted, report)
+            run.finish(pace)
+            return
+        except Overtaken:  # another process has committed part of this file: go on after it
+            accounted = run.accounted if run else accounted
+
+
+class _FileRun:
+    """Carries out a plan, moving the file's entry on in the same transaction as each batch."""
+
+    def __init__(self, feed: Feed, plan: Plan, accounted: int, report: Ingested) -> None:
+        self._feed = feed
+        self._plan = plan
+        self._report = report
+        self._is_first = True
+        self.accounted = accounted
+        """How many of the file's records the report already covers."""
+
+    def finish(self, pace: Pace) -> None:
+        batches = count_batches(self._plan.cursor, self._feed.count, pace)
+        packed = ((batch, batch.tally.pack()) for batch in batches)
+        if self._plan.replaces:
+            with spooled(packed) as everything:
+                self._commit(everything)
+        else:
+            for batch in packed:
+                self._commit([batch])
+
+    def _commit(self, batches: Iterable[tuple[Batch, bytes]]) -> None:
+        plan, done = self._plan, Ingested()
+        identity = plan.entry.path, plan.entry.inode, plan.entry.head
+        done.skipped = max(0, self._position() - self.accounted)
+        with self._feed.writer.open() as change:
+            if change.ledger.related(*identity) != plan.related:
+                raise Overtaken
+            subtracted = self._clear_the_way(change, done) if self._is_first else 0
+            for batch, receipt in batches:
+                _apply(change, batch, plan.entry.path, done)
+                self._note(change, batch, receipt)
+            if plan.replaces:
+                identified.forget_origin(change, _UNCONFIRMED)
+            plan.related = change.ledger.related(*identity)
+        done.replaced += min(subtracted, done.added)
+        done.added -= min(subtracted, done.added)
+        self._report.include(done)
+        self.accounted = self._position()
+        self._is_first = False
+
+    def _clear_the_way(self, change: Change, done: Ingested) -> int:
+        """Make the ledger say what the plan assumes, and give the number of records subtracted."""
+        plan, ledger = self._plan, change.ledger
+        plan.entry = plan.entry._replace(id=plan.entry.id or ledger.new_file_id())
+        if plan.retired:
+            ledger.save(plan.retired._replace(current=False))
+        for file in plan.removed:
+            ledger.remove(file)
+            origin = _UNCONFIRMED if plan.replaces else plan.entry.path
+            if file.current and origin != file.path:
+                change.receipts.rename("origin", file.path, origin)
+        if plan.entry.checkpoints:
+            ledger.save(plan.entry)
+        if plan.continued:
+            done.notes.append(
+                f"{self._feed.name} starts with the {self._position():,} records already counted"
+                f" from {plan.continued.path}, and goes on from there."
+            )
+        subtracted = 0
+        for file in plan.removed:
+            for records, tally in ledger.release(file.checkpoints):
+                change.apply(-tally)
+                subtracted += records
+        return subtracted
+
+    def _note(self, change: Change, batch: Batch, receipt: bytes) -> None:
+        if batch.end is None:
+            return
+        if (renamed := change.renamed(batch.tally)) is not batch.tally:
+            receipt = renamed.pack()
+        receipt_id = change.ledger.add_receipt(receipt) if batch.counted else None
+        before = self._plan.entry.checkpoints
+        checkpoints = (*before, batch.end._replace(receipt_id=receipt_id))
+        self._plan.entry = self._plan.entry._replace(checkpoints=checkpoints)
+        change.ledger.save(self._plan.entry, stored_checkpoints=len(before))
+
+    def _position(self) -> int:
+        checkpoints = self._plan.entry.checkpoints
+        return checkpoints[-1].records if checkpoints else 0

@@ -1,0 +1,90 @@
+"""What classifiers and lexicons have in common."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar, Generic, TypeVar
+
+from nbstore.counting.report import Forgotten
+from nbstore.counting.writer import CountStore, Writer, existing_model
+from nbstore.errors import NotFoundError
+from nbstore.storage import models
+from nbstore.storage.database import Database
+from nbstore.storage.ledger import Ledger
+from nbstore.storage.models import ModelRow, Settings
+from nbstore.storage.transaction import Transaction
+from nbstore.text import clean_name
+
+State = TypeVar("State")
+
+PathLike = str | os.PathLike[str]
+
+
+class Model(ABC, Generic[State]):
+    """A named model in a database. Making one reads and writes nothing."""
+
+    counts: ClassVar[CountStore]
+
+    def __init__(self, database: Database, name: str) -> None:
+        self.name = clean_name(name, f"{self.counts.kind}'s name")
+        self._database = database
+        self._cached: tuple[int, State] | None = None
+
+    @abstractmethod
+    def describe(self) -> dict[str, Any]:
+        """The model's settings and sizes, as plain data."""
+
+    def files(self) -> list[dict[str, Any]]:
+        """The ledger: each file that was ingested, and how many of its records."""
+        with self._database.read() as tx:
+            return [
+                {
+                    "path": file.path,
+                    "records": max((c.records for c in file.checkpoints), default=0),
+                }
+                for file in Ledger(tx, self._find(tx).id).all()
+            ]
+
+    def verify(self) -> list[str]:
+        """Recompute every total and index, and describe each difference."""
+        with self._database.read() as tx:
+            return list(self.counts.verify(tx, self._find(tx)))
+
+    def drop(self) -> None:
+        """Delete the model, with its settings and ledger."""
+        with self._writer().open() as change:
+            models.drop(change.tx, change.model)
+
+    def _forget_paths(self, paths: list[PathLike]) -> Forgotten:
+        from nbstore.counting.forgetting import forget_paths
+
+        return forget_paths(self._writer(), paths)
+
+    @abstractmethod
+    def _read_state(self, tx: Transaction, model: ModelRow) -> State:
+        """What queries may keep until the model's next write. It must not grow with the counts."""
+
+    @contextmanager
+    def _snapshot(self) -> Iterator[tuple[Transaction, State]]:
+        """One consistent view of the model, as the latest commit of any process left it."""
+        with self._database.read() as tx:
+            cached = self._cached
+            if not cached or cached[0] != models.revision(tx, self.counts.kind, self.name):
+                model = self._find(tx)
+                cached = self._cached = model.revision, self._read_state(tx, model)
+            yield tx, cached[1]
+
+    def _find(self, tx: Transaction) -> ModelRow:
+        return existing_model(tx, self.counts.kind, self.name)
+
+    def _stored_settings(self) -> Settings:
+        """Empty for a model that is yet to be made."""
+        try:
+            with self._database.read() as tx:
+                return self._find(tx).settings
+        except NotFoundError:
+            return {}
+
+    def _writer(self, settle: Callable[[Settings], Settings] | None = None) -> Writer:
+        return Writer(self._database, self.counts, self.name, settle)

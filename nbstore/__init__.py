@@ -1,5 +1,58 @@
 """Naive Bayes classification and spelling correction whose counts live in a database."""
 
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from nbstore.errors import Error
 
-__all__ = ["Error"]
+if TYPE_CHECKING:
+    from nbstore.classification.classifier import Classifier
+    from nbstore.classification.results import Prediction
+    from nbstore.counting.batches import Pace
+    from nbstore.plugin import hookimpl
+    from nbstore.reading import Columns, Example, ReadOptions
+    from nbstore.spelling.lexicon import Lexicon
+    from nbstore.storage.database import Target
+    from nbstore.store import Store
+
+__all__ = [
+    "Classifier",
+    "Columns",
+    "Error",
+    "Example",
+    "Lexicon",
+    "Pace",
+    "Prediction",
+    "ReadOptions",
+    "Store",
+    "connect",
+    "hookimpl",
+]
+
+# Loaded on first use, so that each command imports only what it needs.
+_HOMES = {
+    "Classifier": "classification.classifier",
+    "Columns": "reading",
+    "Example": "reading",
+    "Lexicon": "spelling.lexicon",
+    "Pace": "counting.batches",
+    "Prediction": "classification.results",
+    "ReadOptions": "reading",
+    "Store": "store",
+    "hookimpl": "plugin",
+}
+
+
+def connect(target: Target = "nbstore.db") -> Store:
+    """Open a SQLite path, a database URL or a SQLAlchemy engine."""
+    from nbstore.store import Store
+
+    return Store(target)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'nbstore' has no attribute {name!r}")
+    return getattr(import_module(f"nbstore.{_HOMES[name]}"), name)

@@ -1,0 +1,116 @@
+"""Fixtures that run a test on real SQLite and real PostgreSQL."""
+
+import io
+import json
+import os
+import sys
+import uuid
+from contextlib import redirect_stderr, redirect_stdout
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from hypothesis import HealthCheck, settings
+from servers import Postgres, postgres_binaries
+
+import nbstore
+
+ROOT = Path(__file__).parent.parent
+DATA = Path(os.environ.get("NBSTORE_DATA", ROOT.parent / "shared/data")).resolve()
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """With NBSTORE_NO_SKIPS set, a missing program or data set is a failure."""
+    report = yield
+    if report.skipped and os.environ.get("NBSTORE_NO_SKIPS"):
+        report.outcome = "failed"
+        report.longrepr = f"Skips are not allowed: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real data sets."""
+    if not DATA.is_dir():
+        pytest.skip(f"the data sets are not in {DATA}; set NBSTORE_DATA")
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not postgres_binaries():
+        pytest.skip("PostgreSQL's server is not installed (on Debian: apt install postgresql)")
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session", params=["sqlite", "postgresql"])
+def backend(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def new_db(backend, request, tmp_path_factory):
+    """A function that gives the path or URL of a database that holds nothing yet."""
+    if backend == "postgresql":
+        return request.getfixturevalue("postgres").create_database
+    folder = tmp_path_factory.mktemp("databases")
+    return lambda: str(folder / f"{uuid.uuid4().hex}.db")
+
+
+@pytest.fixture
+def db(new_db, backend, request):
+    target = new_db()
+    server = request.getfixturevalue("postgres") if backend == "postgresql" else None
+    yield target
+    if server:
+        server.drop_database(target)
+
+
+@pytest.fixture
+def store(db):
+    with nbstore.connect(db) as opened:
+        yield opened
+
+
+class Outcome(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def rows(self):
+        """The output of `--format jsonl`."""
+        return [json.loads(line) for line in self.out.split("\n")[:-1]]
+
+
+@pytest.fixture
+def cli(db, tmp_path, monkeypatch):
+    """Runs `nbstore` in this process, in an empty folder, and checks its exit code."""
+    from nbstore.cli.app import run
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("NBSTORE_DB", db)
+
+    def invoke(*arguments, stdin="", code=0):
+        given = stdin.encode() if isinstance(stdin, str) else stdin
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(given))))
+        out, err = io.TextIOWrapper(io.BytesIO(), newline=""), io.StringIO()
+        with redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as stop:
+            run([str(argument) for argument in arguments])
+        outcome = Outcome(stop.value.code or 0, out.buffer.getvalue().decode(), err.getvalue())
+        assert outcome.code == code, outcome.err
+        return outcome
+
+    return invoke

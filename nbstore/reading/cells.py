@@ -1,5 +1,6 @@
 """What one cell means in each role. Errors leave it to the caller to say where the cell is."""
 
+import re
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping
 from decimal import Decimal
@@ -15,6 +16,11 @@ MOST_NUMERALS = 10
 """Whole numbers with more distinct values than this are measurements, not codes."""
 
 Reader = Callable[[str], str | None]
+
+ONLY_EMPTY = frozenset({""})
+"""For cells in which `?` and the like do not mean "no value"."""
+
+_WHOLE = re.compile(r"(-?[0-9]+)\.0")
 
 # Python, JSON and spreadsheets each spell these their own way.
 _BOOLEANS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
@@ -47,21 +53,24 @@ def read_text(blanks: frozenset[str], cell: str) -> str | None:
 
 
 def read_category(blanks: frozenset[str], cell: str) -> str | None:
-    value = read_text(blanks, _whole(cell))
-    return value and _BOOLEANS.get(value, value)
+    if (value := read_text(blanks, cell)) is None:
+        return None
+    # One gap turns a data frame's column of whole numbers into 1.0, 2.0.
+    if whole := _WHOLE.fullmatch(value):
+        return None if whole[1] in blanks else whole[1]
+    return _BOOLEANS.get(value) or value.replace("\xa0", " ")
 
 
 def read_name(blanks: frozenset[str], what: str, cell: str) -> str | None:
     """A label or an id."""
     if type(cell) is Listed:
         raise InputError(f"{quote(cell)} is a list, but a record has one {what}; keep one.")
-    name = read_text(blanks, _whole(cell))
-    return name and clean_name(name, what)
+    name = read_text(blanks, cell.removesuffix(".0") if type(cell) is Numeral else cell)
+    return name and clean_name(name.replace("\xa0", " "), what)
 
 
-def _whole(cell: str) -> str:
-    # One gap turns a data frame's column of whole numbers into floats.
-    return cell.removesuffix(".0") if type(cell) is Numeral else cell
+def read_id(cell: str) -> str | None:
+    return read_name(ONLY_EMPTY, "id", cell)
 
 
 def read_weight(numbers: NumberColumn, cell: str) -> int:

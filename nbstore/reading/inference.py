@@ -1,19 +1,22 @@
 """Settles the roles of a source's columns, guessing those that nobody has stated."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from nbstore import limits
 from nbstore.errors import InputError
-from nbstore.reading.cells import MOST_NUMERALS, read_text
+from nbstore.reading.cells import MOST_NUMERALS, ONLY_EMPTY, read_category, read_text
 from nbstore.reading.columns import ID, LABEL, Columns
 from nbstore.reading.layout import check_names, column_names, label_column, no_label, too_wide
 from nbstore.reading.numbers import NO_NUMBER, Numeral, is_code, readings
 from nbstore.reading.rows import PLAIN, Row, listing, quote, sample
 from nbstore.reading.sources import Source
 from nbstore.records import TEXT, Kind
+
+_MOST_KEYWORDS = 20
 
 # Thai, Lao, kana and Han are written without spaces; two such characters make about one word.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
@@ -136,6 +139,7 @@ def _infer(source: Source, unnamed: dict[str, _Values]) -> Columns:
         elif _are_sentences(values.counts):
             kinds[name] = "text"
         else:
+            _check_spellings(source, name, values)
             kinds[name] = "category"
             if len(numbers) == len(present) and not any(map(is_code, numbers)):
                 numerals.append(name)
@@ -161,7 +165,8 @@ def _identifies_rows(name: str, counts: Counter[str]) -> bool:
 def _are_measurements(numbers: list[str]) -> bool:
     if any(map(is_code, numbers)):
         return False
-    return len(numbers) > MOST_NUMERALS or any(re.search(r"[.,]|[eE]-", cell) for cell in numbers)
+    # Codes have neither fractions nor thousands separators.
+    return len(numbers) > MOST_NUMERALS or any(re.search(r"[.,'’\s]|[eE]-", n) for n in numbers)
 
 
 def _are_numbers(
@@ -180,6 +185,22 @@ def _are_numbers(
         f"{source.locate(values.first_rows[first])}, column {name!r}: {quote(first)} is among"
         f" numbers; mend it, name it with --missing, or give --category {name!r}."
     )
+
+
+def _check_spellings(source: Source, name: str, values: _Values) -> None:
+    """Among a few keywords, `Red` beside `red` is mostly a slip; but `Aa` is not `AA`."""
+    if len(values.counts) > _MOST_KEYWORDS:
+        return
+    spellings: dict[str, str] = {}
+    for cell, row in values.first_rows.items():
+        value = read_category(ONLY_EMPTY, cell) or ""
+        keyword = unicodedata.normalize("NFKC", value).casefold().removesuffix(".")
+        if spellings.setdefault(keyword, value) != value:
+            raise InputError(
+                f"{source.locate(row)}, column {name!r}: {quote(value)} is almost"
+                f" {quote(spellings[keyword])}; spell them alike, or give --category {name!r}"
+                " to count them apart."
+            )
 
 
 def _are_sentences(counts: Counter[str]) -> bool:

@@ -15,8 +15,6 @@ from nbstore.reading.sources import Source
 from nbstore.records import Record
 from nbstore.text import clean, clean_name
 
-_EMPTY = frozenset({""})
-
 
 def read_records(
     source: Source, columns: Columns, *, known_values: Mapping[str, Collection[str]] = {}
@@ -103,7 +101,7 @@ class _Records:
         if self._has_ids is None or isinstance(self._source, MemorySource):
             self._has_ids = has_id
         try:
-            id = None if layout.id is None else cells.read_name(_EMPTY, "id", row.cells[layout.id])
+            id = None if layout.id is None else cells.read_id(row.cells[layout.id])
             if self._has_ids and id is None:
                 raise InputError("The id is empty; give every record one.")
             if has_id and not self._has_ids:

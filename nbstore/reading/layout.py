@@ -1,14 +1,14 @@
 """Where each role is found among a row's cells."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from functools import lru_cache, partial
+from functools import partial
 from typing import NamedTuple
 
 from nbstore import limits
 from nbstore.errors import InputError, LimitError
 from nbstore.reading import cells
 from nbstore.reading.columns import LABEL, Columns
-from nbstore.reading.numbers import NumberColumn
+from nbstore.reading.numbers import NumberColumn, shown_mark
 from nbstore.reading.rows import PLAIN, Row, fold, listing, quote, sample, too_long
 from nbstore.reading.sources import Source
 from nbstore.records import TEXT
@@ -153,17 +153,23 @@ class RowReader:
                 self._columns.blanks,
                 self._source.options.decimal,
                 row.usual_decimal,
-                partial(self._coming_cells, name),
+                partial(self._decimal_mark, name),
             )
         return self._numbers[name]
 
-    def _coming_cells(self, name: str) -> Iterator[str]:
-        @lru_cache(maxsize=1)
-        def positions(names: tuple[str, ...]) -> list[int]:
-            return [position for position, other in enumerate(names) if fold(other) == name]
+    def _decimal_mark(self, name: str) -> str | None:
+        """As the rest of the column shows it, or else the other number columns."""
+        return (
+            shown_mark(self._coming_cells({name}))
+            or next((column.mark for column in self._numbers.values() if column.mark), None)
+            or shown_mark(self._coming_cells(self._numbers.keys() - {name}))
+        )
 
+    def _coming_cells(self, wanted: Collection[str]) -> Iterator[str]:
         for row in sample(self._coming()):
-            yield from (row.cells[position] for position in positions(row.names))
+            for name, cell in zip(row.names, row.cells, strict=True):
+                if fold(name) in wanted:
+                    yield cell
 
     def _lay_out(self, row: Row) -> Layout:
         check_names(self._source, row)

@@ -4,13 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from nbstore.errors import InputError
-from nbstore.reading.cells import at, flatten, read_name, read_weight, to_cell
+from nbstore.reading.cells import ONLY_EMPTY, at, flatten, read_id, read_weight, to_cell
 from nbstore.reading.numbers import NumberColumn
 from nbstore.reading.options import ReadOptions
 from nbstore.reading.rows import PLAIN, Expected, Lookahead, Row
 from nbstore.reading.sources import Source
-
-_EMPTY = frozenset({""})
 
 
 class Example(NamedTuple):
@@ -72,8 +70,8 @@ def _row(position: int, item: Any) -> Row:
     row.label = to_cell(label)
     if isinstance(item, Example):
         if item.id is not None:
-            row.id = read_name(_EMPTY, "id", to_cell(item.id))
+            row.id = read_id(to_cell(item.id))
             if row.id is None:
                 raise InputError("The id is empty; give one, or None.")
-        row.weight = read_weight(NumberColumn(_EMPTY), to_cell(item.weight))
+        row.weight = read_weight(NumberColumn(ONLY_EMPTY), to_cell(item.weight))
     return row

@@ -52,6 +52,14 @@ def _narrow(character: str) -> str:
     return character
 
 
+def shown_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark of the first cell that can be read only one way."""
+    for cell in cells:
+        if len(marks := readings(cell if type(cell) is Numeral else cell.strip())) == 1:
+            return next(iter(marks))
+    return None
+
+
 def is_code(cell: str) -> bool:
     """Whether a number is padded with zeros, as 007 is."""
     return cell[0] == "0" and cell[1:2].isdigit()
@@ -60,8 +68,8 @@ def is_code(cell: str) -> bool:
 class NumberColumn:
     """Reads the numbers of one column, which keeps to one decimal mark.
 
-    Most cells show their mark. For one that does not, such as 1,234, the column's `coming`
-    cells are asked; if they cannot tell either, only the `usual` mark is taken on trust.
+    Most cells show their mark. For one that does not, such as 1,234, `look_around` seeks the
+    mark in other cells; if they cannot tell either, only the `usual` mark is taken on trust.
     """
 
     def __init__(
@@ -69,12 +77,12 @@ class NumberColumn:
         blanks: frozenset[str],
         mark: str | None = None,
         usual: str | None = ".",
-        coming: Callable[[], Iterable[str]] = tuple,
+        look_around: Callable[[], str | None] = lambda: None,
     ) -> None:
         self._blanks = blanks
-        self._mark = mark
+        self.mark = mark
         self._usual = usual
-        self._coming = coming
+        self._look_around = look_around
 
     def read(self, cell: str) -> str | None:
         if cell in self._blanks:
@@ -93,29 +101,28 @@ class NumberColumn:
         return number
 
     def _plain(self, cell: str) -> str:
-        if self._mark and (found := readings(cell, self._mark)):
-            return found[self._mark]
+        if self.mark and (found := readings(cell, self.mark)):
+            return found[self.mark]
         found = readings(cell)
         if not found:
             raise InputError(
                 f"{quote(cell)} is not a number; mend it, or name it with --missing if it means"
                 " that there is no value."
             )
-        if self._mark:
+        if self.mark:
             raise InputError(
-                f"{quote(cell)} does not fit the decimal {_MARKS[self._mark]} of this column;"
+                f"{quote(cell)} does not fit the decimal {_MARKS[self.mark]} of this column;"
                 " write its numbers one way, and say which with --decimal."
             )
         if len(found) == 1:
-            [self._mark] = found
+            [self.mark] = found
         elif found["."] != found[","]:
-            self._mark = self._settle(cell, found)
-        return found[self._mark or "."]
+            self.mark = self._settle(cell, found)
+        return found[self.mark or "."]
 
     def _settle(self, cell: str, found: dict[str, str]) -> str:
-        for other in self._coming():
-            if len(marks := readings(other.strip())) == 1:
-                return next(iter(marks))
+        if mark := self._look_around():
+            return mark
         if self._usual and self._usual in cell:
             return self._usual
         raise InputError(

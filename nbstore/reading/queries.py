@@ -13,8 +13,6 @@ from nbstore.reading.rows import PLAIN, Row, listing, too_long
 from nbstore.reading.sources import Source
 from nbstore.records import TEXT, Record
 
-_EMPTY = frozenset({""})
-
 
 @dataclass(slots=True)
 class Query:
@@ -33,7 +31,10 @@ def read_queries(source: Source, columns: Columns) -> Iterator[Query]:
         layout = reader.layout(row)
         id = row.id
         if layout.id is not None:
-            id = cells.read_text(_EMPTY, row.cells[layout.id])
+            try:
+                id = cells.read_id(row.cells[layout.id])
+            except InputError as error:
+                raise reader.blame(row, layout.id, error) from None
         record = Record(reader.values(row, layout), id=id, document=row.document)
         yield Query(record, _echo(source, row))
 

@@ -47,7 +47,7 @@ def binary_format(name: str, chunks: Lookahead[bytes], options: ReadOptions) -> 
         return None
     from nbstore.reading.formats import mail
 
-    return mail.recognise(_head(chunks.peek(), b"\n\n"))
+    return mail.recognise(_head(chunks.peek(), b"\r\n\r\n" if b"\r" in head else b"\n\n"))
 
 
 def read_rows(

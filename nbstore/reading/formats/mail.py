@@ -27,7 +27,7 @@ _ENVELOPE = re.compile(rb"From \S.* \d\d?:\d\d\b|From \S*\s*$")
 _ESCAPED_ENVELOPE = re.compile(rb">+From ")
 _HEADER = re.compile(rb"([!-9;-~]+):|[ \t]")
 _ONLY_IN_MAIL = {b"received", b"return-path", b"delivered-to", b"mime-version"}
-_USUAL = {b"from", b"to", b"subject", b"date", b"message-id"}
+_USUAL = {b"from", b"to", b"subject", b"date", b"message-id", b"received"}
 
 
 def recognise(head: bytes) -> str | None:
@@ -39,8 +39,9 @@ def recognise(head: bytes) -> str | None:
         if not (header := _HEADER.match(line)):
             break
         names.add((header[1] or b"").lower())
-    evidence = len(names & _USUAL) + 2 * len(names & _ONLY_IN_MAIL) + 3 * (kind == "mbox")
-    return kind if evidence + (names >= {b"from", b"to", b"subject"}) >= 4 else None
+    was_delivered = kind == "mbox" or names & _ONLY_IN_MAIL
+    is_addressed = names >= {b"from", b"to", b"subject"}
+    return kind if is_addressed or (was_delivered and names & _USUAL) else None
 
 
 def read_rows(name: str, chunks: Iterable[bytes], kind: str, path: Path | None) -> Iterator[Row]:
@@ -122,9 +123,13 @@ class _Parts:
                 self._start("utf-8")
                 self._in_header = mark in self._boundaries
                 return
+        if self._in_header and line == b"\n":
+            self._keep(line)
+            self._end_header()
+            return
         if self._in_header and not _HEADER.match(line):
             self._end_header()
-        if self._charset or (line == b"\n" and not self._lines):
+        if self._charset:
             self._keep(line)
 
     def text(self) -> str:
@@ -143,12 +148,11 @@ class _Parts:
             self.headers = headers
         if boundary := headers.get_boundary():
             self._boundaries.add(boundary.encode(errors="replace"))
+        self._in_header = headers.get_content_type() == "message/rfc822"  # A forwarded message.
         kind = headers.get_content_maintype()
         is_text = kind == "text" and headers.get_content_disposition() != "attachment"
-        self._start(
-            headers.get_content_charset("utf-8") if is_text or kind == "multipart" else None
-        )
-        self._in_header = False
+        is_kept = is_text or kind == "multipart" or self._in_header
+        self._start((headers.get_content_charset() or "utf-8") if is_kept else None)
 
     def _start(self, charset: str | None) -> None:
         """Decode the lines so far, and go on in another charset."""

@@ -1,0 +1,155 @@
+"""The extractor for mail.
+
+It is given a message's source as text. Content that is not ASCII has been decoded already;
+base64, quoted-printable and seven-bit charsets are decoded here.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from nbstore.plugin import Extractor, hookimpl
+from nbstore_plugins.extractors import split_words, word_bigrams
+
+if TYPE_CHECKING:
+    from email.message import Message
+
+# Only headers that the sender writes. Those that a filter or a client adds later, such as
+# X-Spam-Status, would give the answer away in training and be absent from new mail.
+_TELLING_HEADERS = (
+    "subject",
+    "from",
+    "reply-to",
+    "to",
+    "cc",
+    "list-id",
+    "precedence",
+    "organization",
+    "user-agent",
+    "x-mailer",
+    "x-priority",
+)
+_TELLING_BY_PRESENCE = ("in-reply-to", "references", "list-unsubscribe")
+_SIGNS_OF_MAIL = ("from", "to", "subject", "received", "message-id", "content-type")
+_LONGEST_HEADER = 2_000
+
+_UNSEEN_HTML = r"(?is)<!--.*?(?:-->|\Z)|<(style|script)\b.*?(?:</\1\s*>|\Z)"
+_INLINE_TAG = r"(?i)</?(?:a|b|i|u|em|font|span|strong)\b[^<>]*>"
+_FILTER_VERDICT = r"(?i)^\s*(?:\*+\s*spam\s*\*+|\[spam\])\s*"
+
+
+class Email(Extractor):
+    """A mail's decoded text, the hosts that it links to, and its sender's headers, once each."""
+
+    name = "email"
+    once_per_document = True
+
+    def extract(self, text: str) -> set[str]:
+        import email
+
+        # An mbox escapes "From " at the start of a line.
+        source = re.sub(r"(?m)^>+(?=From )", "", text)
+        try:
+            message = email.message_from_string(source)
+            if any(name in message for name in _SIGNS_OF_MAIL):
+                return {*_header_features(message), *_part_features(message)}
+        except RecursionError:  # Parts within parts, hundreds deep.
+            pass
+        return _text_features(source)
+
+
+def _header_features(message: "Message") -> Iterator[str]:
+    for name in _TELLING_HEADERS:
+        value = _decode_header(message.get(name, ""))
+        if name == "subject":
+            value = re.sub(_FILTER_VERDICT, "", value)
+            yield from word_bigrams(value)
+        yield from (f"{name}:{word}" for word in split_words(value))
+    yield from (f"header:{name}" for name in _TELLING_BY_PRESENCE if name in message)
+
+
+def _part_features(part: "Message") -> Iterator[str]:
+    kind = part.get_content_type()
+    yield f"type:{_storable(kind)}"
+    if extension := re.search(r"\.(\w{1,8})$", part.get_filename("")):
+        yield f"attachment:{extension[1].lower()}"
+    if part.is_multipart():
+        if kind.startswith(("multipart/", "message/rfc822")):
+            for inner in part.get_payload():
+                if not isinstance(inner, str):
+                    yield from _part_features(inner)
+    elif (
+        kind.startswith(("text/", "multipart/")) and part.get_content_disposition() != "attachment"
+    ):
+        text = _decode_body(part)
+        yield from _html_features(text) if kind == "text/html" else _text_features(text)
+
+
+def _text_features(text: str) -> set[str]:
+    return word_bigrams(_storable(text)).union(_links(text))
+
+
+def _html_features(source: str) -> set[str]:
+    import html
+
+    # Comments and inline tags leave no space, as spammers put them inside words.
+    text = re.sub(_INLINE_TAG, "", re.sub(_UNSEEN_HTML, "", source))
+    text = re.sub(r"<[/!?a-zA-Z][^<>]*>", " ", text)
+    # `unescape` cannot take a number of thousands of digits.
+    text = html.unescape(re.sub(r"&#\d{10,};?", " ", text))
+    return _text_features(text).union(_links(source))
+
+
+def _links(text: str) -> set[str]:
+    hosts = re.findall(r"(?i)https?://(?:www\.)?([\w-]+(?:\.[\w-]+)*)", text)
+    return {f"link:{host.lower()}" for host in hosts}
+
+
+def _decode_header(value: str) -> str:
+    value = value[:_LONGEST_HEADER].replace("\n", "")
+    if "=?" not in value:
+        return value
+    from email.policy import default
+
+    try:
+        return _storable(str(default.header_fetch_parse("subject", value)))
+    except (ValueError, IndexError):  # A malformed encoded word still has words in it.
+        return value
+
+
+def _decode_body(part: "Message") -> str:
+    import quopri
+
+    import webencodings
+
+    text = str(part.get_payload() or "")
+    encoding = webencodings.lookup(part.get_content_charset("")) or webencodings.UTF8
+    transfer = part.get("content-transfer-encoding", "").strip().lower()
+    if transfer == "quoted-printable":
+        content = quopri.decodestring(webencodings.encode(text, encoding, "replace"))
+    elif transfer == "base64":
+        content = _from_base64(text)
+    elif text.isascii():
+        content = text.encode()
+    else:
+        return text
+    return str(webencodings.decode(content, encoding, "replace")[0])
+
+
+def _from_base64(text: str) -> bytes:
+    """As much as can be decoded: a list may add a footer, and a message may be cut off."""
+    import binascii
+
+    digits = re.sub(r"[^A-Za-z0-9+/]", "", re.split(r"=|\n\n", text.lstrip(), maxsplit=1)[0])
+    return binascii.a2b_base64((digits[:-1] if len(digits) % 4 == 1 else digits) + "==")
+
+
+def _storable(text: str) -> str:
+    """Decoding can bring out what nbstore cleans from all other text."""
+    return unicodedata.normalize("NFC", re.sub("[\0\ud800-\udfff]", " ", text))
+
+
+@hookimpl
+def nbstore_extractors() -> list[Extractor]:
+    return [Email()]

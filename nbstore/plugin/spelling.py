@@ -1,9 +1,91 @@
-"""The strategies of spelling correction."""
+"""The strategies of spelling. A docstring's first line is shown by `nbstore plugins`.
+
+Strategies are given a batch of words, in lower case with composed accents, so that they can ask
+the database once for all of them. One instance serves every lexicon and thread.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, Protocol
+
+Edit = tuple[str, str, str, str]
+"""The letter before, what was meant, the letter after, and what was typed.
+
+`speling` for `spelling` is ("l", "l", "i", ""). An insertion means nothing, and a transposition
+two letters. `^` and `$` stand for the ends of the word.
+"""
 
 
-class CandidateGenerator:
+class Vocabulary(Protocol):
+    """One snapshot of a lexicon. Each method that looks something up is one SQL statement."""
+
+    memo: dict[Any, Any]
+    """For a strategy's own use, under keys of its own. Emptied when the lexicon changes."""
+
+    has_typos: bool
+    """Whether any edits have been learned."""
+
+    def alphabet(self) -> list[str]:
+        """Every character of every word."""
+
+    def known(self, words: Iterable[str]) -> set[str]:
+        """Those of the words that the lexicon accepts."""
+
+    def sharing_deletes(self, words: Collection[str], depth: int) -> dict[str, list[str]]:
+        """All words within `depth` edits (1 or 2) of each word, among others and with repeats."""
+
+    def sounding_like(self, words: Collection[str]) -> dict[str, set[str]]:
+        """The words that share a Double Metaphone key with each word."""
+
+    def align(self, meant: str, typed: str) -> list[Edit]:
+        """The edits that turn one word into the other, as they are counted from typos."""
+
+    def edit_counts(self, edits: Collection[Edit]) -> dict[Edit, tuple[int, int]]:
+        """How often each edit was made in the typos learned, and how often it could have been.
+
+        The letter before or the letter after may be "", for any.
+        """
+
+
+class CandidateGenerator(ABC):
+    """Finds the words that a misspelling may stand for."""
+
     name: str
 
+    @abstractmethod
+    def candidates(
+        self, words: Collection[str], vocabulary: Vocabulary, depth: int
+    ) -> Mapping[str, Iterable[str]]:
+        """Give each word's candidates. Those that the lexicon does not accept are dropped.
 
-class ErrorModel:
+        `depth` is 2, or 1 when only candidates a single edit away will be used.
+        """
+
+
+class ErrorModel(ABC):
+    """Says how likely a word is to be typed for another."""
+
     name: str
+
+    generators: tuple[str, ...] = ("index",)
+    """The candidate generators to use unless `--candidates` names others."""
+
+    prior_weight: float = 1.0
+    """The power to which P(c) is raised."""
+
+    nearest_wins: bool = False
+    """Whether one edit always beats two, so that the search for the best may stop early."""
+
+    missing_space: float | None = None
+    """ln P(two words are typed as one). With None, words are never split."""
+
+    @abstractmethod
+    def log_likelihoods(
+        self, candidates: Mapping[str, Sequence[str]], vocabulary: Vocabulary
+    ) -> Mapping[str, Sequence[float]]:
+        """For each typed word, a finite ln P(typed | candidate) for each candidate, in order."""
+
+    def unlisted(self, word: str) -> float:
+        """The score of "it is right, but not listed", with which the candidates compete."""
+        return -math.inf

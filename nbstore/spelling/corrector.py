@@ -1,0 +1,125 @@
+"""Answers queries from one snapshot of a lexicon."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain
+
+from nbstore.spelling import prose
+from nbstore.spelling.context import with_context
+from nbstore.spelling.prose import Token
+from nbstore.spelling.ranking import Ranker, Ranking
+from nbstore.spelling.results import Change, Correction, Misspelling, Suggestion, Suggestions
+from nbstore.spelling.snapshot import Snapshot
+from nbstore.spelling.words import batched, fold, is_word
+
+# How much likelier an unknown word is to be right, in ln, for how it is written.
+_CAPITALISED = 1.5
+_IN_CAPITALS = 3.0
+_HYPHENATED = 1.5
+
+_LONGEST_CLITIC = 2
+_TOKENS_AT_ONCE = 100_000
+
+
+class Corrector:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._ranker = Ranker(snapshot)
+
+    def suggest(self, given: Sequence[str], top: int) -> list[Suggestions]:
+        words = {text: fold(text.strip()) for text in given}
+        usable = set(filter(is_word, words.values()))
+        rankings = self._ranker.rank(self.unknown(usable), best_only=top == 1)
+        threshold = self._snapshot.settings.threshold
+
+        def answer(text: str, word: str) -> Suggestions:
+            if word not in usable:
+                return Suggestions(text, "skipped", [])
+            if word not in rankings:
+                return Suggestions(text, "known", [Suggestion(text.strip(), 1.0, 0)])
+            found = rankings[word].suggestions(top, like=text.strip())
+            is_sure = found and found[0].probability >= threshold
+            return Suggestions(text, "corrected" if is_sure else "unknown", found)
+
+        return [answer(text, words[text]) for text in given]
+
+    def check(self, text: str, accepted: Collection[str], top: int) -> list[Misspelling]:
+        found = []
+        line, line_start, position = 1, 0, 0
+        suspects = self._suspects(prose.tokens(text), accepted, query=False)
+        for token, ranking in self._rank(suspects, context=True, query=False):
+            line += text.count("\n", position, token.start)
+            line_start = max(line_start, text.rfind("\n", position, token.start) + 1)
+            position = token.start
+            column = position - line_start + 1
+            suggestions = ranking.suggestions(top, like=token.text)
+            found.append(Misspelling(token.text, position, token.end, line, column, suggestions))
+        return found
+
+    def correct(
+        self, texts: Sequence[str], threshold: float | None, *, query: bool, context: bool
+    ) -> list[Correction]:
+        if threshold is None:
+            threshold = self._snapshot.settings.threshold
+        changes: dict[str, list[Change]] = {text: [] for text in texts}
+        tokens = chain.from_iterable(map(prose.tokens, changes))
+        suspects = self._suspects((each for each in tokens if "'" not in each.word), (), query)
+        for token, ranking in self._rank(suspects, context, query):
+            for best in ranking.suggestions(1, like=token.text):
+                # A word of which no letter stays is most likely in another alphabet.
+                is_related = best.distance < len(token.word)
+                if best.probability >= threshold and is_related and best.word != token.text:
+                    change = Change(token.start, token.end, token.text, best.word, best.probability)
+                    changes[token.source].append(change)
+        return [Correction(_applied(text, changes[text]), changes[text]) for text in texts]
+
+    def unknown(self, words: Collection[str], accepted: Collection[str] = ()) -> set[str]:
+        """`garden's` and `l'école` need not be listed: it is enough that their stems are."""
+        unknown = {word for word in words if word not in accepted} - self._snapshot.known(words)
+        stems = {
+            word: {part for part in word.split("'") if len(part) > _LONGEST_CLITIC}
+            for word in unknown
+            if "'" in word
+        }
+        if stems:
+            known = self._snapshot.known(chain.from_iterable(stems.values())).union(accepted)
+            derived = {word for word, its_own in stems.items() if its_own and its_own <= known}
+            unknown -= derived - self._snapshot.banned(derived)
+        return unknown
+
+    def _suspects(
+        self, tokens: Iterable[Token], accepted: Collection[str], query: bool
+    ) -> Iterator[Token]:
+        for batch in batched(tokens, _TOKENS_AT_ONCE):
+            unknown = self.unknown({each.word for each in batch if len(each.word) > 1}, accepted)
+            for token in batch:
+                if token.word in unknown and (query or not prose.is_name(token)):
+                    yield token
+
+    def _rank(
+        self, suspects: Iterable[Token], context: bool, query: bool
+    ) -> Iterator[tuple[Token, Ranking]]:
+        for tokens in batched(suspects):
+            alone = self._ranker.rank({token.word for token in tokens})
+            if context and self._snapshot.has_pairs:
+                rankings = with_context(tokens, alone, self._snapshot)
+            else:
+                rankings = [alone[token.word] for token in tokens]
+            for token, ranking in zip(tokens, rankings, strict=True):
+                unlisted = ranking.unlisted + _doubt(token, query)
+                yield token, Ranking(token.word, ranking.scores, unlisted)
+
+
+def _doubt(token: Token, query: bool) -> float:
+    doubt = _HYPHENATED if token.hyphenated else 0.0
+    if token.text[0].isupper() and not query:
+        doubt += _IN_CAPITALS if token.text.isupper() else _CAPITALISED
+    return doubt
+
+
+def _applied(text: str, changes: list[Change]) -> str:
+    pieces: list[str] = []
+    position = 0
+    for change in changes:
+        pieces += text[position : change.start], change.replacement
+        position = change.end
+    return "".join(pieces) + text[position:]

@@ -1,0 +1,87 @@
+"""Finds the words of a text that are prose, as opposed to code, addresses and names."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import regex
+
+from nbstore.spelling.words import LONGEST, WORD, fold
+
+_RUN = r"""[^\s—–,;()\[\]<>"“”„«»‹›!*…`|，。、！？：；（）\ufeff]++"""
+_PIECES = regex.compile(
+    rf"""
+      ^[ \t>]*+ (?P<fence>`{{3,}}+(?![^\n`]*+`)|~{{3,}}+)     # fenced code
+        (?s:.*?) (?:^[ \t>]*+(?P=fence)[`~]*+[ \t\r]*+$|\Z)
+    | (?<!`)(?P<ticks>`++)                                    # inline code, within a paragraph
+        (?:[^`\n]++|\n(?![ \t\r]*+\n)|`++)*? (?P=ticks)(?!`)
+    | </?[A-Za-z][^<>]{{0,500}}+>                             # an HTML tag
+    | \]\([^\s)]*+ | \]\[[^\[\]\n]*+                          # the target of a Markdown link
+    | (?:[A-Za-z][A-Za-z0-9+.\-]*+://|www\.)\S++              # a URL
+    | (?P<run>{_RUN}(?:\(|(?<=\p{{L}}-)\r?\n{_RUN})?)         # with a call's ( or a broken word
+    """,
+    regex.VERBOSE | regex.MULTILINE,
+)
+# Any other run has a digit or a sign in it: a number, an address, a path or an identifier.
+_PLAIN_RUN = regex.compile(
+    rf"['‘‚¿¡]*+(?:({WORD})(?:-++(?=\p{{L}}))?)++[\p{{Term}}'’‘]*+", regex.V1
+)
+
+_OPENS_SENTENCE = regex.compile(
+    r"""(?<=
+        (?: \A | \n[ \t\r]*\n | \n[ \t]*[\#*+>|\-]             # a paragraph, heading or item
+          | ^\#[^\n]{0,200}\n
+          | (?<!\b(?:\p{L}|Mrs?|Ms|Dr|Prof|St|vs))\. | [!?…] )  # not an initial or a title
+        [\s\p{P}>|\ufeff]{0,40})""",
+    regex.VERBOSE | regex.MULTILINE,
+)
+_LONGEST_ACRONYM = 4
+
+
+@dataclass(slots=True)
+class Token:
+    text: str
+    start: int
+    source: str
+    """The whole text."""
+    word: str
+    """As a lexicon stores it."""
+    hyphenated: bool
+    before: str | None = None
+    """The neighbouring word, if nothing but space lies between them."""
+    after: str | None = None
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+
+def tokens(text: str) -> Iterator[Token]:
+    previous = None
+    for token in _unlinked_tokens(text):
+        if previous:
+            if text[previous.end : token.start].isspace():
+                previous.after, token.before = token.word, previous.word
+            yield previous
+        previous = token
+    if previous:
+        yield previous
+
+
+def is_name(token: Token) -> bool:
+    """Whether its capitals mark it as a name, an acronym or an identifier."""
+    if token.text == token.text.lower():
+        return False
+    if token.text.isupper():
+        return len(token.text) <= _LONGEST_ACRONYM
+    if token.text != token.text.capitalize():
+        return True
+    return not _OPENS_SENTENCE.match(token.source, token.start)
+
+
+def _unlinked_tokens(text: str) -> Iterator[Token]:
+    for piece in _PIECES.finditer(text):
+        if plain := piece["run"] and _PLAIN_RUN.fullmatch(piece["run"]):
+            parts = plain.captures(1)
+            for part, offset in zip(parts, plain.starts(1), strict=True):
+                if len(part) <= LONGEST:
+                    yield Token(part, piece.start() + offset, text, fold(part), len(parts) > 1)

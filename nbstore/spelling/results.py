@@ -1,0 +1,56 @@
+"""What a lexicon answers. Offsets count characters of the text that was given, from 0."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Status = Literal["known", "corrected", "unknown", "skipped"]
+
+
+@dataclass(slots=True)
+class Suggestion:
+    word: str
+    probability: float
+    distance: int
+
+
+@dataclass(slots=True)
+class Suggestions:
+    word: str
+    status: Status
+    """`corrected` if the first suggestion reaches the threshold; `skipped` if not a word."""
+    suggestions: list[Suggestion]
+
+
+@dataclass(slots=True)
+class Misspelling:
+    word: str
+    start: int
+    end: int
+    line: int
+    """Counted from 1, as is the column."""
+    column: int
+    suggestions: list[Suggestion]
+
+
+@dataclass(slots=True)
+class Change:
+    start: int
+    end: int
+    original: str
+    replacement: str
+    probability: float
+
+
+@dataclass(slots=True)
+class Correction:
+    text: str
+    changes: list[Change]
+
+
+@dataclass(slots=True)
+class Accuracy:
+    pairs: int
+    top1: float
+    top5: float
+    unlisted: int
+    """The pairs whose right word the lexicon does not have."""

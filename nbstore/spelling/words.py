@@ -1,0 +1,89 @@
+"""What a word is, and the one form in which it is stored."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import TypeVar
+
+import regex
+
+from nbstore.errors import InputError
+from nbstore.text import clean
+
+T = TypeVar("T")
+
+LONGEST = 40
+"""A longer run of letters is neither counted nor corrected."""
+
+# These scripts put no space between words, so a run of their letters is not one.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_LETTERS = rf"[\p{{L}}--[{_UNSPACED}]][\p{{L}}\p{{M}}--[{_UNSPACED}]]*+"
+
+WORD = rf"{_LETTERS}(?:['’\u200c\u200d]{_LETTERS})*+"
+"""Letters with their marks, which apostrophes and zero-width joiners may link. Needs regex.V1."""
+
+BREAK = "|"
+
+_WHOLE_WORD = regex.compile(WORD, regex.V1).fullmatch
+
+# Words with only spaces between them. Letters that touch a digit are a code, not a word.
+_PHRASE = regex.compile(
+    rf"(?:\p{{N}}++(?:{WORD})?)++|((?:{WORD}(?!\p{{N}})[\p{{Zs}}\t]*+)++)|{WORD}", regex.V1
+)
+
+
+def fold(text: str) -> str:
+    return text.lower() if text.isascii() and text.isalpha() else _fold(text)
+
+
+def _fold(text: str) -> str:
+    # Python lowers the Turkish İ to an i with a second dot.
+    return clean(clean(text).replace("İ", "i").lower()).replace("’", "'")
+
+
+def is_word(text: str) -> bool:
+    return len(text) <= LONGEST and ((text.isascii() and text.isalpha()) or bool(_WHOLE_WORD(text)))
+
+
+def word_stream(text: str) -> list[str]:
+    """The folded words of a text, with a BREAK wherever more than spaces lie between two."""
+    words = f" {BREAK} ".join(_PHRASE.findall(fold(text))).split()
+    return [word if len(word) <= LONGEST else BREAK for word in words]
+
+
+def words_in(text: str) -> set[str]:
+    return set(word_stream(text)) - {BREAK}
+
+
+def named_words(texts: str | Iterable[str]) -> set[str]:
+    """The words that a user names. Each part of `scikit-learn` is one, as it is in a text."""
+    named = set()
+    for text in strings(texts):
+        if not (words := words_in(text)):
+            raise InputError(
+                f"{text[:60]!r} is no word, so is never checked; give up to {LONGEST} letters."
+            )
+        named |= words
+    return named
+
+
+def restyle(word: str, like: str) -> str:
+    """Give a stored word the capitals and the apostrophe of the word that it replaces."""
+    if "’" in like:
+        word = word.replace("'", "’")
+    if len(like) > 1 and like.isupper():
+        return word.upper()
+    return word.capitalize() if like[:1].isupper() else word
+
+
+def strings(texts: str | Iterable[str]) -> Iterator[str]:
+    """Take a lone text as itself, not as its letters."""
+    for text in [texts] if isinstance(texts, str) else texts:
+        if not isinstance(text, str):
+            raise InputError(f"A lexicon reads text, not {type(text).__name__}; give strings.")
+        yield text
+
+
+def batched(items: Iterable[T], size: int = 1_000) -> Iterator[list[T]]:
+    """By default, as many words as may have their candidates in memory at once."""
+    remaining = iter(items)
+    return iter(lambda: list(islice(remaining, size)), [])

@@ -1,0 +1,124 @@
+"""Finds the words that look or sound like a misspelling, without reading any others.
+
+Two words within two edits of each other become the same string when up to two letters are
+deleted from each (Wolf Garbe's symmetric delete), and so do their first seven letters. Each
+word is therefore stored under the deletes of its prefix, and under its phonetic keys.
+"""
+
+import unicodedata
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import combinations, groupby
+
+from doublemetaphone import doublemetaphone  # type: ignore[import-untyped]
+
+from nbstore.storage import word_tables
+from nbstore.storage.transaction import Transaction, to_json
+
+PREFIX = 7
+_WORDS_AT_ONCE = 50_000  # their keys take about 70 MB
+
+
+def delete_keys(word: str, depth: int = 2) -> set[str]:
+    prefix = word[:PREFIX]
+    keys = {prefix}
+    for length in range(max(0, len(prefix) - depth), len(prefix)):
+        keys.update(map("".join, combinations(prefix, length)))
+    return keys
+
+
+def sound_keys(word: str) -> set[str]:
+    """Double Metaphone knows only a to z, so a word in another alphabet has no key."""
+    if not word.isascii():
+        letters = unicodedata.normalize("NFD", word)
+        word = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return {f"~{key}" for key in doublemetaphone(word) if key} if word.isascii() else set()
+
+
+class WordIndex:
+    def __init__(self, tx: Transaction, model_id: int) -> None:
+        self._tx = tx
+        self._model_id = model_id
+
+    def find(self, keys: Mapping[str, Iterable[str]]) -> dict[str, list[str]]:
+        """For each word, all that is stored under any of the keys given for it."""
+        dialect = self._tx.dialect
+        rows = self._tx.rows(
+            f"""SELECT asked.key, (
+                    SELECT {dialect.join_text}(i.words, ' ')
+                    FROM {dialect.each("asked.value")} AS k {self._probe()})
+                FROM {dialect.each(":keys")} AS asked""",
+            model=self._model_id,
+            keys=to_json({word: dict.fromkeys(its_keys, 0) for word, its_keys in keys.items()}),
+        )
+        return {word: found.split(" ") if found else [] for word, found in rows}
+
+    def add(self, words: Collection[str]) -> None:
+        for entries in _entries(words):
+            self._write(entries, "nb_word_index.words || ' ' || excluded.words")
+
+    def remove(self, words: Collection[str]) -> None:
+        each = self._tx.dialect.each(":keys")
+        gone = set(words)
+        for entries in _entries(words):
+            rows = self._tx.rows(
+                f"SELECT i.key, i.words FROM {each} AS k {self._probe()}",
+                model=self._model_id,
+                keys=to_json(entries),
+            )
+            left = {
+                key: " ".join(word for word in stored.split(" ") if word not in gone)
+                for key, stored in rows
+            }
+            self._write({key: rest for key, rest in left.items() if rest}, "excluded.words")
+            self._tx.rows(
+                self._tx.dialect.delete(
+                    word_tables.index,
+                    f"{each} AS k",
+                    "doomed.model_id = :model AND doomed.key = k.key",
+                ),
+                model=self._model_id,
+                keys=to_json({key: 0 for key, rest in left.items() if not rest}),
+            )
+
+    def holds_exactly(self, words: Iterable[str]) -> bool:
+        """Compares sums of hashes, which need neither order nor memory."""
+        expected = sum(
+            hash(f"{key} {word}") for word in words for key in delete_keys(word) | sound_keys(word)
+        )
+        rows = self._tx.stream(
+            "SELECT key, words FROM nb_word_index WHERE model_id = :model", model=self._model_id
+        )
+        return expected == sum(
+            hash(f"{key} {word}") for key, stored in rows for word in stored.split(" ")
+        )
+
+    def _write(self, entries: dict[str, str], on_conflict: str) -> None:
+        self._tx.rows(
+            f"""INSERT INTO nb_word_index (model_id, key, words)
+                SELECT :model, key, value FROM {self._tx.dialect.each(":entries")}
+                WHERE true ORDER BY key
+                ON CONFLICT (model_id, key) DO UPDATE SET words = {on_conflict}""",
+            model=self._model_id,
+            entries=to_json(entries),
+        )
+
+    def _probe(self) -> str:
+        return self._tx.dialect.probe("nb_word_index", "i", "i.model_id = :model AND i.key = k.key")
+
+
+def _entries(words: Collection[str]) -> Iterator[dict[str, str]]:
+    """The rows that would hold just these words, a part of them at a time."""
+    ordered = sorted(words)
+    for start in range(0, len(ordered), _WORDS_AT_ONCE):
+        entries: dict[str, str] = {}
+        for keys, text in _filings(ordered[start : start + _WORDS_AT_ONCE]):
+            for key in keys:
+                entries[key] = f"{entries[key]} {text}" if key in entries else text
+        yield entries
+
+
+def _filings(ordered: list[str]) -> Iterator[tuple[set[str], str]]:
+    for prefix, family in groupby(ordered, lambda word: word[:PREFIX]):
+        yield delete_keys(prefix), " ".join(family)
+    for word in ordered:
+        yield sound_keys(word), word

@@ -109,8 +109,7 @@ class FolderSource(Source):
             on_bytes = self.options.on_bytes if show_progress else None
             chunks = Lookahead(read_bytes(file.path, file.name, on_bytes))
             if self.is_mail and (kind := self._format(file, chunks)) == "mbox":
-                # One message with an envelope line looks like a mailbox too, but is not named so.
-                is_named = formats.by_extension(file.name) == "mbox" or "." not in file.path.name
+                is_named = formats.by_extension(file.name) == "mbox"  # As spam.mbox is.
                 label = file.label or (_stem(file) if is_named else None)
                 yield from _messages(file, chunks, kind, label)
             elif expected.labelled and has_labels and not file.label:

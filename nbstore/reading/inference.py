@@ -11,6 +11,7 @@ from nbstore.errors import InputError
 from nbstore.reading.cells import MOST_NUMERALS, ONLY_EMPTY, read_category, read_text
 from nbstore.reading.columns import ID, LABEL, Columns
 from nbstore.reading.layout import check_names, column_names, label_column, no_label, too_wide
+from nbstore.reading.memory import MemorySource
 from nbstore.reading.numbers import NO_NUMBER, Numeral, is_code, readings
 from nbstore.reading.rows import PLAIN, Row, listing, quote, sample
 from nbstore.reading.sources import Source
@@ -25,7 +26,9 @@ _WORD = rf"[{_UNSPACED}]{{1,2}}|[^\s{_UNSPACED}]+"
 
 def settle_columns(source: Source, stated: Columns, stored: Columns) -> Columns:
     """The roles for ingesting a source: the stored ones, the stated ones, and guesses."""
-    survey = _Survey(source, stored.merged(stated), stated)
+    # A caller's mappings may each lack an attribute, and may come one at a time.
+    required = stated.named - stored.named if isinstance(source, MemorySource) else stated.named
+    survey = _Survey(source, stored.merged(stated), required)
     survey.check()
     columns = survey.columns
     source.settled = True
@@ -53,13 +56,13 @@ class _Values:
 class _Survey:
     """Looks at a source's first rows, and no further than there is something to find out."""
 
-    def __init__(self, source: Source, columns: Columns, stated: Columns) -> None:
+    def __init__(self, source: Source, columns: Columns, required: frozenset[str]) -> None:
         self.columns = columns
         self.names: dict[str, None] = {}
         self.unnamed: dict[str, _Values] = {}
         self.labelled_rows = 0
         self._source = source
-        self._stated = stated
+        self._required = required
         self._has_labels = source.options.label is not None
         self._is_plain = False
 
@@ -88,7 +91,7 @@ class _Survey:
             raise no_label(self._source, self.columns, None if self._is_plain else self.names)
 
     def _absent(self) -> Collection[str]:
-        return self._stated.named - self.names.keys()
+        return self._required - self.names.keys()
 
     def _meet(self, row: Row) -> tuple[int | None, list[tuple[int, _Values]]]:
         """Note a new set of names. Gives the places of its label and of its unnamed columns."""

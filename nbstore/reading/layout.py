@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from nbstore import limits
@@ -93,7 +94,7 @@ def no_label(source: Source, columns: Columns, names: Iterable[str] | None) -> I
         )
     return InputError(
         f"{source.name} has no label column {columns.label or LABEL!r}, only {listing(names)};"
-        " name one with --label-column, or give every record the same with --label NAME."
+        " name one in the first row or with --label-column, or give them all --label NAME."
     )
 
 
@@ -113,6 +114,7 @@ class RowReader:
         self._coming = coming
         self._id_column = id_column
         self._numerals = numerals
+        self._current: list[Row] = []
         self._readers: dict[str, cells.Reader] = {}
         self._numbers: dict[str, NumberColumn] = {}
         self._layouts: dict[tuple[str, ...], Layout] = {}
@@ -125,6 +127,7 @@ class RowReader:
         return layout
 
     def values(self, row: Row, layout: Layout) -> dict[str, str]:
+        self._current = [row]
         values = {}
         row_cells = row.cells
         size = 0
@@ -166,7 +169,7 @@ class RowReader:
         )
 
     def _coming_cells(self, wanted: Collection[str]) -> Iterator[str]:
-        for row in sample(self._coming()):
+        for row in sample(chain(self._current, self._coming())):
             for name, cell in zip(row.names, row.cells, strict=True):
                 if fold(name) in wanted:
                     yield cell

@@ -21,16 +21,16 @@ class Numeral(str):
     __slots__ = ()
 
 
-def _pattern(mark: str, thousands: str) -> re.Pattern[str]:
-    # Groups of two before the last three are the Indian way: 12,34,567.
-    grouped = rf"[1-9]\d{{0,2}}([{thousands} '’])(?:\d{{3}}\1)*\d{{3}}|[1-9]\d?(?:,\d\d)+,\d{{3}}"
-    if mark == ",":
-        grouped = grouped.partition("|")[0]
+def _pattern(mark: str, grouped: str) -> re.Pattern[str]:
     digits = rf"(?:\d+|{grouped})(?:[{mark}]\d*)?|[{mark}]\d+"
     return re.compile(rf"[+-]?(?:{digits})(?:[eE][+-]?\d{{1,4}})?", re.ASCII)
 
 
-_PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+_PATTERNS = {
+    # Groups of two before the last three are the Indian way: 12,34,567.
+    ".": _pattern(".", r"[1-9]\d{0,2}([, '’])(?:\d{3}\1)*\d{3}|[1-9]\d?(?:,\d\d)+,\d{3}"),
+    ",": _pattern(",", r"[1-9]\d{0,2}([. '’])(?:\d{3}\1)*\d{3}"),
+}
 _TO_PLAIN = {".": str.maketrans("", "", ", '’"), ",": str.maketrans(",", ".", ". '’")}
 
 

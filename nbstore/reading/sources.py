@@ -87,14 +87,11 @@ class StreamSource(Source):
     def __init__(self, name: str, device: Path | None, options: ReadOptions) -> None:
         super().__init__(name, None, options)
         self._chunks = Lookahead(read_bytes(device, name, options.on_bytes))
-        self._format: str | None = None
         self._rows: Lookahead[Row] | None = None
 
-    @property
+    @cached_property
     def is_mail(self) -> bool:
-        if self._format is None:
-            self._format = formats.binary_format(self.name, self._chunks, self.options) or "text"
-        return self._format in formats.MAIL
+        return formats.binary_format(self.name, self._chunks, self.options) in formats.MAIL
 
     def rows(self, expected: Expected) -> Lookahead[Row]:
         if self._rows is None:

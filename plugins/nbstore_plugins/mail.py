@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from nbstore.plugin import Extractor, hookimpl
-from nbstore_plugins.extractors import split_words, word_bigrams
+from nbstore_plugins.extractors import split_words
 
 if TYPE_CHECKING:
     from email.message import Message
@@ -31,7 +31,7 @@ _TELLING_HEADERS = (
     "x-priority",
 )
 _TELLING_BY_PRESENCE = ("in-reply-to", "references", "list-unsubscribe")
-_SIGNS_OF_MAIL = ("from", "to", "subject", "received", "message-id", "content-type")
+_SIGNS_OF_MAIL = ("from", "subject", "received", "message-id", "content-type")
 _LONGEST_HEADER = 2_000
 
 _UNSEEN_HTML = r"(?is)<!--.*?(?:-->|\Z)|<(style|script)\b.*?(?:</\1\s*>|\Z)"
@@ -40,7 +40,7 @@ _FILTER_VERDICT = r"(?i)^\s*(?:\*+\s*spam\s*\*+|\[spam\])\s*"
 
 
 class Email(Extractor):
-    """A mail's decoded text, the hosts that it links to, and its sender's headers, once each."""
+    """A mail's decoded words, the hosts that it links to, and its sender's headers, once each."""
 
     name = "email"
     once_per_document = True
@@ -54,7 +54,8 @@ class Email(Extractor):
             message = email.message_from_string(source)
             if any(name in message for name in _SIGNS_OF_MAIL):
                 return {*_header_features(message), *_part_features(message)}
-        except RecursionError:  # Parts within parts, hundreds deep.
+        except (RecursionError, TypeError, ValueError):
+            # `email` fails on malformed parameters and endless nesting, but words remain.
             pass
         return _text_features(source)
 
@@ -64,7 +65,7 @@ def _header_features(message: "Message") -> Iterator[str]:
         value = _decode_header(message.get(name, ""))
         if name == "subject":
             value = re.sub(_FILTER_VERDICT, "", value)
-            yield from word_bigrams(value)
+            yield from split_words(value)
         yield from (f"{name}:{word}" for word in split_words(value))
     yield from (f"header:{name}" for name in _TELLING_BY_PRESENCE if name in message)
 
@@ -87,7 +88,8 @@ def _part_features(part: "Message") -> Iterator[str]:
 
 
 def _text_features(text: str) -> set[str]:
-    return word_bigrams(_storable(text)).union(_links(text))
+    # Mail is long enough for single words: pairs did no better in cross-validation.
+    return {*split_words(_storable(text)), *_links(text)}
 
 
 def _html_features(source: str) -> set[str]:
@@ -124,16 +126,20 @@ def _decode_body(part: "Message") -> str:
     import webencodings
 
     text = str(part.get_payload() or "")
-    encoding = webencodings.lookup(part.get_content_charset("")) or webencodings.UTF8
+    encoding = webencodings.lookup(part.get_content_charset(""))
+    if not encoding or encoding.name == "replacement":  # Which would blank the whole text.
+        encoding = webencodings.UTF8
     transfer = part.get("content-transfer-encoding", "").strip().lower()
-    if transfer == "quoted-printable":
-        content = quopri.decodestring(webencodings.encode(text, encoding, "replace"))
-    elif transfer == "base64":
+    if transfer == "base64":
         content = _from_base64(text)
     elif text.isascii():
         content = text.encode()
+    elif transfer == "quoted-printable":
+        content = webencodings.encode(text, encoding, "replace")
     else:
         return text
+    if transfer == "quoted-printable":
+        content = quopri.decodestring(content)
     return str(webencodings.decode(content, encoding, "replace")[0])
 
 

@@ -73,7 +73,7 @@ def read_rows(
         return workbooks.read_rows(name, b"".join(chunks), options.sheet, expected)
 
     texts = Lookahead(decode(chunks, name, options.encoding))
-    kind = kind or _text_format(_head(texts.peek(), "\n"), options, expected)
+    kind = kind or _text_format(texts, options, expected)
     if kind in ("csv", "tsv"):
         from nbstore.reading.formats import delimited
 
@@ -91,28 +91,40 @@ def read_rows(
     return read_lines(name, texts, expected.querying)
 
 
-def _text_format(head: str, options: ReadOptions, expected: Expected) -> str:
-    line = re.split("[\r\n]", head.lstrip(), maxsplit=1)[0].rstrip()
-    if re.match(r'\{\s*".*\}$', line):
+def _text_format(texts: Lookahead[str], options: ReadOptions, expected: Expected) -> str:
+    # Someone who types queries wants an answer to the first before typing the second.
+    head = _head(texts.peek(), "\n", lines=1 if expected.querying else 30)
+    first, *others = re.split("[\r\n]+", head.strip(), maxsplit=30)[:30]
+    if re.match(r'\{\s*".*\}\s*$', first):
         return "jsonl"
-    if re.match(r'\{\s*("|$)|\[\s*(\{\s*("|$)|"[^"]*"\s*[,\]]|\]?$)', line):
+    if re.match(r'\{\s*("|$)|\[\s*(\{\s*("|$)|"[^"]*"\s*[,\]]|\]?$)', first):
         return "json"
-    if re.search(r"(^|\s)__label__\S", line):
+    if re.search(r"(^|\s)__label__\S", first):
         return "fasttext"
-    # Plain lines have no labels, so input that needs them can only be a table.
-    if expected.labelled or options.delimiter or re.match('"?sep=."?$', line):
+    if options.delimiter or re.match('"?sep=."?$', first):
         return "csv"
-    for delimiter in DELIMITERS:
-        if delimiter in line and expected.count_in(line.replace('"', "").split(delimiter)):
-            return "csv"
-    return "text"
+    is_table = any(_is_table(first, others, delimiter, expected) for delimiter in DELIMITERS)
+    return "csv" if is_table else "text"
 
 
-def _head(chunks: Iterable[AnyStr], end: AnyStr) -> AnyStr:
-    """The start of the input, up to at least `end`: a pipe may hand it over in small pieces."""
+def _is_table(first: str, others: list[str], delimiter: str, expected: Expected) -> bool:
+    def names_in(line: str) -> int:
+        return expected.count_in(line.replace('"', "").split(delimiter)) if delimiter in line else 0
+
+    # Plain lines have no labels, so where labels are needed a little evidence is enough.
+    if expected.labelled:
+        is_regular = bool(others) and first.count(delimiter) == others[0].count(delimiter) > 0
+        return is_regular or any(map(names_in, [first, *others]))
+    if names_in(first) and f"{delimiter} " not in first:  # Not "Text, call or write".
+        return True
+    return any(names_in(line) > 1 for line in [first, *others])
+
+
+def _head(chunks: Iterable[AnyStr], end: AnyStr, lines: int = 1) -> AnyStr:
+    """The start of the input, some `lines` of it at least: a pipe may hand it over in pieces."""
     head = end[:0]
     for chunk in chunks:
         head += chunk
-        if end in head.lstrip() or len(head) >= CHUNK:
+        if head.lstrip().count(end) >= lines or len(head) >= CHUNK:
             break
     return head

@@ -146,13 +146,17 @@ class _Parts:
         headers = BytesHeaderParser().parsebytes(b"".join(self._lines))
         if not self._texts:
             self.headers = headers
-        if boundary := headers.get_boundary():
+        try:
+            boundary, charset = headers.get_boundary(), headers.get_content_charset()
+        except (TypeError, ValueError):  # How `email` fails on malformed parameters.
+            boundary = charset = None
+        if boundary:
             self._boundaries.add(boundary.encode(errors="replace"))
         self._in_header = headers.get_content_type() == "message/rfc822"  # A forwarded message.
         kind = headers.get_content_maintype()
         is_text = kind == "text" and headers.get_content_disposition() != "attachment"
         is_kept = is_text or kind == "multipart" or self._in_header
-        self._start((headers.get_content_charset() or "utf-8") if is_kept else None)
+        self._start((charset or "utf-8") if is_kept else None)
 
     def _start(self, charset: str | None) -> None:
         """Decode the lines so far, and go on in another charset."""

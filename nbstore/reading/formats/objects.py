@@ -124,7 +124,9 @@ def _row(name: str, line: int, value: Any, finished: bool) -> Row:
 
 
 def _is_cut_off(error: json.JSONDecodeError) -> bool:
-    return error.msg.startswith("Unterminated") or len(error.doc) - error.pos < len("-Infinity ")
+    """Whether more text might mend the error."""
+    tail = error.doc[error.pos : error.pos + 20]
+    return error.msg.startswith("Unterminated") or (len(tail) < 10 and "}" not in tail)
 
 
 def _invalid(where: str, error: json.JSONDecodeError, advice: str) -> InputError:

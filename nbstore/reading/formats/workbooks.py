@@ -2,9 +2,17 @@
 
 import io
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotLoaded,
+    MergedCellsNotSupported,
+    SheetVisibleEnum,
+)
 
 from nbstore.errors import InputError
 from nbstore.reading.cells import to_cell
@@ -27,7 +35,7 @@ def read_rows(name: str, content: bytes, sheet: str | None, expected: Expected) 
 def _named(name: str, book: CalamineWorkbook, wanted: str) -> list[CalamineSheet]:
     for sheet in book.sheet_names:
         if fold(sheet) == fold(wanted):
-            return [book.get_sheet_by_name(sheet)]
+            return [_load(book, sheet)]
     raise InputError(
         f"{name} has no sheet {wanted!r}; give --sheet one of {listing(book.sheet_names)}."
     )
@@ -36,7 +44,7 @@ def _named(name: str, book: CalamineWorkbook, wanted: str) -> list[CalamineSheet
 def _likely(name: str, book: CalamineWorkbook, expected: Expected) -> list[CalamineSheet]:
     """The one sheet that holds the table, if any holds something."""
     visible = (s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
-    sheets = [sheet for sheet in map(book.get_sheet_by_name, visible) if sheet.height]
+    sheets = [sheet for title in visible if (sheet := _load(book, title)).height]
     tables = [
         sheet
         for sheet in sheets
@@ -50,10 +58,21 @@ def _likely(name: str, book: CalamineWorkbook, expected: Expected) -> list[Calam
     return tables or sheets
 
 
+def _load(book: CalamineWorkbook, title: str) -> CalamineSheet:
+    try:
+        return book.get_sheet_by_name(title, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        return book.get_sheet_by_name(title, load_merged_cells=False)
+
+
 def _raw_rows(sheet: CalamineSheet) -> Iterator[RawRow]:
-    if not sheet.height:
-        return
-    for number, values in enumerate(sheet.iter_rows(), 1):
+    rows = sheet.to_python(skip_empty_area=False)
+    # A cell that is merged down several rows is each one's value, but is stored in the first.
+    with suppress(MergedCellsNotSupported, MergedCellsNotLoaded):
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+            for row in rows[top + 1 : bottom + 1]:
+                row[left : left + 1] = rows[top][left : left + 1]
+    for number, values in enumerate(rows, 1):
         yield f"sheet {sheet.name!r}, row {number}", [_cell(value) for value in values], True
 
 

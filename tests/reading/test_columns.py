@@ -1,0 +1,188 @@
+"""Roles, inference and numbers."""
+
+import json
+
+import pytest
+
+from nbstore.errors import InputError, LimitError, SettingError
+from nbstore.reading import Columns, ReadOptions, open_sources, read_records, rows
+
+
+def column(cells, name="x", delimiter="\t"):
+    return f"label{delimiter}{name}\n" + "".join(f"a{delimiter}{cell}\n" for cell in cells)
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [
+        (range(10), "category"),
+        (range(11), "number"),
+        ([1, 2.5], "number"),
+        (["1.5", "NA", "null", "?", ""], "number"),
+        (["1,5", "2,5"], "number"),
+        (["007", *range(20)], "category"),
+        (["NA", "EU"], "category"),
+        (["A/5", "PC 17", 1.5, 2.5, 3.5], "category"),
+        (["2024-01-31", "31.01.2024"], "category"),
+        (["Ada Lovelace", "Alan Turing"], "category"),
+        (["none of the above", "all of the above"] * 5, "category"),
+        (["win a big prize", "lunch at noon?"], "text"),
+        (["速度也太慢了，两个半小时才送到", "味道不错，下次再来"], "text"),
+        (["", "?"], None),
+    ],
+)
+def test_kinds_are_inferred(write, ingest, cells, kind):
+    content = "label\ty\tx\n" + "".join(f"a\tb\t{cell}\n" for cell in cells)
+    columns, _ = ingest(write("in.tsv", content))
+    assert columns.kinds.get("x") == kind
+    assert ("x" in columns.inferred) == bool(kind)
+
+
+@pytest.mark.parametrize(
+    ("name", "step", "ignored"),
+    [("ID", 1, True), ("user_id", 70, True), ("PassengerId", 1, True), ("paid", 70, False)],
+)
+def test_a_column_that_numbers_the_rows_is_not_learned(write, ingest, name, step, ignored):
+    content = f"{name},x,label\n" + "".join(f"{n * step},p,a\n" for n in range(20))
+    columns, records = ingest(write("in.csv", content))
+    assert columns.ignored == ((name.lower(),) if ignored else ())
+    assert records[0].id is None
+
+
+def test_beside_a_text_other_columns_are_used_only_if_named(write, ingest):
+    path = write("in.csv", "label,text,stars,town\na,good,5,Bath\n")
+    columns, [record] = ingest(path, Columns.stated(category=["Town"]))
+    assert record.values == {"text": "good", "town": "Bath"}
+    assert ingest(path, stored=columns) == (columns, [record])
+
+
+def test_stored_roles_serve_later_files(write, ingest):
+    stated = Columns.stated(label="Class", id="key", weight="n", ignore=["note"], missing=["-"])
+    first = write("first.csv", "class,key,n,note,x,y\na, k1 ,3,hi,p,-\n")
+    stored, [record] = ingest(first, stated)
+    assert (record.label, record.id, record.weight, record.values) == ("a", "k1", 3, {"x": "p"})
+    assert Columns.from_json(json.loads(json.dumps(stored.to_json()))) == stored
+
+    columns, [record] = ingest(write("later.csv", "class,note,y\nb,ho,1.5\n"), stored=stored)
+    assert (record.id, record.weight, record.values) == (None, 1, {"y": "1.5"})
+    assert columns.kinds == {"x": "category", "y": "number"}
+
+
+def test_a_label_for_all_overrules_the_column(pairs):
+    assert pairs("label,x\na,p\n,q\n", label=" b ") == [("b", {"x": "p"}), ("b", {"x": "q"})]
+
+
+def test_roles_merge():
+    inferred = Columns(kinds={"x": "category"}, inferred=("x",), numerals=("x",))
+    stated = Columns.stated(category=["x"])
+    assert Columns.from_json({}) == Columns()
+    assert inferred.merged(inferred) == inferred
+    assert inferred.merged(stated) == stated.merged(inferred) == stated
+    ignoring = stated.merged(Columns.stated(ignore=["x"]))
+    assert (ignoring.attribute("x"), ignoring.merged(stated).attribute(" X")) == (None, "x")
+    with pytest.raises(SettingError, match="holds 'x' as category, so it cannot be number"):
+        inferred.merged(Columns.stated(number=["x"]))
+    with pytest.raises(SettingError, match="both the model's label and"):
+        inferred.merged(Columns.stated(label="x"))
+    with pytest.raises(SettingError, match="both --text and --ignore"):
+        Columns.stated(text=["x"], ignore=["X"])
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "numbers"),
+    [
+        (["1.234", "-2e3", "+.5"], {}, [1.234, -2000, 0.5]),
+        (["1,234", "2.5"], {}, [1234, 2.5]),
+        (["1,234", "2,5"], {}, [1.234, 2.5]),
+        (["1.234", "2,5"], {}, [1234, 2.5]),
+        (["1,234"], {"decimal": ","}, [1.234]),
+        (["1.234"], {"decimal": ","}, [1234]),
+        (["1\xa0234,5", "0,125"], {}, [1234.5, 0.125]),
+        (["1'234.5", "12,34,567", "−１２．５"], {}, [1234.5, 1234567, -12.5]),
+    ],
+)
+def test_numbers_are_read_as_written(pairs, cells, options, numbers):
+    assert [float(values["x"]) for _, values in pairs(column(cells), **options)] == numbers
+
+
+def test_another_column_can_show_the_decimal_mark(pairs):
+    assert pairs("label\tn\tx\na\t1.500\t2,5\n") == [("a", {"n": "1500", "x": "2.5"})]
+
+
+def test_categories_that_are_spelled_two_ways_by_programs_agree(pairs):
+    found = pairs(column(["007", "7", "7.0", "TRUE", "true"]))
+    assert [values["x"] for _, values in found] == ["007", "7", "7", "true", "true"]
+
+
+NUMBER = Columns.stated(number=["x"])
+
+
+@pytest.mark.parametrize(
+    ("content", "stated", "message"),
+    [
+        (column(["1,234"]), None, "line 2, column 'x': '1,234' may be 1234 or 1.234.*--decimal"),
+        (column(["1.234"], delimiter=";"), None, "may be 1.234 or 1234"),
+        (column(["1.5", "2,5"]), None, "line 3.*does not fit the decimal point"),
+        (column([1.5, "about 2", 3.5]), None, "line 3, column 'x': 'about 2' is among numbers"),
+        (column(["red", "Red"]), None, "line 3, column 'x': 'Red' is almost 'red'"),
+        (column(["inf"]), NUMBER, "'inf' is not a number"),
+        (column(["1_000"]), NUMBER, "'1_000' is not a number"),
+        (column(["10²"]), NUMBER, "'10²' is not a number"),
+        (column(["p"], "y"), NUMBER, "no column 'x'; its columns are 'label', 'y'"),
+        ("label,y,x\na,p,1.5\n", Columns.stated(weight="x"), "'1.5' is not a weight"),
+        ("label,y,x\na,p,-1\n", Columns.stated(weight="x"), "'-1' is not a weight"),
+        ("label,y,x\na,p,\n", Columns.stated(weight="x"), "'' is not a weight"),
+        ("label,y,x\na,p,1\na,p,\n", Columns.stated(id="x"), "line 3, column 'x': the id is empty"),
+    ],
+)
+def test_a_doubtful_cell_is_named(pairs, content, stated, message):
+    with pytest.raises(InputError, match=message):
+        pairs(content, stated=stated)
+
+
+def test_huge_numbers_and_weights_are_refused(pairs):
+    with pytest.raises(LimitError, match="'1e60' is too large"):
+        pairs(column(["1e60"]), stated=NUMBER)
+    with pytest.raises(LimitError, match="too heavy"):
+        pairs("label,y,x\na,p,1e13\n", stated=Columns.stated(weight="x"))
+
+
+def test_an_inferred_category_of_numbers_cannot_pass_ten_values(write, ingest):
+    columns, _ = ingest(write("first.tsv", column(range(9))))
+    [source] = open_sources([write("later.tsv", column([3, 9, 10]))], ReadOptions())
+    known = {"x": [str(n) for n in range(9)]}
+    with pytest.raises(InputError, match=r"line 4, column 'x': '10' makes over 10.*--number"):
+        list(read_records(source, columns, known_values=known))
+    assert len(list(read_records(source, columns, known_values={"x": [*known["x"], "n"]}))) == 3
+    stated = columns.merged(Columns.stated(category=["x"]))
+    assert len(list(read_records(source, stated, known_values=known))) == 3
+
+
+def test_a_column_that_fills_only_after_the_sample_is_not_dropped(pairs, monkeypatch):
+    monkeypatch.setattr(rows, "SAMPLE_ROWS", 2)
+    with pytest.raises(InputError, match="line 4, column 'y': this column has no value in the"):
+        pairs("label,x,y\na,p,\na,p,\na,p,q\n")
+
+
+def test_a_file_that_shares_no_column_with_the_model_is_refused(write, ingest):
+    with pytest.raises(InputError, match="columns 'label', 'body', but the model reads 'text'"):
+        ingest(write("in.csv", "label,body\na,hi\n"), stored=Columns.stated(text=["text"]))
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "numbers", "others"),
+    [
+        ("tables/adult/train.csv", 32_561, 6, {"category"}),
+        ("tables/iris/train.csv", 120, 4, set()),
+        ("tables/mushroom/train.csv", 6_499, 0, {"category"}),
+        ("tables/votes/train.csv", 348, 0, {"category"}),
+        ("text/20news/test.csv.gz", 7_532, 0, {"text"}),
+        ("text/sms/train.csv", 4_459, 0, {"text"}),
+        ("text/waimai/train.csv", 9_589, 0, {"text"}),
+    ],
+)
+def test_real_data_is_read_whole(data, ingest, name, count, numbers, others):
+    columns, records = ingest(data / name)
+    kinds = list(columns.kinds.values())
+    assert sum(record.label is not None for record in records) == count
+    assert (kinds.count("number"), set(kinds) - {"number"}) == (numbers, others)

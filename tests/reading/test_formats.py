@@ -1,0 +1,179 @@
+"""JSON, plain lines, fastText, folders and pipes."""
+
+import gzip
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nbstore import limits
+from nbstore.errors import InputError, LimitError
+from nbstore.reading import (
+    Columns,
+    ReadOptions,
+    open_sources,
+    read_records,
+    settle_columns,
+    streams,
+)
+
+OBJECTS = [{"label": "a", "text": "one, é"}, {"Text": "two", "Label": 2}]
+RECORDS = [("a", {"text": "one, é"}), ("2", {"text": "two"})]
+LINES = "".join(json.dumps(item) + "\n" for item in OBJECTS)
+
+
+@pytest.mark.parametrize("name", ["in.json", "in.jsonl", "in.log", "-"])
+@pytest.mark.parametrize(
+    "content", [LINES, "\n" + LINES, json.dumps(OBJECTS), json.dumps(OBJECTS, indent=2)]
+)
+def test_json_is_read_however_it_is_laid_out(pairs, content, name):
+    assert pairs(content, name) == RECORDS
+
+
+@given(texts=st.lists(st.text('a"\\]},\né😀').map("x{}x".format)), chunk=st.integers(3, 30))
+def test_an_array_is_read_in_chunks_of_any_size(pairs, monkeypatch, texts, chunk):
+    monkeypatch.setattr(streams, "CHUNK", chunk)
+    items = [{"label": "a", "more": [-1.5e-9, None, False], "text": text} for text in texts]
+    assert [values["text"] for _, values in pairs(json.dumps(items), "in.json")] == texts
+
+
+def test_keys_may_vary_and_nest(pairs):
+    content = (
+        '{"label": "a", "x": 0.10000000000000000001, "user": {"town": "Bath"}}\n'
+        '{"x": 7}\n{"label": ["b"], "x": NaN, "ok": true, "user": null}\n'
+    )
+    assert pairs(content, "in.jsonl") == [
+        ("a", {"user.town": "Bath", "x": "0.10000000000000000001"}),
+        (None, {}),
+        ("b", {"ok": "true"}),
+    ]
+
+
+def test_a_last_line_that_is_still_being_written_waits(write, ingest):
+    _, records = ingest(write("in.jsonl", LINES + '{"label": "a", "te'))
+    assert [(r.label, r.finished) for r in records] == [("a", True), ("2", True), (None, False)]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("in.jsonl", LINES + "{oops}\n", "line 3: this is not valid JSON"),
+        ("in.jsonl", LINES + '{"label": "a",}', "line 3: this is not valid JSON"),
+        ("in.jsonl", LINES + "7\n", "line 3: this is not a JSON object"),
+        ("in.jsonl", '{"label": ["a", "b"], "text": "x"}', "column 'label': 'a, b' is a list"),
+        ("in.json", json.dumps(OBJECTS, indent=0)[:-2], "line 9: the JSON array lacks"),
+        ("in.json", '[\n{"label": "a",\n"text" "x"}]', "line 3: this is not valid JSON"),
+        ("in.txt", "__label__a __label__b text\n", "line 1: there are several labels"),
+        ("in.txt", 'Dear all,\n"Hello" there, and, so on\n', "has no labels.*--label NAME"),
+        ("in.zip", "PK\3\4", "unpack it"),
+    ],
+)
+def test_a_fault_is_named_with_its_place(pairs, name, content, message):
+    with pytest.raises(InputError, match=message):
+        pairs(content, name)
+
+
+def test_every_record_has_an_id_or_none_has(pairs):
+    keyed = '{"label": "a", "text": "x", "key": 1}\n'
+    with pytest.raises(InputError, match="line 2: the id is empty"):
+        pairs(keyed + LINES, "in.jsonl", Columns.stated(id="key"))
+    with pytest.raises(InputError, match="line 3, column 'key': the records before"):
+        pairs(LINES + keyed, "in.jsonl", Columns.stated(id="key"))
+
+
+@pytest.mark.parametrize("name", ["in.json", "in.jsonl"])
+@pytest.mark.parametrize("depth", [limits.JSON_DEPTH, 100_000])
+def test_deep_nesting_is_refused(pairs, name, depth):
+    with pytest.raises(LimitError, match="line 1: the record is nested over 64 deep"):
+        pairs('{"label": "a", "x": ' + "[" * depth + "]" * depth + "}", name)
+
+
+@pytest.mark.parametrize("name", ["in.txt", "-"])
+def test_lines_are_texts_under_a_label(pairs, name):
+    found = pairs("Text, call or write\r\n\r\n[1] a note\r\n", name, label="a")
+    assert found == [("a", {"text": "Text, call or write"}), ("a", {"text": "[1] a note"})]
+    assert pairs("id,text\n1,hi\n", name, label="a") == [("a", {"text": "hi"})]
+
+
+def test_fasttext_lines(pairs):
+    found = pairs("__label__a one, two\nthree __label__b\nno label\n", "train.txt")
+    assert found == [("a", {"text": "one, two"}), ("b", {"text": "three"}), (None, {})]
+
+
+def test_a_pipe_is_read_once_with_its_sample_replayed(ingest):
+    reading, writing = os.pipe()
+    os.write(writing, gzip.compress(b"label,x\na,1.5\nb,2\n"))
+    os.close(writing)
+    [source] = open_sources([f"/dev/fd/{reading}"], ReadOptions())
+    columns = settle_columns(source, Columns(), Columns())
+    assert [record.values["x"] for record in read_records(source, columns)] == ["1.5", "2"]
+    assert (source.path, source.size, source.is_mail) == (None, None, False)
+    os.close(reading)
+
+
+def test_a_file_is_read_again_and_progress_counts_its_bytes_once(write):
+    counted = []
+    path = write("in.jsonl.gz", gzip.compress(LINES.encode() * 100))
+    [source] = open_sources([path], ReadOptions(on_bytes=counted.append))
+    columns = settle_columns(source, Columns(), Columns())
+    records = list(read_records(source, columns))
+    assert (len(records), sum(counted), source.path) == (200, source.size, Path(path).resolve())
+    assert list(read_records(source, columns)) == records
+
+
+def test_every_path_is_checked_first(write):
+    with pytest.raises(InputError, match=r"There is no file absent\.csv"):
+        open_sources([write("in.csv", ""), "absent.csv"], ReadOptions())
+
+
+def test_folders_label_their_documents(write, ingest):
+    for name in ("pos/1.txt", "pos/old/2.txt", "neg/1.txt", "pos/.DS_Store", ".git/x", "README"):
+        write(f"reviews/{name}", f"in {name}\r\nand more\n")
+    Path("reviews/pos/loop").symlink_to("..")
+    _, records = ingest("reviews")
+    assert [(record.label, record.values.get("text")) for record in records] == [
+        (None, None),
+        ("neg", "in neg/1.txt\nand more"),
+        ("pos", "in pos/1.txt\nand more"),
+        ("pos", "in pos/old/2.txt\nand more"),
+    ]
+    assert len({record.id for record in records[1:]}) == 3
+    assert records[1].document == str(Path("reviews/neg/1.txt").resolve())
+
+    Path("reviews/pos/old/2.txt").rename("reviews/neg/2.txt")
+    moved = ingest("reviews")[1][2]
+    assert (moved.label, moved.id) == ("neg", records[3].id)
+
+
+def test_a_flat_folder_needs_a_label_and_its_tables_stand_alone(write, ingest):
+    write("notes/a.txt", "hello")
+    with pytest.raises(InputError, match="notes has no labels"):
+        ingest("notes")
+    assert ingest("notes", label="x")[1][0].label == "x"
+    write("notes/b.csv", "label,text\n")
+    found = [(s.name, s.is_documents, s.size) for s in open_sources(["notes"], ReadOptions())]
+    assert found == [("notes", True, 5), ("notes/b.csv", False, 11)]
+
+
+def test_faults_in_folders_are_named(write, ingest):
+    write("years/2024/a.csv", "label,text\na,x\n")
+    with pytest.raises(InputError, match="hold tables, not documents"):
+        ingest("years")
+    write("docs/a/1.txt", b"caf\xe9 au lait")
+    with pytest.raises(InputError, match=r"docs/a/1\.txt, line 1.*--encoding"):
+        ingest("docs")
+    Path("empty").mkdir()
+    with pytest.raises(InputError, match="has no files"):
+        ingest("empty")
+
+
+def test_importing_loads_no_format():
+    heavy = {"csv", "gzip", "email.parser", "python_calamine", "regex", "webencodings", "html"}
+    script = "import sys, nbstore.reading; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
+    assert heavy.isdisjoint(loaded.stdout.decode().split())

@@ -1,0 +1,145 @@
+"""Records and queries from Python, and queries from files."""
+
+from decimal import Decimal
+from itertools import count, islice
+
+import numpy as np
+import pytest
+
+from nbstore import limits
+from nbstore.errors import InputError, LimitError
+from nbstore.reading import (
+    Columns,
+    Example,
+    memory_source,
+    query_values,
+    read_records,
+    settle_columns,
+)
+from nbstore.records import Record
+
+TEXT = Columns.stated(text=["text"])
+TABLE = Columns.stated(category=["colour"], number=["size"])
+
+
+def records(items, stored=None, stated=None):
+    source = memory_source(items)
+    return read_records(source, settle_columns(source, stated or Columns(), stored or Columns()))
+
+
+def test_pairs_are_cleaned_alike_the_first_time_and_later():
+    items = [(" e\u0301\0x ", " a "), ("b\r\nc", "a"), ("", "a"), ("x", None)]
+    expected = [
+        Record({"text": "é x"}, "a"),
+        Record({"text": "b\nc"}, "a"),
+        Record({}, "a"),
+        Record({}),
+    ]
+    assert list(records(items * 2)) == expected * 2
+
+
+def test_an_endless_iterable_streams():
+    endless = (({"x": n}, n % 2) for n in count())
+    assert list(islice(records(endless), 2)) == [Record({"x": "0"}, "0"), Record({"x": "1"}, "1")]
+
+
+def test_values_of_any_scalar_type():
+    values = {
+        "a": 1.234,
+        "b": Decimal("2.50"),
+        "c": np.float32(0.1),
+        "d": np.int64(7),
+        "e": np.True_,
+        "f": None,
+        "g": float("nan"),
+    }
+    [record] = records([Example(values, np.int64(1), id=5, weight=3)])
+    assert record == Record(
+        {"a": "1.234", "b": "2.50", "c": "0.1", "d": "7", "e": "true"}, "1", "5", 3
+    )
+
+
+def test_a_text_goes_to_the_only_text_attribute():
+    stored = Columns.stated(text=["review"], number=["stars"])
+    assert list(records([("good", "a")], stored, stored)) == [Record({"review": "good"}, "a")]
+    assert query_values("good", stored) == {"review": "good"}
+
+
+@pytest.mark.parametrize(
+    ("item", "message"),
+    [
+        ("ab", "Item 2: this is not a pair"),
+        (("x", "a", 1), "Item 2: this is not a pair"),
+        ((b"x", "a"), "Item 2: a value of type bytes"),
+        ((["x", "y"], "a"), "Item 2: a list cannot be learned"),
+        (("x", ["a", "b"]), "Item 2: 'a, b' is a list"),
+        (Example("x", "a", id=" "), "Item 2: the id is empty"),
+        (Example("x", "a", weight=0.5), "Item 2: '0.5' is not a weight"),
+        (({"size": float("inf")}, "a"), "Item 2, column 'size': 'inf' is not a number"),
+        (("x" * (limits.RECORD_CHARACTERS + 1), "a"), "Item 2: the record is over"),
+    ],
+    ids=range(9),
+)
+def test_a_bad_item_is_named(item, message):
+    with pytest.raises(InputError, match=message):
+        list(records([("x", "a"), item], TEXT.merged(TABLE)))
+
+
+def test_one_query():
+    assert query_values(" e\u0301\r\nx", TEXT) == {"text": "é\nx"}
+    assert query_values("", TEXT) == {}
+    query = {"Size": "2,5", " COLOUR ": " red ", "other": 1}
+    assert query_values(query, TABLE) == {"colour": "red", "size": "2.5"}
+    assert query_values({"size": None, "colour": 2.0}, TABLE) == {"colour": "2"}
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [
+        ("red", "--set NAME=VALUE"),
+        ({"color": "red"}, "knows none of 'color'; use its attributes: 'colour', 'size'"),
+        ({"size": "1,234"}, "'size' is a number"),
+        (7, "give a text or a mapping"),
+    ],
+)
+def test_a_bad_query_is_explained(query, message):
+    with pytest.raises(InputError, match=message):
+        query_values(query, TABLE)
+
+
+def test_a_huge_query_is_refused():
+    with pytest.raises(LimitError):
+        query_values("x" * (limits.RECORD_CHARACTERS + 1), TEXT)
+
+
+@pytest.mark.parametrize("name", ["in.txt", "-"])
+def test_each_line_is_a_query(write, queries, name):
+    found = queries(write(name, "one, two\n\nthree"), TEXT)
+    assert [query.record.values for query in found] == [{"text": "one, two"}, {}, {"text": "three"}]
+    assert [query.cells["text"] for query in found] == ["one, two", "", "three"]
+
+
+@pytest.mark.parametrize("name", ["in.csv", "-"])
+def test_rows_keep_their_id_and_cells(write, queries, name):
+    [query] = queries(write(name, "ID;Size;Note\n7;2,5;hi\n"), TABLE)
+    assert query.record == Record({"size": "2.5"}, id="7")
+    assert query.cells == {"ID": "7", "Size": "2,5", "Note": "hi"}
+
+
+def test_an_empty_text_in_a_lone_column_is_a_query(write, queries):
+    found = queries(write("in.csv", 'text\na\n""\n\ntext\n'), TEXT)
+    assert [query.record.values for query in found] == [{"text": "a"}, {}, {"text": "text"}]
+
+
+def test_documents_echo_their_path(write, queries):
+    write("inbox/a.txt", "hello")
+    [query] = queries("inbox", TEXT)
+    assert (query.record.values, query.cells) == ({"text": "hello"}, {"source": "inbox/a.txt"})
+    assert query.record.id.startswith("a.txt#")
+
+
+def test_input_must_share_a_column_with_the_model(write, queries):
+    with pytest.raises(InputError, match="columns 'x', 'y', but the model reads 'colour', 'size'"):
+        queries(write("in.csv", "x,y\n1,2\n"), TABLE)
+    with pytest.raises(InputError, match="is plain text, but the model reads"):
+        queries(write("in.txt", "red\n"), TABLE)

@@ -2,13 +2,12 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, ClassVar, Generic, TypeVar
 
 from nbstore.counting.report import Forgotten
 from nbstore.counting.writer import CountStore, Writer, existing_model
-from nbstore.errors import NotFoundError
+from nbstore.snapshots import Snapshots
 from nbstore.storage import models
 from nbstore.storage.database import Database
 from nbstore.storage.ledger import Ledger
@@ -29,7 +28,7 @@ class Model(ABC, Generic[State]):
     def __init__(self, database: Database, name: str) -> None:
         self.name = clean_name(name, f"{self.counts.kind}'s name")
         self._database = database
-        self._cached: tuple[int, State] | None = None
+        self._snapshot = Snapshots(database, self.counts.kind, self.name, self._read_state).open
 
     @abstractmethod
     def describe(self) -> dict[str, Any]:
@@ -65,26 +64,11 @@ class Model(ABC, Generic[State]):
     def _read_state(self, tx: Transaction, model: ModelRow) -> State:
         """What queries may keep until the model's next write. It must not grow with the counts."""
 
-    @contextmanager
-    def _snapshot(self) -> Iterator[tuple[Transaction, State]]:
-        """One consistent view of the model, as the latest commit of any process left it."""
-        with self._database.read() as tx:
-            cached = self._cached
-            if not cached or cached[0] != models.revision(tx, self.counts.kind, self.name):
-                model = self._find(tx)
-                cached = self._cached = model.revision, self._read_state(tx, model)
-            yield tx, cached[1]
-
     def _find(self, tx: Transaction) -> ModelRow:
         return existing_model(tx, self.counts.kind, self.name)
 
     def _stored_settings(self) -> Settings:
-        """Empty for a model that is yet to be made."""
-        try:
-            with self._database.read() as tx:
-                return self._find(tx).settings
-        except NotFoundError:
-            return {}
+        return self._writer().stored_settings()
 
     def _writer(self, settle: Callable[[Settings], Settings] | None = None) -> Writer:
         return Writer(self._database, self.counts, self.name, settle)

@@ -74,12 +74,12 @@ class Store:
         write_dump(self._database, out, self._kinds(), _named(classifier, lexicon), counts_only)
 
     def load(
-        self, lines: Iterable[str], *, classifier: str | None = None, lexicon: str | None = None
+        self, text: Iterable[str], *, classifier: str | None = None, lexicon: str | None = None
     ) -> list[Classifier | Lexicon]:
-        """Add a dump's models to those here, under their own names or those given."""
+        """Add the models of a dump, such as an open file, under their own names or those given."""
         from nbstore.counting.load import load_dump
 
-        loaded = load_dump(self._database, lines, self._kinds(), _named(classifier, lexicon))
+        loaded = load_dump(self._database, text, self._kinds(), _named(classifier, lexicon))
         return [self._model(kind, name) for kind, name in loaded]
 
     def _model(self, kind: str, name: str) -> Classifier | Lexicon:

@@ -6,6 +6,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, Self
 
+# The sections of a classifier.
+RECORDS = "records"
+"""The section that counts a class's records: all of them, or those with the group's attribute."""
+FEATURES = "features"
+"""The section that counts the features of a text, or the values of a category."""
+NUMBERS = "numbers"
+"""The section whose keys are `count`, `sum` and `squares`."""
+
 
 class Group(NamedTuple):
     """Names one counter of a tally. A lexicon's groups need only a section."""

@@ -12,10 +12,19 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def clean(text: str) -> str:
-    """Compose accents, and put a space for each character that a database cannot hold."""
+    """Make a text storable, and compose its accents."""
     if text.isascii():
         return text.replace("\0", " ")
-    return unicodedata.normalize("NFC", _UNSTORABLE.sub(" ", text))
+    return unicodedata.normalize("NFC", storable(text))
+
+
+def storable(text: str) -> str:
+    """Put a space for each character that a database cannot hold."""
+    return _UNSTORABLE.sub(" ", text)
+
+
+def is_storable(text: str) -> bool:
+    return "\0" not in text if text.isascii() else not _UNSTORABLE.search(text)
 
 
 def clean_name(name: str, what: str) -> str:

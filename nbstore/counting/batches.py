@@ -1,13 +1,13 @@
 """Counts records into batches of bounded size, here or on an executor, outside any lock."""
 
 import json
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from nbstore.counting.cursor import Cursor, fields, size_of
 from nbstore.errors import SettingError
+from nbstore.parallel import in_order
 from nbstore.records import Record
 from nbstore.storage.ledger import Checkpoint
 from nbstore.storage.record_receipts import Receipt
@@ -15,7 +15,7 @@ from nbstore.tally import Tally
 from nbstore.text import digest
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor, Future
+    from concurrent.futures import Executor
 
 Count = Callable[[Sequence[Record], Tally], int]
 """Adds records to a tally, and says how many it could not use. It has to be picklable."""
@@ -74,9 +74,9 @@ class _Chunk:
 def count_batches(records: Iterable[Record], count: Count, pace: Pace) -> Iterator[Batch]:
     """Give at least one batch. Those of a `Cursor` know where in its file they end."""
     batch, length, size = Batch(), 0, 0
-    for chunk, counted in _submit(_chunks(records, pace.batch_size), count, pace):
+    for chunk, counted in _count_elsewhere(_chunks(records, pace.batch_size), count, pace):
         if counted:
-            batch.absorb(counted.result())
+            batch.absorb(counted)
         else:
             _count_chunk(chunk.records, count, batch)
         batch.end = chunk.end
@@ -115,24 +115,17 @@ def _chunks(records: Iterable[Record], batch_size: int) -> Iterator[_Chunk]:
     yield close(held, size, is_last=True)
 
 
-def _submit(
+def _count_elsewhere(
     chunks: Iterator[_Chunk], count: Count, pace: Pace
-) -> Iterator[tuple[_Chunk, "Future[Batch] | None"]]:
-    """Keep the executor a few chunks ahead, and no more: memory must not follow the file."""
-    if pace.executor is None:
-        yield from ((chunk, None) for chunk in chunks)
-        return
-    waiting: deque[tuple[_Chunk, Future[Batch]]] = deque()
-    try:
-        for chunk in chunks:
-            waiting.append((chunk, pace.executor.submit(_count_chunk, chunk.records, count, None)))
-            if len(waiting) > 2 * pace.workers:
-                yield waiting.popleft()
-        while waiting:
-            yield waiting.popleft()
-    finally:
-        for _, future in waiting:
-            future.cancel()
+) -> Iterator[tuple[_Chunk, Batch | None]]:
+    """With no executor, leave each chunk to be counted straight into its batch."""
+    if (executor := pace.executor) is None:
+        return ((chunk, None) for chunk in chunks)
+    return in_order(
+        chunks,
+        lambda chunk: executor.submit(_count_chunk, chunk.records, count, None),
+        ahead=pace.workers + 1,
+    )
 
 
 def _count_chunk(records: list[Record], count: Count, batch: Batch | None) -> Batch:

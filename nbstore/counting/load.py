@@ -25,14 +25,14 @@ Piece = tuple[str, Any]
 
 def load_dump(
     database: Database,
-    lines: Iterable[str],
+    text: Iterable[str],
     stores: Mapping[str, CountStore],
     names: Mapping[str, str],
 ) -> list[tuple[str, str]]:
     """Give the kind and name of each model loaded. `names` renames the one model of a kind."""
     loaded: list[tuple[str, str]] = []
     try:
-        with spooled(_pieces(_checked(lines))) as pieces, database.write() as tx:
+        with spooled(_pieces(_checked(_lines(text)))) as pieces, database.write() as tx:
             handle: Callable[[str, Any], None] | None = None
             for what, content in pieces:
                 if what == "model":
@@ -55,6 +55,18 @@ def load_dump(
     except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
         raise _refusal("is damaged") from error
     return loaded
+
+
+def _lines(text: Iterable[str]) -> Iterator[str]:
+    """The lines of a text that comes in pieces of any size."""
+    unfinished: list[str] = []
+    for piece in text:
+        *ended, rest = piece.split("\n")
+        for line in ended:
+            yield "".join([*unfinished, line])
+            unfinished = []
+        unfinished.append(rest)
+    yield "".join(unfinished)
 
 
 def _checked(lines: Iterable[str]) -> Iterator[str]:

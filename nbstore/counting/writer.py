@@ -76,6 +76,14 @@ class Writer:
     """Given the stored settings under the lock, gives those to store. Without it, the model
     has to exist already."""
 
+    def stored_settings(self) -> Settings:
+        """Empty for a model that is yet to be made."""
+        try:
+            with self.database.read() as tx:
+                return existing_model(tx, self.counts.kind, self.name).settings
+        except NotFoundError:
+            return {}
+
     @contextmanager
     def open(self) -> Iterator[Change]:
         kind = self.counts.kind

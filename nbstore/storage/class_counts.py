@@ -10,14 +10,7 @@ from nbstore.storage import class_tables as tables
 from nbstore.storage.class_outline import Attribute, Class, Moments, Outline, Pair, Totals
 from nbstore.storage.models import ModelRow
 from nbstore.storage.transaction import Transaction, to_json
-from nbstore.tally import Tally
-
-RECORDS = "records"
-"""The section that counts a class's records: all of them, or those with the group's attribute."""
-FEATURES = "features"
-"""The section that counts the features of a text, or the values of a category."""
-NUMBERS = "numbers"
-"""The section whose keys are `count`, `sum` and `squares`."""
+from nbstore.tally import FEATURES, NUMBERS, RECORDS, Tally
 
 _LARGEST_COUNT = 2**63 - 1
 
@@ -48,14 +41,13 @@ def apply(tx: Transaction, model: ModelRow, tally: Tally) -> None:
             outline.totals[pair] = totals._replace(total=totals.total + counts.total())
             features[pair] = counts
         elif section == NUMBERS:
-            n, total, squares = outline.moments.get(pair, Moments())
-            outline.moments[pair] = Moments(
-                n + counts["count"], total + counts["sum"], squares + counts["squares"]
-            )
+            added = Moments(counts["count"], counts["sum"], counts["squares"])
+            outline.moments[pair] = outline.moments.get(pair, Moments()).plus(added)
     _check_limits(outline)
     if features:
         _FeatureWrite(tx, model.id, features).run(outline)
     _drop_zeros(outline)
+    _pool_numbers(outline)
     if outline.classes.keys() - before.classes.keys():
         _check_spellings(outline)
     outline.write(tx, model.id, before)
@@ -175,6 +167,15 @@ def _drop_zeros(outline: Outline) -> None:
     outline.attributes = {name: a for name, a in outline.attributes.items() if a.records}
     outline.totals = {pair: totals for pair, totals in outline.totals.items() if totals.records}
     outline.moments = {pair: moments for pair, moments in outline.moments.items() if moments.n}
+
+
+def _pool_numbers(outline: Outline) -> None:
+    pooled = outline.pooled()
+    for name, attribute in outline.attributes.items():
+        if moments := pooled.get(attribute.id):
+            outline.attributes[name] = attribute._replace(
+                mean=moments.mean, variance=moments.variance
+            )
 
 
 def _check_spellings(outline: Outline) -> None:

@@ -21,6 +21,8 @@ class Attribute(NamedTuple):
     id: int
     records: int = 0
     features: int = 0
+    mean: float = 0.0
+    variance: float = 0.0
 
 
 class Totals(NamedTuple):
@@ -35,6 +37,9 @@ class Moments(NamedTuple):
     n: int = 0
     sum: int = 0
     squares: int = 0
+
+    def plus(self, other: "Moments", sign: int = 1) -> "Moments":
+        return Moments(*(ours + sign * theirs for ours, theirs in zip(self, other, strict=True)))
 
     @property
     def mean(self) -> float:
@@ -62,7 +67,7 @@ class Outline:
             return tx.rows(f"SELECT {columns} FROM {table} WHERE model_id = :id", id=model_id)
 
         classes = rows("label, id, records", "nb_classes")
-        attributes = rows("name, id, records, features", "nb_attributes")
+        attributes = rows("name, id, records, features, mean, variance", "nb_attributes")
         totals = rows("attribute_id, class_id, records, total, features", "nb_totals")
         numbers = rows("attribute_id, class_id, count, sum, squares", "nb_numbers")
         return cls(
@@ -78,6 +83,13 @@ class Outline:
     @property
     def records(self) -> int:
         return sum(each.records for each in self.classes.values())
+
+    def pooled(self) -> dict[int, Moments]:
+        """Each number's moments over all classes, by its attribute's id."""
+        pooled: dict[int, Moments] = {}
+        for (attribute_id, _), moments in self.moments.items():
+            pooled[attribute_id] = pooled.get(attribute_id, Moments()).plus(moments)
+        return pooled
 
     def copy(self) -> "Outline":
         return Outline({**self.classes}, {**self.attributes}, {**self.totals}, {**self.moments})

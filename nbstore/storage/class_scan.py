@@ -2,14 +2,13 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
-from nbstore.storage.class_counts import FEATURES, NUMBERS, RECORDS
 from nbstore.storage.class_outline import Outline, Totals
 from nbstore.storage.models import ModelRow
 from nbstore.storage.transaction import Transaction
-from nbstore.tally import Entry
+from nbstore.tally import FEATURES, NUMBERS, RECORDS, Entry
 
 
 def scan(tx: Transaction, model: ModelRow) -> Iterator[Entry]:
@@ -80,12 +79,14 @@ def verify(tx: Transaction, model: ModelRow) -> Iterator[str]:
                FROM nb_counts WHERE model_id = :id GROUP BY 1"""
         )
     )
-    for name, (its_id, records, features) in outline.attributes.items():
+    pooled = outline.pooled()
+    for name, (its_id, records, features, mean, variance) in outline.attributes.items():
         yield from compare(f"the number of records with {name!r}", records, records_with[its_id])
         yield from compare(f"the number of features of {name!r}", features, distinct.get(its_id, 0))
-        if not features and any(a == its_id for a, _ in outline.moments):
-            n = sum(moments.n for (a, _), moments in outline.moments.items() if a == its_id)
-            yield from compare(f"the number of values of {name!r}", records, n)
+        if (moments := pooled.get(its_id)) and moments.n:
+            yield from compare(f"the number of values of {name!r}", records, moments.n)
+            yield from compare(f"the mean of {name!r}", mean, moments.mean)
+            yield from compare(f"the variance of {name!r}", variance, moments.variance)
 
     for a, c, mean, variance in rows(
         """SELECT attribute_id, class_id, mean, variance
@@ -94,3 +95,17 @@ def verify(tx: Transaction, model: ModelRow) -> Iterator[str]:
         moments = outline.moments[a, c]
         yield from compare(f"the mean of {place(a, c)}", mean, moments.mean)
         yield from compare(f"the variance of {place(a, c)}", variance, moments.variance)
+
+
+def category_values(
+    tx: Transaction, model: ModelRow, names: Collection[str]
+) -> dict[str, list[str]]:
+    """All the values of some categories, which had better have few."""
+    attributes = Outline.read(tx, model.id).attributes
+    sql = """SELECT DISTINCT feature FROM nb_counts
+             WHERE model_id = :model AND attribute_id = :attribute"""
+    return {
+        name: [value for (value,) in tx.rows(sql, model=model.id, attribute=attributes[name].id)]
+        for name in names
+        if name in attributes
+    }

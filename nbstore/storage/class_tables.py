@@ -19,6 +19,8 @@ attributes = model_table(
     required("name", Key),
     required("records", sa.BigInteger),
     required("features", sa.BigInteger),  # d: the different values that any class has had
+    required("mean", sa.Double),  # of a number over all classes; otherwise 0
+    required("variance", sa.Double),
 )
 
 totals = model_table(

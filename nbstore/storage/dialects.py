@@ -29,8 +29,11 @@ class Dialect(ABC):
         """SQL for a table of an object's `key` and `value` pairs. Cast a value to use it."""
 
     @abstractmethod
-    def probe(self, table: str, alias: str, on: str) -> str:
-        """SQL that joins `table` by one index lookup for each row to its left, never by a scan."""
+    def probe(self, table: str, alias: str, on: str, *, optional: bool = False) -> str:
+        """SQL that joins `table` by one index lookup for each row to its left, never by a scan.
+
+        An optional probe is a left join.
+        """
 
     @abstractmethod
     def delete(self, table: Table, source: str, on: str) -> str:
@@ -62,8 +65,9 @@ class SQLite(Dialect):
     def each(self, json_object: str) -> str:
         return f"json_each({json_object})"
 
-    def probe(self, table: str, alias: str, on: str) -> str:
-        return f"CROSS JOIN {table} AS {alias} ON {on}"  # CROSS fixes the join order
+    def probe(self, table: str, alias: str, on: str, *, optional: bool = False) -> str:
+        # SQLite's planner never reorders either of these joins.
+        return f"{'LEFT' if optional else 'CROSS'} JOIN {table} AS {alias} ON {on}"
 
     def delete(self, table: Table, source: str, on: str) -> str:
         key = [column.name for column in table.primary_key]
@@ -109,12 +113,10 @@ class PostgreSQL(Dialect):
     def each(self, json_object: str) -> str:
         return f"json_each_text(CAST({json_object} AS json))"
 
-    def probe(self, table: str, alias: str, on: str) -> str:
+    def probe(self, table: str, alias: str, on: str, *, optional: bool = False) -> str:
         # OFFSET keeps the planner from merging the subquery, which it would then hash whole.
-        return (
-            f"CROSS JOIN LATERAL (SELECT ctid, * FROM {table} AS {alias} WHERE {on} OFFSET 0)"
-            f" AS {alias}"
-        )
+        lookup = f"LATERAL (SELECT ctid, * FROM {table} AS {alias} WHERE {on} OFFSET 0) AS {alias}"
+        return f"LEFT JOIN {lookup} ON true" if optional else f"CROSS JOIN {lookup}"
 
     def delete(self, table: Table, source: str, on: str) -> str:
         return f"""

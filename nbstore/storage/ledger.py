@@ -63,10 +63,10 @@ class Ledger:
         ).all()
         checkpoints: dict[int, list[Checkpoint]] = {row.id: [] for row in found}
         if found:
-            for file_id, *fields in self._tx.execute(
+            for batch in self._tx.execute(
                 sa.select(*batches.c[1:]).where(self._mine(batches), batches.c.file_id.in_(ids))
             ):
-                checkpoints[file_id].append(Checkpoint(*fields))
+                checkpoints[batch.file_id].append(Checkpoint._make(batch[1:]))
         return [
             File._make([*row[:-1], json.loads(row.options), tuple(sorted(checkpoints[row.id]))])
             for row in sorted(found)

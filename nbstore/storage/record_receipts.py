@@ -59,7 +59,7 @@ class RecordReceipts:
     def some_from(self, path: str) -> list[Receipt]:
         """A page of the records that a file or folder gave. Remove them to get the next."""
         statement = sa.select(*records.c[1:]).where(self._mine, at_or_under(records.c.origin, path))
-        return [Receipt(*row) for row in self._tx.execute(statement.limit(_PAGE))]
+        return [Receipt._make(row) for row in self._tx.execute(statement.limit(_PAGE))]
 
     def save(self, receipts: Sequence[Receipt]) -> None:
         self._tx.upsert(records, [(self._model_id, *receipt) for receipt in receipts])

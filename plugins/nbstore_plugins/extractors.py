@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import cache
+from itertools import pairwise
 
 from nbstore.plugin import Extractor, hookimpl
 
@@ -18,6 +19,10 @@ _ASCII_WORDS_ONLY = bytes(
 _ASCII_WORD_OR_MARK = re.compile(r"\w+|\S")
 
 START, END = "<s>", "</s>"
+_STEM = 4
+"""The first letters of a word stand for all its forms, in any language that inflects its ends."""
+_OPENING = 16
+"""Pairs that skip a word help short texts and only burden long ones, so just the first count."""
 
 
 @cache
@@ -42,7 +47,13 @@ def word_bigrams(text: str) -> set[str]:
     tokens = split_words_and_marks(text)
     if not tokens:
         return set()
-    return {*tokens, *map(" ".join, zip([START, *tokens], [*tokens, END], strict=True))}
+    padded = [START, *tokens, END]
+    return {
+        *tokens,
+        *[token[:_STEM] + "…" for token in tokens if len(token) >= _STEM],
+        *map(" ".join, pairwise(padded)),
+        *map(" _ ".join, zip(padded[:_OPENING], padded[2:], strict=False)),
+    }
 
 
 class Words(Extractor):
@@ -65,7 +76,7 @@ class WordSet(Extractor):
 
 
 class Bigrams(Extractor):
-    """Words, punctuation marks and their neighbouring pairs, once each."""
+    """Words, punctuation marks, word stems and pairs of neighbours, once each."""
 
     name = "bigrams"
     once_per_document = True

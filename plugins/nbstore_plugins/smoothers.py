@@ -48,7 +48,7 @@ class AbsoluteDiscounting(Smoother):
     """Takes alpha from every count, and shares it evenly among all values."""
 
     name = "absolute"
-    text_alpha = 0.75
+    text_alpha = 0.6
     max_alpha = 1.0
 
     def seen(self, n: ColumnElement[float], counts: Counts) -> ColumnElement[float]:

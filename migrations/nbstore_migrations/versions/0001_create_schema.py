@@ -73,6 +73,8 @@ def create_classifiers() -> None:
         required("name", Key),
         required("records", sa.BigInteger),
         required("features", sa.BigInteger),
+        required("mean", sa.Double),
+        required("variance", sa.Double),
     )
     create(
         "nb_totals",

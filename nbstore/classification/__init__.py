@@ -1,0 +1,1 @@
+"""Naive Bayes over stored counts. docs/method.md has the mathematics."""

@@ -1,0 +1,67 @@
+"""How a classifier keeps its counts, as the counting machinery sees it."""
+
+from nbstore.classification.options import ClassifierOptions, stored_columns
+from nbstore.counting.writer import Change
+from nbstore.errors import ConflictError, NotFoundError
+from nbstore.storage import class_counts, class_scan
+from nbstore.storage.class_outline import Outline
+from nbstore.storage.models import ModelRow, Settings
+from nbstore.storage.transaction import Transaction
+from nbstore.tally import Tally
+
+
+class ClassCounts:
+    kind = "classifier"
+
+    apply = staticmethod(class_counts.apply)
+    scan = staticmethod(class_scan.scan)
+    verify = staticmethod(class_scan.verify)
+
+    def essential_settings(self, tx: Transaction, model: ModelRow) -> Settings:
+        all_kinds = stored_columns(model.settings).kinds
+        kinds = {name: all_kinds[name] for name in Outline.read(tx, model.id).attributes}
+        extractor = {"extractor": model.settings["extractor"]} if "text" in kinds.values() else {}
+        return {**extractor, "columns": {"kinds": kinds}}
+
+    def merge_settings(self, stored: Settings, loaded: Settings) -> Settings:
+        """Where the two may differ, the stored model's choice stands."""
+        ours, theirs = ClassifierOptions.stored(stored), ClassifierOptions.stored(loaded)
+        if ours.extractor and theirs.extractor not in (None, ours.extractor):
+            raise ConflictError(
+                f"The dump was counted with the extractor {theirs.extractor!r} and the model with"
+                f" {ours.extractor!r}, so nothing was loaded; load it under another name."
+            )
+        options = ClassifierOptions(extractor=theirs.extractor).over(ours) if stored else theirs
+        columns = stored_columns(loaded).merged(stored_columns(stored))
+        aliases = (stored or loaded).get("aliases")
+        settings = {**options.as_dict(), "columns": columns.to_json()}
+        return settings | ({"aliases": aliases} if aliases else {})
+
+
+def rename_label(change: Change, old: str, new: str) -> None:
+    """Merge one class into another, in counts and receipts alike, and remember the alias."""
+    aliases = {
+        alias: new if target == old else target
+        for alias, target in change.model.settings.get("aliases", {}).items()
+        if alias != new
+    }
+    classes = Outline.read(change.tx, change.model.id).classes
+    if old not in classes and new not in classes:
+        raise NotFoundError(f"The model has no label {old!r}; `nbstore info` lists those it has.")
+    if old == new:
+        return
+
+    def rename(label: str) -> str:
+        return new if label == old else label
+
+    entries = class_scan.scan(change.tx, change.model)
+    moving = Tally.of(entry for entry in entries if entry[2] == old)
+    change.apply(moving.relabelled(rename).add(moving, -1))
+    for receipt_id in change.ledger.receipt_ids():
+        receipt = change.ledger.receipt(receipt_id)
+        if any(group.label == old for group in receipt):
+            change.ledger.rewrite_receipt(receipt_id, receipt.relabelled(rename))
+    change.receipts.rename("label", old, new)
+    change.receipts.rename("source_label", old, new)
+    aliases = dict(sorted({**aliases, old: new}.items()))
+    change.save_settings({**change.model.settings, "aliases": aliases})

@@ -1,0 +1,78 @@
+"""Connects sources of labelled records to the counting machinery."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from nbstore.classification.counting import RecordCounter
+from nbstore.classification.options import (
+    ClassifierOptions,
+    extractor_for,
+    settle,
+    stored_columns,
+)
+from nbstore.counting.batches import Pace
+from nbstore.counting.feed import Feed
+from nbstore.counting.forgetting import forget_feed
+from nbstore.counting.ingestion import ingest
+from nbstore.counting.plan import IfChanged
+from nbstore.counting.report import Forgotten, Ingested
+from nbstore.counting.writer import Writer, existing_model
+from nbstore.plugin import registry
+from nbstore.reading import Columns, Source, open_sources, read_records, settle_columns
+from nbstore.records import Record
+from nbstore.storage.class_scan import category_values
+
+
+@dataclass(frozen=True)
+class Feeds:
+    writer: Writer
+    options: ClassifierOptions
+    stated: Columns
+
+    def ingest(
+        self, sources: Sequence[Source], pace: Pace | None, if_changed: IfChanged = "refuse"
+    ) -> Ingested:
+        return ingest(sources, self._feed, pace or Pace(), if_changed)
+
+    def forget(self, source: Source) -> Forgotten:
+        with self.writer.database.read() as tx:
+            settings = existing_model(tx, self.writer.counts.kind, self.writer.name).settings
+        columns = stored_columns(settings).merged(self.stated)
+        count = RecordCounter(columns.kinds, settings.get("extractor"))
+        return forget_feed(
+            Feed(self.writer, count, source.name, lambda: read_records(source, columns))
+        )
+
+    def _feed(self, source: Source) -> Feed:
+        settings = self.writer.stored_settings()
+        stored = stored_columns(settings)
+        columns = settle_columns(source, self.stated, stored)
+        extractor = extractor_for(self.options, settings, columns, is_mail=source.is_mail)
+        if extractor:
+            registry.extractor(extractor)  # if it is missing, say so before reading
+        known_values = self._category_values(stored.numerals)
+
+        def read_other(path: Path) -> Iterator[Record]:
+            [other] = open_sources([path], replace(source.options, on_bytes=None))
+            return read_records(other, columns)
+
+        options = replace(self.options, extractor=extractor)
+        return Feed(
+            writer=replace(self.writer, settle=partial(settle, options, columns)),
+            count=RecordCounter(columns.kinds, extractor),
+            name=source.name,
+            read=lambda: read_records(source, columns, known_values=known_values),
+            path=source.path,
+            read_other=read_other,
+            options={} if source.options.label is None else {"label": source.options.label.strip()},
+            is_documents=source.is_documents,
+        )
+
+    def _category_values(self, names: Sequence[str]) -> dict[str, list[str]]:
+        if not names:
+            return {}
+        with self.writer.database.read() as tx:
+            model = existing_model(tx, self.writer.counts.kind, self.writer.name)
+            return category_values(tx, model, names)

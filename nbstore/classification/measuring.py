@@ -1,0 +1,144 @@
+"""Evaluation, cross-validation and tuning: which records are asked of which model."""
+
+import heapq
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from nbstore.classification import tuning
+from nbstore.classification.decision import PLAIN_QUESTION
+from nbstore.classification.evaluation import Evaluation
+from nbstore.classification.feeds import Feeds
+from nbstore.classification.options import (
+    ClassifierOptions,
+    extractor_for,
+    settle,
+    stored_columns,
+)
+from nbstore.classification.predictor import Predictor
+from nbstore.classification.scratch import scratch
+from nbstore.counting.feed import path_key
+from nbstore.errors import BelowZeroError, InputError, SettingError
+from nbstore.reading import Columns, Source, read_records, settle_columns
+from nbstore.records import Record
+from nbstore.storage.ledger import Ledger
+from nbstore.storage.record_receipts import RecordReceipts
+
+_LEAST_TO_TUNE = 10
+_MOST_TO_TUNE = 5000
+"""Two numbers are fitted as well from this many records as from more."""
+
+
+@dataclass(frozen=True)
+class Measurer:
+    feeds: Feeds
+    predictor: Predictor
+
+    def evaluate(self, sources: Sequence[Source], jobs: int) -> Evaluation:
+        evaluation = Evaluation()
+        _score(self.predictor, self.feeds.options, self._read(sources), evaluation, jobs)
+        if not evaluation.records:
+            raise InputError("There are no labelled records to evaluate; check --label-column.")
+        return evaluation
+
+    def cross_validate(self, sources: Sequence[Source], folds: int, jobs: int) -> Evaluation:
+        """Learn everything once; then, fold by fold, forget it, ask it and learn it again."""
+        settings = self.feeds.writer.stored_settings()
+        records: list[Record] = []
+        for source in sources:
+            columns = settle_columns(source, self.feeds.stated, stored_columns(settings))
+            extractor = extractor_for(self.feeds.options, settings, columns, is_mail=source.is_mail)
+            settings = settle(replace(self.feeds.options, extractor=extractor), columns, settings)
+            records += read_records(source, columns)
+        evaluation = Evaluation()
+        evaluation.unlabelled = sum(record.label is None for record in records)
+        records = _as_counted(records)
+        if not 2 <= folds <= len(records):
+            raise SettingError(f"Give --folds from 2 to the number of records, {len(records):,}.")
+        # Dealt out in turn, each class is spread evenly over the folds.
+        random.Random(0).shuffle(records)
+        records.sort(key=lambda record: record.label or "")
+        with scratch(settings) as model:
+            model.add(records)
+            for fold in range(folds):
+                held_out = records[fold::folds]
+                model.add(held_out, -1)
+                _score(model.predictor, ClassifierOptions(), held_out, evaluation, jobs)
+                model.add(held_out)
+        return evaluation
+
+    def tune(self, sources: Sequence[Source]) -> tuning.Tuning:
+        learned = [source for source in sources if self._was_ingested(source)]
+        if unseen := [source for source in sources if source not in learned]:
+            result = self._fit(self.predictor, _sample(self._read(unseen), share=1))
+        else:
+            result = self._fit_to_a_copy(_sample(self._read(learned), share=1 / 5))
+        fitted = replace(self.feeds.options, alpha=result.alpha, temperature=result.temperature)
+        with self.feeds.writer.open() as change:
+            change.save_settings(settle(fitted, Columns(), change.model.settings))
+        return result
+
+    def _fit_to_a_copy(self, held_out: list[Record]) -> tuning.Tuning:
+        """A model is overconfident about what it has learned, and would be tuned to match."""
+        with self.predictor.snapshot() as (tx, state), scratch(state.model.settings) as copy:
+            copy.copy(self.feeds.writer.counts.scan(tx, state.model))
+            try:
+                copy.add(held_out, -1)
+            except BelowZeroError:
+                raise InputError(
+                    "Those records were ingested, but have changed since; ingest them again, or"
+                    " tune on a file that the model has not seen."
+                ) from None
+            return replace(self._fit(copy.predictor, held_out), held_out_of_copy=True)
+
+    def _fit(self, predictor: Predictor, records: list[Record]) -> tuning.Tuning:
+        if len(records) < _LEAST_TO_TUNE:
+            raise InputError(f"Tuning needs at least {_LEAST_TO_TUNE} held-out records; give more.")
+        options = self.feeds.options
+        with predictor.snapshot() as (tx, state):
+            alpha, temperature = tuning.fit(tx, state, options, records)
+        before, after = Evaluation(), Evaluation()
+        _score(predictor, options, records, before)
+        _score(predictor, replace(options, alpha=alpha, temperature=temperature), records, after)
+        return tuning.Tuning(alpha, temperature, before, after)
+
+    def _read(self, sources: Sequence[Source]) -> Iterator[Record]:
+        columns = self.predictor.state().columns.merged(self.feeds.stated)
+        return (record for source in sources for record in read_records(source, columns))
+
+    def _was_ingested(self, source: Source) -> bool:
+        if source.path is None:
+            return False
+        path = path_key(source.path)
+        with self.predictor.snapshot() as (tx, state):
+            files = Ledger(tx, state.model.id).at_or_under(path)
+            return bool(files or RecordReceipts(tx, state.model.id).some_from(path))
+
+
+def _score(
+    predictor: Predictor,
+    options: ClassifierOptions,
+    records: Iterable[Record],
+    evaluation: Evaluation,
+    jobs: int = 1,
+) -> None:
+    state = predictor.state()
+    for record, prediction in predictor.stream(records, options, PLAIN_QUESTION, jobs):
+        if record.label is None:
+            evaluation.unlabelled += 1
+        else:
+            evaluation.add(record, state.label(record.label), prediction)
+
+
+def _as_counted(records: Iterable[Record]) -> list[Record]:
+    """The labelled records, one for each id, and without it."""
+    latest = {r.id or number: r for number, r in enumerate(records) if r.label and r.weight}
+    return [replace(record, id=None) for record in latest.values()]
+
+
+def _sample(records: Iterable[Record], share: float) -> list[Record]:
+    """A seeded random share of the records, up to the limit, in one pass and bounded memory."""
+    chance = random.Random(0).random
+    drawn = ((draw, record) for record in records if (draw := chance()) < share)
+    lowest = heapq.nsmallest(_MOST_TO_TUNE, drawn, key=lambda each: each[0])
+    return _as_counted(record for _, record in lowest)

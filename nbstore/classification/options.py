@@ -1,0 +1,127 @@
+"""A classifier's settings: what may be asked for, and how it combines with what is stored."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+from nbstore.errors import SettingError
+from nbstore.plugin import registry
+from nbstore.reading import Columns
+from nbstore.storage.models import Settings
+
+DEFAULT_EXTRACTORS = {
+    "weighted": "bigrams",
+    "multinomial": "words",
+    "complement": "words",
+    "bernoulli": "word-set",
+}
+"""By method."""
+
+DEFAULT_METHOD = "weighted"
+DEFAULT_SMOOTHING = "laplace"
+
+_RANGES = {"alpha": (1e-12, 1e12), "prior_alpha": (0, 1e12), "temperature": (0, 1e6)}
+
+
+@dataclass(frozen=True)
+class ClassifierOptions:
+    """None leaves a setting as it is stored, or at its default."""
+
+    method: str | None = None
+    smoothing: str | None = None
+    alpha: float | None = None
+    prior_alpha: float | None = None
+    temperature: float | None = None
+    extractor: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.method not in (None, *DEFAULT_EXTRACTORS):
+            raise SettingError(
+                f"There is no method {self.method!r}; choose from {', '.join(DEFAULT_EXTRACTORS)}."
+            )
+        for name, (least, most) in _RANGES.items():
+            value = getattr(self, name)
+            if value is not None and not least <= value <= most:
+                advice = ", or use --smoothing none" if name == "alpha" else ""
+                option = name.replace("_", "-")
+                raise SettingError(f"Give --{option} a number from {least:g} to {most:g}{advice}.")
+
+    @classmethod
+    def given(cls, options: dict[str, Any]) -> Self:
+        for name in options.keys() - _NAMES:
+            raise SettingError(f"There is no option {name!r}; choose from {', '.join(_NAMES)}.")
+        return cls(**options)
+
+    @classmethod
+    def stored(cls, settings: Settings) -> Self:
+        return cls(**{name: settings.get(name) for name in _NAMES})
+
+    def as_dict(self) -> dict[str, Any]:
+        return {name: value for name in _NAMES if (value := getattr(self, name)) is not None}
+
+    def over(self, base: "ClassifierOptions") -> "ClassifierOptions":
+        """These options, and the base's where these say nothing."""
+        if self.method not in (None, base.method or DEFAULT_METHOD):
+            base = replace(base, temperature=None)  # it was fitted to the other method's scores
+        return replace(base, **self.as_dict())
+
+
+_NAMES = tuple(field.name for field in fields(ClassifierOptions))
+
+
+def stored_columns(settings: Settings) -> Columns:
+    return Columns.from_json(settings.get("columns", {}))
+
+
+def in_force(asked: ClassifierOptions, settings: Settings, columns: Columns) -> ClassifierOptions:
+    """The stored settings with those asked for on top, or an error if they do not suit."""
+    stored = ClassifierOptions.stored(settings)
+    if stored.extractor and asked.extractor not in (None, stored.extractor):
+        raise SettingError(
+            f"The model was counted with the extractor {stored.extractor!r}, so it cannot use"
+            f" {asked.extractor!r}; leave --extractor out, or ingest into another --model."
+        )
+    options = asked.over(stored)
+    method = options.method or DEFAULT_METHOD
+    kinds = set(columns.attributes.values())
+    if asked.smoothing not in (None, DEFAULT_SMOOTHING) and method != "multinomial":
+        registry.smoother(asked.smoothing)
+        if "text" in kinds and "category" not in kinds:
+            raise SettingError(
+                f"The {method} method takes --alpha but no other smoother; to use"
+                f" {asked.smoothing!r}, add --method multinomial."
+            )
+    if options.alpha is not None or asked.smoothing:
+        smoother = registry.smoother(options.smoothing or DEFAULT_SMOOTHING)
+        if smoother.max_alpha and (options.alpha or 0) > smoother.max_alpha:
+            raise SettingError(
+                f"Give the {smoother.name} smoother an --alpha of at most {smoother.max_alpha:g}."
+            )
+    needs_sets = method == "bernoulli" and "text" in kinds
+    if (
+        needs_sets
+        and options.extractor
+        and not registry.extractor(options.extractor).once_per_document
+    ):
+        raise SettingError(
+            f"The bernoulli method needs features counted once per document, and the extractor"
+            f" {options.extractor!r} repeats them; ingest a model with --extractor word-set."
+        )
+    return options
+
+
+def settle(asked: ClassifierOptions, columns: Columns, settings: Settings) -> Settings:
+    """The settings to store after an ingestion or a `configure`."""
+    columns = stored_columns(settings).merged(columns)
+    options = in_force(asked, settings, columns)
+    aliases = {"aliases": settings["aliases"]} if settings.get("aliases") else {}
+    return {**options.as_dict(), "columns": columns.to_json(), **aliases}
+
+
+def extractor_for(
+    asked: ClassifierOptions, settings: Settings, columns: Columns, *, is_mail: bool
+) -> str | None:
+    """The extractor that an ingestion counts with. The first text fixes it for good."""
+    options = in_force(asked, settings, columns)
+    if options.extractor or "text" not in columns.attributes.values():
+        return options.extractor
+    return "email" if is_mail else DEFAULT_EXTRACTORS[options.method or DEFAULT_METHOD]

@@ -1,0 +1,144 @@
+"""nbstore as a scikit-learn estimator. It needs the `sklearn` extra."""
+
+import weakref
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from io import StringIO
+from itertools import repeat
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
+
+from nbstore.classification.classifier import Classifier
+from nbstore.errors import ConflictError, InputError, NotFoundError
+from nbstore.reading import Columns, Example
+from nbstore.store import Store
+from nbstore.text import clean
+
+
+class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Takes raw texts, mappings, a data frame or a two-dimensional array.
+
+    With no `db`, each estimator has a scratch database of its own, which a pickle carries along.
+    With one, `partial_fit` adds to the model there, and `fit` refuses to replace a model that it
+    did not make. The other parameters are those of `Store.classifier`.
+    """
+
+    def __init__(
+        self,
+        *,
+        method: str | None = None,
+        smoothing: str | None = None,
+        alpha: float | None = None,
+        prior_alpha: float | None = None,
+        temperature: float | None = None,
+        extractor: str | None = None,
+        columns: Columns | None = None,
+        db: str | None = None,
+        model: str = "default",
+    ) -> None:
+        self.method = method
+        self.smoothing = smoothing
+        self.alpha = alpha
+        self.prior_alpha = prior_alpha
+        self.temperature = temperature
+        self.extractor = extractor
+        self.columns = columns
+        self.db = db
+        self.model = model
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        classifier = self._classifier()
+        is_ours = getattr(self, "_made", None) == (self.db, self.model)
+        with suppress(NotFoundError):
+            if classifier.describe()["records"] and self.db is not None and not is_ours:
+                raise ConflictError(
+                    f"The model {self.model!r} exists, and fit would erase it; use partial_fit to"
+                    " add to it, or leave `db` out."
+                )
+            classifier.drop()
+        self._made = self.db, self.model
+        if hasattr(self, "classes_"):
+            del self.classes_
+        return self.partial_fit(X, y, sample_weight=sample_weight)
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """A new class may appear at any time, so `classes` is optional."""
+        y = column_or_1d(y)
+        check_consistent_length(X, y, sample_weight)
+        check_classification_targets(y)
+        weights = repeat(1) if sample_weight is None else sample_weight
+        classifier = self._classifier()
+        examples = map(Example, _rows(X), map(str, y), repeat(None), weights)
+        classifier.ingest(examples, columns=self.columns)
+
+        known = [*getattr(self, "classes_", ()), *(() if classes is None else classes), *set(y)]
+        stored_only = classifier.describe()["classes"].keys() - set(map(_label, known))
+        self.classes_: NDArray[Any] = np.unique([*known, *stored_only])
+        return self
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        check_is_fitted(self)
+        labels = list(map(_label, self.classes_))
+        answers = self._classifier().classify_many(_rows(X))
+        rows = [[answer.probabilities.get(label, 0.0) for label in labels] for answer in answers]
+        return np.array(rows).reshape(-1, len(labels))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The most probable class: an estimator cannot abstain."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.input_tags.dict = tags.input_tags.allow_nan = True
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        store = state.pop("_stores", {}).get(None)
+        if store and hasattr(self, "classes_"):
+            store.dump(text := StringIO())
+            state["_dump"] = text.getvalue()
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        dump = state.pop("_dump", None)
+        super().__setstate__(state)
+        if dump:
+            self._store().load([dump])
+
+    def _store(self) -> Store:
+        stores: dict[str | None, Store] = getattr(self, "_stores", {})
+        self._stores = stores
+        if self.db not in stores:
+            stores[self.db] = Store(self.db or ":memory:")
+            weakref.finalize(self, stores[self.db].close)
+        return stores[self.db]
+
+    def _classifier(self) -> Classifier:
+        options = self.get_params()
+        del options["db"], options["columns"]
+        return self._store().classifier(options.pop("model"), **options)
+
+
+def _label(value: object) -> str:
+    return clean(str(value)).strip()
+
+
+def _rows(X: Any) -> Iterator[str | Mapping[str, Any]]:
+    if hasattr(X, "toarray"):
+        raise InputError("nbstore extracts its own features; give it the texts, not a matrix.")
+    if hasattr(X, "columns"):
+        names = list(map(str, X.columns))
+        return (dict(zip(names, row, strict=True)) for row in np.asarray(X, dtype=object))
+    return (
+        {f"x{number}": cell for number, cell in enumerate(row)}
+        if isinstance(row, list | tuple | np.ndarray)
+        else row
+        for row in X
+    )

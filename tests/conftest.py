@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import pytest
 from hypothesis import HealthCheck, settings
-from servers import Postgres, postgres_binaries
 
 import nbstore
+from servers import Postgres, postgres_binaries
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("NBSTORE_DATA", ROOT.parent / "shared/data")).resolve()

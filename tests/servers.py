@@ -17,7 +17,9 @@ AS_OWNER = {"user": "postgres", "group": "postgres"} if os.geteuid() == 0 else {
 
 def postgres_binaries():
     """The folder that holds initdb, or None."""
-    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda p: float(p.parts[4]))
+    debian = sorted(
+        Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda p: float(p.parts[4])
+    )
     found = debian[-1] if debian else shutil.which("initdb")
     return found and Path(found).resolve().parent
 

@@ -3,10 +3,12 @@
 import io
 import os
 import sys
+from collections.abc import Callable
 
 import typer
 
-from nbstore.cli import backup, classify, demo, evaluate, learn, manage, serve, spelling, words
+from nbstore.cli import backup, classify, demo, evaluate, learn, manage, spelling, words
+from nbstore.cli.groups import with_groups
 from nbstore.cli.output import say
 from nbstore.errors import Error
 
@@ -18,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they would print local variables, passwords among them
 )
 
-PANELS = {
+PANELS: dict[str, list[Callable[..., None]]] = {
     "Start here": [demo.demo],
     "Classification": [
         learn.ingest,
@@ -31,11 +33,11 @@ PANELS = {
     ],
     "Spelling": [spelling.correct, spelling.suggest, spelling.check],
     "Models": [manage.models, manage.info, manage.configure, manage.drop, manage.plugins],
-    "Operations": [backup.dump, backup.load, serve.serve],
+    "Operations": [backup.dump, backup.load],
 }
 for panel, commands in PANELS.items():
     for command in commands:
-        app.command(rich_help_panel=panel)(command)
+        app.command(rich_help_panel=panel)(with_groups(command))
 app.add_typer(words.app, name="words", rich_help_panel="Spelling")
 app.add_typer(backup.db_app, name="db", rich_help_panel="Operations")
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from enum import StrEnum
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 if TYPE_CHECKING:
+    from nbstore.reading import ReadOptions
     from nbstore.store import Store
 
 DEFAULT_DB = "nbstore.db"
@@ -23,7 +26,7 @@ class Format(StrEnum):
     csv = "csv"
 
 
-class IfChanged(StrEnum):
+class IfChanged(Enum):
     refuse = "refuse"
     replace = "replace"
     add = "add"
@@ -38,6 +41,8 @@ Db = Annotated[
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print results.")]
 ModelName = Annotated[str, typer.Option("--model", metavar="NAME", help="The classifier.")]
 LexiconName = Annotated[str, typer.Option("--lexicon", metavar="NAME", help="The lexicon.")]
+AnyModel = Annotated[str | None, typer.Option("--model", metavar="NAME", help="A classifier.")]
+AnyLexicon = Annotated[str | None, typer.Option("--lexicon", metavar="NAME", help="A lexicon.")]
 Files = Annotated[
     list[str], typer.Argument(metavar="FILE...", help="Files or folders; - is standard input.")
 ]
@@ -67,6 +72,23 @@ Decimal = Annotated[
 Sheet = Annotated[
     str | None, typer.Option(metavar="NAME", help="A workbook's sheet.", rich_help_panel=READING)
 ]
+
+
+@dataclass
+class Reading:
+    encoding: Encoding = None
+    input_format: InputFormat = None
+    delimiter: Delimiter = None
+    decimal: Decimal = None
+    sheet: Sheet = None
+
+    def options(
+        self, on_bytes: Callable[[int], None] | None = None, label: str | None = None
+    ) -> ReadOptions:
+        from nbstore.reading import ReadOptions
+
+        return ReadOptions(label=label, on_bytes=on_bytes, **vars(self))
+
 
 IfChangedOption = Annotated[
     IfChanged,

@@ -1,0 +1,103 @@
+"""`classify` and `features`."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from nbstore.cli import options as opt
+from nbstore.cli.classifier_options import Scoring, pairs
+from nbstore.cli.ingesting import progress
+from nbstore.cli.output import print_rows
+from nbstore.cli.predictions import print_predictions
+
+if TYPE_CHECKING:
+    from nbstore.classification.results import Prediction
+
+
+def classify(
+    scoring: Scoring,
+    reading: opt.Reading,
+    texts: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[TEXT]...", help="Each is one query; - reads standard input."),
+    ] = None,
+    inputs: Annotated[
+        list[str] | None,
+        typer.Option("--input", metavar="FILE", help="Classify each record of a file or folder."),
+    ] = None,
+    values: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="An attribute of one query. Repeatable."),
+    ] = None,
+    top: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Show only the likeliest classes.")
+    ] = None,
+    threshold: Annotated[
+        float, typer.Option(min=0, max=1, metavar="P", help="Below this, give no label.")
+    ] = 0.0,
+    explain: Annotated[bool, typer.Option("--explain", help="Show each feature's share.")] = False,
+    priors: Annotated[
+        list[str] | None,
+        typer.Option("--prior", metavar="LABEL=P", help="How common a class really is."),
+    ] = None,
+    db: opt.Db = opt.DEFAULT_DB,
+    model: opt.ModelName = opt.DEFAULT,
+    jobs: opt.Jobs = 1,
+    format_: opt.FormatOption = opt.Format.table,
+) -> None:
+    """Say which class each text or record belongs to, and how probably."""
+    if texts == ["-"] or not (texts or inputs or values or sys.stdin.isatty()):
+        texts, inputs = None, ["-", *(inputs or ())]
+    if bool(inputs) == bool(texts or values):
+        raise typer.BadParameter("give either TEXT and --set, or --input")
+    question: dict[str, Any] = {
+        "top": top,
+        "threshold": threshold,
+        "explain": explain,
+        "priors": _priors(priors),
+    }
+    with opt.connect(db) as store:
+        classifier = store.classifier(model, **vars(scoring))
+        # Results that scroll past are their own sign of progress.
+        is_quiet = not inputs or sys.stdout.isatty()
+        with nullcontext(None) if is_quiet else progress("Classifying", inputs or ()) as advance:
+            if inputs:
+                options = reading.options(advance)
+                answers = classifier.classify_files(*inputs, reading=options, jobs=jobs, **question)
+            else:
+                queries = _queries(texts or [], pairs(values, "--set"))
+                answers = _echoing(queries, classifier.classify_many(queries, **question))
+            print_predictions(answers, format_, top=top or 1, explain=explain)
+
+
+def _queries(texts: list[str], values: dict[str, str]) -> list[Any]:
+    if not values:
+        return texts
+    return [{"text": text, **values} for text in texts] or [values]
+
+
+def _echoing(queries: list[Any], answers: Iterable["Prediction"]) -> Iterator["Prediction"]:
+    for query, answer in zip(queries, answers, strict=True):
+        answer.cells = {"text": query} if isinstance(query, str) else query
+        yield answer
+
+
+def _priors(given: list[str] | None) -> dict[str, float]:
+    try:
+        return {label: float(p) for label, p in pairs(given, "--prior", last_sign=True).items()}
+    except ValueError:
+        raise typer.BadParameter("give LABEL=P, as in spam=0.1", param_hint="--prior") from None
+
+
+def features(
+    top: Annotated[int, typer.Option(min=1, metavar="N", help="How many for each class.")] = 10,
+    db: opt.Db = opt.DEFAULT_DB,
+    model: opt.ModelName = opt.DEFAULT,
+    format_: opt.FormatOption = opt.Format.table,
+) -> None:
+    """List the most telling features of each class."""
+    with opt.connect(db) as store:
+        print_rows((each._asdict() for each in store.classifier(model).features(top)), format_)

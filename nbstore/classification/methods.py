@@ -10,8 +10,12 @@ from nbstore.plugin import Counts, Smoother, registry
 from nbstore.storage.dialects import Dialect
 from nbstore.storage.text_scores import Formula
 
-WEIGHTED_ALPHA = 0.25
-WEIGHTED_TEMPERATURE = 0.25
+WEIGHTED_TEMPERATURE = 0.3
+
+
+def weighted_alpha(classes: int) -> float:
+    """Spread over more classes, each count is smaller, and so should be what is added to it."""
+    return 0.7 / math.sqrt(classes)
 
 
 def parameters(totals: Sequence[int], distinct: int, alpha: float) -> dict[str, float]:
@@ -54,10 +58,11 @@ def weighted(dialect: Dialect, *, has_one_class: bool) -> Formula:
     purity = f"""{dialect.greatest}(0,
         sum(({rate} + 1 / :classes) * ln(1 + :classes * {rate})) / (sum({rate}) + 1)
         - ln(1 + sum({rate}))) / :ln_classes"""
+    weight = "1" if has_one_class else f"power({purity}, 1 - 1 / :classes)"
     # A pair or a stem repeats the evidence of its words.
     share = "CASE WHEN f.key LIKE '% %' OR f.key LIKE '%…' THEN 0.5 ELSE 1 END"
     return Formula(
-        weight=f"CAST({share} AS double precision) * {1 if has_one_class else purity}",
+        weight=f"CAST({share} AS double precision) * {weight}",
         gain=f"k.weight * ln(1 + {rate} / :alpha)",
         base="0",
     )

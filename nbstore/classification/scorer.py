@@ -165,7 +165,7 @@ class Scorer:
         by_method = {
             None: self.smoother.category_alpha,
             "multinomial": self.smoother.text_alpha,
-            "weighted": methods.WEIGHTED_ALPHA,
+            "weighted": methods.weighted_alpha(len(self.labels)),
         }
         return by_method.get(self.method, 1.0)
 

@@ -7,7 +7,7 @@ therefore takes one round trip and a fixed number of parameters, however large t
 import math
 import sqlite3
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -81,10 +81,16 @@ class SQLite(Dialect):
         try:
             driver.execute("SELECT ln(1)")
         except sqlite3.OperationalError:  # mathematics is a compile option
-            for name, function in {"ln": math.log, "sqrt": math.sqrt, "exp": math.exp}.items():
-                driver.create_function(
-                    name, 1, lambda x, f=function: None if x is None else f(x), deterministic=True
-                )
+            self.add_mathematics(driver)
+
+    @staticmethod
+    def add_mathematics(driver: sqlite3.Connection) -> None:
+        def passing_null(function: Callable[..., float]) -> Callable[..., float | None]:
+            return lambda *arguments: None if None in arguments else function(*arguments)
+
+        functions: dict[str, Callable[..., float]] = {"ln": math.log, "sqrt": math.sqrt, "exp": math.exp, "power": math.pow}
+        for name, function in functions.items():
+            driver.create_function(name, -1, passing_null(function), deterministic=True)
 
     @contextmanager
     def transaction(self, driver: Any, *, write: bool) -> Iterator[None]:

@@ -50,6 +50,7 @@ def word_bigrams(text: str) -> set[str]:
     padded = [START, *tokens, END]
     return {
         *tokens,
+        " ".join(padded[:3]),  # how a text opens says much of what kind it is
         *[token[:_STEM] + "…" for token in tokens if len(token) >= _STEM],
         *map(" ".join, pairwise(padded)),
         *map(" _ ".join, zip(padded[:_OPENING], padded[2:], strict=False)),

@@ -20,6 +20,9 @@ RARE = 10_000
 CONTRACTION = 30_000_000
 """The frequency list gives contractions a token count, at which `dont` would become `font`."""
 
+NAME_DISCOUNT = 20
+"""A lexicon has no capitals, so without this a name would often beat the word that was meant."""
+
 BRITISH_TO_AMERICAN = [
     ("our", "or"),
     ("is", "iz"),
@@ -44,7 +47,7 @@ def read_frequencies() -> dict[str, int]:
 
 def read_words(path: Path) -> set[str]:
     """Without possessives, which a lexicon accepts whenever it knows the stem."""
-    return {word for word in path.read_text("utf-8").lower().split() if not word.endswith("'s")}
+    return {word for word in path.read_text("utf-8").split() if not word.endswith("'s")}
 
 
 def american_spellings(word: str) -> Iterator[str]:
@@ -55,10 +58,15 @@ def american_spellings(word: str) -> Iterator[str]:
 
 def build() -> dict[str, int]:
     american, british = read_words(AMERICAN), read_words(BRITISH)
-    counts = dict.fromkeys(american | british, RARE) | read_frequencies()
+    ordinary = {word for word in american | british if word.islower()}
+    names = {word.lower() for word in american | british} - ordinary
+    counts = dict.fromkeys(ordinary, RARE) | read_frequencies()
+    for name in names & counts.keys():
+        if name.partition("'")[0] != "i":
+            counts[name] = max(RARE, counts[name] // NAME_DISCOUNT)
     # The frequency list has `favourite` but not `favorite`, which is no rarer.
-    only_american = american - british
-    for word in sorted(british):
+    only_american = ordinary - british
+    for word in sorted(ordinary & british):
         for twin in only_american.intersection(american_spellings(word)):
             counts[twin] = max(counts[twin], counts[word])
     return counts

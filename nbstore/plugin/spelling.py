@@ -4,9 +4,8 @@ Strategies are given a batch of words, in lower case with composed accents, so t
 the database once for all of them. One instance serves every lexicon and thread.
 """
 
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, Protocol
 
 Edit = tuple[str, str, str, str]
@@ -15,6 +14,10 @@ Edit = tuple[str, str, str, str]
 `speling` for `spelling` is ("l", "l", "i", ""). An insertion means nothing, and a transposition
 two letters. `^` and `$` stand for the ends of the word.
 """
+
+
+Scores = dict[str, dict[str, float]]
+"""By typed word, then by candidate."""
 
 
 class Vocabulary(Protocol):
@@ -38,8 +41,11 @@ class Vocabulary(Protocol):
     def sounding_like(self, words: Collection[str]) -> dict[str, set[str]]:
         """The words that share a Double Metaphone key with each word."""
 
-    def align(self, meant: str, typed: str) -> list[Edit]:
-        """The edits that turn one word into the other, as they are counted from typos."""
+    def sound(self, word: str) -> str:
+        """Its first Double Metaphone key, which is empty outside the Latin alphabet."""
+
+    def alignments(self, meant: str, typed: str) -> list[list[Edit]]:
+        """One or two shortest series of edits that turn one word into the other."""
 
     def edit_counts(self, edits: Collection[Edit]) -> dict[Edit, tuple[int, int]]:
         """How often each edit was made in the typos learned, and how often it could have been.
@@ -81,11 +87,12 @@ class ErrorModel(ABC):
     """ln P(two words are typed as one). With None, words are never split."""
 
     @abstractmethod
-    def log_likelihoods(
-        self, candidates: Mapping[str, Sequence[str]], vocabulary: Vocabulary
-    ) -> Mapping[str, Sequence[float]]:
-        """For each typed word, a finite ln P(typed | candidate) for each candidate, in order."""
+    def scores(self, priors: Scores, vocabulary: Vocabulary) -> Scores:
+        """Add a finite ln P(typed | c) to each candidate c's `prior_weight * ln P(c)`."""
 
-    def unlisted(self, word: str) -> float:
-        """The score of "it is right, but not listed", with which the candidates compete."""
-        return -math.inf
+    def unlisted(self, words: Collection[str], vocabulary: Vocabulary) -> Mapping[str, float]:
+        """The score of "it is right, but not listed", for the words that may be.
+
+        It competes with the candidates' scores.
+        """
+        return {}

@@ -10,8 +10,8 @@ MOST_EDITS = 3
 """A pair that is further apart is another word rather than a slip, and teaches nothing."""
 
 
-def align(meant: str, typed: str) -> list[Edit]:
-    padded = f"^{meant}$"  # so padded[i] comes before meant[i]
+def align(meant: str, typed: str, ends: str = "^$") -> list[Edit]:
+    padded = ends[0] + meant + ends[1]  # so padded[i] comes before meant[i]
     edits: list[Edit] = []
     last_i = last_j = -2
     steps: list[tuple[str, int, int]] = Levenshtein.editops(meant, typed).as_list()  # type: ignore[assignment]
@@ -32,6 +32,14 @@ def align(meant: str, typed: str) -> list[Edit]:
         edits.append(edit)
         last_i, last_j = i, j
     return edits
+
+
+def alignments(meant: str, typed: str) -> list[list[Edit]]:
+    """Several edits can often be placed in several ways. Those from each end cover most."""
+    if len(forwards := align(meant, typed)) < 2:
+        return [forwards]
+    mirrored = align(meant[::-1], typed[::-1], ends="$^")
+    return [forwards, [(a, letters[::-1], b, slip[::-1]) for b, letters, a, slip in mirrored]]
 
 
 def edit_key(before: str, meant: str, after: str, typed: str) -> str:

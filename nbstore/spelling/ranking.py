@@ -8,6 +8,7 @@ from itertools import chain
 from rapidfuzz.distance import OSA, DamerauLevenshtein
 
 from nbstore.plugin.registry import blaming
+from nbstore.plugin.spelling import Scores
 from nbstore.spelling import splitting
 from nbstore.spelling.results import Suggestion
 from nbstore.spelling.snapshot import Snapshot
@@ -49,7 +50,7 @@ class Ranker:
 
     def rank(self, words: Collection[str], *, best_only: bool = False) -> dict[str, Ranking]:
         """Rank the candidates of words that the lexicon does not accept."""
-        scores: dict[str, dict[str, float]] = {}
+        scores: Scores = {}
         if best_only and self._model.nearest_wins:
             scores = self._scores(words, depth=1)
         if rest := [word for word in words if not scores.get(word)]:
@@ -60,28 +61,18 @@ class Ranker:
                 scores[word][pair] = prior + self._model.missing_space
         banned = self._snapshot.banned(words)
         with blaming(self._model):
-            return {
-                word: Ranking(
-                    word, scores[word], -math.inf if word in banned else self._model.unlisted(word)
-                )
-                for word in words
-            }
+            unlisted = self._model.unlisted([w for w in words if w not in banned], self._snapshot)
+        return {word: Ranking(word, scores[word], unlisted.get(word, -math.inf)) for word in words}
 
-    def _scores(self, words: Collection[str], depth: int) -> dict[str, dict[str, float]]:
+    def _scores(self, words: Collection[str], depth: int) -> Scores:
         found = self._generate(words, depth)
         probabilities = self._snapshot.probabilities(chain.from_iterable(found.values()))
         weight = self._model.prior_weight
         priors = {word: weight * math.log(p) for word, p in probabilities.items()}
-        candidates = {word: [c for c in found[word] if c in priors] for word in words}
+        accepted = {word: {c: priors[c] for c in found[word] if c in priors} for word in words}
         with blaming(self._model):
-            likelihoods = self._model.log_likelihoods(candidates, self._snapshot)
-            return {
-                word: {
-                    candidate: priors[candidate] + likelihood
-                    for candidate, likelihood in zip(its_own, likelihoods[word], strict=True)
-                }
-                for word, its_own in candidates.items()
-            }
+            scores = self._model.scores(accepted, self._snapshot)
+            return {word: scores[word] for word in words}
 
     def _generate(self, words: Collection[str], depth: int) -> dict[str, set[str]]:
         found: dict[str, set[str]] = {word: set() for word in words}

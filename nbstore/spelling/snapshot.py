@@ -8,7 +8,7 @@ from nbstore.plugin.spelling import Edit
 from nbstore.spelling import edits
 from nbstore.spelling.settings import SpellingSettings
 from nbstore.storage.transaction import Transaction
-from nbstore.storage.word_index import WordIndex, delete_keys, sound_keys
+from nbstore.storage.word_index import WordIndex, delete_keys, sound_keys, sounds
 from nbstore.storage.word_queries import WordQueries
 
 LIST_HEAD_START = 10_000
@@ -44,6 +44,7 @@ class Snapshot:
         if len(summary.memo) > _LARGEST_MEMO:
             summary.memo = {}
         self.memo = summary.memo
+        self._alike: dict[str, set[str]] = {}
         totals = summary.totals
         self.has_typos = "edits" in totals
         self.has_pairs = "pairs" in totals
@@ -79,10 +80,16 @@ class Snapshot:
         return self._index.find({word: delete_keys(word, depth) for word in words})
 
     def sounding_like(self, words: Collection[str]) -> dict[str, set[str]]:
-        found = self._index.find({word: sound_keys(word) for word in words})
-        return {word: set(alike) for word, alike in found.items()}
+        # A generator and an error model may both ask, so the last answer is kept.
+        if not self._alike.keys() >= set(words):
+            found = self._index.find({word: sound_keys(word) for word in words})
+            self._alike = {word: set(alike) for word, alike in found.items()}
+        return {word: self._alike[word] for word in words}
 
-    align = staticmethod(edits.align)
+    def sound(self, word: str) -> str:
+        return sounds(word)[0]
+
+    alignments = staticmethod(edits.alignments)
 
     def edit_counts(self, asked: Collection[Edit]) -> dict[Edit, tuple[int, int]]:
         keys = {edit: (edits.edit_key(*edit), edits.chance_key(*edit[:3])) for edit in asked}

@@ -26,12 +26,16 @@ def delete_keys(word: str, depth: int = 2) -> set[str]:
     return keys
 
 
-def sound_keys(word: str) -> set[str]:
-    """Double Metaphone knows only a to z, so a word in another alphabet has no key."""
+def sounds(word: str) -> tuple[str, str]:
+    """Double Metaphone knows only a to z, so the keys of a word in another alphabet are empty."""
     if not word.isascii():
-        letters = unicodedata.normalize("NFD", word)
+        letters = unicodedata.normalize("NFD", word.replace("ß", "ss"))
         word = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    return {f"~{key}" for key in doublemetaphone(word) if key} if word.isascii() else set()
+    return doublemetaphone(word) if word.isascii() else ("", "")
+
+
+def sound_keys(word: str) -> set[str]:
+    return {f"~{key}" for key in sounds(word) if key}
 
 
 class WordIndex:

@@ -6,7 +6,7 @@ from typing import Any
 from nbstore.plugin import CandidateGenerator, hookimpl
 from nbstore.plugin.spelling import Vocabulary
 
-Candidates = dict[str, set[str]]
+Candidates = dict[str, Collection[str]]
 
 
 def single_edits(word: str, alphabet: Collection[str]) -> set[str]:
@@ -19,20 +19,14 @@ def single_edits(word: str, alphabet: Collection[str]) -> set[str]:
     return found
 
 
-def within(limit: int, word: str, others: Iterable[str]) -> set[str]:
-    """Those of the others that so many single edits can reach."""
-    from rapidfuzz.distance import OSA, DamerauLevenshtein
-    from rapidfuzz.process import extract
+def within(limit: int, word: str, others: Iterable[str]) -> dict[str, int]:
+    """The distance of those that are near enough, where no letter may be edited twice."""
+    from rapidfuzz.distance import OSA
+    from rapidfuzz.process import extract_iter
 
-    # OSA is much quicker, but counts one too many where a transposed pair is edited again.
-    cutoff = 3 if limit == 2 else limit
     scorer: Any = OSA.distance  # rapidfuzz's own types disagree with each other
-    rough = extract(word, others, scorer=scorer, score_cutoff=cutoff, limit=None)
-    return {
-        other
-        for other, distance, _ in rough
-        if distance <= limit or DamerauLevenshtein.distance(word, other) <= limit
-    }
+    hits = extract_iter(word, others, scorer=scorer, score_cutoff=limit)
+    return {other: distance for other, distance, _ in hits}
 
 
 class Edits1(CandidateGenerator):
@@ -55,9 +49,9 @@ class Edits2(CandidateGenerator):
 
     def candidates(self, words: Collection[str], vocabulary: Vocabulary, depth: int) -> Candidates:
         alphabet = vocabulary.alphabet()
-        found = {}
+        found: Candidates = {}
         for word in words:  # one at a time, since each has some 100,000 edits
-            edits = single_edits(word, alphabet)
+            edits: Collection[str] = single_edits(word, alphabet)
             if depth == 2 and len(edits) ** 2 > self._MOST_EDITS:
                 edits = Index().candidates([word], vocabulary, depth)[word]
             elif depth == 2:
@@ -72,18 +66,41 @@ class Index(CandidateGenerator):
     name = "index"
 
     def candidates(self, words: Collection[str], vocabulary: Vocabulary, depth: int) -> Candidates:
+        from rapidfuzz.distance.DamerauLevenshtein import distance
+
         near = vocabulary.sharing_deletes(words, depth)
-        return {word: within(depth, word, near[word]) for word in words}
+        if depth == 1:
+            return {word: within(1, word, near[word]) for word in words}
+        # `within` is much quicker, but counts 3 where a transposed pair is edited again.
+        return {
+            word: [
+                other
+                for other, edits in within(3, word, near[word]).items()
+                if edits <= 2 or distance(word, other) == 2
+            ]
+            for word in words
+        }
 
 
 class Wide(CandidateGenerator):
-    """As `index`, and for a long word those three edits away that the same look-up yields."""
+    """The index's words within two edits, or three of a long word, less the least likely."""
 
     name = "wide"
 
+    _LONG = 7
+    _CROWD = 10
+    """With more candidates than this, the furthest have to keep the first letter."""
+
     def candidates(self, words: Collection[str], vocabulary: Vocabulary, depth: int) -> Candidates:
         near = vocabulary.sharing_deletes(words, depth)
-        return {word: within(3 if len(word) >= 7 else 2, word, near[word]) for word in words}
+        return {word: self._choose(word, near[word]) for word in words}
+
+    def _choose(self, word: str, near: list[str]) -> Collection[str]:
+        limit = 3 if len(word) >= self._LONG else 2
+        found = within(limit, word, near)
+        if len(found) <= self._CROWD:
+            return found
+        return [other for other, edits in found.items() if edits < limit or other[0] == word[0]]
 
 
 class Phonetic(CandidateGenerator):

@@ -6,41 +6,60 @@ from collections.abc import Collection
 
 from nbstore.plugin.spelling import Edit, Vocabulary
 
-FIRST_LETTER = 2.0
+_FIRST_LETTER = 2.5
 """Added to an edit at the start of a word, which people mostly get right."""
 
-_PRIOR_CHANCES = 100
+_ACCENT = 1.5
+"""For an accent or an apostrophe, which many keyboards make hard to type."""
+
+_PRIOR_CHANCES = 25
 """A set cost weighs as much as this many chances seen in learned typos."""
 
 _VOWELS = frozenset("aeiouy")
-_QUIET = _VOWELS | {"h", "w"}
-_SOUND_ALIKE = "ck cs sz kq cq gj fv mn dt bp bd ct st xs xc xk fp uw"
-_ALIKE = frozenset(each for pair in _SOUND_ALIKE.split() for each in (pair, pair[::-1]))
-_SILENT_FIRST = frozenset({"gh", "ck", "cq"})
+_WITH_A_SILENT_LETTER = frozenset({"gh", "ck", "cq", "sc"})
+_LIKE_SOUNDS = {
+    2.2: "ck cs sz",
+    3.6: "ae ai ei iy",
+    4.4: "kq cq gj fv mn dt bp bd ct st xs xc xk fp uw",
+}
+_SUBSTITUTIONS = {
+    either_way: cost
+    for cost, pairs in _LIKE_SOUNDS.items()
+    for pair in pairs.split()
+    for either_way in (pair, pair[::-1])
+}
 
 
 def set_cost(edit: Edit) -> float:
     before, meant, after, typed = edit
     if len(meant) == 2:
-        cost = 3.0  # a transposition
+        cost = 2.0 if _VOWELS.issuperset(meant) else 3.4  # a transposition
     elif not typed:
         cost = _omission(before, meant, after)
     elif not meant:
-        cost = 4.5 if typed in (before, after) else 5.0 if typed == "e" else 6.0
-    elif (meant := _unaccented(meant)) == (typed := _unaccented(typed)):
-        return 1.5
+        cost = _insertion(before, typed, after)
+    elif (pair := _unaccented(meant) + _unaccented(typed)) == pair[::-1]:
+        return _ACCENT
     else:
-        cost = 4.5 if {meant, typed} <= _VOWELS else 4.0 if meant + typed in _ALIKE else 6.0
-    return cost + FIRST_LETTER if before == "^" else cost
+        cost = _SUBSTITUTIONS.get(pair, 5.3 if _VOWELS.issuperset(pair) else 6.7)
+    return cost + _FIRST_LETTER if before == "^" else cost
 
 
 def _omission(before: str, letter: str, after: str) -> float:
     if letter == "'":
-        return 1.5
-    if letter in (before, after, "e"):
-        return 2.5
-    is_silent = letter + after in _SILENT_FIRST or before + letter in ("sc", "ck")
-    return 3.0 if is_silent or letter in _QUIET else 3.5
+        return _ACCENT
+    if letter in (before, after):
+        return 1.6
+    is_silent = not _WITH_A_SILENT_LETTER.isdisjoint([before + letter, letter + after])
+    return 2.1 if is_silent or letter in "ehw" else 3.1
+
+
+def _insertion(before: str, letter: str, after: str) -> float:
+    if letter == "e":
+        return 3.6
+    if letter in (before, after):
+        return 6.0 if letter in _VOWELS else 4.0
+    return 6.7
 
 
 def _unaccented(letter: str) -> str:

@@ -86,9 +86,9 @@ def correct(
     if not texts and not input_ and sys.stdin.isatty():
         raise typer.BadParameter("Give a text to correct, or --input FILE.")
     if is_file := not texts or texts == ["-"]:
-        from nbstore.spelling.documents import read_text
+        from nbstore.spelling.documents import read_whole
 
-        texts = [read_text(input_ or "-", encoding)]
+        texts = [read_whole(input_ or "-", encoding)]
     with connect(db) as store:
         corrections = store.lexicon(
             lexicon, candidates=candidates, error_model=error_model, min_count=min_count

@@ -1,5 +1,6 @@
 """Finds and reads the files that `check` and `correct` are given."""
 
+import codecs
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from nbstore.errors import InputError
 from nbstore.reading import ReadOptions, open_text
+from nbstore.reading.streams import decode, read_bytes
 
 PROSE_SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".txt", ".adoc")
 
@@ -14,6 +16,13 @@ PROSE_SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".txt", ".adoc")
 def read_text(path: str, encoding: str | None) -> str:
     with open_text(path, ReadOptions(encoding=encoding)) as chunks:
         return "".join(chunks)
+
+
+def read_whole(path: str, encoding: str | None) -> str:
+    """As `read_text`, but UTF-8's byte-order mark stays, for text that is to be printed again."""
+    content = b"".join(read_bytes(None if path == "-" else Path(path), path))
+    mark = "\ufeff" if content.startswith(codecs.BOM_UTF8) else ""
+    return mark + "".join(decode([content], path, encoding))
 
 
 def read_word_list(path: str, encoding: str | None) -> str:

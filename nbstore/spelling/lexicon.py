@@ -231,7 +231,7 @@ class Lexicon(Model[Summary]):
         given = chosen(candidates, error_model, min_count, threshold)
         with self._writer().open() as change:
             change.save_settings(change.model.settings | given)
-        self._given = {name: value for name, value in self._given.items() if name not in given}
+            self._given = {name: kept for name, kept in self._given.items() if name not in given}
 
     def _mark(self, words: Texts, mark: Group | None) -> int:
         named = named_words(words)

@@ -10,7 +10,9 @@ from nbstore.spelling.words import LONGEST, WORD, fold
 _RUN = r"""[^\s—–,;()\[\]<>"“”„«»‹›!*…`|，。、！？：；（）\ufeff]++"""
 _PIECES = regex.compile(
     rf"""
-      ^[ \t>]*+ (?P<fence>`{{3,}}+(?![^\n`]*+`)|~{{3,}}+)     # fenced code
+      ^(?!(?<=\S\r?\n)[`~]{{4,}}+\r?$)                       # not a title's underline, but
+        [ \t>]*+ (?:(?:[-*+]|\d++\.)[ ]++)?
+        (?P<fence>`{{3,}}+(?![^\n`]*+`)|~{{3,}}+)             # fenced code
         (?s:.*?) (?:^[ \t>]*+(?P=fence)[`~]*+[ \t\r]*+$|\Z)
     | (?<!`)(?P<ticks>`++)                                    # inline code, within a paragraph
         (?:[^`\n]++|\n(?![ \t\r]*+\n)|`++)*? (?P=ticks)(?!`)

@@ -15,7 +15,7 @@ from nbstore.storage import word_tables
 from nbstore.storage.transaction import Transaction, to_json
 
 PREFIX = 7
-_WORDS_AT_ONCE = 50_000  # their keys take about 70 MB
+_WORDS_AT_ONCE = 20_000  # their keys take about 50 MB on the way to the database
 
 
 def delete_keys(word: str, depth: int = 2) -> set[str]:

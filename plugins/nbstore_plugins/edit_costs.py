@@ -12,8 +12,11 @@ _FIRST_LETTER = 2.5
 _ACCENT = 1.5
 """For an accent or an apostrophe, which many keyboards make hard to type."""
 
-_PRIOR_CHANCES = 25
+_PRIOR_CHANCES = 20
 """A set cost weighs as much as this many chances seen in learned typos."""
+
+_SET_SHARE = 0.3
+"""What a set cost keeps however much is learned: a list of typos repeats the same few words."""
 
 _VOWELS = frozenset("aeiouy")
 _WITH_A_SILENT_LETTER = frozenset({"gh", "ck", "cq", "sc"})
@@ -76,11 +79,9 @@ def learned_costs(edits: Collection[Edit], vocabulary: Vocabulary) -> dict[Edit,
 
     costs = {}
     for edit in edits:
-        prior = math.exp(-set_cost(edit))
-        left, right = _sides(edit)
-        costs[edit] = -math.log(
-            estimate(edit, (estimate(left, prior) + estimate(right, prior)) / 2)
-        )
+        cost = set_cost(edit)
+        from_sides = sum(estimate(side, math.exp(-cost)) for side in _sides(edit)) / 2
+        costs[edit] = _SET_SHARE * cost - (1 - _SET_SHARE) * math.log(estimate(edit, from_sides))
     return costs
 
 

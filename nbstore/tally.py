@@ -1,10 +1,11 @@
 """Counts on their way into or out of a model."""
 
-import json
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, Self
+
+import msgspec
 
 # The sections of a classifier.
 RECORDS = "records"
@@ -77,9 +78,9 @@ class Tally(dict[Group, Counter[str]]):
     def pack(self) -> bytes:
         """The form in which a receipt is stored: compressed JSON."""
         groups = [[*group, counts] for group, counts in self.items()]
-        return zlib.compress(json.dumps(groups, separators=(",", ":")).encode(), level=1)
+        return zlib.compress(msgspec.json.encode(groups), level=1)
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
-        groups = json.loads(zlib.decompress(packed))
+        groups = msgspec.json.decode(zlib.decompress(packed))
         return cls({Group(*group): Counter(counts) for *group, counts in groups})

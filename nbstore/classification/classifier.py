@@ -138,6 +138,16 @@ class Classifier(Model[ClassifierState]):
         with self._snapshot() as (tx, state):
             return telling_features(tx, state, top)
 
+    def categories(self, most: int = 100) -> dict[str, list[str]]:
+        """The values of each category that has at most so many, as a form would offer them."""
+        from nbstore.storage.class_scan import category_values
+
+        with self._snapshot() as (tx, state):
+            sizes = state.outline.attributes
+            names = [name for name in state.attributes("category") if sizes[name].features <= most]
+            found = category_values(tx, state.model, names) if names else {}
+        return {name: sorted(values) for name, values in found.items()}
+
     def describe(self) -> dict[str, Any]:
         with self._snapshot() as (_, state):
             outline, settings = state.outline, state.model.settings

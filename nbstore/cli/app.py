@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import typer
 
-from nbstore.cli import backup, classify, demo, evaluate, learn, manage, spelling, words
+from nbstore.cli import backup, classify, demo, evaluate, learn, manage, serve, spelling, words
 from nbstore.cli.groups import with_groups
 from nbstore.cli.output import say
 from nbstore.errors import Error
@@ -33,7 +33,7 @@ PANELS: dict[str, list[Callable[..., None]]] = {
     ],
     "Spelling": [spelling.correct, spelling.suggest, spelling.check],
     "Models": [manage.models, manage.info, manage.configure, manage.drop, manage.plugins],
-    "Operations": [backup.dump, backup.load],
+    "Operations": [serve.serve, backup.dump, backup.load],
 }
 for panel, commands in PANELS.items():
     for command in commands:

@@ -1,0 +1,83 @@
+"""The endpoints of lexicons."""
+
+from typing import Annotated
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from nbstore.service import limits
+from nbstore.service.bodies import Batch, Body, Probability, Top
+from nbstore.service.guards import WRITES
+from nbstore.service.models import Models
+from nbstore.service.routes import GuardedRoute
+from nbstore.spelling.results import Correction, Misspelling, Suggestions
+
+router = APIRouter(route_class=GuardedRoute, tags=["Spelling"])
+
+Prose = Annotated[str, Field(max_length=limits.PROSE_CHARACTERS)]
+
+
+class ForLexicon(Body):
+    lexicon: str = "default"
+
+
+class ToCorrect(ForLexicon):
+    text: Prose
+    threshold: Probability | None = Field(None, description="Below this, a word is left alone.")
+    query: bool = Field(False, description="It is from a search box: capitals protect nothing.")
+    context: bool = Field(True, description="Let neighbouring words have a say.")
+
+
+class ToCheck(ForLexicon):
+    text: Prose
+    top: Top = 5
+
+
+class Word(ForLexicon):
+    word: Prose
+    top: Top = 5
+
+
+class Words(ForLexicon):
+    words: Batch[str]
+
+
+class Misspellings(BaseModel):
+    misspellings: list[Misspelling]
+
+
+class Added(BaseModel):
+    added: int
+
+
+@router.post("/correct")
+def correct(body: ToCorrect, models: Models) -> Correction:
+    """Mend a text's misspellings, and leave all else as it was. Offsets count code points."""
+    [correction] = models.lexicon(body.lexicon).corrections(
+        body.text, threshold=body.threshold, query=body.query, context=body.context
+    )
+    return correction
+
+
+@router.post("/check")
+def check(body: ToCheck, models: Models) -> Misspellings:
+    """Find a text's unknown words, each with suggestions. Offsets count code points."""
+    return Misspellings(misspellings=models.lexicon(body.lexicon).check(body.text, top=body.top))
+
+
+@router.post("/suggest")
+def suggest(body: Word, models: Models) -> Suggestions:
+    """Rank the words that may have been meant."""
+    return models.lexicon(body.lexicon).suggest(body.word, top=body.top)
+
+
+@router.post("/words/add", dependencies=WRITES)
+def add_words(body: Words, models: Models) -> Added:
+    """Accept words, making the lexicon if need be."""
+    return Added(added=models.lexicon(body.lexicon).add(body.words))
+
+
+@router.post("/words/english", dependencies=WRITES)
+def load_english(body: ForLexicon, models: Models) -> Added:
+    """Load the shipped English list, unless it is there already."""
+    return Added(added=models.lexicon(body.lexicon).load_english())

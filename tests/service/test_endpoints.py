@@ -1,0 +1,147 @@
+"""What each endpoint answers."""
+
+import pytest
+
+import nbstore
+from nbstore.service import limits
+from service.serving import post, record
+
+INBOX = [record("win a prize", "spam", id=1), record("lunch at noon?", "ham", id=2)]
+
+
+def classes(client):
+    return {each["name"]: each["classes"] for each in client.get("/models").json()["classifiers"]}
+
+
+def test_an_empty_database_is_healthy_and_has_no_models(client):
+    assert client.get("/health").json() == {"status": "ok"}
+    assert client.get("/models").json() == {"classifiers": [], "lexicons": [], "read_only": False}
+    assert "Nothing has been ingested" in post(client, "/classify", 404, input="hi")["error"]
+
+
+def test_reading_creates_no_file(tmp_path, open_client):
+    client = open_client(tmp_path / "new.db")
+    for path in ("/", "/health", "/models", "/openapi.json"):
+        assert client.get(path).status_code == 200
+    post(client, "/classify", 404, input="hi")
+    post(client, "/correct", 404, text="hi")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_classify_gives_the_command_lines_json(client, cli):
+    post(client, "/ingest", records=INBOX)
+    texts = ["a prize", "zzz", "lunch"]
+    for flags, options in [
+        ([], {}),
+        (["--explain", "--top", 1], {"explain": True, "top": 1}),
+        (["--threshold", 1, "--prior", "spam=0.1"], {"threshold": 1, "priors": {"spam": 0.1}}),
+    ]:
+        lines = cli("classify", *texts, *flags, "--format", "jsonl").rows
+        assert post(client, "/classify/batch", inputs=texts, **options)["results"] == lines
+        assert [post(client, "/classify", input=text, **options) for text in texts] == lines
+
+
+def test_spelling_gives_the_command_lines_json(client, cli):
+    assert post(client, "/words/add", words=["garden", "party"]) == {"added": 2}
+    text = "😀 gardn party"
+    [suggested] = cli("suggest", "gardn", "--format", "jsonl").rows
+    [corrected] = cli("correct", text, "--format", "jsonl").rows
+    assert post(client, "/suggest", word="gardn") == suggested
+    assert post(client, "/correct", text=text) == corrected
+    assert corrected["text"] == "😀 garden party"
+    [found] = post(client, "/check", text=text)["misspellings"]
+    assert (found["start"], found["end"], found["suggestions"][0]["word"]) == (2, 7, "garden")
+
+
+def test_records_with_ids_are_safe_to_send_again(client):
+    assert post(client, "/ingest", records=INBOX)["added"] == 2
+    assert post(client, "/ingest", records=INBOX)["skipped"] == 2
+    assert classes(client) == {"default": {"ham": 1, "spam": 1}}
+    post(client, "/relabel", 204, id=1, label="ham")
+    assert classes(client) == {"default": {"ham": 2}}
+    assert post(client, "/forget", ids=[1, "2"])["forgotten"] == 2
+    post(client, "/classify", 409, input="prize")
+
+
+def test_a_write_is_all_or_nothing(client):
+    post(client, "/ingest", records=[record("red", "a", id="kept"), record("blue", "b", weight=2)])
+    good = [record(f"text {n}", "a") for n in range(limits.BATCH - 1)]
+    assert "'B'" in post(client, "/ingest", 409, records=[*good, record("x", "B")])["error"]
+    assert "'lost'" in post(client, "/forget", 404, ids=["kept", "lost"])["error"]
+    post(client, "/forget", 409, records=[record("blue", "b"), record("green", "b")])
+    assert classes(client) == {"default": {"a": 1, "b": 2}}
+    post(client, "/forget", records=[record("blue", "b", weight=2)])
+    assert classes(client) == {"default": {"a": 1}}
+
+
+def test_a_table_lists_its_attributes_and_their_values(client):
+    rows = [({"sky": "wet", "heat": 9.5}, "in"), ({"sky": "dry", "heat": 25.5}, "out")]
+    post(client, "/ingest", records=[record(*row) for row in rows])
+    [model] = client.get("/models").json()["classifiers"]
+    assert model["attributes"] == {"heat": "number", "sky": "category"}
+    assert model["categories"] == {"sky": ["dry", "wet"]}
+    assert post(client, "/classify", input={"heat": 24})["label"] == "out"
+    assert "'heat' is a number" in post(client, "/classify", 422, input={"heat": "x"})["error"]
+
+
+def test_categories_with_many_values_are_not_listed(store):
+    model = store.classifier()
+    model.ingest([({"few": "x", "many": code}, "a") for code in "pqr"])
+    assert model.categories(most=2) == {"few": ["x"]}
+
+
+def test_any_name_will_do_for_a_model(client):
+    names = ["a/b", "..", "50% off?#", "猫 😀", "'; --", "<b>", "two\nlines"]
+    for name in names:
+        post(client, "/ingest", model=name, records=[record("word", name)])
+        post(client, "/words/add", lexicon=name, words=["word"])
+    assert [post(client, "/classify", model=name, input="word")["label"] for name in names] == names
+    assert sorted(classes(client)) == sorted(names)
+
+
+def test_nul_is_read_as_a_space(client):
+    post(client, "/ingest", model="m\0", records=[record("red\0rose", "a\0", id="1\0")])
+    assert post(client, "/classify", model="m", input="rose\0")["label"] == "a"
+    post(client, "/words/add", words=["rose\0"])
+    assert post(client, "/correct", text="\0 roose \0")["text"] == "\0 rose \0"
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "status", "cause"),
+    [
+        ("/classify", b"{", 400, "not valid JSON"),
+        ("/classify", b'{"input": "\xff"}', 400, "not valid JSON"),
+        ("/classify", rb'{"input": "\ud800"}', 400, "not valid JSON"),
+        ("/classify", b'{"input": {"x": NaN}}', 400, "not valid JSON"),
+        ("/classify", b"[" * 100_000, 400, "recursion"),
+        ("/classify", b'{"input": %b1%b}' % (b'{"x":' * 100, b"}" * 100), 413, "nested"),
+        ("/classify", b'{"input": "a", "top": %b}' % (b"9" * 5000), 400, "out of range"),
+        ("/classify", b'{"input": "a", "threshold": 1e999}', 422, "threshold"),
+        ("/classify", b"", 422, "the body"),
+        ("/classify", b"[]", 422, "the body"),
+        ("/classify", b'{"input": 7}', 422, "Check input: give a text"),
+        ("/classify", b'{"input": "a", "modle": "m"}', 422, "modle"),
+        ("/classify", b'{"input": "a", "model": " "}', 422, "name is empty"),
+        ("/classify", b'{"input": "a", "model": "other"}', 404, "other"),
+        ("/ingest", b'{"records": [{"input": "a"}]}', 422, "records.0.label"),
+        ("/forget", b"{}", 422, "either ids or records"),
+        ("/words/add", b'{"words": ["42"]}', 422, "no word"),
+        ("/classify/batch", b'{"inputs": [%b""]}' % (b'"",' * limits.BATCH), 413, "10,000 items"),
+        ("/check", b'{"text": "%b"}' % (b"a" * 100_001), 413, "100,000 characters"),
+        ("/nowhere", b"{}", 404, "openapi.json"),
+        ("/models", b"{}", 405, "method"),
+    ],
+    ids=lambda value: str(value)[:24],
+)
+def test_bad_input_is_refused_with_its_cause(taught_db, open_client, path, body, status, cause):
+    headers = {"Content-Type": "application/json"}
+    response = open_client(taught_db).post(path, content=body, headers=headers)
+    assert response.status_code == status
+    assert cause in response.json()["error"]
+
+
+@pytest.fixture(scope="module")
+def taught_db(new_db):
+    with nbstore.connect(db := new_db()) as store:
+        store.classifier().ingest([("red", "a"), ("blue", "b")])
+    return db

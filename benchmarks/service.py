@@ -1,0 +1,109 @@
+"""Prints the figures of docs/service.md: 16 clients that teach and ask, on loopback.
+
+python benchmarks/service.py [--seconds 10] [--workers 1 2]
+"""
+
+import argparse
+import http.client
+import json
+import random
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import accumulate, count
+from pathlib import Path
+from statistics import quantiles
+
+import nbstore
+
+sys.path.extend(str(Path(__file__).parent.parent / each) for each in ("tests", "tests/service"))
+from serving import Service
+
+from servers import Postgres, postgres_binaries
+
+CLIENTS = 16
+TEACHES_ONE_IN = 5
+RECORDS = 5_000
+WARM_UP_SECONDS = 2
+
+_WORDS = [f"w{rank}" for rank in range(1, 10_001)]
+_ZIPF = list(accumulate(1 / rank for rank in range(1, 10_001)))
+
+
+def message(chance: random.Random) -> tuple[str, str]:
+    return " ".join(chance.choices(_WORDS, cum_weights=_ZIPF, k=15)), chance.choice("ab")
+
+
+def client(url: str, seconds: float, number: int) -> list[tuple[str, float]]:
+    """Each request's path and duration. `http.client` leaves more of the cores to the server."""
+    connection = http.client.HTTPConnection(url.removeprefix("http://"))
+    chance, timings = random.Random(f"{seconds} {number}"), []
+    deadline = time.perf_counter() + seconds
+    for turn in count(number):
+        text, label = message(chance)
+        path, body = "/classify", {"input": text}
+        if turn % TEACHES_ONE_IN == 0:
+            record = {"input": text, "label": label, "id": chance.getrandbits(60)}
+            path, body = "/ingest", {"records": [record]}
+        if (start := time.perf_counter()) > deadline:
+            break
+        connection.request("POST", path, json.dumps(body), {"Content-Type": "application/json"})
+        response = connection.getresponse()
+        answer = response.read()
+        assert response.status == 200, answer
+        timings.append((path, time.perf_counter() - start))
+    connection.close()
+    return timings
+
+
+def load(url: str, seconds: float) -> list[tuple[str, float]]:
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        by_client = pool.map(partial(client, url, seconds), range(CLIENTS))
+        return [timing for timings in by_client for timing in timings]
+
+
+def measure(db: str, workers: int, seconds: float) -> list[float]:
+    with nbstore.connect(db) as store, Service(db, "--workers", str(workers)) as service:
+        chance = random.Random(0)
+        store.classifier().ingest(message(chance) for _ in range(RECORDS))
+        warm_up = load(service.url, WARM_UP_SECONDS)
+        start = time.perf_counter()
+        timings = load(service.url, seconds)
+        rate = len(timings) / (time.perf_counter() - start)
+        taught = sum(path == "/ingest" for path, _ in warm_up + timings)
+        assert store.classifier().describe()["records"] == RECORDS + taught
+
+    def percentile(rank: int, *paths: str) -> float:
+        return 1000 * quantiles((t for path, t in timings if path in paths), n=100)[rank - 1]
+
+    both = "/classify", "/ingest"
+    return [rate, percentile(50, *both), percentile(99, *both), *(percentile(99, p) for p in both)]
+
+
+def databases(workers: list[int]) -> Iterator[tuple[str, int, str]]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield from (("SQLite", each, f"{folder}/{each}.db") for each in workers)
+    if not postgres_binaries():
+        print("PostgreSQL's server is not installed, so it is left out.", file=sys.stderr)
+        return
+    with Postgres(durable=True) as server:
+        yield from (("PostgreSQL", each, server.create_database()) for each in workers)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=10)
+    parser.add_argument("--workers", type=int, nargs="+", default=[1, 2])
+    arguments = parser.parse_args()
+    print("| Database | Workers | Requests/s | Median ms | p99 ms | p99 asking | p99 teaching |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
+    for name, workers, db in databases(arguments.workers):
+        figures = " | ".join(f"{each:,.0f}" for each in measure(db, workers, arguments.seconds))
+        print(f"| {name} | {workers} | {figures} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

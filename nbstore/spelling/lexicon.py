@@ -268,6 +268,7 @@ class Lexicon(Model[Summary]):
         except NotFoundError as error:
             if "nbstore words" in str(error):
                 raise
+            # An empty database's own advice is for classifiers.
             raise NotFoundError(
                 f"There is no lexicon in {self._database.name}; {_FILL_IT}."
             ) from None

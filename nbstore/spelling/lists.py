@@ -23,7 +23,7 @@ _FREQUENCY = regex.compile(
     rf"{_GAP}*+(?:(?P<word>{_CELL}++){_GAP}++(?P<count>{_COUNT})"
     rf"|(?P<count>\d{{1,30}}){_GAP}++(?P<word>{_CELL}++)){_GAP}*+"
 )
-_UNCLEAR_COUNT = regex.compile(rf"{_GAP}*+\p{{L}}++{_GAP}++[-+]?\d[\d\s.,eE+\-]*+{_GAP}*+")
+_UNCLEAR_COUNT = regex.compile(rf"{_GAP}*+({_CELL}++){_GAP}++[-+]?\d[\d\s.,eE+\-]*+{_GAP}*+")
 _TYPO = regex.compile(rf"{_GAP}*+({_CELL}+?)(?:\s*+->\s*+|{_GAP}++)({_CELL}++){_GAP}*+")
 _HEADER = ("wrong", "right")
 
@@ -73,8 +73,11 @@ def _lines(source: Source) -> Iterator[tuple[Record, str, int]]:
 def _checked_frequency(record: Record, name: str, number: int) -> Record:
     """Skipping `the 1.234` like a title would quietly lose the commonest words."""
     line = record.values[TEXT]
-    entry = frequency(line)
-    if entry[1] > limits.WEIGHT if entry else _UNCLEAR_COUNT.fullmatch(line):
+    if entry := frequency(line):
+        is_unclear = entry[1] > limits.WEIGHT
+    else:
+        is_unclear = bool((match := _UNCLEAR_COUNT.fullmatch(line)) and is_word(match[1]))
+    if is_unclear:
         raise InputError(
             f"{locate(name, number)}: the count in {line[:60]!r} is not clearly a whole number up"
             f" to {limits.WEIGHT:,}; write it in digits alone."

@@ -15,7 +15,7 @@ from nbstore.storage import word_tables
 from nbstore.storage.transaction import Transaction, to_json
 
 PREFIX = 7
-_WORDS_AT_ONCE = 20_000  # their keys take about 50 MB on the way to the database
+_WORDS_AT_ONCE = 10_000  # their keys take about 50 MB on the way to the database
 
 
 def delete_keys(word: str, depth: int = 2) -> set[str]:

@@ -41,7 +41,7 @@ def set_cost(edit: Edit) -> float:
         cost = _omission(before, meant, after)
     elif not meant:
         cost = _insertion(before, typed, after)
-    elif (pair := _unaccented(meant) + _unaccented(typed)) == pair[::-1]:
+    elif (pair := unaccented(meant) + unaccented(typed)) == pair[::-1]:
         return _ACCENT
     else:
         cost = _SUBSTITUTIONS.get(pair, 5.3 if _VOWELS.issuperset(pair) else 6.7)
@@ -65,7 +65,7 @@ def _insertion(before: str, letter: str, after: str) -> float:
     return 6.7
 
 
-def _unaccented(letter: str) -> str:
+def unaccented(letter: str) -> str:
     return letter if letter.isascii() else unicodedata.normalize("NFD", letter)[0]
 
 

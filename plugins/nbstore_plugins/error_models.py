@@ -5,9 +5,8 @@ from collections.abc import Collection
 
 from nbstore.plugin import ErrorModel, hookimpl
 from nbstore.plugin.spelling import Edit, Scores, Vocabulary
-from nbstore_plugins.edit_costs import learned_costs, set_cost
+from nbstore_plugins.edit_costs import learned_costs, set_cost, unaccented
 
-# No list has every regular form, such as `untrusted` or `executables`.
 _DERIVED = re.compile(r"(?:un|re|pre|de|non|sub)(.{5,})|(.{3,}[^s])s")
 
 
@@ -94,14 +93,19 @@ class Typo(ErrorModel):
 
     def unlisted(self, words: Collection[str], vocabulary: Vocabulary) -> dict[str, float]:
         """The longer a word, the less likely it is to lie near a listed one by chance."""
-        stems = {
-            word: match[1] or match[2] for word in words if (match := _DERIVED.fullmatch(word))
-        }
+        stems = {word: stem for word in words if (stem := _stem(word)) != word}
         known = vocabulary.known(stems.values())
         return {
             word: self._UNLISTED - len(word) + self._KNOWN_STEM * (stems.get(word) in known)
             for word in words
         }
+
+
+def _stem(word: str) -> str:
+    """No list has every regular form, such as `untrusted`, `executables` or `naïve`."""
+    if match := _DERIVED.fullmatch(word):
+        return match[1] or match[2]
+    return word if word.isascii() else "".join(map(unaccented, word))
 
 
 def _costs(edits: set[Edit], vocabulary: Vocabulary) -> dict[Edit, float]:

@@ -121,7 +121,7 @@ def test_changes_carry_offsets_into_each_text(taught):
 
 
 def test_the_english_list(english):
-    fine = "favorite favourite neighbor neighbour runtime asyncio"
+    fine = "favorite favourite neighbor neighbour runtime asyncio naïve untrusted"
     assert english.correct(fine) == fine
     assert english.correct("speling teh recieve thequick") == "spelling the receive the quick"
     assert english.suggest("korrectud").suggestions[0].word == "corrected"

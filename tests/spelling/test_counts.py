@@ -179,7 +179,7 @@ def test_one_endless_line_takes_bounded_memory_and_cuts_no_word(store, tmp_path,
         "river 1234\nsea 2\n",
         "river,1234\r\nsea,2",
         '\ufeffMy words\n\nword;count\n"River";"1234";\nsea;2.0\n',
-        "river\t1,000\nsea\t2\nriver 234\nnever 0\nnew york 3\n",
+        "river\t1,000\nsea\t2\nriver 234\nnever 0\nnew york 3\n猫 4\n",
         "   1234 river\n      2 sea\n",
     ],
 )

@@ -31,6 +31,8 @@ export function weighWords(text, leads, extractor) {
 
 function* wordFeatures(words) {
   const padded = [{ form: "<s>" }, ...words, { form: "</s>" }];
+  const opening = padded.slice(0, 3);
+  yield [opening.map((word) => word.form).join(" "), ...opening];
   for (const [at, word] of padded.entries()) {
     const [next, afterNext] = padded.slice(at + 1, at + 3);
     yield [word.form, word];

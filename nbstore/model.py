@@ -1,11 +1,9 @@
 """What classifiers and lexicons have in common."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, ClassVar, Generic, TypeVar
 
-from nbstore.counting.report import Forgotten
 from nbstore.counting.writer import CountStore, Writer, existing_model
 from nbstore.snapshots import Snapshots
 from nbstore.storage import models
@@ -16,8 +14,6 @@ from nbstore.storage.transaction import Transaction
 from nbstore.text import clean_name
 
 State = TypeVar("State")
-
-PathLike = str | os.PathLike[str]
 
 
 class Model(ABC, Generic[State]):
@@ -55,20 +51,12 @@ class Model(ABC, Generic[State]):
         with self._writer().open() as change:
             models.drop(change.tx, change.model)
 
-    def _forget_paths(self, paths: list[PathLike]) -> Forgotten:
-        from nbstore.counting.forgetting import forget_paths
-
-        return forget_paths(self._writer(), paths)
-
     @abstractmethod
     def _read_state(self, tx: Transaction, model: ModelRow) -> State:
         """What queries may keep until the model's next write. It must not grow with the counts."""
 
     def _find(self, tx: Transaction) -> ModelRow:
         return existing_model(tx, self.counts.kind, self.name)
-
-    def _stored_settings(self) -> Settings:
-        return self._writer().stored_settings()
 
     def _writer(self, settle: Callable[[Settings], Settings] | None = None) -> Writer:
         return Writer(self._database, self.counts, self.name, settle)

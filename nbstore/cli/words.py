@@ -87,11 +87,11 @@ def ingest(
             min_count=min_count,
             threshold=threshold,
         ).ingest_files(
-            files,
+            *files,
             counts=counts,
             typos=typos,
             text=text or (),
-            options=options,
+            reading=options,
             pace=pace,
             if_changed=if_changed.value,
         )
@@ -118,7 +118,7 @@ def forget(
     options = ReadOptions(encoding=encoding, input_format=input_format, delimiter=delimiter)
     with connect(db) as store:
         report = store.lexicon(lexicon).forget_files(
-            files, counts=counts, typos=typos, text=text or (), options=options
+            *files, counts=counts, typos=typos, text=text or (), reading=options
         )
     ingesting.report_forgotten(report, format_, noun="line")
 

@@ -45,7 +45,6 @@ class _File(NamedTuple):
 
 class FolderSource(Source):
     path: Path
-    is_folder = True
 
     def __init__(
         self, name: str, path: Path, options: ReadOptions, without: frozenset[Path] = frozenset()
@@ -76,10 +75,8 @@ class FolderSource(Source):
     def preview(self, expected: Expected) -> Iterator[Row]:
         return self._rows(expected, show_progress=False)
 
-    def texts(self) -> Iterator[tuple[str, Iterator[str]]]:
-        for file in self._files():
-            chunks = read_bytes(file.path, file.name, self.options.on_bytes)
-            yield file.name, decode(chunks, file.name, self.options.encoding)
+    def each_file(self) -> list[Source]:
+        return [FileSource(file.name, file.path.resolve(), self.options) for file in self._files()]
 
     def locate(self, row: Row) -> str:
         return str(row.place)

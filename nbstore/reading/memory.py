@@ -41,9 +41,6 @@ class MemorySource(Source):
     def preview(self, expected: Expected) -> Iterator[Row]:
         return (self.row(position, item) for position, item in self.items.peek())
 
-    def texts(self) -> Iterator[tuple[str, Iterator[str]]]:
-        raise InputError("Labelled pairs are not running text; give the texts alone.")
-
     def locate(self, row: Row) -> str:
         return f"Item {row.place}"
 

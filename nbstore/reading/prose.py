@@ -15,11 +15,9 @@ _PIECE = limits.TOKEN_CHARACTERS
 
 def read_prose(source: Source) -> Iterator[Record]:
     """A record for each line that is not blank, or for each piece of a very long line."""
-    for name, chunks in source.texts():
-        for piece, finished in _pieces(chunks, name):
-            if text := clean(piece).strip():
-                # In a folder, only the last record of all could be taken for unfinished.
-                yield Record({TEXT: text}, finished=finished or source.is_folder)
+    for piece, finished in _pieces(source.text(), source.name):
+        if text := clean(piece).strip():
+            yield Record({TEXT: text}, finished=finished)
 
 
 def _pieces(chunks: Iterable[str], name: str) -> Iterator[tuple[str, bool]]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
+from nbstore.errors import InputError
 from nbstore.reading import formats
 from nbstore.reading.options import ReadOptions
 from nbstore.reading.rows import Expected, Lookahead, Row, locate
@@ -13,8 +14,6 @@ from nbstore.reading.streams import decode, read_bytes
 
 class Source(ABC):
     """A file, a folder, a stream or an iterable. Only one with a path can be read twice."""
-
-    is_folder = False
 
     def __init__(self, name: str, path: Path | None, options: ReadOptions) -> None:
         self.name = name
@@ -46,9 +45,13 @@ class Source(ABC):
         """The rows, without using them up or showing progress."""
         return self.rows(expected).peek()
 
-    @abstractmethod
-    def texts(self) -> Iterator[tuple[str, Iterator[str]]]:
-        """The name and the decoded chunks of each file, whatever its format."""
+    def text(self) -> Iterator[str]:
+        """The decoded chunks of a file or a stream, whatever its format."""
+        raise InputError(f"{self.name} is not one file of text; name the files themselves.")
+
+    def each_file(self) -> "list[Source]":
+        """A folder's files, as sources of their own."""
+        return [self]
 
     def locate(self, row: Row) -> str:
         return locate(self.name, row.place)
@@ -73,9 +76,9 @@ class FileSource(Source):
     def preview(self, expected: Expected) -> Iterator[Row]:
         return self._parse(read_bytes(self.path, self.name), expected)
 
-    def texts(self) -> Iterator[tuple[str, Iterator[str]]]:
+    def text(self) -> Iterator[str]:
         chunks = read_bytes(self.path, self.name, self.options.on_bytes)
-        yield self.name, decode(chunks, self.name, self.options.encoding)
+        return decode(chunks, self.name, self.options.encoding)
 
     def _parse(self, chunks: Iterator[bytes], expected: Expected) -> Iterator[Row]:
         return formats.read_rows(self.name, Lookahead(chunks), self.options, expected, self.path)
@@ -101,5 +104,5 @@ class StreamSource(Source):
             )
         return self._rows
 
-    def texts(self) -> Iterator[tuple[str, Iterator[str]]]:
-        yield self.name, decode(self._chunks, self.name, self.options.encoding)
+    def text(self) -> Iterator[str]:
+        return decode(self._chunks, self.name, self.options.encoding)

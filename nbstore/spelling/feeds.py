@@ -1,7 +1,6 @@
 """Pairs each kind of input with the way to read it and the way to count it."""
 
 import gzip
-import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -11,10 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from nbstore.counting.batches import Count
-from nbstore.counting.feed import Feed
+from nbstore.counting.feed import Feed, PathLike
 from nbstore.counting.writer import Writer
 from nbstore.errors import SettingError
-from nbstore.model import PathLike
 from nbstore.reading import Columns, ReadOptions, Source, open_sources, read_prose, read_records
 from nbstore.records import TEXT, Record
 from nbstore.spelling import counting, lists
@@ -46,7 +44,9 @@ class Content:
 
     def open(self, paths: Iterable[PathLike], options: ReadOptions | None) -> list[Source]:
         # A table's reader skips rows with no label, and a lexicon needs none.
-        return open_sources(paths, replace(options or ReadOptions(), label="words"))
+        sources = open_sources(paths, replace(options or ReadOptions(), label="words"))
+        # With an entry in the ledger for each file, a folder can grow anywhere.
+        return [file for source in sources for file in source.each_file()]
 
     def feed(self, writer: Writer, source: Source) -> Feed:
         def read_other(path: Path) -> Iterator[Record]:
@@ -69,10 +69,6 @@ def text_feed(writer: Writer, texts: str | Iterable[str]) -> Feed:
 def typo_feed(writer: Writer, pairs: Iterable[tuple[str, str]]) -> Feed:
     records = (Record({TEXT: f"{wrong}\t{right}"}) for wrong, right in pairs)
     return Feed(writer, counting.count_typos, "the typos", lambda: records)
-
-
-def several(paths: PathLike | Iterable[PathLike]) -> list[PathLike]:
-    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
 
 
 def english_list() -> Counter[str]:

@@ -12,8 +12,8 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from nbstore.counting.writer import Writer
-from nbstore.errors import EmptyModelError, InputError, NotFoundError, SettingError
-from nbstore.model import Model, PathLike
+from nbstore.errors import EmptyModelError, InputError, SettingError
+from nbstore.model import Model
 from nbstore.spelling.corrector import Corrector
 from nbstore.spelling.results import Accuracy, Correction, Misspelling, Suggestions
 from nbstore.spelling.settings import SpellingSettings, chosen
@@ -28,14 +28,12 @@ from nbstore.tally import Group, Tally
 
 if TYPE_CHECKING:
     from nbstore.counting.batches import Pace
-    from nbstore.counting.feed import Feed
+    from nbstore.counting.feed import Feed, PathLike
     from nbstore.counting.plan import IfChanged
     from nbstore.counting.report import Forgotten, Ingested
     from nbstore.reading import ReadOptions
 
 Texts = str | Iterable[str]
-
-_FILL_IT = "run `nbstore words english`, or count your own text with `nbstore words ingest`"
 
 
 class Lexicon(Model[Summary]):
@@ -151,22 +149,21 @@ class Lexicon(Model[Summary]):
 
     def ingest_files(
         self,
-        paths: PathLike | Iterable[PathLike],
-        *,
+        *paths: PathLike,
         counts: bool = False,
         typos: bool = False,
         text: Iterable[str] = (),
-        options: ReadOptions | None = None,
+        reading: ReadOptions | None = None,
         pace: Pace | None = None,
         if_changed: IfChanged = "refuse",
     ) -> Ingested:
         """Count files once: running text, `word count` lines, typos, or a table's `text`."""
         from nbstore.counting.batches import Pace
         from nbstore.counting.ingestion import ingest
-        from nbstore.spelling.feeds import Content, several
+        from nbstore.spelling.feeds import Content
 
         content, writer = Content.chosen(counts, typos, text), self._maker()
-        sources = content.open(several(paths), options)
+        sources = content.open(paths, reading)
         return ingest(sources, lambda each: content.feed(writer, each), pace or Pace(), if_changed)
 
     def forget(self, texts: Texts) -> Forgotten:
@@ -178,23 +175,22 @@ class Lexicon(Model[Summary]):
 
     def forget_files(
         self,
-        paths: PathLike | Iterable[PathLike],
-        *,
+        *paths: PathLike,
         counts: bool = False,
         typos: bool = False,
         text: Iterable[str] = (),
-        options: ReadOptions | None = None,
+        reading: ReadOptions | None = None,
     ) -> Forgotten:
         """Subtract what files added. Only standard input is read, so only it needs the options."""
-        from nbstore.counting.forgetting import forget_feed
-        from nbstore.spelling.feeds import Content, several
+        from nbstore.counting.forgetting import forget_feed, forget_paths
+        from nbstore.spelling.feeds import Content
 
-        if "-" not in (names := several(paths)):
-            return self._forget_paths(names)
-        if len(names) > 1:
+        if "-" not in paths:
+            return forget_paths(self._writer(), paths)
+        if len(paths) > 1:
             raise SettingError("Forget standard input by itself, and the files in another command.")
         content = Content.chosen(counts, typos, text)
-        return forget_feed(content.feed(self._writer(), content.open(names, options)[0]))
+        return forget_feed(content.feed(self._writer(), content.open(paths, reading)[0]))
 
     def load_english(self) -> int:
         """Load the shipped list unless it is there already. Gives the number of words loaded."""
@@ -260,18 +256,13 @@ class Lexicon(Model[Summary]):
 
     @contextmanager
     def _corrector(self) -> Iterator[Corrector]:
-        try:
-            with self._snapshot() as (tx, summary):
-                if summary.totals.keys().isdisjoint(["words", "listed", "added"]):
-                    raise EmptyModelError(f"The lexicon {self.name!r} has no words; {_FILL_IT}.")
-                yield Corrector(Snapshot(tx, summary))
-        except NotFoundError as error:
-            if "nbstore words" in str(error):
-                raise
-            # An empty database's own advice is for classifiers.
-            raise NotFoundError(
-                f"There is no lexicon in {self._database.name}; {_FILL_IT}."
-            ) from None
+        with self._snapshot() as (tx, summary):
+            if summary.totals.keys().isdisjoint(["words", "listed", "added"]):
+                raise EmptyModelError(
+                    f"The lexicon {self.name!r} has no words; run `nbstore words english`, or"
+                    " count your own text with `nbstore words ingest`."
+                )
+            yield Corrector(Snapshot(tx, summary))
 
 
 def _check_top(top: int) -> None:

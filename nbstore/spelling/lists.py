@@ -62,12 +62,10 @@ def typo_pairs(paths: Iterable[str], options: ReadOptions) -> tuple[list[tuple[s
 
 
 def _lines(source: Source) -> Iterator[tuple[Record, str, int]]:
-    for name, chunks in source.texts():
-        lines = Lines(chunks, name)
-        for number, line in enumerate(lines, 1):
-            if text := clean(line).strip():
-                finished = number != lines.unfinished or source.is_folder
-                yield Record({TEXT: text}, finished=finished), name, number
+    lines = Lines(source.text(), source.name)
+    for number, line in enumerate(lines, 1):
+        if text := clean(line).strip():
+            yield Record({TEXT: text}, finished=number != lines.unfinished), source.name, number
 
 
 def _checked_frequency(record: Record, name: str, number: int) -> Record:

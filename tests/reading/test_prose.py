@@ -25,7 +25,11 @@ def test_lines_are_prose_whatever_the_extension(write):
 def test_each_file_of_a_folder_is_read(write):
     write("books/a/1.txt", "one")
     write("books/b/2.txt.gz", gzip.compress(b"two"))
-    assert pieces("books") == [("one", True), ("two", True)]
+    [folder] = open_sources(["books"], ReadOptions())
+    assert [pieces(file.path) for file in folder.each_file()] == [
+        [("one", False)],
+        [("two", False)],
+    ]
 
 
 @given(

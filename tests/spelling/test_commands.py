@@ -46,7 +46,7 @@ def test_jobs_give_the_same_counts(cli):
 def test_a_list_with_no_readable_line_is_an_error(cli, option):
     write("prose.txt", "this is just some prose\n")
     assert "prose.txt has no line like" in cli("words", "ingest", option, "prose.txt", code=1).err
-    assert "no lexicon" in cli("suggest", "prose", code=1).err
+    assert "Nothing has been ingested" in cli("suggest", "prose", code=1).err
 
 
 def test_standard_input_is_forgotten_as_it_was_ingested(cli):

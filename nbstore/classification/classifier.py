@@ -16,7 +16,7 @@ from nbstore.classification.options import (
 from nbstore.classification.predictor import Input, Predictor
 from nbstore.classification.results import Prediction
 from nbstore.classification.scorer import ClassifierState
-from nbstore.model import Model, PathLike
+from nbstore.model import Model
 from nbstore.reading import (
     Columns,
     ReadOptions,
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from nbstore.classification.telling import TellingFeature
     from nbstore.classification.tuning import Tuning
     from nbstore.counting.batches import Pace
+    from nbstore.counting.feed import PathLike
     from nbstore.counting.plan import IfChanged
     from nbstore.counting.report import Forgotten, Ingested
     from nbstore.storage.database import Database
@@ -80,7 +81,7 @@ class Classifier(Model[ClassifierState]):
         """Subtract what files and folders added. Standard input, `-`, is read and subtracted."""
         if paths == ("-",):
             return self._feeds(columns).forget(*_sources(paths, reading))
-        return self._forget_paths(list(paths))
+        return self._feeds(columns).forget_paths(paths)
 
     def forget_ids(self, *ids: str | int) -> Forgotten:
         from nbstore.counting import identified

@@ -40,20 +40,23 @@ class TextEvidence:
         self._extractor = extractor
         self._labels = {each.id: label for label, each in outline.classes.items()}
         self._bases = query.bases(tx)
+        bases = [self._bases[class_id] for class_id in self._labels]
+        self._finite = [base or 0.0 for base in bases]
+        self._unsmoothed = [place for place, base in enumerate(bases) if base is None]
         self._absences = query.absences(tx)
 
     def gather(self, tx: Transaction, docs: Sequence[Document], into: Sequence[Evidence]) -> None:
-        bases = [(class_id, self._bases[class_id]) for class_id in self._labels]
         for doc, sums in self._query.sums(tx, self._bags(docs)).items():
-            evidence, gain, times = into[doc], sums.gains.get, sums.occurrences
-            terms = [gain(c, 0.0) + times * (base or 0.0) for c, base in bases]
-            if self._absences:
-                terms = list(map(add, terms, self._absences.values()))
-            evidence.text = list(map(add, evidence.text, terms))
+            evidence, times = into[doc], sums.occurrences
             evidence.known_features += sums.known
-            if None in self._bases.values():
-                zeros = [times - sums.matched.get(c, 0) if b is None else 0 for c, b in bases]
-                evidence.zeros = list(map(add, evidence.zeros, zeros))
+            evidence.text = [
+                before + gain + times * base
+                for before, gain, base in zip(evidence.text, sums.gains, self._finite, strict=True)
+            ]
+            if self._absences:
+                evidence.text = list(map(add, evidence.text, self._absences.values()))
+            for place in self._unsmoothed:
+                evidence.zeros[place] += times - sums.matched[place]
 
     def terms(self, tx: Transaction, docs: Sequence[Document]) -> Iterator[tuple[int, Term]]:
         bags = self._bags(docs)

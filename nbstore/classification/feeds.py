@@ -13,15 +13,23 @@ from nbstore.classification.options import (
     stored_columns,
 )
 from nbstore.counting.batches import Pace
-from nbstore.counting.feed import Feed
-from nbstore.counting.forgetting import forget_feed
+from nbstore.counting.feed import Feed, PathLike
+from nbstore.counting.forgetting import forget_feed, forget_paths
 from nbstore.counting.ingestion import ingest
 from nbstore.counting.plan import IfChanged
 from nbstore.counting.report import Forgotten, Ingested
 from nbstore.counting.writer import Writer, existing_model
 from nbstore.plugin import registry
-from nbstore.reading import Columns, Source, open_sources, read_records, settle_columns
-from nbstore.records import Record
+from nbstore.reading import (
+    Columns,
+    ReadOptions,
+    Source,
+    open_sources,
+    read_queries,
+    read_records,
+    settle_columns,
+)
+from nbstore.records import TEXT, Record
 from nbstore.storage.class_scan import category_values
 
 
@@ -44,6 +52,15 @@ class Feeds:
         return forget_feed(
             Feed(self.writer, count, source.name, lambda: read_records(source, columns))
         )
+
+    def forget_paths(self, paths: Sequence[PathLike]) -> Forgotten:
+        def ids_at(path: PathLike) -> Iterator[str]:
+            sources = open_sources([path], ReadOptions()) if Path(path).exists() else []
+            for source in (each for each in sources if each.is_documents):
+                queries = read_queries(source, Columns.stated(text=[TEXT]))
+                yield from (query.record.id for query in queries if query.record.id)
+
+        return forget_paths(self.writer, paths, ids_at)
 
     def _feed(self, source: Source) -> Feed:
         settings = self.writer.stored_settings()

@@ -107,7 +107,9 @@ class Scorer:
     def scores(self, evidence: Evidence, temperature: float) -> list[float]:
         """The features of a text are far from independent, so their sum is tempered."""
         divisor = self._divisor(evidence, temperature)
-        text = [score / divisor for score in map(add, self.priors(evidence), evidence.text)]
+        text = list(map(add, self.priors(evidence), evidence.text))
+        if divisor != 1:
+            text = [score / divisor for score in text]
         if not evidence.known_values:
             return text
         values_divisor = 1.0 if self.method else divisor

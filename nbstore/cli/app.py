@@ -20,24 +20,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they would print local variables, passwords among them
 )
 
-PANELS: dict[str, list[Callable[..., None]]] = {
-    "Start here": [demo.demo],
-    "Classification": [
-        learn.ingest,
-        learn.forget,
-        learn.relabel,
-        classify.classify,
-        classify.features,
-        evaluate.evaluate,
-        evaluate.tune,
-    ],
-    "Spelling": [spelling.correct, spelling.suggest, spelling.check],
-    "Models": [manage.models, manage.info, manage.configure, manage.drop, manage.plugins],
-    "Operations": [serve.serve, backup.dump, backup.load],
-}
-for panel, commands in PANELS.items():
+
+def _add(panel: str, *commands: Callable[..., None]) -> None:
     for command in commands:
         app.command(rich_help_panel=panel)(with_groups(command))
+
+
+_add("Start here", demo.demo)
+_add("Classification", learn.ingest, learn.forget, learn.relabel)
+_add("Classification", classify.classify, classify.features, evaluate.evaluate, evaluate.tune)
+_add("Spelling", spelling.correct, spelling.suggest, spelling.check)
+_add("Models", manage.models, manage.info, manage.configure, manage.drop, manage.plugins)
+_add("Operations", backup.dump, backup.load, serve.serve)
 app.add_typer(words.app, name="words", rich_help_panel="Spelling")
 app.add_typer(backup.db_app, name="db", rich_help_panel="Operations")
 

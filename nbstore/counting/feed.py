@@ -10,6 +10,8 @@ from nbstore.counting.batches import Count
 from nbstore.counting.writer import Writer
 from nbstore.records import Record
 
+PathLike = str | os.PathLike[str]
+
 
 @dataclass(frozen=True)
 class Feed:
@@ -30,6 +32,6 @@ class Feed:
     """Whether every record has an id that follows from its content, so needs no ledger."""
 
 
-def path_key(path: str | os.PathLike[str]) -> str:
+def path_key(path: PathLike) -> str:
     """How the ledger spells a path: absolute, and as text whatever its bytes."""
     return os.fsencode(Path(path).resolve()).decode(errors="backslashreplace")

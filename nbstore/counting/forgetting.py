@@ -1,23 +1,33 @@
 """The exact inverse of ingestion. Each call is one transaction."""
 
-import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from nbstore.counting import identified
 from nbstore.counting.batches import Pace, count_batches
-from nbstore.counting.feed import Feed, path_key
+from nbstore.counting.feed import Feed, PathLike, path_key
 from nbstore.counting.report import Forgotten
 from nbstore.counting.spool import spooled
 from nbstore.counting.writer import Change, Writer
 from nbstore.errors import NotFoundError
 
 
-def forget_paths(writer: Writer, paths: Iterable[str | os.PathLike[str]]) -> Forgotten:
-    """Subtract the receipts of files or folders, which need not exist any more."""
+def forget_paths(
+    writer: Writer,
+    paths: Iterable[PathLike],
+    ids_at: Callable[[PathLike], Iterable[str]] = lambda _: (),
+) -> Forgotten:
+    """Subtract the receipts of files or folders, which need not exist any more.
+
+    `ids_at` recognises documents that have moved since, by their content.
+    """
     report = Forgotten()
     with writer.open() as change:
         for key, path in {path_key(path): path for path in paths}.items():
-            if not _forget_path(change, key, report):
+            if _forget_path(change, key, report):
+                continue
+            if moved := change.receipts.with_ids(ids_at(path)):
+                report.forgotten += identified.forget(change, moved.values())
+            else:
                 raise NotFoundError(
                     f"{path} is not in the ledger of {writer.name!r}, so nothing was forgotten;"
                     " `nbstore info` lists the files that are."

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from nbstore.counting.dump import VERSION
@@ -10,10 +10,10 @@ from nbstore.counting.plan import COPY_SIZE
 from nbstore.counting.spool import spooled
 from nbstore.counting.writer import Change, CountStore
 from nbstore.errors import ConflictError, InputError
-from nbstore.storage import models
 from nbstore.storage.database import Database
 from nbstore.storage.ledger import Checkpoint, File
 from nbstore.storage.record_receipts import Receipt
+from nbstore.storage.transaction import Transaction
 from nbstore.tally import Tally
 from nbstore.text import clean_name, digest
 
@@ -29,32 +29,41 @@ def load_dump(
     stores: Mapping[str, CountStore],
     names: Mapping[str, str],
 ) -> list[tuple[str, str]]:
-    """Give the kind and name of each model loaded. `names` renames the one model of a kind."""
-    loaded: list[tuple[str, str]] = []
+    """Load every model or, given a name for a kind, one. Give the kind and name of each."""
+    headers: list[dict[str, Any]] = []
     try:
-        with spooled(_pieces(_checked(_lines(text)))) as pieces, database.write() as tx:
-            handle: Callable[[str, Any], None] | None = None
-            for what, content in pieces:
-                if what == "model":
-                    kind = content["kind"]
-                    name = clean_name(names.get(kind) or content.get("name", "default"), "name")
-                    if (kind, name) in loaded:
-                        raise InputError(f"The dump holds several {kind}s; load it with no name.")
-                    loaded.append((kind, name))
-                    model = models.lock(tx, kind, name, create=True)
-                    assert model
-                    change = Change(tx, model, stores[kind])
-                    change.save_settings(
-                        stores[kind].merge_settings(model.settings, content["settings"])
-                    )
-                    handle = _ModelLoad(change).handle
-                elif handle:
-                    handle(what, content)
-            for kind in names.keys() - {kind for kind, _ in loaded}:
-                raise InputError(f"The dump holds no {kind} to load as {names[kind]!r}.")
+        with spooled(_pieces(_checked(_lines(text)), headers)) as pieces:
+            targets = _targets(headers, names)
+            with database.write() as tx:
+                remaining, loading = iter(targets), None
+                for what, content in pieces:
+                    if what == "model":
+                        target = next(remaining)
+                        loading = target and _ModelLoad(tx, stores[target[0]], target[1], content)
+                    elif loading:
+                        loading.handle(what, content)
     except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
         raise _refusal("is damaged") from error
-    return loaded
+    return [target for target in targets if target]
+
+
+def _targets(
+    headers: list[dict[str, Any]], names: Mapping[str, str]
+) -> list[tuple[str, str] | None]:
+    """Where each of a dump's models goes. A name renames a kind's only model, or picks one."""
+    held = [(header["kind"], header.get("name", "default")) for header in headers]
+    if not names:
+        return [*held]
+    targets: dict[tuple[str, str], tuple[str, str]] = {}
+    for kind, given in names.items():
+        name = clean_name(given, f"{kind}'s name")
+        of_kind = [each for each in held if each[0] == kind]
+        if len(of_kind) != 1 and (kind, name) not in of_kind:
+            choices = ", ".join(repr(other) for _, other in of_kind)
+            advice = f"choose from {choices}" if choices else "load it without that name"
+            raise InputError(f"The dump holds no {kind} {name!r}; {advice}.")
+        targets[of_kind[0] if len(of_kind) == 1 else (kind, name)] = kind, name
+    return [targets.get(each) for each in held]
 
 
 def _lines(text: Iterable[str]) -> Iterator[str]:
@@ -88,7 +97,7 @@ def _checked(lines: Iterable[str]) -> Iterator[str]:
     raise _refusal("is truncated")
 
 
-def _pieces(lines: Iterator[str]) -> Iterator[Piece]:
+def _pieces(lines: Iterator[str], headers: list[dict[str, Any]]) -> Iterator[Piece]:
     """Parse lines, gathering counts and records so that they can be written in bulk."""
     run: list[Any] = []
     running, size = "", 0
@@ -98,11 +107,13 @@ def _pieces(lines: Iterator[str]) -> Iterator[Piece]:
             item = json.loads(line)
         except ValueError:
             raise _refusal("is truncated or damaged") from None
+        content: Any
         [(what, content)] = [("count", item)] if isinstance(item, list) else item.items()
         if run and (what != running or size > _PIECE_CHARACTERS):
             yield running, run
             run, size = [], 0
         if what == "model":
+            headers.append(content)
             if model_digest:
                 yield "loaded", model_digest
             model_digest = ""
@@ -120,8 +131,9 @@ def _pieces(lines: Iterator[str]) -> Iterator[Piece]:
 
 
 class _ModelLoad:
-    def __init__(self, change: Change) -> None:
-        self._change = change
+    def __init__(self, tx: Transaction, counts: CountStore, name: str, header: Any) -> None:
+        change = self._change = Change.lock(tx, counts, name, create=True)
+        change.save_settings(counts.merge_settings(change.model.settings, header["settings"]))
         self._files_before = change.ledger.all()
         self._loaded_before = set(change.ledger.loaded())
         self._receipt_ids: dict[int | None, int | None] = {None: None}

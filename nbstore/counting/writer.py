@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, Self
 
 from nbstore.errors import NotFoundError
 from nbstore.storage import models
@@ -47,6 +47,12 @@ class Change:
         self.receipts = RecordReceipts(tx, model.id)
         self._counts = counts
 
+    @classmethod
+    def lock(cls, tx: Transaction, counts: CountStore, name: str, *, create: bool) -> Self:
+        if model := models.lock(tx, counts.kind, name, create=create):
+            return cls(tx, model, counts)
+        raise _unknown_model(tx, counts.kind, name)
+
     def apply(self, tally: Tally) -> None:
         if tally:
             self._counts.apply(self.tx, self.model, tally)
@@ -86,17 +92,13 @@ class Writer:
 
     @contextmanager
     def open(self) -> Iterator[Change]:
-        kind = self.counts.kind
         if not self.settle:
             with self.database.read():  # raises, so that a mistyped database is not created
                 pass
         with self.database.write() as tx:
-            model = models.lock(tx, kind, self.name, create=self.settle is not None)
-            if model is None:
-                raise _unknown_model(tx, kind, self.name)
-            change = Change(tx, model, self.counts)
+            change = Change.lock(tx, self.counts, self.name, create=self.settle is not None)
             if self.settle:
-                change.save_settings(self.settle(model.settings))
+                change.save_settings(self.settle(change.model.settings))
             yield change
 
 

@@ -3,12 +3,12 @@
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import sqlalchemy as sa
 
-from nbstore.errors import NotFoundError, SettingError, StorageError
+from nbstore.errors import NotFoundError, SchemaError, SettingError, StorageError
 from nbstore.storage import engines, revisions
 from nbstore.storage.dialects import DIALECTS
 from nbstore.storage.transaction import Transaction
@@ -28,6 +28,8 @@ class Database:
         if self._dialect.name == "sqlite" and self.name != ":memory:":
             self._file = Path(self.name).expanduser().resolve()
         self._engine = target if isinstance(target, sa.Engine) else self._create_engine(url)
+        self._is_borrowed = self._engine is target
+        self._errors = sa.exc.DBAPIError, self._engine.dialect.loaded_dbapi.Error
         self._process = os.getpid()
         self._schema_is_current = False
         self._writer = threading.Lock()
@@ -60,17 +62,26 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Transaction]:
         """One transaction, committed unless its body raises. The first creates the schema."""
-        if not self._schema_is_current:
-            try:
-                with self.read():
-                    pass
-            except NotFoundError:
-                self.upgrade()
+        if not self._schema_is_current and not self._has_schema():
+            self._migrate()
         with self._turn(), self._transaction(write=True) as tx:
             yield tx
 
     def upgrade(self) -> bool:
         """Create the schema or bring it up to date, and say whether that changed anything."""
+        with suppress(SchemaError):
+            if self._has_schema():
+                return False
+        return self._migrate()
+
+    def _has_schema(self) -> bool:
+        try:
+            with self.read():
+                return True
+        except NotFoundError:
+            return False
+
+    def _migrate(self) -> bool:
         with self._turn():
             self._create_file()
             with self._transaction(write=True) as tx:
@@ -81,9 +92,12 @@ class Database:
     def _create_file(self) -> None:
         """Start a new file in WAL mode. An application's existing file keeps its own mode."""
         if self._file and not (self._file.exists() and self._file.stat().st_size):
-            self._file.touch(mode=0o644)
-            with self._translating_errors(), self._engine.connect() as connection:
-                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            try:
+                self._file.touch(mode=0o666)
+                with self._engine.connect() as connection:
+                    connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            except (OSError, *self._errors) as error:
+                raise self._failure(error) from error
 
     def _turn(self) -> AbstractContextManager[object]:
         """Wait until no other nbstore writer has the SQLite file.
@@ -110,43 +124,40 @@ class Database:
         if self._process != os.getpid():  # a forked child must not touch its parent's connections
             self._engine.dispose(close=False)
             self._process = os.getpid()
-        with self._translating_errors(), self._engine.connect() as connection:
-            pooled = connection.connection
-            driver = pooled.dbapi_connection
-            if "nbstore" not in pooled.info:
-                self._dialect.prepare(driver)
-                pooled.info["nbstore"] = True
-            connection.begin()
-            try:
-                with self._dialect.transaction(driver, write=write):
-                    yield Transaction(connection, driver, self._dialect)
-                    if write:
-                        pooled.cursor().execute("COMMIT")
-            finally:
-                if getattr(driver, "closed", False):
-                    connection.invalidate()
-
-    @contextmanager
-    def _translating_errors(self) -> Iterator[None]:
         try:
-            yield
-        except sa.exc.DBAPIError as error:
-            raise self._failure(error.orig or error) from error
-        except self._engine.dialect.loaded_dbapi.Error as error:
+            pooled = self._engine.raw_connection()
+            tx = Transaction(self._engine, pooled, self._dialect)
+            try:
+                if "nbstore" not in pooled.info:
+                    self._dialect.prepare(tx.driver)
+                    pooled.info["nbstore"] = True
+                if self._is_borrowed:  # let its events emit their BEGIN first, not inside ours
+                    _ = tx.connection
+                with self._dialect.transaction(tx.driver, write=write):
+                    yield tx
+                    if write:
+                        tx.rows("COMMIT")
+            finally:
+                if pooled.is_valid and getattr(tx.driver, "closed", False):
+                    pooled.invalidate()
+                pooled.close()
+        except self._errors as error:
             raise self._failure(error) from error
 
     def _failure(self, error: BaseException) -> StorageError:
-        reason = str(error).partition("\n")[0].rstrip(".")
+        reason = str(getattr(error, "orig", error)).partition("\n")[0].rstrip(".")
         if reason == "file is not a database":
             return StorageError(f"{self.name} is not a SQLite database; name another with --db.")
         if self._dialect.name == "sqlite":
             advice = "check its disk's free space and its permissions"
+        elif "read-only" in reason:
+            advice = "send writes to the primary server"
         else:
             advice = "check that the server is running and that the URL is right"
         return StorageError(f"The database {self.name} failed ({reason}); {advice}, and try again.")
 
     def _nothing_here(self) -> NotFoundError:
         return NotFoundError(
-            f"Nothing has been ingested into {self.name} yet; run `nbstore ingest`, or name"
-            " another database with --db."
+            f"Nothing has been ingested into {self.name} yet; run `nbstore ingest` for a"
+            " classifier or `nbstore words english` for a lexicon, or name another --db."
         )

@@ -70,7 +70,9 @@ class SQLite(Dialect):
         return f"{'LEFT' if optional else 'CROSS'} JOIN {table} AS {alias} ON {on}"
 
     def delete(self, table: Table, source: str, on: str) -> str:
-        key = [column.name for column in table.primary_key]
+        # With a number first, SQLite 3.40 uses the key only up to its text column, and scans.
+        columns = sorted(table.primary_key, key=lambda column: column.type.python_type is not str)
+        key = [column.name for column in columns]
         return f"""
             DELETE FROM {table.name} WHERE ({", ".join(key)}) IN (
                 SELECT {", ".join(f"doomed.{name}" for name in key)}
@@ -88,7 +90,12 @@ class SQLite(Dialect):
         def passing_null(function: Callable[..., float]) -> Callable[..., float | None]:
             return lambda *arguments: None if None in arguments else function(*arguments)
 
-        functions: dict[str, Callable[..., float]] = {"ln": math.log, "sqrt": math.sqrt, "exp": math.exp, "power": math.pow}
+        functions: dict[str, Callable[..., float]] = {
+            "ln": math.log,
+            "sqrt": math.sqrt,
+            "exp": math.exp,
+            "power": math.pow,
+        }
         for name, function in functions.items():
             driver.create_function(name, -1, passing_null(function), deterministic=True)
 
@@ -136,6 +143,7 @@ class PostgreSQL(Dialect):
     def transaction(self, driver: Any, *, write: bool) -> Iterator[None]:
         # Writers queue for the model's row and must then see their predecessor's work.
         level = "READ COMMITTED" if write else "REPEATABLE READ READ ONLY"
+        driver.rollback()  # an application's engine may have begun a transaction of its own
         autocommit, driver.autocommit = driver.autocommit, True
         try:
             # The planner cannot size JSON, and a table may have no statistics yet: its guesses

@@ -1,6 +1,7 @@
 """From what a user names to a SQLAlchemy engine."""
 
 import os
+import re
 import sqlite3
 from pathlib import Path
 
@@ -11,10 +12,13 @@ from nbstore.storage.dialects import BUSY_MILLISECONDS
 
 CONNECT_SECONDS = 10
 
+# Taken for a path, one of these would put its password in messages, or in a file's name.
+_MISTYPED_URL = re.compile(r"password=|^[^@]*:[^@/\\]+@")
+
 
 def parse_target(target: str | os.PathLike[str]) -> sa.URL:
     if not isinstance(target, str) or "://" not in target:
-        if "password=" in os.fspath(target):
+        if _MISTYPED_URL.search(os.fspath(target)):
             raise SettingError("Name a PostgreSQL database by a URL: postgresql://user@host/name.")
         return sa.URL.create("sqlite", database=os.fspath(target))
     try:

@@ -126,7 +126,11 @@ class Ledger:
         return list(self._tx.execute(statement).scalars())
 
     def note_load(self, digest: str) -> None:
-        self._tx.execute(sa.insert(loads).values(model_id=self._model_id, digest=digest))
+        self._tx.rows(
+            "INSERT INTO nb_loads VALUES (:model, :digest) ON CONFLICT DO NOTHING",
+            model=self._model_id,
+            digest=digest,
+        )
 
     def _next_id(self, table: sa.Table) -> int:
         highest = self._tx.execute(sa.select(sa.func.max(table.c.id)).where(self._mine(table)))

@@ -38,12 +38,12 @@ class Formula:
     """The base of a class without counts, where `base` would divide by zero."""
 
 
-@dataclass
+@dataclass(slots=True)
 class TextSums:
-    """Of one document, by class id."""
+    """Of one document. The sequences follow the order of the query's classes."""
 
-    gains: dict[int, float]
-    matched: dict[int, float]
+    gains: list[float]
+    matched: list[float]
     """How many of the document's features the class has had, if zeros are possible."""
     known: int = 0
     occurrences: float = 0
@@ -54,6 +54,7 @@ class TextQuery:
         self._formula = formula
         self._parameters = parameters
         self._class_ids = tuple(class_ids)
+        self._places = {class_id: place for place, class_id in enumerate(class_ids)}
 
     def bases(self, tx: Transaction) -> dict[int, float | None]:
         formula = self._formula
@@ -87,16 +88,17 @@ class TextQuery:
             and self._formula.base is not None
         ):
             return self._sums_by_column(tx, bags)
-        sums: dict[int, TextSums] = {}
-        sql = _by_row(tx.dialect, self._formula)
+        places, has_zeros = self._places, self._formula.base is None
+        sums = {doc: TextSums([0.0] * len(places), [0.0] * len(places)) for doc in bags}
+        sql = _by_row(tx.dialect, self._formula, is_single=len(bags) == 1)
         for doc, class_id, gain, times in tx.rows(sql, docs=to_json(bags), **self._parameters):
-            if (its := sums.get(doc)) is None:
-                its = sums[doc] = TextSums({}, {})
             if class_id is None:
-                its.known, its.occurrences = int(gain), times
-            else:
-                its.gains[class_id], its.matched[class_id] = gain, times
-        return sums
+                sums[doc].known, sums[doc].occurrences = int(gain), times
+                continue
+            sums[doc].gains[places[class_id]] = gain
+            if has_zeros:
+                sums[doc].matched[places[class_id]] = times
+        return {doc: each for doc, each in sums.items() if each.known}
 
     def _sums_by_column(self, tx: Transaction, bags: Mapping[int, Bag]) -> dict[int, TextSums]:
         features = dict.fromkeys(sorted(set[str]().union(*bags.values())), 1)
@@ -106,10 +108,7 @@ class TextQuery:
             docs=to_json(bags),
             **self._parameters,
         )
-        return {
-            doc: TextSums(dict(zip(self._class_ids, gains, strict=True)), {}, known, occurrences)
-            for doc, known, occurrences, *gains in rows
-        }
+        return {doc: TextSums(gains, [], known, times) for doc, known, times, *gains in rows}
 
     def terms(
         self, tx: Transaction, bags: Mapping[int, Bag]
@@ -123,13 +122,16 @@ class TextQuery:
 
 
 @lru_cache(maxsize=64)
-def _by_row(dialect: Dialect, formula: Formula) -> str:
+def _by_row(dialect: Dialect, formula: Formula, *, is_single: bool) -> str:
     """A row for each document and class, and one with no class that counts the known features."""
+    # Sorting is most of the work, so the rows carry no more than they must.
+    doc, groups = ("(SELECT doc FROM known LIMIT 1)", "2") if is_single else ("k.doc", "1, 2")
+    matched = "sum(k.times)" if formula.base is None else "NULL"
     return f"""
         {_known(dialect, formula)}
-        SELECT k.doc, n.class_id, sum(k.times * {formula.gain}), sum(k.times)
+        SELECT {doc}, n.class_id, sum(k.times * {formula.gain}), {matched}
         FROM {_rows_of_known(dialect, formula)}
-        GROUP BY 1, 2
+        GROUP BY {groups}
         UNION ALL
         SELECT doc, NULL, count(*), sum(times) FROM known WHERE weight IS NOT NULL GROUP BY 1"""
 

@@ -1,7 +1,7 @@
 """One snapshot to read, or one atomic write."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import msgspec
@@ -22,10 +22,17 @@ class Transaction:
     than SQLAlchemy needs to wrap its result.
     """
 
-    def __init__(self, connection: sa.Connection, driver: Any, dialect: Dialect) -> None:
-        self.connection = connection
-        self.driver = driver
+    def __init__(self, engine: sa.Engine, pooled: sa.PoolProxiedConnection, dialect: Dialect):
+        self._engine = engine
+        self._pooled = pooled
+        self.driver: Any = pooled.dbapi_connection
         self.dialect = dialect
+
+    @cached_property
+    def connection(self) -> sa.Connection:
+        connection = sa.Connection(self._engine, self._pooled)
+        connection.begin()
+        return connection
 
     def execute(self, statement: sa.Executable, parameters: Any = None) -> sa.CursorResult[Any]:
         return self.connection.execute(statement, parameters)
@@ -61,7 +68,7 @@ class Transaction:
         return self.dialect.stream(self.driver, self._translate(sql), parameters)
 
     def _translate(self, sql: str) -> str:
-        return sql if self.dialect.name == "sqlite" else _compile(sql, self.connection.dialect)
+        return sql if self.dialect.name == "sqlite" else _compile(sql, self._engine.dialect)
 
 
 @lru_cache(maxsize=256)

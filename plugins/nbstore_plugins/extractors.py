@@ -48,12 +48,14 @@ def word_bigrams(text: str) -> set[str]:
     if not tokens:
         return set()
     padded = [START, *tokens, END]
+    # Around a lone token that pair would be the two markers, which say nothing of the token.
+    skipping = zip(padded[:_OPENING], padded[2:], strict=False) if len(tokens) > 1 else ()
     return {
         *tokens,
         " ".join(padded[:3]),  # how a text opens says much of what kind it is
         *[token[:_STEM] + "…" for token in tokens if len(token) >= _STEM],
         *map(" ".join, pairwise(padded)),
-        *map(" _ ".join, zip(padded[:_OPENING], padded[2:], strict=False)),
+        *map(" _ ".join, skipping),
     }
 
 

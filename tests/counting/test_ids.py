@@ -1,0 +1,115 @@
+"""Records with ids, and documents, whose ids come from their content."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from nbstore import Example
+from support import counts, dump
+
+
+def classes(cli):
+    cli("db", "verify")
+    return cli("info", "--format=jsonl").rows[0]["classes"]
+
+
+def ingest(cli, *arguments):
+    return tuple(cli("ingest", *arguments, "--format=jsonl").rows[0].values())
+
+
+def export(cli, *rows, name="export.csv", options=()):
+    Path(name).write_text("id,text,label\n" + "".join(f"{row}\n" for row in rows))
+    return ingest(cli, name, "--id-column=id", *options)
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_the_last_version_of_an_id_stands(store, db, together):
+    versions = [Example("red", "a", 1), Example("red", "a", 1), Example("blue", "b", 1)]
+    for batch in [versions] if together else [[each] for each in versions]:
+        store.classifier().ingest(batch)
+    store.classifier("fresh").ingest([("blue", "b")])
+    assert dump(db, classifier="default") == dump(db, classifier="fresh")
+
+
+def test_a_relabelling_holds_until_the_source_changes_its_label(cli):
+    export(cli, "1,red,a", "2,blue,a")
+    cli("relabel", "--id=1", "b")
+    assert export(cli, "2,blue,a", "1,red,a") == (0, 2, 0)
+    assert export(cli, "1,dark red,a", "2,blue,a") == (0, 1, 1)
+    assert classes(cli) == {"a": 1, "b": 1}
+    assert export(cli, "1,dark red,c", "2,blue,a", "3,green,a") == (1, 1, 1)
+    assert classes(cli) == {"a": 2, "c": 1}
+
+
+def test_forgetting_by_id_and_by_file(cli, db):
+    export(cli, "1,red,a", "2,blue,b", "3,green,c")
+    assert "'9'" in cli("forget", "--id=1", "--id=9", code=1).err
+    cli("forget", "--id=1")
+    assert classes(cli) == {"b": 1, "c": 1}
+    cli("relabel", "--id=1", "b", code=1)
+    cli("forget", "export.csv")
+    assert counts(db) == []
+    assert ingest(cli, "export.csv") == (3, 0, 0)
+
+
+def test_ids_that_two_files_share_come_back_with_the_other_file(cli):
+    export(cli, "1,red,a", "2,blue,b", name="monday.csv")
+    export(cli, "2,blue,b", "3,green,c", name="tuesday.csv")
+    cli("forget", "tuesday.csv")
+    assert ingest(cli, "monday.csv") == (1, 1, 0)
+    assert classes(cli) == {"a": 1, "b": 1}
+
+
+def test_only_replace_drops_the_rows_that_an_export_has_lost(cli):
+    export(cli, "1,red,a", "2,blue,b", "3,green,c")
+    cli("relabel", "--id=1", "z")
+    export(cli, "1,red,a", "3,green,c")
+    assert classes(cli) == {"b": 1, "c": 1, "z": 1}
+    export(cli, "1,red,a", options=["--if-changed=replace"])
+    assert classes(cli) == {"z": 1}
+
+
+def test_documents_in_folders(cli, db):
+    for name, text in {"pos/1.txt": "good", "neg/1.txt": "bad", "pos/2.txt": "dull"}.items():
+        Path("docs", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("docs", name).write_text(text)
+    assert ingest(cli, "docs") == (3, 0, 0)
+    Path("docs/pos/2.txt").rename("docs/neg/2.txt")
+    assert ingest(cli, "docs") == (0, 2, 1)
+    Path("docs/neg/2.txt").write_text("very dull")
+    assert ingest(cli, "docs") == (0, 2, 1)
+    cli("ingest", "docs", "--model=fresh")
+    assert dump(db, classifier="default") == dump(db, classifier="fresh")
+    cli("forget", "docs/neg")
+    assert classes(cli) == {"pos": 1}
+
+
+def test_a_mail_is_the_same_wherever_it_is(cli, db):
+    Path("one.eml").write_text("Message-ID: <1@example.org>\nFrom: a@example.org\n\nBuy now\n")
+    assert ingest(cli, "one.eml", "--label=ham") == (1, 0, 0)
+    shutil.copy("one.eml", "again.eml")
+    assert ingest(cli, "again.eml", "--label=spam") == (0, 0, 1)
+    assert classes(cli) == {"spam": 1}
+    Path("again.eml").rename("moved.eml")
+    cli("forget", "moved.eml")
+    assert counts(db) == []
+
+
+def test_a_renamed_label_is_merged_everywhere_and_stays_an_alias(cli, db):
+    Path("plain.csv").write_text("text,label\nred,junk\nred blue,spam\n")
+    cli("ingest", "plain.csv")
+    export(cli, "1,green,junk")
+    cli("configure", "--rename-label=junk=Spam", code=1)
+    cli("configure", "--rename-label=junk=spam")
+    cli("ingest", "-", stdin="text,label\npink,junk\n")
+    assert classes(cli) == {"spam": 4}
+    [result] = cli("evaluate", "plain.csv", "--format=jsonl").rows
+    assert result["accuracy"] == 1
+
+    cli("configure", "--rename-label=spam=Spam")
+    assert ingest(cli, "plain.csv") == (0, 2, 0)
+    cli("forget", "plain.csv", "export.csv")
+    assert classes(cli) == {"Spam": 1}
+    cli("forget", "-", stdin="text,label\npink,junk\n")
+    assert counts(db) == []

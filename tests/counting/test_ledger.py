@@ -1,0 +1,212 @@
+"""Each way in which a file can come back, for classifiers and for lexicons."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support import as_csv, counts, dump, messages
+
+ROWS = list(messages(300))
+OTHER = list(messages(200, seed=1))
+
+
+class Files:
+    """Writes rows as a table or as prose, and checks a model against one given them at once."""
+
+    def __init__(self, cli, db, kind):
+        self.cli, self.db, self.kind = cli, db, kind
+        self.command = [] if kind == "classifier" else ["words"]
+        self.option = "--model" if kind == "classifier" else "--lexicon"
+
+    def text(self, rows):
+        return as_csv(rows) if self.kind == "classifier" else as_csv(rows, "")
+
+    def write(self, name, rows, *, cut=0):
+        text = self.text([(spell(text), label) for text, label in rows])
+        Path(name).write_text(text[: len(text) - cut])
+
+    def ingest(self, *arguments, code=0):
+        outcome = self.cli(*self.command, "ingest", *arguments, "--format=jsonl", code=code)
+        self.said = outcome.err
+        return outcome.rows and tuple(outcome.rows[0].values())
+
+    def forget(self, *names, code=0):
+        self.said = self.cli(*self.command, "forget", *names, code=code).err
+
+    def assert_holds(self, rows):
+        self.write("expected.csv", rows)
+        self.cli(
+            *self.command,
+            "ingest",
+            "-",
+            self.option,
+            "expected",
+            stdin=Path("expected.csv").read_text(),
+        )
+        ours, expected = (counts(self.db, **{self.kind: name}) for name in ("default", "expected"))
+        assert ours == expected
+        assert ours or not rows
+        self.cli("db", "verify")
+        self.cli("drop", self.option, "expected")
+
+
+def spell(text):
+    """Letters for digits, so that a lexicon sees words."""
+    return text.translate(str.maketrans("0123456789", "bcdfghjklm"))
+
+
+@pytest.fixture(params=["classifier", "lexicon"])
+def files(request, cli, db):
+    files = Files(cli, db, request.param)
+    files.write("log.csv", ROWS[:200])
+    assert files.ingest("log.csv", "--batch-size=70") == (200, 0, 0)
+    return files
+
+
+def test_the_same_again_however_it_is_saved(files):
+    assert files.ingest("log.csv") == (0, 200, 0)
+    Path("log.csv").write_text(Path("log.csv").read_text(), encoding="utf-16", newline="\r\n")
+    assert files.ingest("./log.csv", "log.csv") == (0, 400, 0)
+    files.assert_holds(ROWS[:200])
+
+
+def test_grown(files):
+    files.write("log.csv", ROWS)
+    assert files.ingest("log.csv") == (100, 200, 0)
+    files.assert_holds(ROWS)
+
+
+def test_a_last_line_without_an_end_is_replaced_if_it_grows(files):
+    files.write("log.csv", [*ROWS[:200], ("x", "long")], cut=3)
+    assert files.ingest("log.csv") == (1, 200, 0)
+    assert files.ingest("log.csv") == (0, 201, 0)
+    files.write("log.csv", grown := [*ROWS[:200], ("x", "long"), ("y", "a")])
+    assert files.ingest("log.csv") == (1, 200, 1)
+    files.assert_holds(grown)
+
+
+@pytest.mark.parametrize("move", [shutil.move, shutil.copy])
+def test_rotated_in_either_order(files, move):
+    files.write("log.csv", ROWS)
+    move("log.csv", "old.csv")
+    files.write("log.csv", OTHER)
+    assert files.ingest("log.csv", "old.csv") == (300, 200, 0)
+    assert "goes on" in files.said
+    files.assert_holds(ROWS + OTHER)
+    files.forget("old.csv")
+    files.assert_holds(OTHER)
+
+
+def test_a_copy_shares_its_records_until_both_are_forgotten(files):
+    files.write("copy.csv", ROWS)
+    assert files.ingest("copy.csv") == (100, 200, 0)
+    files.write("log.csv", ROWS[:200] + OTHER)
+    assert files.ingest("log.csv", "copy.csv") == (200, 500, 0)
+    files.assert_holds(ROWS + OTHER)
+    files.forget("log.csv")
+    assert "copy.csv" in files.said
+    files.assert_holds(ROWS)
+    files.forget("copy.csv")
+    files.assert_holds([])
+
+
+def test_an_old_copy_of_a_file_that_has_grown_since(files):
+    shutil.copy("log.csv", "backup.csv")
+    files.write("log.csv", ROWS)
+    assert files.ingest("log.csv", "backup.csv") == (100, 400, 0)
+
+
+def test_equal_rows_in_small_files_all_count_unless_renamed(files):
+    twice = [("x", "a")] * 2
+    files.write("one.csv", twice)
+    files.write("two.csv", twice)
+    assert files.ingest("one.csv", "two.csv") == (4, 0, 0)
+    Path("two.csv").rename("three.csv")
+    assert files.ingest("three.csv") == (0, 2, 0)
+    files.assert_holds(ROWS[:200] + twice * 2)
+
+
+@pytest.mark.parametrize(
+    "changed", [[("x", "a"), *ROWS[1:]], [*ROWS[:199], ("x", "a")], ROWS[:150]]
+)
+@pytest.mark.parametrize("choice", ["replace", "add"])
+def test_changed(files, changed, choice):
+    files.write("log.csv", changed)
+    files.ingest("log.csv", code=1)
+    assert "--if-changed replace" in files.said
+    assert "--if-changed add" in files.said
+    files.assert_holds(ROWS[:200])
+    files.ingest("log.csv", f"--if-changed={choice}", "--batch-size=70")
+    assert files.ingest("log.csv") == (0, len(changed), 0)
+    files.assert_holds(changed if choice == "replace" else ROWS[:200] + changed)
+    files.forget("log.csv")
+    files.assert_holds([])
+
+
+def test_a_folder_of_files_can_grow_anywhere(files):
+    Path("more").mkdir()
+    files.write("more/z.csv", OTHER[:100])
+    files.ingest("more")
+    files.write("more/a.csv", OTHER[100:])
+    assert files.ingest("more") == (100, 100, 0)
+    files.forget("more")
+    files.assert_holds(ROWS[:200])
+
+
+def test_forgetting_needs_an_entry_but_no_file(files):
+    Path("log.csv").unlink()
+    files.forget("log.csv", "never.csv", code=1)
+    files.assert_holds(ROWS[:200])
+    files.forget("log.csv")
+    files.assert_holds([])
+    files.forget("log.csv", code=1)
+    files.write("log.csv", ROWS[:200])
+    assert files.ingest("log.csv") == (200, 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (["--label=a", "--text=x"], ["--label=b"]),
+        (["--label-column=y", "--text=x"], ["--label-column=z"]),
+        (["--label-column=y", "--text=x"], ["--category=z"]),
+    ],
+)
+def test_another_label_or_other_columns(cli, db, first, second):
+    Path("t.csv").write_text("x,y,z\nred,a,c\nblue,b,d\n")
+    cli("ingest", "t.csv", *first)
+    assert "--if-changed replace" in cli("ingest", "t.csv", *second, code=1).err
+    cli("ingest", "t.csv", *second, "--if-changed=replace")
+    cli("ingest", "t.csv", *first, *second, "--model=fresh")
+    assert dump(db, classifier="default") == dump(db, classifier="fresh")
+
+
+@pytest.mark.parametrize("bad_row", ["x,a,extra\n", '"unclosed,a\n'])
+def test_a_bad_row_says_what_was_committed_and_a_rerun_is_exact(cli, db, bad_row):
+    Path("t.csv").write_text(as_csv(ROWS[:250]) + bad_row + as_csv(ROWS[250:], ""))
+    message = cli("ingest", "t.csv", "--batch-size=100", code=1).err
+    assert "t.csv, line 252" in message
+    assert "200 records were committed" in message
+    Path("t.csv").write_text(as_csv(ROWS))
+    cli("ingest", "t.csv")
+    cli("ingest", "-", "--model=fresh", stdin=as_csv(ROWS))
+    assert dump(db, classifier="default") == dump(db, classifier="fresh")
+
+
+def test_standard_input_always_counts_and_is_all_or_nothing(cli, db):
+    for _ in range(2):
+        cli("ingest", "-", "--batch-size=50", stdin=as_csv(ROWS))
+    before = dump(db)
+    outcome = cli("ingest", "-", "--batch-size=50", stdin=as_csv(ROWS) + "x,a,extra\n", code=1)
+    assert "nothing was committed" in outcome.err
+    cli("forget", "-", stdin=as_csv(ROWS * 3), code=1)
+    assert dump(db) == before
+    assert cli("forget", "-", stdin=as_csv(ROWS * 2)).out == "600 records forgotten.\n"
+    assert counts(db) == []
+
+
+def test_rows_with_no_label_are_skipped_and_counted(cli):
+    outcome = cli("ingest", "-", stdin="text,label\nred,a\nblue,\ngreen,b\n")
+    assert outcome.out == "2 records added, 1 skipped, 0 replaced.\n"
+    assert "1 record had no label" in outcome.err

@@ -76,10 +76,11 @@ def smoothed(smoother: Smoother, distinct: str) -> tuple[str, str | None, str]:
         return sa.literal_column(f"CAST({sql} AS double precision)", sa.Float())
 
     def text(expression: sa.ColumnElement[float]) -> str:
-        return str(sa.cast(expression, sa.Float).compile(compile_kwargs={"literal_binds": True}))
+        return f"({expression.compile(compile_kwargs={'literal_binds': True})})"
 
     n = column("n.count")
-    counts = Counts(column("t.total"), column("t.features"), column(distinct), column(":alpha"))
+    alpha = sa.literal_column(":alpha", sa.Float())
+    counts = Counts(column("t.total"), column("t.features"), column(distinct), alpha)
     with registry.blaming(smoother):
         unseen = smoother.unseen(counts)
         return (

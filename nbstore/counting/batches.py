@@ -22,8 +22,8 @@ Count = Callable[[Sequence[Record], Tally], int]
 
 # Batches end by content alone, never by the clock, so that every run cuts a file alike.
 _CHUNK_RECORDS = 5_000
-_CHUNK_CHARACTERS = 1_000_000
-_BATCH_KEYS = 400_000
+_CHUNK_CHARACTERS = 400_000
+_BATCH_KEYS = 320_000
 _BATCH_CHARACTERS = 50_000_000
 
 
@@ -54,6 +54,12 @@ class Batch:
     receipts_tally: Tally = field(default_factory=Tally)
 
     end: Checkpoint | None = None
+
+    def release(self) -> None:
+        """Free the memory of a batch that has been applied, before the next one is counted."""
+        self.tally.clear()
+        self.receipts_tally.clear()
+        self.receipts.clear()
 
     def absorb(self, other: "Batch") -> None:
         self.tally.add(other.tally)

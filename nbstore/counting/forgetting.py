@@ -70,4 +70,5 @@ def forget_feed(feed: Feed) -> Forgotten:
             change.apply(-change.renamed(batch.tally))
             receipts = identified.find(change, {receipt.id for receipt in batch.receipts})
             report.forgotten += batch.counted + identified.forget(change, receipts)
+            batch.release()
     return report

@@ -68,6 +68,7 @@ def _commit(feed: Feed, batches: Iterable[Batch], origin: str, report: Ingested)
     with feed.writer.open() as change:
         for batch in batches:
             _apply(change, batch, origin, done)
+            batch.release()
     report.include(done)
 
 
@@ -126,6 +127,7 @@ class _FileRun:
             for batch, receipt in batches:
                 _apply(change, batch, plan.entry.path, done)
                 self._note(change, batch, receipt)
+                batch.release()
             if plan.replaces:
                 identified.forget_origin(change, _UNCONFIRMED)
             plan.related = change.ledger.related(*identity)

@@ -3,36 +3,32 @@
 import pickle
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import chain
+from tempfile import SpooledTemporaryFile
 from typing import IO, TypeVar
 
 from nbstore.errors import StorageError
 
 T = TypeVar("T")
 
+_BYTES_IN_MEMORY = 2**18
+
 
 @contextmanager
 def spooled(items: Iterable[T]) -> Iterator[Iterator[T]]:
-    """Run through the items now, and give them again. All but the last wait on disk."""
-    file: IO[bytes] | None = None
-    last: list[T] = []
+    """Run through the items now, and give them again."""
+    file = SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
     try:
         for item in items:
-            if last:
-                file = _spill(last.pop(), file)
-            last.append(item)
-        yield chain(_replay(file) if file else (), last)
+            _write(item, file)
+            del item  # or it would still be here while the next is made
+        yield _replay(file)
     finally:
-        if file:
-            with suppress(OSError):  # a failed write has been reported already
-                file.close()
+        with suppress(OSError):  # closing repeats a failed write, which has been reported
+            file.close()
 
 
-def _spill(item: object, file: IO[bytes] | None) -> IO[bytes]:
-    import tempfile
-
+def _write(item: object, file: IO[bytes]) -> None:
     try:
-        file = file or tempfile.TemporaryFile()  # noqa: SIM115
         pickle.dump(item, file)
         file.flush()
     except OSError as error:
@@ -40,7 +36,6 @@ def _spill(item: object, file: IO[bytes] | None) -> IO[bytes]:
             f"A temporary file cannot be written ({error.strerror}); free some space, or name"
             " another folder with TMPDIR."
         ) from error
-    return file
 
 
 def _replay(file: IO[bytes]) -> Iterator[T]:

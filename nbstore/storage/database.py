@@ -3,8 +3,10 @@
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
@@ -12,6 +14,9 @@ from nbstore.errors import NotFoundError, SchemaError, SettingError, StorageErro
 from nbstore.storage import engines, revisions
 from nbstore.storage.dialects import DIALECTS
 from nbstore.storage.transaction import Transaction
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 Target = str | os.PathLike[str] | sa.Engine
 
@@ -32,7 +37,7 @@ class Database:
         self._errors = sa.exc.DBAPIError, self._engine.dialect.loaded_dbapi.Error
         self._process = os.getpid()
         self._schema_is_current = False
-        self._writer = threading.Lock()
+        self._thread_lock = threading.Lock()
 
     def _create_engine(self, url: sa.URL) -> sa.Engine:
         if self.name == ":memory:":  # SQLite's own is not shared between threads
@@ -95,35 +100,48 @@ class Database:
             try:
                 self._file.touch(mode=0o666)
                 with self._engine.connect() as connection:
+                    # A document changes a row or two on each of many pages, all to be rewritten.
+                    connection.exec_driver_sql("PRAGMA page_size = 1024")
                     connection.exec_driver_sql("PRAGMA journal_mode = WAL")
             except (OSError, *self._errors) as error:
                 raise self._failure(error) from error
 
-    def _turn(self) -> AbstractContextManager[object]:
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
         """Wait until no other nbstore writer has the SQLite file.
 
         Before SQLite 3.51.3, a write that met another connection's checkpoint could be lost.
         """
-        if self._dialect.name != "sqlite":
-            return nullcontext()
         with ExitStack() as locks:
-            locks.enter_context(self._writer)
+            if self._dialect.name == "sqlite":
+                self._notice_fork()
+                locks.enter_context(self._thread_lock)
             if self._file:
-                from filelock import FileLock
-
-                if not self._file.parent.is_dir():
-                    raise StorageError(f"The folder of {self.name} does not exist; create it.")
                 try:
-                    locks.enter_context(FileLock(f"{self._file}-lock").acquire(poll_interval=0.005))
+                    locks.enter_context(self._file_lock.acquire(poll_interval=0.005))
                 except OSError as error:
                     raise self._failure(error) from error
-            return locks.pop_all()
+            yield
+
+    @cached_property
+    def _file_lock(self) -> "BaseFileLock":
+        from filelock import FileLock
+
+        if self._file and not self._file.parent.is_dir():
+            raise StorageError(f"The folder of {self.name} does not exist; create it.")
+        return FileLock(f"{self._file}-lock")
+
+    def _notice_fork(self) -> None:
+        """A forked child must not touch its parent's connections or locks."""
+        if self._process != os.getpid():
+            self._engine.dispose(close=False)
+            self._thread_lock = threading.Lock()
+            self.__dict__.pop("_file_lock", None)
+            self._process = os.getpid()
 
     @contextmanager
     def _transaction(self, *, write: bool) -> Iterator[Transaction]:
-        if self._process != os.getpid():  # a forked child must not touch its parent's connections
-            self._engine.dispose(close=False)
-            self._process = os.getpid()
+        self._notice_fork()
         try:
             pooled = self._engine.raw_connection()
             tx = Transaction(self._engine, pooled, self._dialect)

@@ -58,11 +58,19 @@ def sqlite_engine(path: Path) -> sa.Engine:
         )
         driver.execute("PRAGMA synchronous = FULL")
         driver.execute("PRAGMA cache_size = -32000")
+        driver.execute("PRAGMA wal_autocheckpoint = 8000")  # pages, of which ours are small
         return driver
 
     if frozen_folder:  # "nobody is writing" has to be found out afresh for each query
         return sa.create_engine("sqlite://", creator=connect, poolclass=sa.NullPool)
-    return sa.create_engine("sqlite://", creator=connect, poolclass=sa.QueuePool, max_overflow=-1)
+    return sa.create_engine(
+        "sqlite://",
+        creator=connect,
+        poolclass=sa.QueuePool,
+        max_overflow=-1,
+        pool_use_lifo=True,  # the latest connection has the warmest cache
+        pool_reset_on_return=None,  # every transaction ends itself
+    )
 
 
 def postgresql_engine(url: sa.URL) -> sa.Engine:

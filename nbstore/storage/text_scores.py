@@ -94,10 +94,10 @@ class TextQuery:
         for doc, class_id, gain, times in tx.rows(sql, docs=to_json(bags), **self._parameters):
             if class_id is None:
                 sums[doc].known, sums[doc].occurrences = int(gain), times
-                continue
-            sums[doc].gains[places[class_id]] = gain
-            if has_zeros:
-                sums[doc].matched[places[class_id]] = times
+            else:
+                sums[doc].gains[places[class_id]] = gain
+                if has_zeros:
+                    sums[doc].matched[places[class_id]] = times
         return {doc: each for doc, each in sums.items() if each.known}
 
     def _sums_by_column(self, tx: Transaction, bags: Mapping[int, Bag]) -> dict[int, TextSums]:

@@ -2,7 +2,7 @@
 
     python benchmarks/spelling_accuracy.py DATA
 
-DATA is the folder of data sets; docs/spelling.md lists what its `spelling` folder holds.
+DATA is the folder of data sets, which docs/development.md describes.
 """
 
 import random

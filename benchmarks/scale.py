@@ -1,0 +1,89 @@
+"""Prints how time and memory grow with ten times the records, or ten times the vocabulary."""
+
+import random
+import time
+from itertools import accumulate, islice
+from pathlib import Path
+from string import ascii_lowercase
+
+from harness import NBSTORE, Bench, bench, duration, peak_megabytes, print_header, print_row, race
+
+import nbstore
+
+RECORDS = 50_000
+VOCABULARY = 30_000
+WORDS_IN_A_TEXT = 12
+LABELS = "abcde"
+
+
+def invented_words(number: int) -> list[str]:
+    chance = random.Random(0)
+    return [
+        "".join(chance.choices(ascii_lowercase, k=chance.randint(4, 10))) for _ in range(number)
+    ]
+
+
+def write_records(path: Path, records: int) -> None:
+    """Words follow Zipf's law, so new words and new pairs never stop coming."""
+    chance, words = random.Random(1), invented_words(100_000)
+    weights = list(accumulate(1 / rank for rank in range(1, len(words) + 1)))
+    with path.open("w") as file:
+        file.write("text,label\n")
+        for _ in range(records):
+            text = " ".join(chance.choices(words, cum_weights=weights, k=WORDS_IN_A_TEXT))
+            file.write(f"{text},{chance.choice(LABELS)}\n")
+
+
+def print_growth(work: str, backend: str, seconds: list[float], megabytes: list[float]) -> None:
+    times = f"{duration(seconds[0])} → {duration(seconds[1])} ({seconds[1] / seconds[0]:.2f}x)"
+    print_row([work, backend, times, f"{megabytes[0]:.0f} → {megabytes[1]:.0f} MB"])
+
+
+def ingestion(prepared: Bench) -> None:
+    files = [prepared.folder / "small.csv", prepared.folder / "large.csv"]
+    write_records(files[0], RECORDS)
+    write_records(files[1], 10 * RECORDS)
+    for command in ("ingest", "ingest --method multinomial", "words ingest"):
+        for backend, new_database in prepared.backends.items():
+            seconds, peaks = [], []
+            for file in files:
+                database, start = new_database(), time.perf_counter()
+                peaks.append(peak_megabytes(*NBSTORE, *command.split(), file, "--db", database))
+                seconds.append(time.perf_counter() - start)
+            print_growth(f"`{command}`, {RECORDS:,} records", backend, seconds, peaks)
+
+
+def queries(prepared: Bench) -> None:
+    words = invented_words(10 * VOCABULARY)
+    texts = [
+        " ".join(words[at : at + WORDS_IN_A_TEXT]) for at in range(0, len(words), WORDS_IN_A_TEXT)
+    ]
+    pairs = [(text, LABELS[number % len(LABELS)]) for number, text in enumerate(texts)]
+    asked = {"classify": texts[:200], "suggest": [f"{w[:2]}q{w[2:]}" for w in islice(words, 200)]}
+    for backend, new_database in prepared.backends.items():
+        databases = {share: new_database() for share in (len(texts) // 10, len(texts))}
+        small, large = map(nbstore.connect, databases.values())
+        with small, large:
+            for store, share in zip((small, large), databases, strict=True):
+                store.classifier().ingest(pairs[:share])
+                store.lexicon().ingest(texts[:share])
+            askers = {
+                "classify": [store.classifier().classify for store in (small, large)],
+                "suggest": [store.lexicon().suggest for store in (small, large)],
+            }
+            for verb, inputs in asked.items():
+                runs = {
+                    str(n): lambda f=f, i=inputs: [*map(f, i)] for n, f in enumerate(askers[verb])
+                }
+                seconds = [total / len(inputs) for total in race(runs, 7).values()]
+                peaks = [
+                    peak_megabytes(*NBSTORE, verb, inputs[0], "--db", d) for d in databases.values()
+                ]
+                print_growth(f"one `{verb}`, {VOCABULARY:,} words", backend, seconds, peaks)
+
+
+if __name__ == "__main__":
+    with bench() as prepared:
+        print_header("Work, then ten times as much", "Database", "Time", "Peak memory")
+        ingestion(prepared)
+        queries(prepared)

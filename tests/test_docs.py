@@ -66,7 +66,7 @@ def test_every_command_and_option_has_help_and_is_in_the_docs():
         assert f"`{name}" in manual or f"nbstore {name}" in manual
         for option in (each for each in command.params if each.opts[0].startswith("--")):
             assert option.help, option.opts
-            assert option.opts[0] in manual
+            assert any(each in manual for each in option.opts + option.secondary_opts), option.opts
 
 
 def test_every_limit_is_stated():

@@ -6,17 +6,13 @@ from itertools import count as count_from
 
 from nbstore import limits
 from nbstore.errors import BelowZeroError, ConflictError, LimitError
-from nbstore.storage import class_tables as tables
 from nbstore.storage.class_outline import Attribute, Class, Moments, Outline, Pair, Totals
+from nbstore.storage.feature_write import FeatureWrite, Stored
 from nbstore.storage.models import ModelRow
-from nbstore.storage.transaction import Transaction, to_json
+from nbstore.storage.transaction import Transaction
 from nbstore.tally import FEATURES, NUMBERS, RECORDS, Tally
 
 _LARGEST_COUNT = 2**63 - 1
-
-_SAME_FEATURE = """{0}.model_id = :model AND {0}.attribute_id = CAST(a.key AS integer)
-                   AND {0}.feature = f.key"""
-_SAME_ROW = _SAME_FEATURE + " AND {0}.class_id = CAST(c.key AS integer)"
 
 
 def apply(tx: Transaction, model: ModelRow, tally: Tally) -> None:
@@ -45,7 +41,7 @@ def apply(tx: Transaction, model: ModelRow, tally: Tally) -> None:
             outline.moments[pair] = outline.moments.get(pair, Moments()).plus(added)
     _check_limits(outline)
     if features:
-        _FeatureWrite(tx, model.id, features).run(outline)
+        _add_features(tx, model.id, features, outline)
     _drop_zeros(outline)
     _pool_numbers(outline)
     if outline.classes.keys() - before.classes.keys():
@@ -53,78 +49,21 @@ def apply(tx: Transaction, model: ModelRow, tally: Tally) -> None:
     outline.write(tx, model.id, before)
 
 
-class _FeatureWrite:
-    """Upserts counts, and finds how many features each attribute and class gained or lost."""
-
-    def __init__(self, tx: Transaction, model_id: int, features: Mapping[Pair, Counter[str]]):
-        self._tx = tx
-        self._model_id = model_id
-        self._features = features
-        nested: dict[int, dict[int, Counter[str]]] = {}
-        for (attribute_id, class_id), counts in features.items():
-            nested.setdefault(attribute_id, {})[class_id] = counts
-        self._tally = to_json(nested)
-        self._distinct = {a: set[str]().union(*classes.values()) for a, classes in nested.items()}
-        each = tx.dialect.each
-        self._source = (
-            f"{each(':tally')} a CROSS JOIN {each('a.value')} c CROSS JOIN {each('c.value')} f"
-        )
-
-    def run(self, outline: Outline) -> None:
-        is_first = not any(attribute.features for attribute in outline.attributes.values())
-        rows_before, features_before = ({}, {}) if is_first else self._count_stored()
-        self._run(
-            f"""INSERT INTO nb_counts (model_id, attribute_id, feature, class_id, count)
-                SELECT :model, CAST(a.key AS integer), f.key, CAST(c.key AS integer),
-                       CAST(f.value AS bigint)
-                FROM {self._source} WHERE true ORDER BY 2, 3
-                ON CONFLICT (model_id, attribute_id, feature, class_id)
-                DO UPDATE SET count = nb_counts.count + excluded.count"""
-        )
-        if any(min(counts.values()) <= 0 for counts in self._features.values()):
-            self._delete_zeros()
-            rows_after, features_after = self._count_stored()
-        else:
-            rows_after = {pair: len(counts) for pair, counts in self._features.items()}
-            features_after = {a: len(features) for a, features in self._distinct.items()}
-
-        for pair in self._features:
-            totals = outline.totals[pair]
-            gained = rows_after.get(pair, 0) - rows_before.get(pair, 0)
-            outline.totals[pair] = totals._replace(features=totals.features + gained)
-        for name, attribute in outline.attributes.items():
-            gained = features_after.get(attribute.id, 0) - features_before.get(attribute.id, 0)
-            outline.attributes[name] = attribute._replace(features=attribute.features + gained)
-
-    def _count_stored(self) -> tuple[dict[Pair, int], dict[int, int]]:
-        """How many of the tally's rows, and of its distinct features, the table has."""
-        dialect = self._tx.dialect
-        rows = self._run(
-            f"""SELECT n.attribute_id, n.class_id, count(*)
-                FROM {self._source} {dialect.probe("nb_counts", "n", _SAME_ROW.format("n"))}
-                GROUP BY 1, 2"""
-        )
-        features = self._tx.rows(
-            f"""SELECT CAST(a.key AS integer),
-                       (SELECT count(*) FROM {dialect.each("a.value")} f
-                        WHERE (SELECT true FROM nb_counts n
-                               WHERE {_SAME_FEATURE.format("n")} LIMIT 1))
-                FROM {dialect.each(":features")} a""",
-            model=self._model_id,
-            features=to_json({a: dict.fromkeys(sorted(f), 0) for a, f in self._distinct.items()}),
-        )
-        return {(a, c): n for a, c, n in rows}, dict(features)
-
-    def _delete_zeros(self) -> None:
-        dialect = self._tx.dialect
-        below_zero = dialect.probe("nb_counts", "n", f"{_SAME_ROW.format('n')} AND n.count < 0")
-        if self._run(f"SELECT 1 FROM {self._source} {below_zero} LIMIT 1"):
-            raise BelowZeroError
-        at_zero = f"{_SAME_ROW.format('doomed')} AND doomed.count = 0"
-        self._run(dialect.delete(tables.counts, self._source, at_zero))
-
-    def _run(self, sql: str) -> list[tuple[int, ...]]:
-        return self._tx.rows(sql, model=self._model_id, tally=self._tally)
+def _add_features(
+    tx: Transaction, model_id: int, features: Mapping[Pair, Counter[str]], outline: Outline
+) -> None:
+    """Write the counts, and note how many features each attribute and class gained or lost."""
+    write = FeatureWrite(tx, model_id, features)
+    is_first = not any(attribute.features for attribute in outline.attributes.values())
+    before = Stored({}, {}) if is_first else write.stored()
+    after = write.run()
+    for pair in features:
+        totals = outline.totals[pair]
+        gained = after.rows.get(pair, 0) - before.rows.get(pair, 0)
+        outline.totals[pair] = totals._replace(features=totals.features + gained)
+    for name, attribute in outline.attributes.items():
+        gained = after.features.get(attribute.id, 0) - before.features.get(attribute.id, 0)
+        outline.attributes[name] = attribute._replace(features=attribute.features + gained)
 
 
 def _number_newcomers(outline: Outline, tally: Tally) -> None:

@@ -37,7 +37,7 @@ counts = model_table(
     key("attribute_id"),
     key("feature", Key),
     key("class_id"),
-    required("count", sa.BigInteger),
+    sa.Column("count", sa.BigInteger),  # never null, but see Dialect.insert
 )
 
 numbers = model_table(

@@ -21,6 +21,9 @@ class Dialect(ABC):
     name: str
     greatest: str
     """The function that gives the larger of two values."""
+    insert: str
+    """Starts a bulk insert. SQLite copies every page that a statement changes to a temporary
+    file, unless told not to undo the statement alone, and no constraint could ask it to."""
     join_text: str
     """The aggregate that joins its first argument's values with its second."""
 
@@ -60,6 +63,7 @@ class Dialect(ABC):
 class SQLite(Dialect):
     name = "sqlite"
     greatest = "max"
+    insert = "INSERT OR FAIL"
     join_text = "group_concat"
 
     def each(self, json_object: str) -> str:
@@ -120,6 +124,7 @@ class SQLite(Dialect):
 class PostgreSQL(Dialect):
     name = "postgresql"
     greatest = "greatest"
+    insert = "INSERT"
     join_text = "string_agg"
     _SCHEMA_LOCK = int.from_bytes(b"nbstore")
 

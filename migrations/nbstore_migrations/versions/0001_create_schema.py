@@ -89,7 +89,7 @@ def create_classifiers() -> None:
         key("attribute_id"),
         key("feature", Key),
         key("class_id"),
-        required("count", sa.BigInteger),
+        sa.Column("count", sa.BigInteger),
     )
     create(
         "nb_numbers",

@@ -31,7 +31,7 @@ class BelowZeroError(ConflictError):
     def __init__(
         self,
         message: str = "That would forget more than the model has learned, so nothing was"
-        " forgotten; give exactly what was ingested.",
+        " forgotten; give exactly what was ingested, and has not been forgotten in another way.",
     ) -> None:
         super().__init__(message)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from nbstore.classification.counts import ClassCounts, rename_label
+from nbstore.classification import counts
 from nbstore.classification.decision import PLAIN_QUESTION, Question
 from nbstore.classification.options import (
     DEFAULT_METHOD,
@@ -45,7 +45,7 @@ if TYPE_CHECKING:
 class Classifier(Model[ClassifierState]):
     """Its options are stored by an ingestion, and override the stored ones in its queries."""
 
-    counts = ClassCounts()
+    counts = counts.ClassCounts()
 
     def __init__(self, database: Database, name: str, **options: Any) -> None:
         super().__init__(database, name)
@@ -104,8 +104,7 @@ class Classifier(Model[ClassifierState]):
         asked = ClassifierOptions.given(options)
         with self._writer().open() as change:
             change.save_settings(settle(asked, Columns(), change.model.settings))
-            for old, new in (rename_labels or {}).items():
-                rename_label(change, clean_name(old, "label"), clean_name(new, "label"))
+            counts.rename_labels(change, rename_labels or {})
 
     # Asking
 

@@ -1,13 +1,16 @@
 """How a classifier keeps its counts, as the counting machinery sees it."""
 
+from collections.abc import Mapping
+
 from nbstore.classification.options import ClassifierOptions, stored_columns
 from nbstore.counting.writer import Change
-from nbstore.errors import ConflictError, NotFoundError
+from nbstore.errors import ConflictError, NotFoundError, SettingError
 from nbstore.storage import class_counts, class_scan
 from nbstore.storage.class_outline import Outline
 from nbstore.storage.models import ModelRow, Settings
 from nbstore.storage.transaction import Transaction
 from nbstore.tally import Tally
+from nbstore.text import clean_name
 
 
 class ClassCounts:
@@ -23,8 +26,9 @@ class ClassCounts:
         extractor = {"extractor": model.settings["extractor"]} if "text" in kinds.values() else {}
         return {**extractor, "columns": {"kinds": kinds}}
 
-    def merge_settings(self, stored: Settings, loaded: Settings) -> Settings:
+    def merge_settings(self, tx: Transaction, model: ModelRow, loaded: Settings) -> Settings:
         """Where the two may differ, the stored model's choice stands."""
+        stored = model.settings
         ours, theirs = ClassifierOptions.stored(stored), ClassifierOptions.stored(loaded)
         if ours.extractor and theirs.extractor not in (None, ours.extractor):
             raise ConflictError(
@@ -33,12 +37,27 @@ class ClassCounts:
             )
         options = ClassifierOptions(extractor=theirs.extractor).over(ours) if stored else theirs
         columns = stored_columns(loaded).merged(stored_columns(stored))
-        aliases = (stored or loaded).get("aliases")
+        aliases = dict(stored.get("aliases", {}))
+        taken = {*aliases, *aliases.values(), *Outline.read(tx, model.id).classes}
+        for alias, label in loaded.get("aliases", {}).items():
+            if alias not in taken:
+                aliases[alias] = aliases.get(label, label)
         settings = {**options.as_dict(), "columns": columns.to_json()}
         return settings | ({"aliases": aliases} if aliases else {})
 
 
-def rename_label(change: Change, old: str, new: str) -> None:
+def rename_labels(change: Change, renamings: Mapping[str, str]) -> None:
+    names = {clean_name(old, "label"): clean_name(new, "label") for old, new in renamings.items()}
+    for old, new in names.items():
+        if names.get(new, new) != new:
+            raise SettingError(
+                f"Renaming both to and from {new!r} would merge their classes for good; rename one"
+                " at a time, by way of a spare name."
+            )
+        _rename_label(change, old, new)
+
+
+def _rename_label(change: Change, old: str, new: str) -> None:
     """Merge one class into another, in counts and receipts alike, and remember the alias."""
     aliases = {
         alias: new if target == old else target
@@ -61,7 +80,6 @@ def rename_label(change: Change, old: str, new: str) -> None:
         receipt = change.ledger.receipt(receipt_id)
         if any(group.label == old for group in receipt):
             change.ledger.rewrite_receipt(receipt_id, receipt.relabelled(rename))
-    change.receipts.rename("label", old, new)
-    change.receipts.rename("source_label", old, new)
+    change.receipts.rename_label(old, new)
     aliases = dict(sorted({**aliases, old: new}.items()))
     change.save_settings({**change.model.settings, "aliases": aliases})

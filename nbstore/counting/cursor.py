@@ -1,6 +1,7 @@
 """Follows the reading of a file, so that a later run can tell whether it starts the same way."""
 
 import hashlib
+import unicodedata
 from collections.abc import Iterator
 from itertools import islice
 
@@ -8,6 +9,7 @@ from nbstore.records import Record
 from nbstore.storage.ledger import Checkpoint
 
 _SEPARATOR = "\0"  # cleaned text never holds one
+_LABEL, ID, _WEIGHT = " label", " id", " weight"  # no attribute's name starts with a space
 
 
 class Cursor:
@@ -52,10 +54,16 @@ def size_of(record: Record) -> int:
 
 
 def fields(record: Record) -> dict[str, str]:
-    return {**record.values, " label": record.label or "", " weight": str(record.weight)}
+    """What an unfinished record has so far. A weight of 1 may be one that is yet to come."""
+    roles = {_LABEL: record.label, ID: record.id, _WEIGHT: record.weight != 1 and record.weight}
+    return {**record.values, **{role: str(value) for role, value in roles.items() if value}}
 
 
 def has_grown(old_fields: dict[str, str], record: Record) -> bool:
     """Whether a record could be the old one, with more written at the end of its line."""
-    new_fields = fields(record)
-    return all(new_fields.get(name, "").startswith(value) for name, value in old_fields.items())
+
+    def loosely(value: str) -> str:  # reading composes accents, and folds TRUE
+        return unicodedata.normalize("NFD", value).casefold()
+
+    new = fields(record)
+    return all(loosely(new.get(name, "")).startswith(loosely(v)) for name, v in old_fields.items())

@@ -47,17 +47,15 @@ def _forget_path(change: Change, path: str, report: Forgotten) -> bool:
     with_ids = identified.forget_origin(change, path)
     report.forgotten += with_ids
 
-    its_receipts = {c.receipt_id for file in files for c in file.checkpoints} - {None}
-    for other in ledger.all():
-        receipts = {checkpoint.receipt_id for checkpoint in other.checkpoints}
-        if receipts & its_receipts:
+    its_batches = {checkpoint for file in files for checkpoint in file.checkpoints}
+    for copy in (file for file in ledger.all() if its_batches.intersection(file.checkpoints)):
+        if copy.has_ids:  # those ids have gone, so its next ingestion has to read it whole
+            ledger.remove(copy)
+            ledger.save(copy._replace(checkpoints=()))
+        else:
             report.notes.append(
-                f"The records that {other.path} also holds stay counted until it is forgotten too."
+                f"The records that {copy.path} also holds stay counted until it is forgotten too."
             )
-        elif with_ids and receipts == {None} and other.checkpoints:
-            # It may hold some of the same ids, so its next ingestion has to read it whole.
-            ledger.remove(other)
-            ledger.save(other._replace(checkpoints=()))
     return bool(files or with_ids)
 
 

@@ -1,17 +1,16 @@
 """Ingests inputs so that each record counts once, whatever fails and whoever else is writing."""
 
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
 from typing import TypeVar, get_args
 
 from nbstore.counting import identified
 from nbstore.counting.batches import Batch, Pace, count_batches
 from nbstore.counting.feed import Feed, path_key
-from nbstore.counting.plan import IfChanged, Overtaken, Plan, Planner
+from nbstore.counting.plan import IfChanged, Overtaken, Plan, Planner, Postponed
 from nbstore.counting.report import Ingested
 from nbstore.counting.spool import spooled
 from nbstore.counting.writer import Change
-from nbstore.errors import Error, FileChangedError, SettingError
+from nbstore.errors import Error, SettingError
 
 Source = TypeVar("Source")
 
@@ -29,47 +28,67 @@ def ingest(
     if if_changed not in get_args(IfChanged):
         raise SettingError(f"--if-changed is refuse, replace or add, not {if_changed!r}.")
     report = Ingested()
-    changed = []
+    postponed = []
     try:
-        # A changed file waits for the others: if it was rotated, one of them takes its entry.
         for source in sources:
             try:
-                _ingest_feed(feed_of(source), pace, "refuse" if sources[1:] else if_changed, report)
-            except FileChangedError:
-                if not sources[1:]:
-                    raise
-                changed.append(source)
-        for source in changed:
-            _ingest_feed(feed_of(source), pace, if_changed, report)
+                _ingest_feed(feed_of(source), pace, if_changed, report, may_wait=len(sources) > 1)
+            except Postponed:
+                postponed.append(source)
+        for source in postponed:
+            _ingest_feed(feed_of(source), pace, if_changed, report, may_wait=False)
     except Error as error:
-        if committed := report.added + report.replaced:
-            outcome = f"{committed:,} records were committed, and a rerun goes on from there"
-        else:
-            outcome = "nothing was committed"
-        if not isinstance(error, SettingError):
-            error.args = (f"{str(error).removesuffix('.')} ({outcome}).",)
+        committed = report.added + report.replaced
+        if committed or not isinstance(error, SettingError):
+            error.args = (f"{str(error).removesuffix('.')} ({_outcome(committed)}).",)
         raise
     return report
 
 
-def _ingest_feed(feed: Feed, pace: Pace, if_changed: IfChanged, report: Ingested) -> None:
-    if feed.path is None:
-        with spooled(count_batches(feed.read(), feed.count, pace)) as batches:
-            _commit(feed, batches, "", report)
-    elif feed.is_documents:
-        for batch in count_batches(feed.read(), feed.count, pace):
-            _commit(feed, [batch], path_key(feed.path), report)
+def _outcome(committed: int) -> str:
+    if not committed:
+        return "nothing was committed"
+    records = "1 record was" if committed == 1 else f"{committed:,} records were"
+    return f"{records} committed, and a rerun goes on from there"
+
+
+def _ingest_feed(
+    feed: Feed, pace: Pace, if_changed: IfChanged, report: Ingested, *, may_wait: bool
+) -> None:
+    if feed.path and not feed.is_documents:
+        path = feed.path
+        _ingest_file(
+            feed, lambda: Planner(feed, path).plan(if_changed, may_wait=may_wait), pace, report
+        )
+        return
+    origin = path_key(feed.path) if feed.path else ""
+    batches = count_batches(feed.read(), feed.count, pace)
+    if origin and if_changed != "replace":  # documents have ids, so any batch may come again
+        for batch in batches:
+            _commit(feed, [batch], origin, report)
     else:
-        _ingest_file(feed, feed.path, pace, if_changed, report)
+        with spooled(batches) as everything:
+            _commit(feed, everything, origin, report, replaces=bool(origin))
 
 
-def _commit(feed: Feed, batches: Iterable[Batch], origin: str, report: Ingested) -> None:
+def _commit(
+    feed: Feed, batches: Iterable[Batch], origin: str, report: Ingested, *, replaces: bool = False
+) -> None:
     done = Ingested()
     with feed.writer.open() as change:
+        if replaces:
+            change.receipts.move(origin, _UNCONFIRMED)
         for batch in batches:
             _apply(change, batch, origin, done)
             batch.release()
+        if replaces:
+            _forget_unconfirmed(change, origin, done)
     report.include(done)
+
+
+def _forget_unconfirmed(change: Change, origin: str, report: Ingested) -> None:
+    if forgotten := identified.forget_origin(change, _UNCONFIRMED):
+        report.notes.append(f"Records forgotten, as {origin} no longer has them: {forgotten:,}.")
 
 
 def _apply(change: Change, batch: Batch, origin: str, report: Ingested) -> None:
@@ -81,14 +100,12 @@ def _apply(change: Change, batch: Batch, origin: str, report: Ingested) -> None:
         identified.learn(change, batch, origin, report)
 
 
-def _ingest_file(
-    feed: Feed, path: Path, pace: Pace, if_changed: IfChanged, report: Ingested
-) -> None:
+def _ingest_file(feed: Feed, plan: Callable[[], Plan], pace: Pace, report: Ingested) -> None:
     accounted = 0
     while True:
         run = None
         try:
-            run = _FileRun(feed, Planner(feed, path).plan(if_changed), accounted, report)
+            run = _FileRun(feed, plan(), accounted, report)
             run.finish(pace)
             return
         except Overtaken:  # another process has committed part of this file: go on after it
@@ -129,7 +146,7 @@ class _FileRun:
                 self._note(change, batch, receipt)
                 batch.release()
             if plan.replaces:
-                identified.forget_origin(change, _UNCONFIRMED)
+                _forget_unconfirmed(change, plan.entry.path, done)
             plan.related = change.ledger.related(*identity)
         done.replaced += min(subtracted, done.added)
         done.added -= min(subtracted, done.added)
@@ -147,7 +164,9 @@ class _FileRun:
             ledger.remove(file)
             origin = _UNCONFIRMED if plan.replaces else plan.entry.path
             if file.current and origin != file.path:
-                change.receipts.rename("origin", file.path, origin)
+                change.receipts.move(file.path, origin)
+        if plan.cut_id:
+            identified.forget(change, change.receipts.with_ids([plan.cut_id]).values())
         if plan.entry.checkpoints:
             ledger.save(plan.entry)
         if plan.continued:

@@ -133,7 +133,7 @@ def _pieces(lines: Iterator[str], headers: list[dict[str, Any]]) -> Iterator[Pie
 class _ModelLoad:
     def __init__(self, tx: Transaction, counts: CountStore, name: str, header: Any) -> None:
         change = self._change = Change.lock(tx, counts, name, create=True)
-        change.save_settings(counts.merge_settings(change.model.settings, header["settings"]))
+        change.save_settings(counts.merge_settings(tx, change.model, header["settings"]))
         self._files_before = change.ledger.all()
         self._loaded_before = set(change.ledger.loaded())
         self._receipt_ids: dict[int | None, int | None] = {None: None}
@@ -151,7 +151,7 @@ class _ModelLoad:
             case "record":
                 self._add_records(content)
             case "loaded" if content in self._loaded_before:
-                raise self._overlap("the counts of this dump")
+                raise self._overlap("a load of this dump")
             case "loaded":
                 change.ledger.note_load(content)
 

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from nbstore.counting.cursor import Cursor, has_grown, size_of
+from nbstore.counting.cursor import ID, Cursor, has_grown, size_of
 from nbstore.counting.feed import Feed, path_key
 from nbstore.errors import FileChangedError, InputError, NotFoundError
 from nbstore.records import Record
@@ -24,6 +24,10 @@ class Overtaken(Exception):
     """The file or its entries changed after the plan was made."""
 
 
+class Postponed(Exception):
+    """The file has changed. If it was rotated, another file of the command will take its entry."""
+
+
 @dataclass
 class Plan:
     related: list[File]
@@ -38,6 +42,8 @@ class Plan:
     """An entry that gives up the path, and stays counted."""
     continued: File | None = None
     replaces: bool = False
+    cut_id: str | None = None
+    """The id under which a half-written last line was counted, and which has grown since."""
 
 
 class _Match(NamedTuple):
@@ -45,6 +51,7 @@ class _Match(NamedTuple):
     shared: tuple[Checkpoint, ...]
     is_whole: bool
     """Whether the file starts with all of the entry's records, the last perhaps grown."""
+    cut_id: str | None
 
     @property
     def records(self) -> int:
@@ -61,13 +68,14 @@ class Planner:
             self._first.append(record)
             if (size := size + size_of(record)) > COPY_SIZE:
                 break
+        self._has_ids = any(record.id for record in self._first)
         self._cursor = self._follow(chain(self._first, records))
         head = self._follow(iter(())).note(self._first).digest if size > COPY_SIZE else ""
         status = path.stat()
         inode = f"{status.st_dev}:{status.st_ino}"
         self._entry = File(0, path_key(path), True, inode, head, feed.options)
 
-    def plan(self, if_changed: IfChanged) -> Plan:
+    def plan(self, if_changed: IfChanged, *, may_wait: bool) -> Plan:
         related = self._related()
         matches = self._match(related)
         own = next((m for m in matches if m.file.current and m.file.path == self._entry.path), None)
@@ -75,20 +83,21 @@ class Planner:
         plan = Plan(related, self._entry, self._cursor)
 
         start: _Match | None
-        if own and own.is_whole and own.file.options == self._entry.options:
+        if own and self._goes_on(own, if_changed):
             # A copy of this file may have been read further, by another process or machine.
-            ahead = [m for m in others if _receipts(m)[: len(own.shared)] == _receipts(own)]
+            ahead = [m for m in others if _marks(m)[: len(own.shared)] == _marks(own)]
             start = max([own, *ahead], key=lambda match: match.records)
             plan.removed.append(own.file)
         else:
             start = max(others, key=lambda match: (match.records, match.is_whole), default=None)
             if start and start.file.options != self._entry.options:
-                self._give_way(plan, start, if_changed)
+                self._give_way(plan, start, if_changed, may_wait)
                 start = None
-            if own and start and self._was_moved(start):
-                plan.retired = own.file  # it has been rotated away
+            if own and start and self._was_rotated(own, start):
+                plan.retired = own.file
             elif own:
-                self._give_way(plan, own, if_changed)
+                self._give_way(plan, own, if_changed, may_wait)
+                start = None if self._has_ids else start
 
         if start and start is not own:
             plan.continued = start.file
@@ -99,28 +108,39 @@ class Planner:
         plan.cursor = self._cursor_at(start)
         return plan
 
-    def _give_way(self, plan: Plan, old: _Match, if_changed: IfChanged) -> None:
+    def _goes_on(self, own: _Match, if_changed: IfChanged) -> bool:
+        """Whether reading can start where the path's own entry ends."""
+        if self._has_ids and (if_changed == "replace" or own.cut_id):
+            return False  # only a whole reading shows which ids the file holds
+        return own.is_whole and own.file.options == self._entry.options
+
+    def _was_rotated(self, own: _Match, other: _Match) -> bool:
+        """Whether another entry's file has taken this path, and is not just an old copy."""
+        return other.records > own.records and self._was_moved(other)
+
+    def _give_way(self, plan: Plan, old: _Match, if_changed: IfChanged, may_wait: bool) -> None:
         """Deal with an entry that the file can neither ignore nor go on from."""
-        same_options = old.file.options == self._entry.options
-        had_ids = all(checkpoint.receipt_id is None for checkpoint in old.file.checkpoints)
+        if may_wait:
+            raise Postponed
         if if_changed == "replace":
             plan.removed.append(old.file)
             plan.replaces = True
-        elif same_options and had_ids and any(record.id for record in self._first):
-            plan.removed.append(old.file)  # ids tell new from old, so just read it again
-        elif if_changed == "add":
-            plan.retired = old.file if old.file.path == self._entry.path else plan.retired
-        elif same_options:
-            raise FileChangedError(
-                f"{self._feed.name} has changed since it was ingested, or is being read with other"
-                " columns; use --if-changed replace to count this version instead, or"
-                " --if-changed add if it is a new export."
-            )
-        else:
+        elif old.file.options != self._entry.options:
             raise FileChangedError(
                 f"{self._feed.name} was ingested with another label or other options"
                 f" ({json.dumps(old.file.options, ensure_ascii=False)}); use --if-changed replace"
                 " to count it this way instead."
+            )
+        elif self._has_ids and old.file.has_ids:  # they tell new from old, so just read it again
+            plan.removed.append(old.file)
+            plan.cut_id = old.cut_id
+        elif if_changed == "add":
+            plan.retired = old.file
+        else:
+            raise FileChangedError(
+                f"{self._feed.name} has changed since it was ingested, or is being read with other"
+                " columns; use --if-changed replace to count this version instead, or"
+                " --if-changed add if it is a new export."
             )
 
     def _related(self) -> list[File]:
@@ -139,7 +159,7 @@ class Planner:
     def _match(self, related: list[File]) -> list[_Match]:
         """Read as far as any entry still agrees with the file."""
         agreed = dict.fromkeys((file.id for file in related), 0)
-        grown: set[int] = set()
+        grown: dict[int, str | None] = {}
         stops = [
             (c.records, file.id, n, c) for file in related for n, c in enumerate(file.checkpoints)
         ]
@@ -153,19 +173,17 @@ class Planner:
                 break
             if digest == checkpoint.digest:
                 agreed[file_id] += 1
-            elif (
-                checkpoint.unfinished
-                and last
-                and has_grown(json.loads(checkpoint.unfinished), last)
-            ):
-                grown.add(file_id)
+            elif checkpoint.unfinished and last:
+                old = json.loads(checkpoint.unfinished)
+                if has_grown(old, last):
+                    grown[file_id] = old.get(ID) if old.get(ID) != last.id else None
         matches = []
         for file in related:
             shared = file.checkpoints[: agreed[file.id]]
             is_whole = len(shared) + (file.id in grown) == len(file.checkpoints)
             while shared and not is_whole and not shared[-1].ended:
                 shared = shared[:-1]  # where batches happen to end is no sign of a copy
-            matches.append(_Match(file, shared, is_whole))
+            matches.append(_Match(file, shared, is_whole, grown.get(file.id)))
         return matches
 
     def _continues(self, match: _Match) -> bool:
@@ -200,5 +218,5 @@ class Planner:
         return Cursor(records, with_labels="label" not in self._feed.options)
 
 
-def _receipts(match: _Match) -> list[int | None]:
-    return [checkpoint.receipt_id for checkpoint in match.shared]
+def _marks(match: _Match) -> list[tuple[str, int | None]]:
+    return [(checkpoint.digest, checkpoint.receipt_id) for checkpoint in match.shared]

@@ -33,7 +33,7 @@ class CountStore(Protocol):
     def essential_settings(self, tx: Transaction, model: ModelRow) -> Settings:
         """Those without which the counts mean nothing: all that a dump of counts holds."""
 
-    def merge_settings(self, stored: Settings, loaded: Settings) -> Settings:
+    def merge_settings(self, tx: Transaction, model: ModelRow, loaded: Settings) -> Settings:
         """The settings after a dump is added, or an error if the two cannot be merged."""
 
 

@@ -13,27 +13,35 @@ from nbstore.storage.dialects import BUSY_MILLISECONDS
 CONNECT_SECONDS = 10
 
 # Taken for a path, one of these would put its password in messages, or in a file's name.
-_MISTYPED_URL = re.compile(r"password=|^[^@]*:[^@/\\]+@")
+_MISTYPED_URL = re.compile(r"password\s*=|^postgres(ql)?[:+]|^[^@]*:[^@/\\]+@")
+_DRIVERS = ("sqlite", "sqlite+pysqlite", "postgresql+psycopg", "postgresql+psycopg2")
 
 
 def parse_target(target: str | os.PathLike[str]) -> sa.URL:
-    if not isinstance(target, str) or "://" not in target:
-        if _MISTYPED_URL.search(os.fspath(target)):
-            raise SettingError("Name a PostgreSQL database by a URL: postgresql://user@host/name.")
-        return sa.URL.create("sqlite", database=os.fspath(target))
+    if not (name := os.fspath(target)):
+        raise SettingError("The database's name is empty; give --db a path or a URL.")
+    if "://" not in name and not _MISTYPED_URL.search(name):
+        return sa.URL.create("sqlite", database=name)
     try:
-        url = sa.make_url(target)
+        url = sa.make_url(name)
     except (sa.exc.ArgumentError, ValueError):
-        url = None
-    # An unescaped @ would put part of the password in the host, and so in messages.
-    if url is None or "@" in f"{url.host}{url.database if url.host else ''}":
-        raise SettingError(
-            "The database URL cannot be read; write it as postgresql://user:password@host/name,"
-            " with %40 for an @ in the password."
-        )
+        raise _unreadable_url() from None
     if url.drivername in ("postgres", "postgresql"):
-        return url.set(drivername="postgresql+psycopg")
+        url = url.set(drivername="postgresql+psycopg")
+    # A slip in its punctuation would leave the password in a part that messages show.
+    is_garbled = "@" in f"{url.host}" or (
+        url.get_backend_name() != "sqlite" and re.search("@|password=", f"{url.database}")
+    )
+    if is_garbled or url.drivername not in _DRIVERS:
+        raise _unreadable_url()
     return url
+
+
+def _unreadable_url() -> SettingError:
+    return SettingError(
+        "The database URL cannot be used; give a SQLite path, or"
+        " postgresql://user:password@host/name with %40 for an @ in the password."
+    )
 
 
 def public_name(url: sa.URL) -> str:
@@ -81,7 +89,9 @@ def postgresql_engine(url: sa.URL) -> sa.Engine:
         options["prepare_threshold"] = None  # prepared statements break behind older poolers
     try:
         return sa.create_engine(url, connect_args=options, pool_pre_ping=True, pool_timeout=None)
-    except (ImportError, sa.exc.NoSuchModuleError) as error:
+    except sa.exc.ArgumentError:
+        raise _unreadable_url() from None
+    except ImportError as error:
         raise SettingError(
             f"PostgreSQL needs a driver ({error}); install nbstore with its `postgres` extra."
         ) from error

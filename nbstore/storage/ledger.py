@@ -32,6 +32,11 @@ class File(NamedTuple):
     options: dict[str, Any]
     checkpoints: tuple[Checkpoint, ...] = ()
 
+    @property
+    def has_ids(self) -> bool:
+        """Records with ids have receipts of their own, so their batches have none."""
+        return all(checkpoint.receipt_id is None for checkpoint in self.checkpoints)
+
 
 def at_or_under(column: sa.ColumnElement[str], path: str) -> sa.ColumnElement[bool]:
     folder = path.rstrip(os.sep)

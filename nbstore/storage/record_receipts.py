@@ -67,7 +67,13 @@ class RecordReceipts:
     def remove(self, ids: Iterable[str]) -> None:
         self._tx.delete(records, [(self._model_id, each) for each in ids])
 
-    def rename(self, column: str, old: str, new: str) -> None:
-        """Change an `origin`, `label` or `source_label` wherever it stands."""
-        matching = sa.update(records).where(self._mine, records.c[column] == old)
-        self._tx.execute(matching.values({column: new}))
+    def move(self, path: str, origin: str) -> None:
+        """Give another origin to the records of a file or folder."""
+        theirs = sa.update(records).where(self._mine, at_or_under(records.c.origin, path))
+        self._tx.execute(theirs.values(origin=origin))
+
+    def rename_label(self, old: str, new: str) -> None:
+        for column in (records.c.label, records.c.source_label):
+            self._tx.execute(
+                sa.update(records).where(self._mine, column == old).values({column: new})
+            )

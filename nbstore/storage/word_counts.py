@@ -87,8 +87,8 @@ class WordCounts:
     def essential_settings(self, tx: Transaction, model: ModelRow) -> Settings:
         return {}
 
-    def merge_settings(self, stored: Settings, loaded: Settings) -> Settings:
-        return loaded | stored
+    def merge_settings(self, tx: Transaction, model: ModelRow, loaded: Settings) -> Settings:
+        return loaded | model.settings
 
 
 class _Write:

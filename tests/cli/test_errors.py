@@ -31,6 +31,8 @@ def assert_one_sentence(outcome, words):
         (["configure", "--smoothing=none"], "--method"),
         (["configure", "--alpha=2", "--rename-label=x=y"], "no label 'x'"),
         (["drop", "--model=default", "--lexicon=typo"], "no lexicon"),
+        (["configure", "--rename-label=ham=spam", "--rename-label=spam=ham"], "spare name"),
+        (["ingest", SAMPLES / "flu.csv", "--db="], "name is empty"),
         (["dump", "--model=typo"], "no classifier"),
         (["load", "absent.jsonl"], "absent.jsonl"),
     ],
@@ -77,7 +79,11 @@ def test_a_file_that_is_no_database(cli):
         "postgresql://me:a@hunter2@127.0.0.1:{}/x",
         "postgresql://me@127.0.0.1:{}/x?password=hunter2",
         "postgres//me:hunter2@127.0.0.1:{}/x",
-        "host=127.0.0.1 port={} password=hunter2",
+        "postgresql:/me:hunter2/x@127.0.0.1:{}/x",
+        "postgresql://me@127.0.0.1:{}/x&password=hunter2",
+        "postgresql://me:hunter2@127.0.0.1/x?port=p{}",
+        "postgresql+psycopg_async://me:hunter2@127.0.0.1:{}/x",
+        "host=127.0.0.1 port={} password = hunter2",
     ],
 )
 def test_a_server_that_is_down_never_shows_its_password(cli, url):

@@ -55,6 +55,17 @@ def test_models_merge(cli, db, options):
     cli("db", "verify")
 
 
+def test_aliases_merge_unless_the_model_uses_the_label(cli, filled):
+    for model, label, expected in (("one", "other", "good"), ("two", "ham", "ham")):
+        cli("ingest", "-", "--model", model, stdin=f"text,label\nx,{label}\n")
+        cli("load", "--model", model, stdin=cli("dump", "--model=default").out)
+        cli("ingest", "-", "--model", model, stdin="text,label\nzebra,ham\n")
+        assert (
+            cli("classify", "zebra", "--model", model, "--format=jsonl").rows[0]["label"]
+            == expected
+        )
+
+
 def test_a_damaged_dump_is_refused_whole(cli, filled):
     lines = filled.splitlines(keepends=True)
     for damaged in (

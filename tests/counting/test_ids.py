@@ -53,11 +53,49 @@ def test_forgetting_by_id_and_by_file(cli, db):
     assert ingest(cli, "export.csv") == (3, 0, 0)
 
 
-def test_ids_that_two_files_share_come_back_with_the_other_file(cli):
+def many(ids, label="a"):
+    return [f"{n},a message with the number {n},{label}" for n in ids]
+
+
+def test_an_id_belongs_to_the_file_that_last_gave_it(cli):
     export(cli, "1,red,a", "2,blue,b", name="monday.csv")
     export(cli, "2,blue,b", "3,green,c", name="tuesday.csv")
+    cli("relabel", "--id=1", "z")
     cli("forget", "tuesday.csv")
-    assert ingest(cli, "monday.csv") == (1, 1, 0)
+    assert ingest(cli, "monday.csv") == (0, 2, 0)
+    assert classes(cli) == {"z": 1}
+    assert ingest(cli, "monday.csv", "--if-changed=replace") == (1, 1, 0)
+    assert classes(cli) == {"b": 1, "z": 1}
+
+
+def test_a_copy_brings_back_what_its_original_took_away(cli):
+    export(cli, *many(range(60)))
+    export(cli, *many(range(60)), name="copy.csv")
+    cli("forget", "export.csv")
+    assert ingest(cli, "copy.csv") == (60, 0, 0)
+
+
+def test_replacing_keeps_the_rows_that_a_copy_shares(cli):
+    export(cli, *many(range(60)))
+    export(cli, *many(range(60)), name="copy.csv")
+    export(cli, *many(range(70)))
+    export(cli, *many(range(60)), *many(range(60, 65), "b"), options=["--if-changed=replace"])
+    assert classes(cli) == {"a": 60, "b": 5}
+
+
+def test_a_rotated_file_does_not_overrule_its_successor(cli):
+    export(cli, "1,red,old")
+    Path("export.csv").rename("rotated.csv")
+    Path("export.csv").write_text("id,text,label\n1,red,new\n")
+    ingest(cli, "export.csv", "rotated.csv")
+    assert classes(cli) == {"new": 1}
+
+
+@pytest.mark.parametrize("cut_id", ["1", "2"])
+def test_an_id_that_was_half_written(cli, cut_id):
+    for rest in ("", "3\n"):
+        Path("log.csv").write_text(f"text,label,id\nred,a,1\nblue,b,{cut_id}{rest}")
+        ingest(cli, "log.csv", "--id-column=id")
     assert classes(cli) == {"a": 1, "b": 1}
 
 
@@ -66,8 +104,8 @@ def test_only_replace_drops_the_rows_that_an_export_has_lost(cli):
     cli("relabel", "--id=1", "z")
     export(cli, "1,red,a", "3,green,c")
     assert classes(cli) == {"b": 1, "c": 1, "z": 1}
-    export(cli, "1,red,a", options=["--if-changed=replace"])
-    assert classes(cli) == {"z": 1}
+    ingest(cli, "export.csv", "--if-changed=replace")
+    assert classes(cli) == {"c": 1, "z": 1}
 
 
 def test_documents_in_folders(cli, db):
@@ -81,6 +119,11 @@ def test_documents_in_folders(cli, db):
     assert ingest(cli, "docs") == (0, 2, 1)
     cli("ingest", "docs", "--model=fresh")
     assert dump(db, classifier="default") == dump(db, classifier="fresh")
+    Path("docs/neg/1.txt").unlink()
+    ingest(cli, "docs")
+    assert classes(cli) == {"neg": 2, "pos": 1}
+    ingest(cli, "docs", "--if-changed=replace")
+    assert classes(cli) == {"neg": 1, "pos": 1}
     cli("forget", "docs/neg")
     assert classes(cli) == {"pos": 1}
 

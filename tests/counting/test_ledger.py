@@ -117,6 +117,25 @@ def test_an_old_copy_of_a_file_that_has_grown_since(files):
     assert files.ingest("log.csv", "backup.csv") == (100, 400, 0)
 
 
+def test_a_deleted_copy_does_not_hide_an_edit(files):
+    shutil.copy("log.csv", "backup.csv")
+    files.write("log.csv", ROWS)
+    files.ingest("backup.csv", "log.csv")
+    Path("backup.csv").unlink()
+    files.write("log.csv", ROWS[:250] + OTHER)
+    files.ingest("log.csv", code=1)
+    files.ingest("log.csv", "--if-changed=replace")
+    files.assert_holds(ROWS[:250] + OTHER)
+
+
+def test_a_weighted_row_that_was_half_written(cli):
+    for rest in ("", ",b,3", "0\n"):
+        with Path("t.csv").open("a") as file:
+            file.write(rest or "text,label,w\nred,a,2\nblue")
+        cli("ingest", "t.csv", "--weight-column=w")
+    assert cli("info", "--format=jsonl").rows[0]["classes"] == {"a": 2, "b": 30}
+
+
 def test_equal_rows_in_small_files_all_count_unless_renamed(files):
     twice = [("x", "a")] * 2
     files.write("one.csv", twice)

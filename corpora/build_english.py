@@ -11,6 +11,7 @@ from pathlib import Path
 
 TARGET = Path(__file__).parent / "nbstore_corpora" / "english" / "words.txt.gz"
 FREQUENCIES = "symspellpy/frequency_dictionary_en_82_765.txt"
+SUPPLEMENT = Path(__file__).parent / "english_supplement.txt"
 AMERICAN = Path("/usr/share/dict/american-english")
 BRITISH = Path("/usr/share/dict/british-english")
 
@@ -69,7 +70,7 @@ def build() -> dict[str, int]:
     for word in sorted(ordinary & british):
         for twin in only_american.intersection(american_spellings(word)):
             counts[twin] = max(counts[twin], counts[word])
-    return counts
+    return dict.fromkeys(read_words(SUPPLEMENT), RARE) | counts
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """nbstore as a scikit-learn estimator. It needs the `sklearn` extra."""
 
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from io import StringIO
 from itertools import repeat
@@ -18,6 +18,8 @@ from nbstore.errors import ConflictError, InputError, NotFoundError
 from nbstore.reading import Columns, Example
 from nbstore.store import Store
 from nbstore.text import clean
+
+_SEQUENCES = (list, tuple, np.ndarray)
 
 
 class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -74,11 +76,11 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         weights = repeat(1) if sample_weight is None else sample_weight
         classifier = self._classifier()
         examples = map(Example, _rows(X), map(str, y), repeat(None), weights)
-        classifier.ingest(examples, columns=self.columns)
+        classifier.ingest(examples, columns=self.columns or _kinds(X))
 
         known = [*getattr(self, "classes_", ()), *(() if classes is None else classes), *set(y)]
         stored_only = classifier.describe()["classes"].keys() - set(map(_label, known))
-        self.classes_: NDArray[Any] = np.unique([*known, *stored_only])
+        self.classes_: NDArray[Any] = np.unique([*known, *_like(y, stored_only)])
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
@@ -87,6 +89,10 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         answers = self._classifier().classify_many(_rows(X))
         rows = [[answer.probabilities.get(label, 0.0) for label in labels] for answer in answers]
         return np.array(rows).reshape(-1, len(labels))
+
+    def predict_log_proba(self, X: Any) -> NDArray[np.float64]:
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The most probable class: an estimator cannot abstain."""
@@ -130,7 +136,25 @@ def _label(value: object) -> str:
     return clean(str(value)).strip()
 
 
+def _like(y: NDArray[Any], labels: Collection[str]) -> list[Any]:
+    """Stored labels are text, but should match the caller's if those are whole numbers."""
+    is_whole = y.dtype.kind in "iu" and all(each.removeprefix("-").isdecimal() for each in labels)
+    return [int(each) if is_whole else each for each in labels]
+
+
+def _kinds(X: Any) -> Columns | None:
+    """An array of numbers holds measurements, and one column of strings holds texts."""
+    if hasattr(X, "columns") or not isinstance(first := next(iter(X), None), _SEQUENCES):
+        return None
+    names = [f"x{number}" for number in range(len(first))]
+    if np.asarray(X).dtype.kind in "iuf":
+        return Columns.stated(number=names)
+    return Columns.stated(text=names) if len(first) == 1 and isinstance(first[0], str) else None
+
+
 def _rows(X: Any) -> Iterator[str | Mapping[str, Any]]:
+    if isinstance(X, str):
+        raise InputError("That is one text; put it in a list.")
     if hasattr(X, "toarray"):
         raise InputError("nbstore extracts its own features; give it the texts, not a matrix.")
     if hasattr(X, "columns"):
@@ -138,7 +162,7 @@ def _rows(X: Any) -> Iterator[str | Mapping[str, Any]]:
         return (dict(zip(names, row, strict=True)) for row in np.asarray(X, dtype=object))
     return (
         {f"x{number}": cell for number, cell in enumerate(row)}
-        if isinstance(row, list | tuple | np.ndarray)
+        if isinstance(row, _SEQUENCES)
         else row
         for row in X
     )

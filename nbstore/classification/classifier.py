@@ -12,10 +12,12 @@ from nbstore.classification.options import (
     DEFAULT_SMOOTHING,
     ClassifierOptions,
     settle,
+    without_smoothing,
 )
 from nbstore.classification.predictor import Input, Predictor
 from nbstore.classification.results import Prediction
 from nbstore.classification.scorer import ClassifierState
+from nbstore.errors import InputError
 from nbstore.model import Model
 from nbstore.reading import (
     Columns,
@@ -99,11 +101,17 @@ class Classifier(Model[ClassifierState]):
         with self._writer().open() as change:
             identified.relabel(change, record_id, label)
 
-    def configure(self, *, rename_labels: Mapping[str, str] | None = None, **options: Any) -> None:
-        """Store options, and merge each old label into a new one, for later input too."""
+    def configure(
+        self, *, reset: bool = False, rename_labels: Mapping[str, str] | None = None, **options: Any
+    ) -> None:
+        """Store options, and merge each old label into a new one, for later input too.
+
+        `reset` first returns the smoother, the alphas and the temperature to their defaults.
+        """
         asked = ClassifierOptions.given(options)
         with self._writer().open() as change:
-            change.save_settings(settle(asked, Columns(), change.model.settings))
+            stored = without_smoothing(change.model.settings) if reset else change.model.settings
+            change.save_settings(settle(asked, Columns(), stored))
             counts.rename_labels(change, rename_labels or {})
 
     # Asking
@@ -116,20 +124,34 @@ class Classifier(Model[ClassifierState]):
         self, queries: Iterable[Input], *, jobs: int = 1, **options: Any
     ) -> Iterator[Prediction]:
         """Stream predictions in order, each thousand or so from one snapshot."""
+        if isinstance(queries, str | Mapping):
+            raise InputError("That is one query; give it to classify, or put it in a list.")
         return (
             answer for _, answer in self._predictor.stream(queries, *self._split(options), jobs)
         )
 
     def classify_files(
-        self, *paths: PathLike, reading: ReadOptions | None = None, jobs: int = 1, **options: Any
+        self,
+        *paths: PathLike,
+        text: str | None = None,
+        reading: ReadOptions | None = None,
+        jobs: int = 1,
+        **options: Any,
     ) -> Iterator[Prediction]:
-        """Stream a prediction for each row or document, with its id and cells."""
-        columns = self._predictor.state().columns
+        """Stream a prediction for each row or document, with its id and cells.
+
+        `text` names the column that holds the text, where the model knows it by another name.
+        """
+        columns = self.columns()
         sources = _sources(paths, reading)
-        queries = (query for source in sources for query in read_queries(source, columns))
+        queries = (query for source in sources for query in read_queries(source, columns, text))
         for query, answer in self._predictor.stream(queries, *self._split(options), jobs):
             answer.id, answer.cells = query.record.id, query.cells
             yield answer
+
+    def columns(self) -> Columns:
+        """The stored roles of columns, and kinds of attributes."""
+        return self._predictor.state().columns
 
     def features(self, top: int = 10) -> list[TellingFeature]:
         """The most telling features of each class. This reads the whole model."""

@@ -42,7 +42,7 @@ class ClassCounts:
         for alias, label in loaded.get("aliases", {}).items():
             if alias not in taken:
                 aliases[alias] = aliases.get(label, label)
-        settings = {**options.as_dict(), "columns": columns.to_json()}
+        settings = {**(stored or loaded), **options.as_dict(), "columns": columns.to_json()}
         return settings | ({"aliases": aliases} if aliases else {})
 
 

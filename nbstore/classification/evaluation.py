@@ -46,17 +46,24 @@ class Evaluation:
     def __init__(self) -> None:
         self.records = 0
         self.unlabelled = 0
+        self.foreign_labels: set[str] = set()
+        """Those that the model does not have, and so could never give."""
         self.confusions = Counter[tuple[str, str | None]]()
         """By label and prediction, which is None where every class was impossible."""
         self.bins = [Bin() for _ in range(BINS)]
         self._loss = 0.0
         self._mistakes: list[Mistake] = []
 
+    def __repr__(self) -> str:
+        return f"Evaluation({self.summary() if self.records else ''})"
+
     def add(self, record: Record, label: str, prediction: Prediction) -> None:
         if not (weight := record.weight):
             return
         best, probability = next(iter(prediction.probabilities.items()))
         predicted = best if probability else None
+        if label not in prediction.probabilities:
+            self.foreign_labels.add(label)
         self.records += weight
         self.confusions[label, predicted] += weight
         self._loss -= weight * math.log(

@@ -6,10 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from nbstore.classification import tuning
+from nbstore.classification.counting import count_features
 from nbstore.classification.decision import PLAIN_QUESTION
 from nbstore.classification.evaluation import Evaluation
 from nbstore.classification.feeds import Feeds
 from nbstore.classification.options import (
+    TUNED_ALPHA,
     ClassifierOptions,
     extractor_for,
     settle,
@@ -19,11 +21,13 @@ from nbstore.classification.predictor import Predictor
 from nbstore.classification.scratch import scratch
 from nbstore.counting.feed import path_key
 from nbstore.errors import BelowZeroError, InputError, SettingError
-from nbstore.reading import Columns, Source, read_records, settle_columns
+from nbstore.plugin import registry
+from nbstore.reading import Columns, Source, has_any_of, read_records, settle_columns
 from nbstore.records import Record
 from nbstore.storage.ledger import Ledger
 from nbstore.storage.record_receipts import RecordReceipts
 
+_ENOUGH_TO_TELL = 200
 _LEAST_TO_TUNE = 10
 _MOST_TO_TUNE = 5000
 """Two numbers are fitted as well from this many records as from more."""
@@ -44,6 +48,10 @@ class Measurer:
     def cross_validate(self, sources: Sequence[Source], folds: int, jobs: int) -> Evaluation:
         """Learn everything once; then, fold by fold, forget it, ask it and learn it again."""
         settings = self.feeds.writer.stored_settings()
+        if not all(has_any_of(source, stored_columns(settings)) for source in sources):
+            settings = {}  # the stored model is about something else
+        if self.feeds.options.extractor:
+            settings.pop("extractor", None)
         records: list[Record] = []
         for source in sources:
             columns = settle_columns(source, self.feeds.stated, stored_columns(settings))
@@ -68,28 +76,49 @@ class Measurer:
         return evaluation
 
     def tune(self, sources: Sequence[Source]) -> tuning.Tuning:
-        learned = [source for source in sources if self._was_ingested(source)]
-        if unseen := [source for source in sources if source not in learned]:
-            result = self._fit(self.predictor, _sample(self._read(unseen), share=1))
-        else:
-            result = self._fit_to_a_copy(_sample(self._read(learned), share=1 / 5))
+        unseen = [source for source in sources if not self._was_ingested(source)]
+        records = _sample(self._read(unseen or sources))
+        result = self._fit_to_a_copy(records) if not unseen or self._knows_all(records) else None
+        if not (result or unseen):
+            raise InputError(
+                "Those records were ingested, but have changed since; ingest them again, or tune"
+                " on a file that the model has not seen."
+            )
+        result = result or self._fit(self.predictor, records)
         fitted = replace(self.feeds.options, alpha=result.alpha, temperature=result.temperature)
         with self.feeds.writer.open() as change:
-            change.save_settings(settle(fitted, Columns(), change.model.settings))
+            settings = settle(fitted, Columns(), change.model.settings)
+            change.save_settings(settings | {TUNED_ALPHA: result.alpha})
         return result
 
-    def _fit_to_a_copy(self, held_out: list[Record]) -> tuning.Tuning:
-        """A model is overconfident about what it has learned, and would be tuned to match."""
+    def _fit_to_a_copy(self, records: list[Record]) -> tuning.Tuning | None:
+        """A model is overconfident about what it has learned, and would be tuned to match.
+
+        Gives None if the model turns out not to hold the records.
+        """
+        held_out = records[: max(len(records) // 5, min(_LEAST_TO_TUNE, len(records) // 2))]
         with self.predictor.snapshot() as (tx, state), scratch(state.model.settings) as copy:
             copy.copy(self.feeds.writer.counts.scan(tx, state.model))
             try:
                 copy.add(held_out, -1)
             except BelowZeroError:
-                raise InputError(
-                    "Those records were ingested, but have changed since; ingest them again, or"
-                    " tune on a file that the model has not seen."
-                ) from None
+                return None
             return replace(self._fit(copy.predictor, held_out), held_out_of_copy=True)
+
+    def _knows_all(self, records: list[Record]) -> bool:
+        """New text nearly always has new features, so text without any has been learned."""
+        with self.predictor.snapshot() as (tx, state):
+            if not (names := state.attributes("text")):
+                return False
+            extractor = registry.extractor(state.model.settings["extractor"])
+            docs = [
+                {n: r.values[n] for n in names if n in r.values} for r in records[:_ENOUGH_TO_TELL]
+            ]
+            features = sum(
+                len(count_features(extractor, [t])) for doc in docs for t in doc.values()
+            )
+            found = state.scorer(tx, self.feeds.options).gather(tx, docs)
+        return features == sum(evidence.known_features for evidence in found)
 
     def _fit(self, predictor: Predictor, records: list[Record]) -> tuning.Tuning:
         if len(records) < _LEAST_TO_TUNE:
@@ -123,11 +152,18 @@ def _score(
     jobs: int = 1,
 ) -> None:
     state = predictor.state()
+    spellings = {label.casefold(): label for label in state.outline.classes}
     for record, prediction in predictor.stream(records, options, PLAIN_QUESTION, jobs):
         if record.label is None:
             evaluation.unlabelled += 1
-        else:
-            evaluation.add(record, state.label(record.label), prediction)
+            continue
+        label = state.label(record.label)
+        if label not in state.outline.classes and (known := spellings.get(label.casefold())):
+            raise InputError(
+                f"The label {label!r} differs only in case from the model's {known!r}; use one"
+                " spelling, or make an alias with `nbstore configure --rename-label`."
+            )
+        evaluation.add(record, label, prediction)
 
 
 def _as_counted(records: Iterable[Record]) -> list[Record]:
@@ -136,9 +172,7 @@ def _as_counted(records: Iterable[Record]) -> list[Record]:
     return [replace(record, id=None) for record in latest.values()]
 
 
-def _sample(records: Iterable[Record], share: float) -> list[Record]:
-    """A seeded random share of the records, up to the limit, in one pass and bounded memory."""
+def _sample(records: Iterable[Record]) -> list[Record]:
+    """As many as tuning needs, in a seeded random order, in one pass and bounded memory."""
     chance = random.Random(0).random
-    drawn = ((draw, record) for record in records if (draw := chance()) < share)
-    lowest = heapq.nsmallest(_MOST_TO_TUNE, drawn, key=lambda each: each[0])
-    return _as_counted(record for _, record in lowest)
+    return _as_counted(heapq.nsmallest(_MOST_TO_TUNE, records, key=lambda _: chance()))

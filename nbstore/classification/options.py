@@ -1,6 +1,7 @@
 """A classifier's settings: what may be asked for, and how it combines with what is stored."""
 
 from dataclasses import dataclass, fields, replace
+from numbers import Real
 from typing import Any, Self
 
 from nbstore.errors import SettingError
@@ -18,6 +19,9 @@ DEFAULT_EXTRACTORS = {
 
 DEFAULT_METHOD = "weighted"
 DEFAULT_SMOOTHING = "laplace"
+
+TUNED_ALPHA = "tuned_alpha"
+"""The setting that tells a fitted alpha from a chosen one."""
 
 _RANGES = {"alpha": (1e-12, 1e12), "prior_alpha": (0, 1e12), "temperature": (0, 1e6)}
 
@@ -39,11 +43,13 @@ class ClassifierOptions:
                 f"There is no method {self.method!r}; choose from {', '.join(DEFAULT_EXTRACTORS)}."
             )
         for name, (least, most) in _RANGES.items():
-            value = getattr(self, name)
-            if value is not None and not least <= value <= most:
+            if (value := getattr(self, name)) is None:
+                continue
+            if not isinstance(value, Real) or not least <= float(value) <= most:
                 advice = ", or use --smoothing none" if name == "alpha" else ""
                 option = name.replace("_", "-")
                 raise SettingError(f"Give --{option} a number from {least:g} to {most:g}{advice}.")
+            object.__setattr__(self, name, float(value))  # NumPy's numbers are not JSON
 
     @classmethod
     def given(cls, options: dict[str, Any]) -> Self:
@@ -80,6 +86,9 @@ def in_force(asked: ClassifierOptions, settings: Settings, columns: Columns) -> 
             f"The model was counted with the extractor {stored.extractor!r}, so it cannot use"
             f" {asked.extractor!r}; leave --extractor out, or ingest into another --model."
         )
+    is_other_method = asked.method not in (None, stored.method or DEFAULT_METHOD)
+    if is_other_method and settings.get(TUNED_ALPHA) == stored.alpha:
+        stored = replace(stored, alpha=None)  # like the temperature, it was fitted to one method
     options = asked.over(stored)
     method = options.method or DEFAULT_METHOD
     kinds = set(columns.attributes.values())
@@ -113,8 +122,13 @@ def settle(asked: ClassifierOptions, columns: Columns, settings: Settings) -> Se
     """The settings to store after an ingestion or a `configure`."""
     columns = stored_columns(settings).merged(columns)
     options = in_force(asked, settings, columns)
-    aliases = {"aliases": settings["aliases"]} if settings.get("aliases") else {}
-    return {**options.as_dict(), "columns": columns.to_json(), **aliases}
+    others = {name: value for name, value in settings.items() if name not in _NAMES}
+    return {**options.as_dict(), **others, "columns": columns.to_json()}
+
+
+def without_smoothing(settings: Settings) -> Settings:
+    """With the smoother, the alphas and the temperature back at their defaults."""
+    return {name: value for name, value in settings.items() if name not in ("smoothing", *_RANGES)}
 
 
 def extractor_for(

@@ -10,10 +10,12 @@ import typer
 from nbstore.cli import options as opt
 from nbstore.cli.classifier_options import Scoring, pairs
 from nbstore.cli.ingesting import progress
-from nbstore.cli.output import print_rows
+from nbstore.cli.output import hint_at_input, print_rows
 from nbstore.cli.predictions import print_predictions
+from nbstore.errors import InputError
 
 if TYPE_CHECKING:
+    from nbstore.classification.classifier import Classifier
     from nbstore.classification.results import Prediction
 
 
@@ -31,6 +33,9 @@ def classify(
     values: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="NAME=VALUE", help="An attribute of one query. Repeatable."),
+    ] = None,
+    text: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The input's text, if named otherwise.")
     ] = None,
     top: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Show only the likeliest classes.")
@@ -66,17 +71,30 @@ def classify(
         with nullcontext(None) if is_quiet else progress("Classifying", inputs or ()) as advance:
             if inputs:
                 options = reading.options(advance)
-                answers = classifier.classify_files(*inputs, reading=options, jobs=jobs, **question)
+                answers = classifier.classify_files(
+                    *inputs, text=text, reading=options, jobs=jobs, **question
+                )
             else:
-                queries = _queries(texts or [], pairs(values, "--set"))
+                queries = _queries(texts or [], pairs(values, "--set"), classifier)
                 answers = _echoing(queries, classifier.classify_many(queries, **question))
             print_predictions(answers, format_, top=top or 1, explain=explain)
 
 
-def _queries(texts: list[str], values: dict[str, str]) -> list[Any]:
+def _queries(texts: list[str], values: dict[str, str], classifier: "Classifier") -> list[Any]:
+    hint_at_input(texts)
     if not values:
         return texts
-    return [{"text": text, **values} for text in texts] or [values]
+    columns = classifier.columns()
+    for name in values:
+        if not columns.has_role(name):
+            known = ", ".join(columns.attributes)
+            raise InputError(f"The model has no attribute {name!r}; choose from {known}.")
+    if not texts:
+        return [values]
+    attribute = columns.text_attribute
+    if attribute is None or attribute in map(columns.attribute, values):
+        raise InputError("It is not clear which attribute the TEXT is; give it with --set too.")
+    return [{attribute: text, **values} for text in texts]
 
 
 def _echoing(queries: list[Any], answers: Iterable["Prediction"]) -> Iterator["Prediction"]:

@@ -48,6 +48,8 @@ def evaluate(
         )
     if evaluation.unlabelled:
         say(f"{plural(evaluation.unlabelled, 'record')} had no label.")
+    if foreign := sorted(evaluation.foreign_labels):
+        say(f"The model lacks {plural(len(foreign), 'label')}, such as {foreign[0]!r}.")
     _print_evaluation(evaluation, format_)
     if report:
         from nbstore.classification.report import html_report
@@ -82,13 +84,13 @@ def tune(
     model: opt.ModelName = opt.DEFAULT,
     format_: opt.FormatOption = opt.Format.table,
 ) -> None:
-    """Fit alpha and the temperature to held-out records, and store them."""
+    """Fit alpha and the temperature to held-out records, and store them with any settings."""
     with opt.connect(db) as store, progress("Tuning", ["-"]):
         tuning = store.classifier(model, **vars(scoring)).tune_files(
             *files, columns=roles.columns(), reading=reading.options(label=roles.label)
         )
     if tuning.held_out_of_copy:
-        say("Those records were ingested, so a fifth of them was held out of a copy of the model.")
+        say("Those records were ingested, so some were held out of a copy of the model.")
     stages = {"before": tuning.before.summary(), "after": tuning.after.summary()}
     if format_ is opt.Format.jsonl:
         print_jsonl([{"alpha": tuning.alpha, "temperature": tuning.temperature, **stages}])

@@ -85,7 +85,7 @@ def forget(
 
 
 def relabel(
-    label: Annotated[str, typer.Argument(metavar="LABEL", help="The right class.")],
+    label: Annotated[str, typer.Argument(metavar="LABEL", help="The right class; -- before -1.")],
     record_id: Annotated[str, typer.Option("--id", metavar="ID", help="The record.")],
     db: opt.Db = opt.DEFAULT_DB,
     model: opt.ModelName = opt.DEFAULT,

@@ -70,6 +70,9 @@ def configure(
             "--rename-label", metavar="OLD=NEW", help="Merge a class, and keep OLD as an alias."
         ),
     ] = None,
+    reset: Annotated[
+        bool, typer.Option("--reset", help="Return smoothing, alphas and temperature to default.")
+    ] = False,
     candidates: Candidates = None,
     error_model: ErrorModel = None,
     min_count: MinCount = None,
@@ -79,7 +82,9 @@ def configure(
     db: opt.Db = opt.DEFAULT_DB,
 ) -> None:
     """Store the settings that a classifier's or a lexicon's queries use."""
-    of_classifier = bool(renamings) or any(value is not None for value in vars(scoring).values())
+    of_classifier = bool(renamings or reset) or any(
+        value is not None for value in vars(scoring).values()
+    )
     of_lexicon = any(each is not None for each in (candidates, error_model, min_count, threshold))
     if of_classifier == of_lexicon:
         raise typer.BadParameter("give settings of either a classifier or a lexicon")
@@ -89,7 +94,7 @@ def configure(
     with opt.connect(db) as store:
         if of_classifier:
             labels = pairs(renamings, "--rename-label", last_sign=True)
-            store.classifier(model).configure(rename_labels=labels, **vars(scoring))
+            store.classifier(model).configure(reset=reset, rename_labels=labels, **vars(scoring))
         else:
             store.lexicon(lexicon).configure(
                 candidates=candidates,

@@ -1,6 +1,7 @@
 """Results to standard output and messages to standard error, with users' text kept as text."""
 
 import json
+import os
 import re
 import sys
 from collections.abc import Iterable, Mapping
@@ -25,6 +26,11 @@ def printable(text: str) -> str:
 
 def say(message: str) -> None:
     print(printable(message), file=sys.stderr)
+
+
+def hint_at_input(texts: Iterable[str]) -> None:
+    for name in (text for text in texts if "." in text and os.path.isfile(text)):  # noqa: PTH113
+        say(f"Taking {name!r} as a text; to read that file, use --input.")
 
 
 def plural(number: int, noun: str) -> str:

@@ -6,7 +6,7 @@ import math
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
 from nbstore.cli.options import Format
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _EXCERPT = 60
 _TERMS_SHOWN = 15
 _BAR = 20
+_ROWS_FOR_HEADER = 1000
 
 
 def print_predictions(
@@ -33,7 +34,7 @@ def print_predictions(
     if format_ is Format.jsonl:
         print_jsonl(answer.as_dict() for answer in noting())
     elif format_ is Format.csv:
-        print_csv(_csv_row(answer, top) for answer in noting())
+        print_csv(_csv_row(answer, top) for answer in _with_even_cells(noting()))
     elif explain:
         for number, answer in enumerate(noting()):
             print(end="\n" if number else "")
@@ -55,6 +56,19 @@ def _verdict(answer: Prediction, top: int, label_column: str) -> dict[str, Any]:
     return row
 
 
+def _with_even_cells(answers: Iterator[Prediction]) -> Iterator[Prediction]:
+    """A CSV has one header, though records of JSON, or of several files, may differ."""
+    first = list(islice(answers, _ROWS_FOR_HEADER))
+    blank = {name: "" for answer in first for name in answer.cells}
+    late: set[str] = set()
+    for answer in chain(first, answers):
+        late |= answer.cells.keys() - blank.keys()
+        answer.cells = {**blank, **answer.cells}
+        yield answer
+    if late:
+        say(f"Columns left out, as the first rows lack them: {', '.join(sorted(late))}.")
+
+
 def _csv_row(answer: Prediction, top: int) -> dict[str, Any]:
     added = _verdict(answer, top, "predicted")
     if answer.explanation:
@@ -66,14 +80,14 @@ def _csv_row(answer: Prediction, top: int) -> dict[str, Any]:
 
 def _table_row(answer: Prediction, top: int) -> dict[str, Any]:
     cells = answer.cells
-    query = cells.get("text") or cells.get("source") or ", ".join(map("=".join, cells.items()))
+    verdict = _verdict(answer, top, "label")
+    if answer.id and list(cells) == ["source"]:  # a document, whose id says less than its path
+        return verdict | {"source": cells["source"]}
+    query = cells.get("text") or ", ".join(map("=".join, cells.items()))
     excerpt = " ".join(query[: 4 * _EXCERPT].split())
     if len(excerpt) > _EXCERPT:
-        excerpt = (
-            f"…{query[1 - _EXCERPT :]}" if "source" in cells else f"{excerpt[: _EXCERPT - 1]}…"
-        )
-    echo = {} if answer.id is None or "source" in cells else {"id": answer.id}
-    return echo | _verdict(answer, top, "label") | {"query": excerpt}
+        excerpt = f"{excerpt[: _EXCERPT - 1]}…"
+    return ({} if answer.id is None else {"id": answer.id}) | verdict | {"query": excerpt}
 
 
 def print_explanation(explanation: Explanation) -> None:
@@ -82,9 +96,9 @@ def print_explanation(explanation: Explanation) -> None:
     shown, rest = explanation.terms[:_TERMS_SHOWN], explanation.terms[_TERMS_SHOWN:]
     leads = [(_name(term), _counts(term, labels), term.lead) for term in shown]
     if rest:
-        leads.append((f"({len(rest)} more)", "", sum(term.lead for term in rest)))
+        leads.append((f"({len(rest)} more)", "", _finite_lead(rest)))
     longest = max((abs(lead) for *_, lead in leads if math.isfinite(lead)), default=0) or 1
-    total = sum(term.lead for term in explanation.terms)
+    total = _finite_lead(explanation.terms)
     print(printable(f"Why {' rather than '.join(labels)}, in log odds:"))
     print_table(
         {"feature": name, " : ".join(labels) + " ": counts, "lead": lead, "": bar}
@@ -92,6 +106,20 @@ def print_explanation(explanation: Explanation) -> None:
             *((*row, _bar(row[2] / longest)) for row in leads),
             ("(total)", "", total, ""),
         ]
+    )
+    zeros = [sum(t.times for t in explanation.terms if t.shares[each] is None) for each in labels]
+    if any(zeros):
+        print(
+            f"Zero probabilities, which outweigh that total: {' against '.join(map(str, zeros))}."
+        )
+
+
+def _finite_lead(terms: list[Term]) -> float:
+    """What the terms add to the difference of the scores, which leave zeros out."""
+    return sum(
+        sign * (share or 0)
+        for t in terms
+        for sign, share in zip((1, -1), t.shares.values(), strict=False)
     )
 
 
@@ -106,6 +134,6 @@ def _counts(term: Term, labels: list[str]) -> str:
 
 def _bar(share: float) -> str:
     """To the right of the axis for the first class, and to the left against it."""
-    length = 0 if math.isnan(share) else round(_BAR * min(abs(share), 1))
+    length = round(_BAR * min(abs(share), 1))
     left, right = (length, 0) if share < 0 else (0, length)
     return f"{'░' * left:>{_BAR}}│{'█' * right}"

@@ -20,7 +20,7 @@ from nbstore.cli.options import (
     LexiconName,
     connect,
 )
-from nbstore.cli.output import Row, plural, print_jsonl, print_rows, printable, say
+from nbstore.cli.output import Row, hint_at_input, plural, print_jsonl, print_rows, printable, say
 
 if TYPE_CHECKING:
     from nbstore.spelling.results import Correction, Misspelling, Suggestions
@@ -85,6 +85,7 @@ def correct(
         raise typer.BadParameter("Give texts or --input, not both.")
     if not texts and not input_ and sys.stdin.isatty():
         raise typer.BadParameter("Give a text to correct, or --input FILE.")
+    hint_at_input(texts or ())
     if is_file := not texts or texts == ["-"]:
         from nbstore.spelling.documents import read_whole
 

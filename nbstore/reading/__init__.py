@@ -8,6 +8,7 @@ Every query imports this package, so a format's module is loaded only when it is
 from nbstore.reading.columns import Columns
 from nbstore.reading.inference import settle_columns
 from nbstore.reading.labelled import read_records
+from nbstore.reading.layout import has_any_of
 from nbstore.reading.memory import Example, memory_source
 from nbstore.reading.options import INPUT_FORMATS, ReadOptions
 from nbstore.reading.paths import open_sources, open_text
@@ -22,6 +23,7 @@ __all__ = [
     "Query",
     "ReadOptions",
     "Source",
+    "has_any_of",
     "memory_source",
     "open_sources",
     "open_text",

@@ -121,6 +121,9 @@ class Columns:
         name = fold(name)
         return name if name in self.attributes else None
 
+    def has_role(self, name: str) -> bool:
+        return fold(name) in self.named
+
     @cached_property
     def attributes(self) -> Mapping[str, Kind]:
         """The kinds of the columns that are read."""

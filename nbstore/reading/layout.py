@@ -86,6 +86,12 @@ def require_columns(source: Source, rows: Iterable[Row], columns: Columns, label
         )
 
 
+def has_any_of(source: Source, columns: Columns) -> bool:
+    """Whether a source's first rows have one of these attributes."""
+    rows = sample(source.preview(columns.expected(labelled=source.options.label is None)))
+    return any(columns.attributes.keys() & column_names(row.names, columns) for row in rows)
+
+
 def no_label(source: Source, columns: Columns, names: Iterable[str] | None) -> InputError:
     if names is None:
         return InputError(

@@ -1,7 +1,7 @@
 """Records to classify."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nbstore import limits
 from nbstore.errors import InputError
@@ -9,7 +9,7 @@ from nbstore.reading import cells
 from nbstore.reading.columns import ID, Columns
 from nbstore.reading.layout import RowReader, require_columns
 from nbstore.reading.numbers import NumberColumn
-from nbstore.reading.rows import PLAIN, Row, listing, too_long
+from nbstore.reading.rows import PLAIN, Row, fold, listing, too_long
 from nbstore.reading.sources import Source
 from nbstore.records import TEXT, Record
 
@@ -22,8 +22,21 @@ class Query:
     """The input's own columns and cells, to echo beside the answer."""
 
 
-def read_queries(source: Source, columns: Columns) -> Iterator[Query]:
-    """A query for each row, in order."""
+def read_queries(source: Source, columns: Columns, text: str | None = None) -> Iterator[Query]:
+    """A query for each row, in order. The column `text` stands in for the model's text."""
+    if text is None or (column := fold(text)) in columns.attributes:
+        yield from _queries(source, columns)
+        return
+    if (attribute := columns.text_attribute) is None:
+        raise InputError(f"The model reads {listing(columns.attributes)}; leave --text out.")
+    kinds = {column if name == attribute else name: k for name, k in columns.attributes.items()}
+    for query in _queries(source, replace(columns, kinds=kinds, ignored=())):
+        values = query.record.values.items()
+        query.record.values = {attribute if name == column else name: v for name, v in values}
+        yield query
+
+
+def _queries(source: Source, columns: Columns) -> Iterator[Query]:
     rows = source.rows(columns.expected(querying=True))
     require_columns(source, rows.peek(), columns, labelled=False)
     reader = RowReader(source, columns, rows.peek, columns.id or ID, numerals={})

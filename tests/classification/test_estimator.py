@@ -34,6 +34,11 @@ def test_in_a_pipeline_on_numbers():
     np.testing.assert_array_equal(ours.predict(X), theirs.predict(X))
 
 
+def test_an_array_of_whole_numbers_holds_measurements():
+    model = NaiveBayes(alpha=np.int64(1)).fit([[1], [2], [3], [101], [102]], [0, 0, 0, 1, 1])
+    assert model.predict([[104], [0]]).tolist() == [1, 0]
+
+
 def test_grid_search_and_pickling():
     best = GridSearchCV(NaiveBayes(), {"alpha": [0.1, 1]}, cv=2).fit(TEXTS, LABELS).best_estimator_
     copy = pickle.loads(pickle.dumps(best))

@@ -7,7 +7,7 @@ import pytest
 from sklearn import metrics
 
 from nbstore import Example
-from support import as_csv, counts, dump, messages
+from support import SAMPLES, as_csv, counts, dump, messages
 
 TRAIN, TEST = list(messages(400)), list(messages(300, seed=1))
 
@@ -74,15 +74,39 @@ def test_tune_stores_what_it_fitted_and_counts_nothing(cli, db):
     assert counts(db) == before
 
     cli("configure", "--method=complement")
-    assert "temperature" not in cli("info", "--format=jsonl").rows[0]
+    assert cli("info", "--format=jsonl").rows[0].keys() & {"alpha", "temperature"} == set()
 
 
-def test_tuning_on_an_ingested_file_holds_records_out(cli, db):
+def test_a_chosen_alpha_outlasts_a_change_of_method_but_not_a_reset(cli):
+    cli("ingest", "-", "--alpha=2", stdin=as_csv(TRAIN))
+    cli("configure", "--method=complement")
+    assert cli("info", "--format=jsonl").rows[0]["alpha"] == 2
+    cli("configure", "--reset")
+    assert "alpha" not in cli("info", "--format=jsonl").rows[0]
+
+
+def test_labels_that_the_model_lacks(cli):
+    cli("ingest", "-", stdin=as_csv(TRAIN))
+    assert "'A'" in cli("evaluate", "-", stdin="text,label\nw1,A\n", code=1).err
+    assert "lacks 1 label" in cli("evaluate", "-", stdin="text,label\nw1,z\n").err
+
+
+def test_folds_pass_over_a_model_that_is_about_something_else(cli):
+    cli("ingest", "-", stdin=as_csv(TRAIN))
+    assert (
+        cli("evaluate", SAMPLES / "lihang.csv", "--folds=3", "--format=jsonl").rows[0]["records"]
+        == 15
+    )
+    cli("evaluate", "-", "--folds=2", "--extractor=chars", stdin=as_csv(TEST))
+
+
+@pytest.mark.parametrize("name", ["train.csv", "-"])
+def test_tuning_on_ingested_records_holds_some_out(cli, db, name):
     Path("train.csv").write_text(as_csv(TRAIN))
     cli("ingest", "train.csv")
     before = counts(db)
     [learned] = cli("evaluate", "train.csv", "--format=jsonl").rows
-    outcome = cli("tune", "train.csv", "--format=jsonl")
+    outcome = cli("tune", name, "--format=jsonl", stdin=as_csv(TRAIN))
     assert "held out" in outcome.err
     assert outcome.rows[0]["before"]["accuracy"] < learned["accuracy"] - 0.1
     assert counts(db) == before

@@ -60,6 +60,27 @@ def test_csv_keeps_the_inputs_columns_and_jsonl_its_ids(cli):
     ]
 
 
+def test_a_text_that_the_model_knows_by_another_name(cli):
+    table_ = "body,channel,label\nlate parcel,web,shipping\nwrong bill,web,billing\n"
+    cli("ingest", "-", "--text=body", "--category=channel", stdin=table_)
+    assert (
+        cli("classify", "parcel", "--set=channel=web", "--format=jsonl").rows[0]["label"]
+        == "shipping"
+    )
+    assert "'chanel'" in cli("classify", "parcel", "--set=chanel=web", code=1).err
+    queries = '{"question": "parcel"}\n{"question": "bill", "by": "me"}\n'
+    rows = table(cli("classify", "--input=-", "--text=question", "--format=csv", stdin=queries))
+    assert [(row["by"], row["predicted"]) for row in rows] == [("", "shipping"), ("me", "billing")]
+
+
+def test_zeros_are_explained_apart_from_the_total(cli):
+    cli("ingest", SAMPLES / "flu.csv", "--smoothing=epsilon")
+    values = ("headache=severe", "sore=mild", "temperature=high", "cough=no")
+    out = cli("classify", "--explain", *(f"--set={each}" for each in values)).out
+    assert "-0.811" in out  # ln of 4/45 against 1/5
+    assert "1 against 3" in out
+
+
 def test_lines_of_standard_input_are_queries(cli):
     cli("ingest", SAMPLES / "messages.csv")
     answers = cli("classify", "-", "--format=jsonl", stdin="free prize, now\nlunch\n").rows

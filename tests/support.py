@@ -11,6 +11,7 @@ from importlib.resources import files
 from pathlib import Path
 
 import nbstore
+from nbstore import limits
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = Path(str(files("nbstore_corpora")))
@@ -18,7 +19,7 @@ NBSTORE = [sys.executable, "-m", "nbstore"]
 
 
 def read_table(folder, split):
-    csv.field_size_limit(sys.maxsize)
+    csv.field_size_limit(limits.RECORD_CHARACTERS)  # process-wide, so no higher than the readers'
     [path] = folder.glob(f"{split}.csv*")
     with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as file:
         return list(csv.DictReader(file))

@@ -16,6 +16,9 @@ JSON_DEPTH = 64
 ATTRIBUTES = 10_000
 CLASSES = 5_000
 
+COUNT = 2**63 - 1
+"""Any count or total: the largest that both databases hold."""
+
 WEIGHT = 10**12
 """Leaves room to add weights up in a 64-bit count."""
 

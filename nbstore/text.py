@@ -1,6 +1,7 @@
 """The one form in which text is counted, compared and stored."""
 
 import hashlib
+import os
 import re
 import unicodedata
 
@@ -49,3 +50,8 @@ def shorten(feature: str) -> str:
 
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def readable_path(path: str | os.PathLike[str]) -> str:
+    """A file's name as text that can be printed and stored, whatever its bytes and the locale."""
+    return os.fsencode(path).decode(errors="backslashreplace")

@@ -29,7 +29,7 @@ from nbstore.reading import (
     read_records,
     settle_columns,
 )
-from nbstore.records import TEXT, Record
+from nbstore.records import TEXT
 from nbstore.storage.class_scan import category_values
 
 
@@ -71,10 +71,6 @@ class Feeds:
             registry.extractor(extractor)  # if it is missing, say so before reading
         known_values = self._category_values(stored.numerals)
 
-        def read_other(path: Path) -> Iterator[Record]:
-            [other] = open_sources([path], replace(source.options, on_bytes=None))
-            return read_records(other, columns)
-
         options = replace(self.options, extractor=extractor)
         return Feed(
             writer=replace(self.writer, settle=partial(settle, options, columns)),
@@ -82,7 +78,7 @@ class Feeds:
             name=source.name,
             read=lambda: read_records(source, columns, known_values=known_values),
             path=source.path,
-            read_other=read_other,
+            read_other=lambda path: read_records(source.alike(path), columns),
             options={} if source.options.label is None else {"label": source.options.label.strip()},
             is_documents=source.is_documents,
         )

@@ -9,6 +9,7 @@ from typing import Any
 from nbstore.counting.batches import Count
 from nbstore.counting.writer import Writer
 from nbstore.records import Record
+from nbstore.text import readable_path
 
 PathLike = str | os.PathLike[str]
 
@@ -34,4 +35,4 @@ class Feed:
 
 def path_key(path: PathLike) -> str:
     """How the ledger spells a path: absolute, and as text whatever its bytes."""
-    return os.fsencode(Path(path).resolve()).decode(errors="backslashreplace")
+    return readable_path(Path(path).resolve())

@@ -1,6 +1,5 @@
 """Folders of documents or mail, labelled by the folders that they are in."""
 
-import os
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
@@ -14,7 +13,7 @@ from nbstore.reading.options import ReadOptions
 from nbstore.reading.rows import PLAIN, Expected, Lookahead, Row, too_long
 from nbstore.reading.sources import FileSource, Source
 from nbstore.reading.streams import decode, read_bytes, unreadable
-from nbstore.text import clean, digest
+from nbstore.text import clean, digest, readable_path
 
 _HIDDEN = (".", "~$")  # Office keeps a ~$ file beside each that is open.
 _CLUTTER = frozenset({"__MACOSX", "Thumbs.db", "desktop.ini"})
@@ -86,8 +85,8 @@ class FolderSource(Source):
         for path in _walk(self.path):
             if path not in self._without:
                 parts = path.parts[len(self.path.parts) :]
-                label = _readable(parts[0]) if len(parts) > 1 and labels_by_folder else None
-                yield _File(path, _readable(str(Path(self.name, *parts))), label)
+                label = readable_path(parts[0]) if len(parts) > 1 and labels_by_folder else None
+                yield _File(path, readable_path(str(Path(self.name, *parts))), label)
 
     def _format(self, file: _File, chunks: Lookahead[bytes]) -> str | None:
         folder = file.path.parent
@@ -133,8 +132,8 @@ def _document(file: _File, chunks: Iterator[str]) -> Row:
         if len(text) > limits.RECORD_CHARACTERS:
             raise too_long(file.name)
     text = clean(text).replace("\r\n", "\n").replace("\r", "\n").strip()
-    id = f"{clean(_readable(file.path.name))}#{digest(text)}"
-    document = _readable(str(file.path))
+    id = f"{clean(readable_path(file.path.name))}#{digest(text)}"
+    document = readable_path(str(file.path))
     return Row(file.name, PLAIN, [text], label=file.label, id=id, document=document)
 
 
@@ -173,8 +172,3 @@ def _is_table(path: Path, options: ReadOptions) -> bool:
 
 def _stem(file: _File) -> str:
     return Path(file.name.removesuffix(".gz")).stem
-
-
-def _readable(name: str) -> str:
-    """A file name that can be printed and stored, whatever its bytes and the locale."""
-    return os.fsencode(name).decode(errors="backslashreplace")

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -52,6 +53,10 @@ class Source(ABC):
     def each_file(self) -> "list[Source]":
         """A folder's files, as sources of their own."""
         return [self]
+
+    def alike(self, path: Path) -> "FileSource":
+        """Another file, to be read in the same way but without showing progress."""
+        return FileSource(str(path), path, replace(self.options, on_bytes=None))
 
     def locate(self, row: Row) -> str:
         return locate(self.name, row.place)

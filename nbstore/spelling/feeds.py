@@ -50,8 +50,7 @@ class Content:
 
     def feed(self, writer: Writer, source: Source) -> Feed:
         def read_other(path: Path) -> Iterator[Record]:
-            for other in open_sources([path], replace(source.options, on_bytes=None)):
-                yield from self.read(other)
+            return self.read(source.alike(path))
 
         read = partial(self.read, source)
         return Feed(writer, self.count, source.name, read, source.path, read_other, self.options)

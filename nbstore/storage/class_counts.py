@@ -12,8 +12,6 @@ from nbstore.storage.models import ModelRow
 from nbstore.storage.transaction import Transaction
 from nbstore.tally import FEATURES, NUMBERS, RECORDS, Tally
 
-_LARGEST_COUNT = 2**63 - 1
-
 
 def apply(tx: Transaction, model: ModelRow, tally: Tally) -> None:
     before = Outline.read(tx, model.id)
@@ -85,7 +83,7 @@ def _check_limits(outline: Outline) -> None:
         raise LimitError(
             f"That would make over {limits.ATTRIBUTES:,} attributes; leave some out with --ignore."
         )
-    if max([outline.records, *(each.total for each in outline.totals.values())]) > _LARGEST_COUNT:
+    if max([outline.records, *(each.total for each in outline.totals.values())]) > limits.COUNT:
         raise LimitError("That would overflow a 64-bit count; use smaller weights.")
 
 

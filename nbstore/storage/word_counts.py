@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from sqlalchemy import Table
 
+from nbstore import limits
 from nbstore.errors import BelowZeroError, InputError, LimitError
 from nbstore.storage import word_tables as tables
 from nbstore.storage.models import ModelRow, Settings
@@ -31,7 +32,6 @@ _PLACES = {
     PAIRS: (tables.pairs, "count"),
     EDITS: (tables.edits, "count"),
 }
-_LARGEST_COUNT = 2**63 - 1
 
 
 class WordCounts:
@@ -42,7 +42,7 @@ class WordCounts:
             raise InputError(f"A lexicon has no {group.section!r} to count; load a lexicon's dump.")
         queries, write = WordQueries(tx, model.id), _Write(tx, model.id)
         sums = {group.section: counts.total() for group, counts in tally.items()}
-        if max((Counter(queries.totals()) + Counter(sums)).values(), default=0) > _LARGEST_COUNT:
+        if max((Counter(queries.totals()) + Counter(sums)).values(), default=0) > limits.COUNT:
             raise LimitError("That would overflow a 64-bit count; use smaller counts.")
 
         touched = set[str]().union(*(tally[g] for g in tally if _PLACES[g][0] is tables.words))

@@ -77,12 +77,13 @@ def counts(store, name):
 @pytest.mark.parametrize("is_chunked", [False, True])
 def test_the_body_is_limited(service, is_chunked):
     def send(size):
-        body = b'{"inputs": []}'.ljust(size)
+        body = b'{"model": "limited", "inputs": ["red"]}'.ljust(size)
         content = iter([body[: size // 2], body[size // 2 :]]) if is_chunked else body
         headers = {"Content-Type": "application/json"}
         return client.post("/classify/batch", content=content, headers=headers)
 
     with service.client() as client:
+        post(client, "/ingest", model="limited", records=[record("red", "a")])
         assert send(limits.BODY_BYTES).status_code == 200
         refused = send(limits.BODY_BYTES + 1)
     assert ("content-length" not in refused.request.headers) == is_chunked

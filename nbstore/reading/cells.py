@@ -8,7 +8,7 @@ from typing import Any
 
 from nbstore import limits
 from nbstore.errors import InputError, LimitError
-from nbstore.reading.numbers import NumberColumn, Numeral, is_code, readings
+from nbstore.reading.numbers import NumberColumn, Numeral, as_whole, is_code, readings, with_point
 from nbstore.reading.rows import quote
 from nbstore.text import clean, clean_name
 
@@ -20,7 +20,7 @@ Reader = Callable[[str], str | None]
 ONLY_EMPTY = frozenset({""})
 """For cells in which `?` and the like do not mean "no value"."""
 
-_WHOLE = re.compile(r"(-?[0-9]+)\.0")
+_ROUNDED = re.compile(r"[0-9](?:[.,][0-9]+)?[eE]\+[0-9]{2}")
 
 # Python, JSON and spreadsheets each spell these their own way.
 _BOOLEANS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
@@ -52,25 +52,47 @@ def read_text(blanks: frozenset[str], cell: str) -> str | None:
     return None if text in blanks else text
 
 
-def read_category(blanks: frozenset[str], cell: str) -> str | None:
+def read_category(blanks: frozenset[str], mark: str | None, cell: str) -> str | None:
     if (value := read_text(blanks, cell)) is None:
         return None
-    # One gap turns a data frame's column of whole numbers into 1.0, 2.0.
-    if whole := _WHOLE.fullmatch(value):
-        return None if whole[1] in blanks else whole[1]
+    if value[-1].isdigit():
+        value = with_point(as_whole(value, mark), mark)
+        if value in blanks:
+            return None
     return _BOOLEANS.get(value) or value.replace("\xa0", " ")
 
 
 def read_name(blanks: frozenset[str], what: str, cell: str) -> str | None:
-    """A label or an id."""
+    """A label or an id, as it was given."""
     if type(cell) is Listed:
         raise InputError(f"{quote(cell)} is a list, but a record has one {what}; keep one.")
-    name = read_text(blanks, cell.removesuffix(".0") if type(cell) is Numeral else cell)
+    name = read_text(blanks, as_whole(cell) if type(cell) is Numeral else cell)
     return name and clean_name(name.replace("\xa0", " "), what)
 
 
-def read_id(cell: str) -> str | None:
-    return read_name(ONLY_EMPTY, "id", cell)
+def read_label(blanks: frozenset[str], mark: str | None, cell: str) -> str | None:
+    """A label from a file, whose writer may have taken it for a number."""
+    if (label := read_name(blanks, "label", cell)) is None:
+        return None
+    label = as_whole(label, mark)
+    if mark != ".":  # Where fractions have a point, 1,2 is rather a list.
+        label = with_point(label, mark)
+    return None if label in blanks else label
+
+
+def read_id(mark: str | None, cell: str) -> str | None:
+    """An id from a file, likewise."""
+    id = read_name(ONLY_EMPTY, "id", cell)
+    return as_whole(id, mark) if id and id[-1] == "0" else id
+
+
+def check_unrounded(id: str) -> None:
+    """Records whose long ids were rounded to the same one would replace one another."""
+    if "+" in id and _ROUNDED.fullmatch(id):
+        raise InputError(
+            f"The id {quote(id)} is a long number that has lost its last digits;"
+            " export the ids again as text."
+        )
 
 
 def read_weight(numbers: NumberColumn, cell: str) -> int:

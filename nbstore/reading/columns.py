@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from nbstore.errors import SettingError
+from nbstore.reading.numbers import as_whole
 from nbstore.reading.rows import Expected, fold
 from nbstore.records import TEXT, Kind
 from nbstore.text import clean, clean_name
@@ -152,7 +153,7 @@ class Columns:
     @cached_property
     def blanks(self) -> frozenset[str]:
         """Every cell that means "no value"."""
-        return frozenset(("", "?", *self.missing))
+        return frozenset(("", "?", *self.missing, *map(as_whole, self.missing)))
 
     def expected(self, *, labelled: bool = False, querying: bool = False) -> Expected:
         return Expected(self.named | {LABEL, TEXT}, labelled, querying)

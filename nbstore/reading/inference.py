@@ -12,7 +12,7 @@ from nbstore.reading.cells import MOST_NUMERALS, ONLY_EMPTY, read_category, read
 from nbstore.reading.columns import ID, LABEL, Columns
 from nbstore.reading.layout import check_names, column_names, label_column, no_label, too_wide
 from nbstore.reading.memory import MemorySource
-from nbstore.reading.numbers import NO_NUMBER, Numeral, is_code, readings
+from nbstore.reading.numbers import NO_NUMBER, Numeral, as_whole, is_code, readings
 from nbstore.reading.rows import PLAIN, Row, listing, quote, sample
 from nbstore.reading.sources import Source
 from nbstore.records import TEXT, Kind
@@ -117,12 +117,15 @@ class _Survey:
         return bool(label and read_text(self.columns.blanks, label))
 
     def _count(self, row: Row, unnamed: list[tuple[int, _Values]]) -> None:
+        mark = self._source.decimal_mark(row)
         for position, values in unnamed:
             cell = row.cells[position]
             if cell not in values.counts:
                 if (value := read_text(self.columns.blanks, cell)) is None:
                     continue
-                cell = cell if type(cell) is Numeral else value
+                cell = as_whole(cell if type(cell) is Numeral else value, mark)
+                if cell in self.columns.blanks:
+                    continue
                 values.first_rows.setdefault(cell, row)
             values.counts[cell] += 1
 
@@ -196,7 +199,7 @@ def _check_spellings(source: Source, name: str, values: _Values) -> None:
         return
     spellings: dict[str, str] = {}
     for cell, row in values.first_rows.items():
-        value = read_category(ONLY_EMPTY, cell) or ""
+        value = read_category(ONLY_EMPTY, None, cell) or ""
         keyword = unicodedata.normalize("NFKC", value).casefold().removesuffix(".")
         if spellings.setdefault(keyword, value) != value:
             raise InputError(

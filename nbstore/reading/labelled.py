@@ -57,8 +57,11 @@ class _Records:
         coming: Callable[[], Iterator[Row]],
         known_values: Mapping[str, Collection[str]],
     ) -> None:
+        mark = source.decimal_mark(next(coming(), None))
         numerals = {name: known_values.get(name, ()) for name in columns.numerals}
         self.labels = cells.Remembered(partial(cells.read_name, columns.blanks, "label"))
+        self._label_cells = cells.Remembered(partial(cells.read_label, columns.blanks, mark))
+        self._mark = mark
         self._source = source
         self._columns = columns
         self._reader = RowReader(source, columns, coming, columns.id, numerals)
@@ -92,7 +95,9 @@ class _Records:
             return self._label_for_all if row.names else None
         position = layout.label if row.label is None else None
         try:
-            return self.labels[(row.label or "") if position is None else row.cells[position]]
+            if position is None:
+                return self.labels[row.label or ""]
+            return self._label_cells[row.cells[position]]
         except InputError as error:
             raise self._reader.blame(row, position, error) from None
 
@@ -101,8 +106,10 @@ class _Records:
         if self._has_ids is None or isinstance(self._source, MemorySource):
             self._has_ids = has_id
         try:
-            id = None if layout.id is None else cells.read_id(row.cells[layout.id])
-            if self._has_ids and id is None:
+            id = None if layout.id is None else cells.read_id(self._mark, row.cells[layout.id])
+            if id:
+                cells.check_unrounded(id)
+            elif self._has_ids:
                 raise InputError("The id is empty; give every record one.")
             if has_id and not self._has_ids:
                 raise InputError("The records before this one have no id; give every record one.")

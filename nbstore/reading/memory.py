@@ -4,8 +4,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from nbstore.errors import InputError
-from nbstore.reading.cells import ONLY_EMPTY, at, flatten, read_id, read_weight, to_cell
-from nbstore.reading.numbers import NumberColumn
+from nbstore.reading.cells import (
+    ONLY_EMPTY,
+    at,
+    check_unrounded,
+    flatten,
+    read_name,
+    read_weight,
+    to_cell,
+)
+from nbstore.reading.numbers import NumberColumn, Numeral, as_whole
 from nbstore.reading.options import ReadOptions
 from nbstore.reading.rows import PLAIN, Expected, Lookahead, Row
 from nbstore.reading.sources import Source
@@ -65,10 +73,13 @@ def _row(position: int, item: Any) -> Row:
             f"A {type(content).__name__} cannot be learned; give a text or a mapping, then a label."
         )
     row.label = to_cell(label)
+    if type(row.label) is Numeral:
+        row.label = as_whole(row.label)
     if isinstance(item, Example):
         if item.id is not None:
-            row.id = read_id(to_cell(item.id))
+            row.id = read_name(ONLY_EMPTY, "id", to_cell(item.id))
             if row.id is None:
                 raise InputError("The id is empty; give one, or None.")
+            check_unrounded(row.id)
         row.weight = read_weight(NumberColumn(ONLY_EMPTY), to_cell(item.weight))
     return row

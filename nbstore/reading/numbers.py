@@ -13,6 +13,9 @@ NO_NUMBER = frozenset({"na", "n/a", "#n/a", "nan", "null"})
 
 _MARKS = {".": "point", ",": "comma"}
 _TOO_LARGE = float(10**limits.NUMBER_DIGITS)
+_ZERO_FRACTION = re.compile(r"(-?(?:0|[1-9][0-9]*))([.,])0+")
+_COMMA_FRACTION = re.compile(r"-?[0-9]+,[0-9]+")
+_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
 class Numeral(str):
@@ -65,6 +68,24 @@ def is_code(cell: str) -> bool:
     return cell[0] == "0" and cell[1:2].isdigit()
 
 
+def as_whole(value: str, mark: str | None = ".") -> str:
+    """`7` for `7.0` or `7,00`, as data frames and spreadsheets write it; else the value as it is.
+
+    `7.000` may be thousands, so it is 7 only where the point is known as the decimal `mark`.
+    """
+    found = _ZERO_FRACTION.fullmatch(value)
+    if not found or (found[2] != mark and _THOUSANDS.fullmatch(value)):
+        return value
+    return "0" if found[1] == "-0" else found[1]
+
+
+def with_point(value: str, mark: str | None) -> str:
+    """`2.5` for `2,5`. Every digit stays, since version 3.10 is not version 3.1."""
+    if _COMMA_FRACTION.fullmatch(value) and (mark == "," or not _THOUSANDS.fullmatch(value)):
+        return value.replace(",", ".")
+    return value
+
+
 class NumberColumn:
     """Reads the numbers of one column, which keeps to one decimal mark.
 
@@ -80,6 +101,7 @@ class NumberColumn:
         look_around: Callable[[], str | None] = lambda: None,
     ) -> None:
         self._blanks = blanks
+        self._has_numeric_blanks = any(blank[-1:].isdigit() for blank in blanks)
         self.mark = mark
         self._usual = usual
         self._look_around = look_around
@@ -94,6 +116,8 @@ class NumberColumn:
             if cell in self._blanks or cell.lower() in NO_NUMBER:
                 return None
         number = self._plain(cell)
+        if self._has_numeric_blanks and as_whole(number) in self._blanks:
+            return None
         if abs(float(number)) >= _TOO_LARGE:
             raise LimitError(
                 f"{quote(cell)} is too large; keep numbers below 1e{limits.NUMBER_DIGITS}."

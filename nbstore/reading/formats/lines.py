@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from nbstore.errors import InputError
+from nbstore.reading.numbers import as_whole
 from nbstore.reading.rows import PLAIN, Row, listing, locate
 from nbstore.reading.streams import Lines
 
@@ -20,7 +21,7 @@ def read_plain(name: str, chunks: Iterable[str], querying: bool) -> Iterator[Row
 def read_fasttext(name: str, chunks: Iterable[str], querying: bool) -> Iterator[Row]:
     """Lines such as `__label__spam win a prize`."""
     for row in read_plain(name, chunks, querying):
-        labels = sorted(set(_LABEL.findall(row.cells[0])))
+        labels = sorted(set(map(as_whole, _LABEL.findall(row.cells[0]))))
         if len(labels) > 1 and not querying:
             raise InputError(
                 f"{locate(name, row.place)}: there are several labels, {listing(labels)},"

@@ -17,6 +17,7 @@ from python_calamine import (
 from nbstore.errors import InputError
 from nbstore.reading.cells import to_cell
 from nbstore.reading.formats.tables import HEAD_ROWS, RawRow, read_table
+from nbstore.reading.numbers import Numeral
 from nbstore.reading.rows import Expected, Row, fold, listing
 
 
@@ -78,6 +79,7 @@ def _raw_rows(sheet: CalamineSheet) -> Iterator[RawRow]:
 
 def _cell(value: object) -> str:
     # A workbook holds every number as a float, and shows 15 digits of it.
-    if isinstance(value, float):
-        value = int(value) if value.is_integer() and abs(value) < 1e18 else float(f"{value:.15g}")
-    return to_cell(value)
+    if not isinstance(value, float):
+        return to_cell(value)
+    is_exact = value.is_integer() and abs(value) < 2**53
+    return to_cell(int(value)) if is_exact else Numeral(f"{value:.15g}")

@@ -1,0 +1,107 @@
+"""Labels, ids and categories that a data frame or a spreadsheet took for numbers."""
+
+import io
+
+import openpyxl
+import pytest
+
+from nbstore.errors import InputError
+from nbstore.reading import Columns, Example, memory_source, query_values, read_records
+from nbstore.records import Record
+
+KEYED = Columns.stated(id="key")
+CATEGORY = Columns.stated(category=["x"])
+
+
+def table(cells, delimiter="\t"):
+    """Each cell as a label, an id and an attribute."""
+    rows = [("label", "key", "x"), *((cell,) * 3 for cell in cells)]
+    return "".join(delimiter.join(row) + "\n" for row in rows)
+
+
+def workbook(cells):
+    book = openpyxl.Workbook()
+    for row in [("label", "key", "x"), *((cell,) * 3 for cell in cells)]:
+        book.active.append(row)
+    book.save(content := io.BytesIO())
+    return content.getvalue()
+
+
+SAVED = {
+    "clean.csv": table(["0", "1", "-20"], ","),
+    "pandas.csv": table(["-0.0", "1.0", "-20.0"], ","),
+    "three-places.csv": table(["0.000", "1.000", "-20.000"], ","),
+    "german.csv": table(["0,0", "1,00", "-20,0"], ";"),
+    "joined.tsv": table(["0", " 1.00 ", "-20,0"]),
+    "cells.xlsx": workbook([0.0, "1.0", -20]),
+    "mixed.jsonl": "".join(
+        f'{{"label": {cell}, "key": {cell}, "x": {cell}}}\n' for cell in ("0.0", '"1.0"', "-20.00")
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_whole_numbers_are_read_as_in_the_clean_file(write, ingest, queries, name):
+    columns, records = ingest(write(name, SAVED[name]), KEYED)
+    assert columns.kinds == {"x": "category"}
+    assert records == [Record({"x": n}, n, n) for n in ("0", "1", "-20")]
+    assert [query.record.id for query in queries(name, columns)] == ["0", "1", "-20"]
+
+
+def test_codes_and_versions_stay_apart(write, ingest):
+    cells = ["7", "007", "007.0", "70", "3.1", "3.10", "3.0.0", "v3.0", "7,000", "7e0"]
+    _, records = ingest(write("in.tsv", table(cells)), KEYED.merged(CATEGORY))
+    assert records == [Record({"x": cell}, cell, cell) for cell in cells]
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "decimal", "labels"),
+    [
+        (";", None, ["1.000", "2,000", "2.5", "3.10"]),
+        ("\t", ",", ["1.000", "2", "2.5", "3.10"]),
+        ("\t", None, ["1", "2,000", "2,5", "3,10"]),
+    ],
+)
+def test_a_mark_in_a_label_is_read_as_its_file_uses_it(pairs, delimiter, decimal, labels):
+    content = table(["1.000", "2,000", "2,5", "3,10"], delimiter)
+    found = pairs(content, stated=KEYED.merged(CATEGORY), decimal=decimal)
+    assert [label for label, _ in found] == labels
+    assert found[2][1] == query_values({"x": "2,5"}, CATEGORY) == {"x": "2.5"}
+
+
+def test_fasttext_labels(pairs):
+    found = pairs("__label__1.0 a\n__label__1 b\n", "in.txt")
+    assert [label for label, _ in found] == ["1", "1"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_from_python_a_number_is_whole_and_a_string_is_as_given(order):
+    items = [Example({"x": "p"}, name, name) for name in (1.0, "1.0")[::order]]
+    found = [(each.label, each.id) for each in read_records(memory_source(items), CATEGORY)]
+    assert found == [("1", "1"), ("1.0", "1.0")][::order]
+
+
+@pytest.mark.parametrize(("stated", "written"), [("-9", "-9.0"), ("-9", "-9,00"), ("-9.0", "-9")])
+def test_a_missing_value_is_missing_however_it_is_written(pairs, stated, written):
+    content = f"label;c;n\n{written};1;1\na;{written};{written}\na;1;2\n"
+    found = pairs(content, stated=Columns.stated(number=["n"], missing=[stated]))
+    assert found == [(None, {}), ("a", {}), ("a", {"c": "1", "n": "2"})]
+
+
+def test_row_numbers_with_a_point_are_not_learned(write, ingest):
+    content = "row,x,label\n" + "".join(f"{n}.0,p,a\n" for n in range(20))
+    assert ingest(write("in.csv", content))[0].ignored == ("row",)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("excel.csv", table(["1,23457E+11"], ";")),
+        ("pandas.csv", table(["1.2345678901234568e+17"], ",")),
+        ("cells.xlsx", workbook([123456789012345678])),
+    ],
+    ids=range(3),
+)
+def test_an_id_that_was_rounded_is_refused(pairs, name, content):
+    with pytest.raises(InputError, match=r"2, column 'key': the id '1.*has lost its last digits"):
+        pairs(content, name, KEYED)

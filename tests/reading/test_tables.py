@@ -4,6 +4,7 @@ import csv
 import datetime
 import gzip
 import io
+import sys
 import unicodedata
 
 import openpyxl
@@ -14,6 +15,7 @@ from hypothesis import strategies as st
 from nbstore import limits
 from nbstore.errors import InputError, LimitError, SettingError
 from nbstore.reading import Columns, ReadOptions, streams
+from nbstore.reading.formats import delimited
 
 CLEAN = "label,café,size\na,thé,1234.5\nb,red,2.25\n"
 RECORDS = [("a", {"café": "thé", "size": "1234.5"}), ("b", {"café": "red", "size": "2.25"})]
@@ -178,6 +180,25 @@ def test_an_endless_line_is_refused_before_it_is_read():
     endless = iter(lambda: "x" * streams.CHUNK, None)
     with pytest.raises(LimitError, match="pipe, line 1"):
         list(streams.Lines(endless, "pipe"))
+
+
+@pytest.fixture(params=[10, sys.maxsize])
+def hosts_field_limit(request):
+    before = csv.field_size_limit(request.param)
+    yield request.param
+    csv.field_size_limit(before)
+
+
+@pytest.mark.parametrize("delimiter", ",\t")
+def test_the_hosts_field_limit_is_neither_used_nor_changed(pairs, hosts_field_limit, delimiter):
+    start = f'label{delimiter}text\na{delimiter}"'
+    assert pairs(f'{start}{"x" * 200_000}"\n') == [("a", {"text": "x" * 200_000})]
+
+    kilobytes = iter([start, *["line" * 250 + "\n"] * 20_000])
+    with pytest.raises(LimitError, match="pipe, line 2: a field is over 5,000,000"):
+        list(delimited.read_rows("pipe", kilobytes, None, ",", Columns().expected()))
+    assert len(list(kilobytes)) > 14_000
+    assert csv.field_size_limit() == hosts_field_limit
 
 
 def workbook(merged=(), **sheets):

@@ -1,10 +1,11 @@
 """CSV, with whichever separator, and TSV."""
 
-import csv
+import importlib.util
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
+from typing import Any
 
 from nbstore import limits
 from nbstore.errors import InputError, LimitError
@@ -16,11 +17,26 @@ from nbstore.reading.streams import Lines
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
 
 
+def _private_csv() -> Any:
+    """The parser behind `csv`, loaded again: each copy has a field limit of its own.
+
+    The shared one belongs to the host program, which may want it lower or higher.
+    """
+    spec = importlib.util.find_spec("_csv")
+    assert spec
+    assert spec.loader
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.field_size_limit(limits.RECORD_CHARACTERS)
+    return module
+
+
+csv = _private_csv()
+
+
 def read_rows(
     name: str, chunks: Iterable[str], delimiter: str | None, usual: str, expected: Expected
 ) -> Iterator[Row]:
-    # The limit is the whole process's, so it is only ever raised.
-    csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_CHARACTERS))
     lines = Lines(chunks, name)
     head = list(islice(lines, 1))
     if head and (hint := _EXCEL_HINT.fullmatch(head[0])):
@@ -95,7 +111,7 @@ def _is_quoted(line: str, is_whole: bool, coming: Lookahead[str]) -> bool:
     return True
 
 
-def _explain(where: str, error: csv.Error) -> InputError:
+def _explain(where: str, error: Exception) -> InputError:
     if "field limit" in str(error):
         return LimitError(
             f"{where}: a field is over {limits.RECORD_CHARACTERS:,} characters;"

@@ -52,10 +52,6 @@ class FolderSource(Source):
         self._without = without
 
     @cached_property
-    def size(self) -> int:
-        return sum(file.path.stat().st_size for file in self._files())
-
-    @cached_property
     def is_mail(self) -> bool:
         """Whether most of the first files are; a README among them does not matter."""
         votes = [
@@ -95,7 +91,7 @@ class FolderSource(Source):
         return formats.binary_format(file.name, chunks, self.options)
 
     def _rows(self, expected: Expected, show_progress: bool) -> Iterator[Row]:
-        if all(_is_table(file.path, self.options) for file in self._files()) and self.size:
+        if any(self._files()) and all(_is_table(file.path, self.options) for file in self._files()):
             raise InputError(
                 f"The folders in {self.name} hold tables, not documents; name the files themselves,"
                 " or give --input-format text to learn each file as one text."

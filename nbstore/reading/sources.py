@@ -25,11 +25,6 @@ class Source(ABC):
         """Whether roles were settled for this source, so that a column without one is news."""
 
     @property
-    def size(self) -> int | None:
-        """In bytes on disk, where that is known."""
-        return None
-
-    @property
     def is_mail(self) -> bool:
         return False
 
@@ -68,10 +63,6 @@ class Source(ABC):
 
 class FileSource(Source):
     path: Path
-
-    @cached_property
-    def size(self) -> int:
-        return self.path.stat().st_size
 
     @cached_property
     def is_mail(self) -> bool:

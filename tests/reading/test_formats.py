@@ -112,7 +112,7 @@ def test_a_pipe_is_read_once_with_its_sample_replayed(ingest):
     [source] = open_sources([f"/dev/fd/{reading}"], ReadOptions())
     columns = settle_columns(source, Columns(), Columns())
     assert [record.values["x"] for record in read_records(source, columns)] == ["1.5", "2"]
-    assert (source.path, source.size, source.is_mail) == (None, None, False)
+    assert (source.path, source.is_mail) == (None, False)
     os.close(reading)
 
 
@@ -122,7 +122,8 @@ def test_a_file_is_read_again_and_progress_counts_its_bytes_once(write):
     [source] = open_sources([path], ReadOptions(on_bytes=counted.append))
     columns = settle_columns(source, Columns(), Columns())
     records = list(read_records(source, columns))
-    assert (len(records), sum(counted), source.path) == (200, source.size, Path(path).resolve())
+    assert (len(records), source.path) == (200, Path(path).resolve())
+    assert sum(counted) == Path(path).stat().st_size
     assert list(read_records(source, columns)) == records
 
 
@@ -156,8 +157,8 @@ def test_a_flat_folder_needs_a_label_and_its_tables_stand_alone(write, ingest):
         ingest("notes")
     assert ingest("notes", label="x")[1][0].label == "x"
     write("notes/b.csv", "label,text\n")
-    found = [(s.name, s.is_documents, s.size) for s in open_sources(["notes"], ReadOptions())]
-    assert found == [("notes", True, 5), ("notes/b.csv", False, 11)]
+    found = [(s.name, s.is_documents) for s in open_sources(["notes"], ReadOptions())]
+    assert found == [("notes", True), ("notes/b.csv", False)]
 
 
 def test_faults_in_folders_are_named(write, ingest):

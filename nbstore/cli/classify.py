@@ -3,6 +3,8 @@
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -66,18 +68,28 @@ def classify(
     }
     with opt.connect(db) as store:
         classifier = store.classifier(model, **vars(scoring))
+        header: list[str] = []
         # Results that scroll past are their own sign of progress.
         is_quiet = not inputs or sys.stdout.isatty()
         with nullcontext(None) if is_quiet else progress("Classifying", inputs or ()) as advance:
             if inputs:
-                options = reading.options(advance)
+                options = replace(reading.options(advance), on_header=header.extend)
                 answers = classifier.classify_files(
                     *inputs, text=text, reading=options, jobs=jobs, **question
                 )
             else:
                 queries = _queries(texts or [], pairs(values, "--set"), classifier)
                 answers = _echoing(queries, classifier.classify_many(queries, **question))
-            print_predictions(answers, format_, top=top or 1, explain=explain)
+            blank = partial(_blank_answer, classifier, header, question)
+            print_predictions(answers, format_, top=top or 1, explain=explain, blank=blank)
+
+
+def _blank_answer(
+    classifier: "Classifier", header: list[str], question: dict[str, Any]
+) -> "Prediction":
+    answer = classifier.classify({}, **question)
+    answer.cells = dict.fromkeys(header, "")
+    return answer
 
 
 def _queries(texts: list[str], values: dict[str, str], classifier: "Classifier") -> list[Any]:

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import chain, islice
 from typing import Any
 
@@ -48,7 +48,7 @@ def print_jsonl(rows: Iterable[Row]) -> None:
         print(_CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", encode(row)))
 
 
-def print_csv(rows: Iterable[Row]) -> None:
+def print_csv(rows: Iterable[Row], header_if_empty: Callable[[], Iterable[str]] = list) -> None:
     import csv
 
     writer = csv.writer(sys.stdout, lineterminator="\n")
@@ -65,6 +65,8 @@ def print_csv(rows: Iterable[Row]) -> None:
         if not columns:
             write(columns := list(row))
         write(row.get(column) for column in columns)
+    if not columns and (columns := list(header_if_empty())):
+        write(columns)
 
 
 def _csv_cell(value: Any) -> str:

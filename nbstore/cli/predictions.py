@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
@@ -22,8 +22,14 @@ _ROWS_FOR_HEADER = 1000
 
 
 def print_predictions(
-    answers: Iterable[Prediction], format_: Format, *, top: int, explain: bool
+    answers: Iterable[Prediction],
+    format_: Format,
+    *,
+    top: int,
+    explain: bool,
+    blank: Callable[[], Prediction],
 ) -> None:
+    """`blank` gives an answer of the usual shape, for the header of a CSV that has no rows."""
     reasons = Counter[str]()
 
     def noting() -> Iterator[Prediction]:
@@ -34,7 +40,8 @@ def print_predictions(
     if format_ is Format.jsonl:
         print_jsonl(answer.as_dict() for answer in noting())
     elif format_ is Format.csv:
-        print_csv(_csv_row(answer, top) for answer in _with_even_cells(noting()))
+        rows = (_csv_row(answer, top) for answer in _with_even_cells(noting()))
+        print_csv(rows, header_if_empty=lambda: _csv_row(blank(), top))
     elif explain:
         for number, answer in enumerate(noting()):
             print(end="\n" if number else "")

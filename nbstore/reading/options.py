@@ -1,6 +1,6 @@
 """What a user can say about how input is written."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from nbstore.errors import SettingError
@@ -21,6 +21,9 @@ class ReadOptions:
 
     on_bytes: Callable[[int], None] | None = None
     """Told now and then how many more bytes have been read from disk."""
+
+    on_header: Callable[[Sequence[str]], None] | None = None
+    """Told the column names of a table of queries, even if no row follows them."""
 
     def __post_init__(self) -> None:
         if self.input_format not in (None, *INPUT_FORMATS):

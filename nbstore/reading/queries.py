@@ -37,7 +37,8 @@ def read_queries(source: Source, columns: Columns, text: str | None = None) -> I
 
 
 def _queries(source: Source, columns: Columns) -> Iterator[Query]:
-    rows = source.rows(columns.expected(querying=True))
+    expected = columns.expected(querying=True)
+    rows = source.rows(expected._replace(on_header=source.options.on_header))
     require_columns(source, rows.peek(), columns, labelled=False)
     reader = RowReader(source, columns, rows.peek, columns.id or ID, numerals={})
     for row in rows:

@@ -1,7 +1,7 @@
 """The one shape that every format is read into, before columns have roles."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Generic, NamedTuple, TypeVar
@@ -50,6 +50,8 @@ class Expected(NamedTuple):
 
     querying: bool = False
     """Whether each row wants an answer, even an empty one."""
+
+    on_header: Callable[[Sequence[str]], None] | None = None
 
     def count_in(self, cells: Iterable[str]) -> int:
         short = (cell for cell in cells if len(cell) <= limits.NAME_CHARACTERS)

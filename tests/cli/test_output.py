@@ -60,6 +60,27 @@ def test_csv_keeps_the_inputs_columns_and_jsonl_its_ids(cli):
     ]
 
 
+@pytest.mark.parametrize(
+    ("content", "options", "header"),
+    [
+        ("id,Note,text\n", [], "id,Note,text,predicted,probability\n"),
+        ("\n;id;text\r\n;;\r\n", [], "id,text,predicted,probability\n"),
+        (
+            "text,probability",
+            ["--top=3", "--explain"],
+            "text,input_probability,predicted,probability,predicted_2,probability_2,explanation\n",
+        ),
+        ("", [], "predicted,probability\n"),
+    ],
+)
+def test_csv_has_its_header_even_without_rows(cli, content, options, header):
+    cli("ingest", SAMPLES / "messages.csv")
+    Path("q.csv").write_text(content)
+    assert cli("classify", "--input=q.csv", "--format=csv", *options) == (0, header, "")
+    assert cli("classify", "-", "--format=csv", *options, stdin=content).out == header
+    assert cli("classify", "--input=q.csv", "--format=jsonl").out == ""
+
+
 def test_a_text_that_the_model_knows_by_another_name(cli):
     table_ = "body,channel,label\nlate parcel,web,shipping\nwrong bill,web,billing\n"
     cli("ingest", "-", "--text=body", "--category=channel", stdin=table_)

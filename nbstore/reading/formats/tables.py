@@ -56,6 +56,8 @@ def read_table(
             f"{name} has only the row {listing(header)}; put a row of column names above the"
             " records, or give --input-format text with --label NAME."
         )
+    if expected.on_header:
+        expected.on_header([cell.strip() for cell in header if cell.strip()])
     return _body(name, header, chain(below, rows), expected.querying, usual_decimal)
 
 

@@ -25,4 +25,5 @@ class Record:
     """False for a file's last record when no line end follows it: it may still grow."""
 
     document: str | None = None
-    """The absolute path of the file, where that file is this one record."""
+    """The absolute path of its own file, or of its slot in an mbox. A record that comes from there
+    later is a new version of this one, whatever its id."""

@@ -120,7 +120,7 @@ def test_an_mbox_holds_the_same_messages_as_their_files(read, name):
     escaped = [mail.replace(b"\nFrom here", b"\n>From here") for mail in mails]
     found = read(b"".join(ENVELOPE + mail + b"\n" for mail in escaped), name)
     alone = [read(mail)[0] for mail in mails]
-    assert [(r.id, r.values, r.document) for r in found] == [(r.id, r.values, None) for r in alone]
+    assert [(r.id, r.values) for r in found] == [(r.id, r.values) for r in alone]
 
 
 def test_folders_of_mail_of_every_kind(write, ingest):

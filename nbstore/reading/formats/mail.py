@@ -8,6 +8,7 @@ The standard `mailbox` and `email` hold a whole message, attachments and all, an
 mbox from a pipe, so messages and parts are told apart here, a line at a time.
 """
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from email.message import Message
@@ -20,7 +21,7 @@ import webencodings
 from nbstore import limits
 from nbstore.reading.rows import PLAIN, Row, locate, too_long
 from nbstore.reading.streams import CHUNK
-from nbstore.text import clean, digest
+from nbstore.text import clean, digest, readable_path
 
 # The date sets it apart from a sentence that starts with "From" and was not escaped.
 _ENVELOPE = re.compile(rb"From \S.* \d\d?:\d\d\b|From \S*\s*$")
@@ -45,13 +46,18 @@ def recognise(head: bytes) -> str | None:
 
 
 def read_rows(name: str, chunks: Iterable[bytes], kind: str, path: Path | None) -> Iterator[Row]:
+    file = readable_path(path) if path else None
     if kind == "mail":
-        for row in _message(name, "", _lines(chunks)):
-            row.document = clean(str(path)) if path else None
-            yield row
+        yield from _row("", _message(name, _lines(chunks)), file)
         return
     for number, lines in groupby(_numbered(_lines(chunks)), key=lambda pair: pair[0]):
-        yield from _message(name, f"message {number}", (line for _, line in lines))
+        place = f"message {number}"
+        message = _message(locate(name, place), (line for _, line in lines))
+        if message.stops_in_header:  # It is still being delivered, and cannot be told again yet.
+            continue
+        # One that was read half-written has another id once it is whole, but the same slot.
+        slot = f"{number} {digest(message.id)}"
+        yield from _row(place, message, f"{file}{os.sep}{slot}" if file and message.id else None)
 
 
 def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
@@ -76,37 +82,42 @@ def _numbered(lines: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
         yield number, line
 
 
-def _message(name: str, place: str, lines: Iterable[bytes]) -> Iterator[Row]:
-    """The row of one message, unless it is empty."""
-    parts = _Parts()
+def _message(where: str, lines: Iterable[bytes]) -> "_Message":
+    message = _Message()
     for number, line in enumerate(lines):
         if number == 0:
             line = line.removeprefix(b"\xef\xbb\xbf")
             if _ENVELOPE.match(line):
                 continue
         # Undone outside an mbox too, so that a message has one id however it was saved.
-        parts.add(line.lstrip(b">") if _ESCAPED_ENVELOPE.match(line) else line)
-        if parts.size > 4 * limits.RECORD_CHARACTERS:  # A character takes up to four bytes.
-            raise too_long(locate(name, place))
-    if text := clean(parts.text()).strip():
-        yield Row(place, PLAIN, [text], id=_identify(parts.headers, text))
+        message.add(line.lstrip(b">") if _ESCAPED_ENVELOPE.match(line) else line)
+        if message.size > 4 * limits.RECORD_CHARACTERS:  # A character takes up to four bytes.
+            raise too_long(where)
+    return message
 
 
-def _identify(headers: Message, text: str) -> str:
+def _row(place: str, message: "_Message", document: str | None) -> Iterator[Row]:
+    """The row of a message, unless it is empty."""
+    if text := clean(message.text()).strip():
+        yield Row(place, PLAIN, [text], id=_identify(message, text), document=document)
+
+
+def _identify(message: "_Message", text: str) -> str:
     """Filters and mail clients add headers, so only the sender's own go into the id."""
     body = text.partition("\n\n")[2]
-    if message_id := "".join(clean(str(headers.get("Message-ID", ""))).split()):
-        return f"{message_id[:300]}#{digest(body)}"
-    own = [str(headers.get(name, "")) for name in ("From", "To", "Date", "Subject")]
+    if message.id:
+        return f"{message.id[:300]}#{digest(body)}"
+    own = [str(message.headers.get(name, "")) for name in ("From", "To", "Date", "Subject")]
     return "#" + digest(clean("\n".join([*own, body])))
 
 
-class _Parts:
+class _Message:
     """Follows the MIME structure of a message, to decode its text and drop the rest."""
 
     def __init__(self) -> None:
         self.size = 0
         self.headers = Message()
+        self.stops_in_header = True
         self._texts: list[str] = []
         self._lines: list[bytes] = []
         self._boundaries: set[bytes] = set()
@@ -114,7 +125,12 @@ class _Parts:
         self._charset: str | None = "utf-8"
         """Of the lines now being read; None if they are an attachment's."""
 
+    @property
+    def id(self) -> str:
+        return "".join(clean(str(self.headers.get("Message-ID", ""))).split())
+
     def add(self, line: bytes) -> None:
+        self.stops_in_header = not self._texts and line != b"\n"
         if line.startswith(b"--") and self._boundaries:
             mark = line[2:].rstrip()
             if mark in self._boundaries or mark.removesuffix(b"--") in self._boundaries:

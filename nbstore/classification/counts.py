@@ -2,7 +2,12 @@
 
 from collections.abc import Mapping
 
-from nbstore.classification.options import ClassifierOptions, stored_columns
+from nbstore.classification.options import (
+    ClassifierOptions,
+    earlier_columns,
+    stored_columns,
+    with_columns,
+)
 from nbstore.counting.writer import Change
 from nbstore.errors import ConflictError, NotFoundError, SettingError
 from nbstore.storage import class_counts, class_scan
@@ -42,7 +47,8 @@ class ClassCounts:
         for alias, label in loaded.get("aliases", {}).items():
             if alias not in taken:
                 aliases[alias] = aliases.get(label, label)
-        settings = {**(stored or loaded), **options.as_dict(), "columns": columns.to_json()}
+        its_columns = [*earlier_columns(loaded), stored_columns(loaded)]
+        settings = with_columns({**(stored or loaded), **options.as_dict()}, columns, *its_columns)
         return settings | ({"aliases": aliases} if aliases else {})
 
 

@@ -8,9 +8,11 @@ from pathlib import Path
 from nbstore.classification.counting import RecordCounter
 from nbstore.classification.options import (
     ClassifierOptions,
+    earlier_columns,
     extractor_for,
     settle,
     stored_columns,
+    with_columns,
 )
 from nbstore.counting.batches import Pace
 from nbstore.counting.feed import Feed, PathLike
@@ -29,7 +31,7 @@ from nbstore.reading import (
     read_records,
     settle_columns,
 )
-from nbstore.records import TEXT
+from nbstore.records import TEXT, Record
 from nbstore.storage.class_scan import category_values
 
 
@@ -71,6 +73,10 @@ class Feeds:
             registry.extractor(extractor)  # if it is missing, say so before reading
         known_values = self._category_values(stored.numerals)
 
+        def read_other(roles: Columns, path: Path) -> Iterator[Record]:
+            return read_records(source.alike(path), roles)
+
+        earlier = earlier_columns(with_columns(settings, columns))
         options = replace(self.options, extractor=extractor)
         return Feed(
             writer=replace(self.writer, settle=partial(settle, options, columns)),
@@ -78,7 +84,8 @@ class Feeds:
             name=source.name,
             read=lambda: read_records(source, columns, known_values=known_values),
             path=source.path,
-            read_other=lambda path: read_records(source.alike(path), columns),
+            read_other=partial(read_other, columns),
+            earlier_readings=[partial(read_other, each) for each in earlier],
             options={} if source.options.label is None else {"label": source.options.label.strip()},
             is_documents=source.is_documents,
         )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, fields, replace
 from numbers import Real
+from operator import attrgetter
 from typing import Any, Self
 
 from nbstore.errors import SettingError
@@ -78,6 +79,28 @@ def stored_columns(settings: Settings) -> Columns:
     return Columns.from_json(settings.get("columns", {}))
 
 
+def earlier_columns(settings: Settings) -> list[Columns]:
+    """The other roles that the model's files may have been read with."""
+    return [Columns.from_json(each) for each in settings.get("earlier_columns", ())]
+
+
+def with_columns(settings: Settings, columns: Columns, *replaced: Columns) -> Settings:
+    """Store the roles, and remember those that would read a known file differently."""
+    earlier = earlier_columns(settings)
+    for each in (stored_columns(settings), *replaced):
+        if each.kinds and each not in earlier and not _reads_alike(each, columns):
+            earlier.append(each)
+    history = {"earlier_columns": [each.to_json() for each in earlier]} if earlier else {}
+    return {**settings, "columns": columns.to_json(), **history}
+
+
+def _reads_alike(old: Columns, new: Columns) -> bool:
+    """A newly inferred attribute does not matter: it had no value in the files before."""
+    added = new.attributes.keys() - old.attributes.keys()
+    roles = attrgetter("label", "id", "weight", "ignored", "missing")
+    return roles(old) == roles(new) and added.issubset(new.inferred)
+
+
 def in_force(asked: ClassifierOptions, settings: Settings, columns: Columns) -> ClassifierOptions:
     """The stored settings with those asked for on top, or an error if they do not suit."""
     stored = ClassifierOptions.stored(settings)
@@ -123,7 +146,7 @@ def settle(asked: ClassifierOptions, columns: Columns, settings: Settings) -> Se
     columns = stored_columns(settings).merged(columns)
     options = in_force(asked, settings, columns)
     others = {name: value for name, value in settings.items() if name not in _NAMES}
-    return {**options.as_dict(), **others, "columns": columns.to_json()}
+    return with_columns({**options.as_dict(), **others}, columns)
 
 
 def without_smoothing(settings: Settings) -> Settings:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from nbstore.counting.cursor import Cursor, fields, size_of
 from nbstore.errors import SettingError
@@ -54,6 +54,7 @@ class Batch:
     receipts_tally: Tally = field(default_factory=Tally)
 
     end: Checkpoint | None = None
+    is_final: bool = False
 
     def release(self) -> None:
         """Free the memory of a batch that has been applied, before the next one is counted."""
@@ -73,8 +74,9 @@ class Batch:
 class _Chunk:
     records: list[Record]
     size: int
-    is_last: bool = False
-    end: Checkpoint | None = None
+    end: Checkpoint | None
+    ends_batch: bool = False
+    is_final: bool = False
 
 
 def count_batches(records: Iterable[Record], count: Count, pace: Pace) -> Iterator[Batch]:
@@ -85,12 +87,12 @@ def count_batches(records: Iterable[Record], count: Count, pace: Pace) -> Iterat
             batch.absorb(counted)
         else:
             _count_chunk(chunk.records, count, batch)
-        batch.end = chunk.end
+        batch.end, batch.is_final = chunk.end, chunk.is_final
         length += len(chunk.records)
         size += chunk.size
         keys = batch.tally.size + batch.receipts_tally.size
         is_full = length >= pace.batch_size or size >= _BATCH_CHARACTERS or keys >= _BATCH_KEYS
-        if chunk.is_last or is_full:
+        if is_full or chunk.ends_batch or chunk.is_final:
             yield batch
             batch, length, size = Batch(), 0, 0
 
@@ -98,9 +100,8 @@ def count_batches(records: Iterable[Record], count: Count, pace: Pace) -> Iterat
 def _chunks(records: Iterable[Record], batch_size: int) -> Iterator[_Chunk]:
     cursor = records if isinstance(records, Cursor) else None
 
-    def close(held: list[Record], size: int, *, is_last: bool) -> _Chunk:
-        end = cursor.note(held)._replace(ended=is_last) if cursor and held else None
-        return _Chunk(held, size, is_last, end)
+    def end_of(held: list[Record], **marks: Any) -> Checkpoint | None:
+        return cursor.note(held)._replace(**marks) if cursor and held else None
 
     most = min(batch_size, _CHUNK_RECORDS)
     held: list[Record] = []
@@ -109,16 +110,16 @@ def _chunks(records: Iterable[Record], batch_size: int) -> Iterator[_Chunk]:
         if cursor and not record.finished:
             # It gets a batch, and so a receipt, of its own, to be replaced if the line grows.
             if held:
-                yield close(held, size, is_last=True)
-            end = cursor.note([record])._replace(ended=True, unfinished=json.dumps(fields(record)))
-            yield _Chunk([record], size_of(record), is_last=True, end=end)
+                yield _Chunk(held, size, end_of(held, ended=True), ends_batch=True)
+            end = end_of([record], ended=True, unfinished=json.dumps(fields(record)))
+            yield _Chunk([record], size_of(record), end, is_final=True)
             return
         if len(held) >= most or size >= _CHUNK_CHARACTERS:
-            yield close(held, size, is_last=False)
+            yield _Chunk(held, size, end_of(held))
             held, size = [], 0
         held.append(record)
         size += sum(map(len, record.values.values()))
-    yield close(held, size, is_last=True)
+    yield _Chunk(held, size, end_of(held, ended=True), is_final=True)
 
 
 def _count_elsewhere(

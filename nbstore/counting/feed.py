@@ -1,7 +1,7 @@
 """An input, as the counting machinery sees it."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from nbstore.records import Record
 from nbstore.text import readable_path
 
 PathLike = str | os.PathLike[str]
+ReadFile = Callable[[Path], Iterator[Record]]
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Feed:
     """Starts from the first record at each call. With no `path` it is called once."""
 
     path: Path | None = None
-    read_other: Callable[[Path], Iterator[Record]] | None = None
+    read_other: ReadFile | None = None
     """Reads another file in the same way, to tell a copy from a renaming."""
 
     options: dict[str, Any] = field(default_factory=dict)
@@ -31,6 +32,9 @@ class Feed:
 
     is_documents: bool = False
     """Whether every record has an id that follows from its content, so needs no ledger."""
+
+    earlier_readings: Sequence[ReadFile] = ()
+    """The other ways in which the model has read files, to recognise those under a new name."""
 
 
 def path_key(path: PathLike) -> str:

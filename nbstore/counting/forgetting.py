@@ -8,7 +8,9 @@ from nbstore.counting.feed import Feed, PathLike, path_key
 from nbstore.counting.report import Forgotten
 from nbstore.counting.spool import spooled
 from nbstore.counting.writer import Change, Writer
-from nbstore.errors import NotFoundError
+from nbstore.errors import BelowZeroError, NotFoundError
+from nbstore.storage.ledger import File
+from nbstore.tally import Tally
 
 
 def forget_paths(
@@ -42,7 +44,7 @@ def _forget_path(change: Change, path: str, report: Forgotten) -> bool:
         ledger.remove(file)
     for file in files:
         for records, tally in ledger.release(file.checkpoints):
-            change.apply(-tally)
+            take_back(change, tally, file)
             report.forgotten += records
     with_ids = identified.forget_origin(change, path)
     report.forgotten += with_ids
@@ -57,6 +59,16 @@ def _forget_path(change: Change, path: str, report: Forgotten) -> bool:
                 f"The records that {copy.path} also holds stay counted until it is forgotten too."
             )
     return bool(files or with_ids)
+
+
+def take_back(change: Change, receipt: Tally, file: File) -> None:
+    try:
+        change.apply(-receipt)
+    except BelowZeroError:
+        raise BelowZeroError(
+            f"Some records of {file.path} were already forgotten without naming that file, so"
+            " nothing was changed; ingest them again from standard input first."
+        ) from None
 
 
 def forget_feed(feed: Feed) -> Forgotten:

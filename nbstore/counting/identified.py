@@ -1,12 +1,14 @@
 """Records with an id: the same again changes nothing, and a new version replaces the old."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 
 from nbstore.counting.batches import Batch
 from nbstore.counting.report import Ingested
 from nbstore.counting.writer import Change
 from nbstore.errors import NotFoundError
+from nbstore.storage import suspensions
 from nbstore.storage.record_receipts import Receipt
+from nbstore.storage.suspensions import Relabelling
 from nbstore.tally import Tally
 
 
@@ -22,16 +24,13 @@ def learn(change: Change, batch: Batch, origin: str, report: Ingested) -> None:
     old: list[Receipt] = list(outdated.values())
     new: list[Receipt] = []
     moved: list[Receipt] = []
-    for receipt in incoming.values():
-        label = change.label(receipt.label)
-        receipt = receipt._replace(label=label, source_label=label, origin=receipt.origin or origin)
+    for receipt in _labelled(change, incoming.values(), stored, origin):
+        receipt = receipt._replace(origin=receipt.origin or origin)
         before = stored.get(receipt.id)
-        if before and before.source_label == label:
-            receipt = receipt._replace(label=before.label)  # so a relabelling holds
         if before and (before.label, before.digest) == (receipt.label, receipt.digest):
             report.skipped += 1
             receipt = receipt._replace(origin=receipt.origin or before.origin)
-            if (before.origin, before.source_label) != (receipt.origin, label):
+            if (before.origin, before.source_label) != (receipt.origin, receipt.source_label):
                 moved.append(receipt)
             continue
         if before or receipt.origin in outdated:
@@ -47,6 +46,31 @@ def learn(change: Change, batch: Batch, origin: str, report: Ingested) -> None:
         change.apply(_sum(new).add(_sum(old), -1))
     change.receipts.remove(receipt.id for receipt in outdated.values())
     change.receipts.save(new + moved)
+
+
+def _labelled(
+    change: Change, incoming: Iterable[Receipt], stored: Mapping[str, Receipt], origin: str
+) -> list[Receipt]:
+    """A relabelling holds until the source changes its label, judged by the id's last row.
+
+    That row may be in a later batch, so until the input ends, a relabelling is only suspended.
+    """
+    suspended = suspensions.read(change.tx, change.model.id, origin)
+    ended: dict[str, Relabelling] = {}
+    labelled = []
+    for receipt in incoming:
+        label = source_label = change.label(receipt.label)
+        if before := stored.get(receipt.id):
+            earlier = suspended.get(receipt.id)
+            if before.source_label == source_label:
+                label = before.label
+            elif before.source_label != before.label:
+                ended[receipt.id] = Relabelling(before.source_label, before.label)
+            elif earlier and change.label(earlier.source_label) == source_label:
+                label = change.label(earlier.label)
+        labelled.append(receipt._replace(label=label, source_label=source_label))
+    suspensions.save(change.tx, change.model.id, origin, ended)
+    return labelled
 
 
 def forget(change: Change, receipts: Collection[Receipt]) -> int:

@@ -1,16 +1,20 @@
 """Ingests inputs so that each record counts once, whatever fails and whoever else is writing."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import TypeVar, get_args
 
 from nbstore.counting import identified
 from nbstore.counting.batches import Batch, Pace, count_batches
+from nbstore.counting.comparison import Overtaken
 from nbstore.counting.feed import Feed, path_key
-from nbstore.counting.plan import IfChanged, Overtaken, Plan, Planner, Postponed
+from nbstore.counting.forgetting import take_back
+from nbstore.counting.plan import IfChanged, Plan, Postponed
 from nbstore.counting.report import Ingested
 from nbstore.counting.spool import spooled
 from nbstore.counting.writer import Change
 from nbstore.errors import Error, SettingError
+from nbstore.storage import suspensions
 
 Source = TypeVar("Source")
 
@@ -56,10 +60,8 @@ def _ingest_feed(
     feed: Feed, pace: Pace, if_changed: IfChanged, report: Ingested, *, may_wait: bool
 ) -> None:
     if feed.path and not feed.is_documents:
-        path = feed.path
-        _ingest_file(
-            feed, lambda: Planner(feed, path).plan(if_changed, may_wait=may_wait), pace, report
-        )
+        plan = partial(Plan, feed, feed.path, if_changed, may_wait=may_wait)
+        _ingest_file(feed, plan, pace, report)
         return
     origin = path_key(feed.path) if feed.path else ""
     batches = count_batches(feed.read(), feed.count, pace)
@@ -98,6 +100,8 @@ def _apply(change: Change, batch: Batch, origin: str, report: Ingested) -> None:
     report.unusable += batch.unusable
     if batch.receipts:
         identified.learn(change, batch, origin, report)
+    if batch.is_final:
+        suspensions.clear(change.tx, change.model.id, origin)
 
 
 def _ingest_file(feed: Feed, plan: Callable[[], Plan], pace: Pace, report: Ingested) -> None:
@@ -135,10 +139,9 @@ class _FileRun:
 
     def _commit(self, batches: Iterable[tuple[Batch, bytes]]) -> None:
         plan, done = self._plan, Ingested()
-        identity = plan.entry.path, plan.entry.inode, plan.entry.head
         done.skipped = max(0, self._position() - self.accounted)
         with self._feed.writer.open() as change:
-            if change.ledger.related(*identity) != plan.related:
+            if plan.basis.current(change.ledger) != plan.basis.entries:
                 raise Overtaken
             subtracted = self._clear_the_way(change, done) if self._is_first else 0
             for batch, receipt in batches:
@@ -147,7 +150,7 @@ class _FileRun:
                 batch.release()
             if plan.replaces:
                 _forget_unconfirmed(change, plan.entry.path, done)
-            plan.related = change.ledger.related(*identity)
+            plan.basis.entries = plan.basis.current(change.ledger)
         done.replaced += min(subtracted, done.added)
         done.added -= min(subtracted, done.added)
         self._report.include(done)
@@ -177,7 +180,7 @@ class _FileRun:
         subtracted = 0
         for file in plan.removed:
             for records, tally in ledger.release(file.checkpoints):
-                change.apply(-tally)
+                take_back(change, tally, file)
                 subtracted += records
         return subtracted
 

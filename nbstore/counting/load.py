@@ -5,8 +5,8 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from nbstore.counting.comparison import COPY_SIZE
 from nbstore.counting.dump import VERSION
-from nbstore.counting.plan import COPY_SIZE
 from nbstore.counting.spool import spooled
 from nbstore.counting.writer import Change, CountStore
 from nbstore.errors import ConflictError, InputError

@@ -1,27 +1,17 @@
-"""Compares a file with the ledger, and decides where its ingestion starts."""
+"""Decides where a file's ingestion starts, and what becomes of the entries in its way."""
 
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from itertools import chain, islice
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
-from nbstore.counting.cursor import ID, Cursor, has_grown, size_of
-from nbstore.counting.feed import Feed, path_key
-from nbstore.errors import FileChangedError, InputError, NotFoundError
-from nbstore.records import Record
-from nbstore.storage import models
-from nbstore.storage.ledger import Checkpoint, File, Ledger
+from nbstore.counting.comparison import Comparison, Match
+from nbstore.counting.feed import Feed
+from nbstore.errors import FileChangedError, InputError
+from nbstore.storage.ledger import File, Ledger
 
 IfChanged = Literal["refuse", "replace", "add"]
-
-COPY_SIZE = 1024
-"""Two files that share no more than this may well be alike by chance."""
-
-
-class Overtaken(Exception):
-    """The file or its entries changed after the plan was made."""
 
 
 class Postponed(Exception):
@@ -29,113 +19,109 @@ class Postponed(Exception):
 
 
 @dataclass
+class Basis:
+    """What the ledger said of a file. Each transaction checks that it still does."""
+
+    path: str
+    inode: str
+    heads: list[str] = field(default_factory=list)
+    entries: list[File] = field(default_factory=list)
+
+    def include(self, comparison: Comparison) -> None:
+        self.heads.append(comparison.entry.head)
+        by_id = {file.id: file for file in self.entries + comparison.related}
+        self.entries = sorted(by_id.values())
+
+    def current(self, ledger: Ledger) -> list[File]:
+        return ledger.related(self.path, self.inode, self.heads)
+
+
 class Plan:
-    related: list[File]
-    """What the ledger said. Each transaction checks that it still does."""
-    entry: File
-    """The file's entry, with the checkpoints that are counted already. A new one has id 0."""
-    cursor: Cursor
+    """The table in docs/counting.md, applied to one file."""
 
-    removed: list[File] = field(default_factory=list)
-    """Entries to delete first. Their batches are subtracted unless an entry still has them."""
-    retired: File | None = None
-    """An entry that gives up the path, and stays counted."""
-    continued: File | None = None
-    replaces: bool = False
-    cut_id: str | None = None
-    """The id under which a half-written last line was counted, and which has grown since."""
+    def __init__(self, feed: Feed, path: Path, if_changed: IfChanged, *, may_wait: bool) -> None:
+        self._feed, self._path = feed, path
+        self._if_changed, self._may_wait = if_changed, may_wait
+        file = self._file = Comparison(feed, path)
+        self.basis = Basis(file.entry.path, file.entry.inode)
+        self.basis.include(file)
 
+        self.removed: list[File] = []
+        """Entries to delete first. Their batches are subtracted unless an entry still has them."""
+        self.retired: File | None = None
+        """An entry that gives up the path, and stays counted."""
+        self.continued: File | None = None
+        """The entry of another path, from which the file goes on."""
+        self.replaces = False
+        self.cut_id: str | None = None
 
-class _Match(NamedTuple):
-    file: File
-    shared: tuple[Checkpoint, ...]
-    is_whole: bool
-    """Whether the file starts with all of the entry's records, the last perhaps grown."""
-    cut_id: str | None
-
-    @property
-    def records(self) -> int:
-        return self.shared[-1].records if self.shared else 0
-
-
-class Planner:
-    def __init__(self, feed: Feed, path: Path) -> None:
-        self._feed = feed
-        records = feed.read()
-        self._first: list[Record] = []
-        size = 0
-        for record in records:
-            self._first.append(record)
-            if (size := size + size_of(record)) > COPY_SIZE:
-                break
-        self._has_ids = any(record.id for record in self._first)
-        self._cursor = self._follow(chain(self._first, records))
-        head = self._follow(iter(())).note(self._first).digest if size > COPY_SIZE else ""
-        status = path.stat()
-        inode = f"{status.st_dev}:{status.st_ino}"
-        self._entry = File(0, path_key(path), True, inode, head, feed.options)
-
-    def plan(self, if_changed: IfChanged, *, may_wait: bool) -> Plan:
-        related = self._related()
-        matches = self._match(related)
-        own = next((m for m in matches if m.file.current and m.file.path == self._entry.path), None)
-        others = [match for match in matches if match is not own and self._continues(match)]
-        plan = Plan(related, self._entry, self._cursor)
-
-        start: _Match | None
-        if own and self._goes_on(own, if_changed):
-            # A copy of this file may have been read further, by another process or machine.
-            ahead = [m for m in others if _marks(m)[: len(own.shared)] == _marks(own)]
-            start = max([own, *ahead], key=lambda match: match.records)
-            plan.removed.append(own.file)
-        else:
-            start = max(others, key=lambda match: (match.records, match.is_whole), default=None)
-            if start and start.file.options != self._entry.options:
-                self._give_way(plan, start, if_changed, may_wait)
-                start = None
-            if own and start and self._was_rotated(own, start):
-                plan.retired = own.file
-            elif own:
-                self._give_way(plan, own, if_changed, may_wait)
-                start = None if self._has_ids else start
-
+        own = file.own
+        start = self._resume(own) if own and self._can_resume(own) else self._start_over(own)
         if start and start is not own:
-            plan.continued = start.file
-            if self._was_moved(start):
-                plan.removed.append(start.file)
-        reused_id = plan.removed[0].id if plan.removed else 0
-        plan.entry = self._entry._replace(id=reused_id, checkpoints=start.shared if start else ())
-        plan.cursor = self._cursor_at(start)
-        return plan
+            self.continued = start.file
+            if file.was_moved(start):
+                self.removed.append(start.file)
+        self.entry = file.entry._replace(
+            id=self.removed[0].id if self.removed else 0,
+            checkpoints=start.shared if start else (),
+        )
+        """The file's entry, with the checkpoints that are counted already. A new one has id 0."""
+        self.cursor = file.cursor_after(start)
 
-    def _goes_on(self, own: _Match, if_changed: IfChanged) -> bool:
-        """Whether reading can start where the path's own entry ends."""
-        if self._has_ids and (if_changed == "replace" or own.cut_id):
+    def _can_resume(self, own: Match) -> bool:
+        if self._file.has_ids and (self._if_changed == "replace" or own.cut_id):
             return False  # only a whole reading shows which ids the file holds
-        return own.is_whole and own.file.options == self._entry.options
+        return own.is_whole and own.file.options == self._feed.options
 
-    def _was_rotated(self, own: _Match, other: _Match) -> bool:
-        """Whether another entry's file has taken this path, and is not just an old copy."""
-        return other.records > own.records and self._was_moved(other)
+    def _resume(self, own: Match) -> Match:
+        """A copy of the file may have been read further, by another process or machine."""
+        self.removed.append(own.file)
+        ahead = [other for other in self._file.origins if other.extends(own)]
+        return max([own, *ahead], key=lambda match: match.records)
 
-    def _give_way(self, plan: Plan, old: _Match, if_changed: IfChanged, may_wait: bool) -> None:
-        """Deal with an entry that the file can neither ignore nor go on from."""
-        if may_wait:
-            raise Postponed
-        if if_changed == "replace":
-            plan.removed.append(old.file)
-            plan.replaces = True
-        elif old.file.options != self._entry.options:
-            raise FileChangedError(
-                f"{self._feed.name} was ingested with another label or other options"
-                f" ({json.dumps(old.file.options, ensure_ascii=False)}); use --if-changed replace"
-                " to count it this way instead."
+    def _start_over(self, own: Match | None) -> Match | None:
+        """The file is new to its path, or has changed. It may still come from another entry's."""
+        origin = self._file.best_origin
+        if origin and origin.file.options != self._feed.options:
+            self._replace_or_refuse(origin, _other_options(origin))
+            origin = None
+        elif not origin and (earlier := self._origin_by_earlier_columns()):
+            self._replace_or_refuse(
+                earlier, f"was ingested as {earlier.file.path}, with other columns"
             )
-        elif self._has_ids and old.file.has_ids:  # they tell new from old, so just read it again
-            plan.removed.append(old.file)
-            plan.cut_id = old.cut_id
-        elif if_changed == "add":
-            plan.retired = old.file
+        if not own:
+            return origin
+        if origin and origin.records > own.records and self._file.was_moved(origin):
+            self.retired = own.file  # rotated onto this path, rather than an old copy of it
+            return origin
+        self._supersede(own)
+        return None if self._file.has_ids else origin
+
+    def _origin_by_earlier_columns(self) -> Match | None:
+        """Other columns give other records, which would pass for those of a new file."""
+        for read in self._feed.earlier_readings:
+            try:
+                feed = replace(self._feed, read=partial(read, self._path))
+                then = Comparison(feed, self._path)
+            except InputError:
+                continue
+            if then.best_origin and not (then.has_ids and self._file.has_ids):
+                self.basis.include(then)
+                return then.best_origin
+        return None
+
+    def _supersede(self, own: Match) -> None:
+        if own.file.options != self._feed.options:
+            self._replace_or_refuse(own, _other_options(own))
+        elif self._may_wait:
+            raise Postponed
+        elif self._if_changed == "replace":
+            self._replace(own)
+        elif self._file.has_ids and own.file.has_ids:  # they tell new from old: just read again
+            self.removed.append(own.file)
+            self.cut_id = own.cut_id
+        elif self._if_changed == "add":
+            self.retired = own.file
         else:
             raise FileChangedError(
                 f"{self._feed.name} has changed since it was ingested, or is being read with other"
@@ -143,80 +129,22 @@ class Planner:
                 " --if-changed add if it is a new export."
             )
 
-    def _related(self) -> list[File]:
-        writer, entry = self._feed.writer, self._entry
-        try:
-            with writer.database.read() as tx:
-                model = models.find(tx, writer.counts.kind, writer.name)
-                return (
-                    Ledger(tx, model.id).related(entry.path, entry.inode, entry.head)
-                    if model
-                    else []
-                )
-        except NotFoundError:
-            return []
+    def _replace_or_refuse(self, old: Match, difference: str) -> None:
+        """The same rows were counted in another way, so they cannot also be added in this one."""
+        if self._may_wait:
+            raise Postponed
+        if self._if_changed != "replace":
+            raise FileChangedError(
+                f"{self._feed.name} {difference}; use --if-changed replace to count it this way"
+                " instead."
+            )
+        self._replace(old)
 
-    def _match(self, related: list[File]) -> list[_Match]:
-        """Read as far as any entry still agrees with the file."""
-        agreed = dict.fromkeys((file.id for file in related), 0)
-        grown: dict[int, str | None] = {}
-        stops = [
-            (c.records, file.id, n, c) for file in related for n, c in enumerate(file.checkpoints)
-        ]
-        digest, last = "", None
-        for position, file_id, number, checkpoint in sorted(stops):
-            if agreed[file_id] != number:
-                continue
-            if position > self._cursor.position:
-                digest, last = self._cursor.advance(position)
-            if self._cursor.position < position:
-                break
-            if digest == checkpoint.digest:
-                agreed[file_id] += 1
-            elif checkpoint.unfinished and last:
-                old = json.loads(checkpoint.unfinished)
-                if has_grown(old, last):
-                    grown[file_id] = old.get(ID) if old.get(ID) != last.id else None
-        matches = []
-        for file in related:
-            shared = file.checkpoints[: agreed[file.id]]
-            is_whole = len(shared) + (file.id in grown) == len(file.checkpoints)
-            while shared and not is_whole and not shared[-1].ended:
-                shared = shared[:-1]  # where batches happen to end is no sign of a copy
-            matches.append(_Match(file, shared, is_whole, grown.get(file.id)))
-        return matches
-
-    def _continues(self, match: _Match) -> bool:
-        is_long = bool(match.shared) and match.shared[-1].size > COPY_SIZE
-        return is_long or (match.is_whole and match.file.inode == self._entry.inode)
-
-    def _was_moved(self, match: _Match) -> bool:
-        """Whether the entry's records have left its path, rather than been copied from it."""
-        if not match.is_whole:
-            return False
-        if not match.file.current or not self._feed.read_other:
-            return True
-        old_path = Path(match.file.path)
-        if not old_path.is_file():
-            return True
-        ours = self._first[: max(match.records, 1)]
-        try:
-            theirs = list(islice(self._feed.read_other(old_path), len(ours)))
-        except InputError:
-            return True
-        return [*map(self._cursor.spell, theirs)] != [*map(self._cursor.spell, ours)]
-
-    def _cursor_at(self, start: _Match | None) -> Cursor:
-        if self._cursor.position == (start.records if start else 0):
-            return self._cursor
-        cursor = self._follow(self._feed.read())
-        if start and start.shared and cursor.advance(start.records)[0] != start.shared[-1].digest:
-            raise Overtaken
-        return cursor
-
-    def _follow(self, records: Iterator[Record]) -> Cursor:
-        return Cursor(records, with_labels="label" not in self._feed.options)
+    def _replace(self, old: Match) -> None:
+        self.removed.append(old.file)
+        self.replaces = True
 
 
-def _marks(match: _Match) -> list[tuple[str, int | None]]:
-    return [(checkpoint.digest, checkpoint.receipt_id) for checkpoint in match.shared]
+def _other_options(old: Match) -> str:
+    options = json.dumps(old.file.options, ensure_ascii=False)
+    return f"was ingested with another label or other options ({options})"

@@ -55,10 +55,10 @@ class Ledger:
     def at_or_under(self, path: str) -> list[File]:
         return self._find(at_or_under(files.c.path, path))
 
-    def related(self, path: str, inode: str, head: str) -> list[File]:
+    def related(self, path: str, inode: str, heads: Iterable[str]) -> list[File]:
         """The entries that a file could be a continuation of."""
         tests = [files.c.path == path, files.c.inode == inode]
-        return self._find(*tests, *([files.c.head == head] if head else []))
+        return self._find(*tests, *(files.c.head == head for head in heads if head))
 
     def _find(self, *alternatives: sa.ColumnElement[bool]) -> list[File]:
         # A union, because SQLite would answer an OR by reading all of the model's entries.

@@ -42,4 +42,12 @@ records = model_table(
     sa.Index("nb_records_origin", "model_id", "origin"),
 )
 
+suspensions = model_table(  # empty, except while an input is being ingested
+    "nb_suspensions",
+    key("origin", Key),
+    key("id", Key),
+    required("source_label", Key),
+    required("label", Key),
+)
+
 loads = model_table("nb_loads", key("digest", Key))

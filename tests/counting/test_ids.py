@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from nbstore import Example
+from nbstore import Example, ReadOptions
 from support import counts, dump
 
 
@@ -40,6 +40,29 @@ def test_a_relabelling_holds_until_the_source_changes_its_label(cli):
     assert classes(cli) == {"a": 1, "b": 1}
     assert export(cli, "1,dark red,c", "2,blue,a", "3,green,a") == (1, 1, 1)
     assert classes(cli) == {"a": 2, "c": 1}
+
+
+@pytest.mark.parametrize("batch_size", [1, 100])
+def test_only_an_ids_last_row_can_end_a_relabelling(cli, batch_size):
+    options = [f"--batch-size={batch_size}"]
+    export(cli, "1,red,a", "1,red,b", options=options)
+    cli("relabel", "--id=1", "z")
+    export(cli, "2,blue,y", "1,red,a", "1,red,b", options=options)
+    assert classes(cli) == {"y": 1, "z": 1}
+    export(cli, "1,red,a", "2,blue,y", options=options)
+    export(cli, "1,red,b", "2,blue,y", options=options)
+    assert classes(cli) == {"b": 1, "y": 1}
+
+
+def test_a_relabelling_survives_a_failure_between_two_rows_of_its_id(cli):
+    export(cli, "1,red,a", "1,red,b")
+    cli("relabel", "--id=1", "z")
+    before = ["1,red,a", *many(range(2, 62), "y")]
+    Path("export.csv").write_text("\n".join(["id,text,label", *before, ",red,b\n"]))
+    cli("ingest", "export.csv", "--batch-size=20", code=1)
+    assert classes(cli)["a"] == 1
+    export(cli, *before, "1,red,b")
+    assert classes(cli) == {"y": 60, "z": 1}
 
 
 def test_forgetting_by_id_and_by_file(cli, db):
@@ -137,6 +160,34 @@ def test_a_mail_is_the_same_wherever_it_is(cli, db):
     Path("again.eml").rename("moved.eml")
     cli("forget", "moved.eml")
     assert counts(db) == []
+
+
+def in_mbox(message_id, body):
+    envelope = "From ann@example.org Thu Aug 22 16:17:00 2002"
+    return f"{envelope}\nSubject: hi\nMessage-ID: <{message_id}@example.org>\n\n{body}\n\n"
+
+
+def test_an_mbox_read_at_any_moment_of_a_delivery(store, db, tmp_path):
+    first, mbox = in_mbox(1, "Buy now"), tmp_path / "inbox.mbox"
+    whole = first + in_mbox(2, "Lunch?\n\nAt one")
+    for end in range(len(first), len(whole) + 1):
+        mbox.write_text(whole[:end])
+        store.classifier().ingest_files(mbox, reading=ReadOptions(label="a"))
+    store.classifier("fresh").ingest_files(mbox, reading=ReadOptions(label="a"))
+    assert store.classifier().describe()["classes"] == {"a": 2}
+    assert dump(db, classifier="default") == dump(db, classifier="fresh")
+    assert store.classifier().forget_files(mbox).forgotten == 2
+
+
+def test_messages_that_share_a_message_id_or_a_place_all_count(cli):
+    for messages in (
+        [(1, "one"), (1, "two")],
+        [(1, "one"), (1, "two"), (1, "three")],
+        [(2, "four")],
+    ):
+        Path("inbox.mbox").write_text("".join(in_mbox(*each) for each in messages))
+        ingest(cli, "inbox.mbox", "--label=a", "--batch-size=1")
+    assert classes(cli) == {"a": 4}
 
 
 def test_a_renamed_label_is_merged_everywhere_and_stays_an_alias(cli, db):

@@ -201,6 +201,36 @@ def test_another_label_or_other_columns(cli, db, first, second):
     assert dump(db, classifier="default") == dump(db, classifier="fresh")
 
 
+@pytest.mark.parametrize("move", [shutil.move, shutil.copy])
+@pytest.mark.parametrize("change", ["--category=z", "--id-column=n", "--label-column=z"])
+@pytest.mark.parametrize("is_changed_first", [False, True])
+def test_a_file_under_a_new_name_after_the_roles_have_changed(
+    cli, db, move, change, is_changed_first
+):
+    for name, rows in {"old.csv": ROWS, "other.csv": OTHER}.items():
+        wide = [(*row, f"{name}{n}", "xy"[n % 2]) for n, row in enumerate(rows)]
+        Path(name).write_text(as_csv(wide, "text,label,n,z\n"))
+    cli("ingest", "old.csv")
+    move("old.csv", "new.csv")
+    others = ["other.csv"] if is_changed_first else []
+    if others:
+        cli("ingest", *others, change)
+    assert "old.csv, with other columns" in cli("ingest", "new.csv", change, code=1).err
+    cli("ingest", "new.csv", change, "--if-changed=replace")
+    cli("ingest", "new.csv", *others, change, "--model=fresh")
+    assert dump(db, classifier="default") == dump(db, classifier="fresh")
+
+
+def test_a_file_whose_rows_were_forgotten_through_standard_input(files):
+    rows = Path("log.csv").read_text()
+    files.cli(*files.command, "forget", "-", stdin=rows)
+    files.forget("log.csv", code=1)
+    assert "ingest them again from standard input" in files.said
+    files.cli(*files.command, "ingest", "-", stdin=rows)
+    files.forget("log.csv")
+    files.assert_holds([])
+
+
 @pytest.mark.parametrize("bad_row", ["x,a,extra\n", '"unclosed,a\n'])
 def test_a_bad_row_says_what_was_committed_and_a_rerun_is_exact(cli, db, bad_row):
     Path("t.csv").write_text(as_csv(ROWS[:250]) + bad_row + as_csv(ROWS[250:], ""))

@@ -57,6 +57,13 @@ def create_ledger() -> None:
         required("tally", sa.LargeBinary),
         large_rows=True,
     )
+    create(
+        "nb_suspensions",
+        key("origin", Key),
+        key("id", Key),
+        required("source_label", Key),
+        required("label", Key),
+    )
     create("nb_loads", key("digest", Key))
     for column in ("path", "inode", "head"):
         op.create_index(f"nb_files_{column}", "nb_files", ["model_id", column])

@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping
 from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 from nbstore import limits
@@ -24,6 +25,8 @@ _ROUNDED = re.compile(r"[0-9](?:[.,][0-9]+)?[eE]\+[0-9]{2}")
 
 # Python, JSON and spreadsheets each spell these their own way.
 _BOOLEANS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
+
+_MISSING_TYPES = ("NAType", "NaTType")  # Those of pandas.
 
 
 class Listed(str):
@@ -152,20 +155,36 @@ def to_cell(value: Any, depth: int = 1) -> str:
         items = value.values() if isinstance(value, Mapping) else value
         cells = [to_cell(item, depth + 1) for item in items]
         return cells[0] if len(cells) == 1 else Listed(", ".join(cells))
-    return _from_library(value)
+    return _from_library(value, depth)
 
 
-def _from_library(value: Any) -> str:
+def _from_library(value: Any, depth: int) -> str:
     # A value can only be NumPy's if the caller has imported it.
-    if (numpy := sys.modules.get("numpy")) and isinstance(value, numpy.generic):
-        # A float32 0.1 prints as 0.1, but converts to 0.10000000149.
-        return to_cell(float(str(value)) if isinstance(value, numpy.floating) else value.item())
+    if (numpy := sys.modules.get("numpy")) and isinstance(value, numpy.generic | numpy.ndarray):
+        if isinstance(value, numpy.floating):
+            return to_cell(float(str(value)))  # A float32 0.1 converts to 0.10000000149.
+        if value.dtype.name.endswith("64[ns]"):  # Python has no such times, and would get an int.
+            value = value.astype(value.dtype.name.replace("[ns]", "[us]"))
+        return to_cell(value.tolist(), depth)
     kind = type(value).__name__
-    if kind in ("NAType", "NaTType"):  # The missing values of pandas.
+    if kind in _MISSING_TYPES:
         return ""
-    if hasattr(value, "isoformat") or kind in ("timedelta", "UUID"):
+    if hasattr(value, "isoformat") or kind in ("timedelta", "UUID", "Interval", "Period"):
         return str(value)
     raise InputError(f"A value of type {kind} cannot be counted; give a string or a number.")
+
+
+def to_content(value: Any) -> str | Mapping[Any, Any]:
+    """What a caller gives as a record or a query. A missing value is an empty text."""
+    if isinstance(value, str | Mapping):
+        return value
+    kind = type(value).__name__
+    if kind == "Series":  # A row of a data frame.
+        return dict(value.items())
+    if value is None or kind in _MISSING_TYPES or (isinstance(value, Real) and value != value):
+        return ""
+    advice = 'its rows, as in df.to_dict("records")' if kind == "DataFrame" else "one of those"
+    raise InputError(f"A value of type {kind} is neither a text nor a mapping; give {advice}.")
 
 
 def flatten(values: Mapping[Any, Any], depth: int = 1) -> Iterator[tuple[str, str]]:

@@ -23,6 +23,12 @@ _MOST_KEYWORDS = 20
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 _WORD = rf"[{_UNSPACED}]{{1,2}}|[^\s{_UNSPACED}]+"
 
+_CURRENCY = "[$¢£¥\u20a0-\u20bf]"
+_WITH_UNIT = re.compile(
+    rf"[-−(]?(?:(?P<before>[A-Z]{{0,2}}{_CURRENCY})\s*-?)?(?P<number>[0-9](?:[0-9.,'’\s]*[0-9])?)"
+    rf"(?:\s*(?P<after>{_CURRENCY}|%|°[CF]?|(?<=\s)[^\W\d][\w/]{{0,3}}))?\)?"
+)
+
 
 def settle_columns(source: Source, stated: Columns, stored: Columns) -> Columns:
     """The roles for ingesting a source: the stored ones, the stated ones, and guesses."""
@@ -142,6 +148,12 @@ def _infer(source: Source, unnamed: dict[str, _Values]) -> Columns:
             ignored.append(name)
         elif _are_measurements(numbers) and _are_numbers(source, name, values, present, numbers):
             kinds[name] = "number"
+        elif _have_a_unit(present):
+            raise InputError(
+                f"{source.locate(values.first_rows[present[0]])}, column {name!r}:"
+                f" {quote(present[0])} is a number with a unit; save the column as plain numbers,"
+                f" or give --category {name!r} or --ignore {name!r}."
+            )
         elif _are_sentences(values.counts):
             kinds[name] = "text"
         else:
@@ -156,7 +168,7 @@ def _infer(source: Source, unnamed: dict[str, _Values]) -> Columns:
 
 def _identifies_rows(name: str, counts: Counter[str]) -> bool:
     """Row numbers predict the label perfectly in a sorted file, and not at all in the next."""
-    if name in (ID, "unnamed: 0"):
+    if name == ID or re.fullmatch(r"unnamed: 0(\.\d+)*", name):  # One for each trip via pandas.
         return True
     if len(counts) <= MOST_NUMERALS or len(counts) < counts.total():
         return False
@@ -173,6 +185,18 @@ def _are_measurements(numbers: list[str]) -> bool:
         return False
     # Codes have neither fractions nor thousands separators.
     return len(numbers) > MOST_NUMERALS or any(re.search(r"[.,'’\s]|[eE]-", n) for n in numbers)
+
+
+def _have_a_unit(cells: list[str]) -> bool:
+    """Prices and percentages as a spreadsheet shows them: as categories, few would ever match."""
+    units, numbers = set(), []
+    for cell in cells:
+        found = _WITH_UNIT.fullmatch(cell) if len(cell) < 40 else None
+        if not found or not readings(found["number"]):
+            return False
+        units.add((found["before"], found["after"]))
+        numbers.append(as_whole(found["number"]))
+    return len(units) == 1 and any(units.pop()) and _are_measurements(numbers)
 
 
 def _are_numbers(

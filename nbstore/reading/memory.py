@@ -12,6 +12,7 @@ from nbstore.reading.cells import (
     read_name,
     read_weight,
     to_cell,
+    to_content,
 )
 from nbstore.reading.numbers import NumberColumn, Numeral, as_whole
 from nbstore.reading.options import ReadOptions
@@ -34,6 +35,11 @@ def memory_source(items: Iterable[Any]) -> Source:
         raise InputError(
             f"Records cannot be read from a {type(items).__name__};"
             " give an iterable of (text or mapping, label) pairs."
+        )
+    if type(items).__name__ == "DataFrame":
+        raise InputError(
+            "A data frame does not say which column is the label; give pairs, as in"
+            ' zip(df.text, df.label) or zip(features.to_dict("records"), labels).'
         )
     return MemorySource(items)
 
@@ -62,17 +68,13 @@ class MemorySource(Source):
 def _row(position: int, item: Any) -> Row:
     if not isinstance(item, Example) and not (isinstance(item, tuple | list) and len(item) == 2):
         raise InputError("This is not a pair; give (text or mapping, label), or an Example.")
-    content, label = item[:2]
-    if isinstance(content, Mapping):
+    content = to_content(item[0])
+    if isinstance(content, str):
+        row = Row(position, PLAIN, [content])
+    else:
         cells = dict(flatten(content))
         row = Row(position, tuple(cells), list(cells.values()))
-    elif isinstance(content, str) or not to_cell(content):
-        row = Row(position, PLAIN, [to_cell(content)])
-    else:
-        raise InputError(
-            f"A {type(content).__name__} cannot be learned; give a text or a mapping, then a label."
-        )
-    row.label = to_cell(label)
+    row.label = to_cell(item[1])
     if type(row.label) is Numeral:
         row.label = as_whole(row.label)
     if isinstance(item, Example):

@@ -73,11 +73,8 @@ def query_values(query: str | Mapping[str, object], columns: Columns) -> Mapping
             raise too_long("The query")
         text = cells.read_text(columns.blanks, query)
         return {} if text is None else {columns.text_attribute: text}
-    if not isinstance(query, Mapping):
-        raise InputError(
-            f"A {type(query).__name__} cannot be classified; give a text or a mapping."
-        )
-    return _mapping_values(query, columns)
+    content = cells.to_content(query)
+    return _mapping_values(content, columns) if isinstance(content, Mapping) else {}
 
 
 def _mapping_values(query: Mapping[str, object], columns: Columns) -> dict[str, str]:

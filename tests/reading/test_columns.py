@@ -28,6 +28,10 @@ def column(cells, name="x", delimiter="\t"):
         (["none of the above", "all of the above"] * 5, "category"),
         (["win a big prize", "lunch at noon?"], "text"),
         (["速度也太慢了，两个半小时才送到", "味道不错，下次再来"], "text"),
+        (["5%", "10%", "20%"], "category"),
+        (["$10.00", "$20.00"], "category"),
+        (["1.5 TSI", "2.0 TDI"], "category"),
+        ([f"{n}A" for n in range(20)], "category"),
         (["", "?"], None),
     ],
 )
@@ -40,7 +44,13 @@ def test_kinds_are_inferred(write, ingest, cells, kind):
 
 @pytest.mark.parametrize(
     ("name", "step", "ignored"),
-    [("ID", 1, True), ("user_id", 70, True), ("PassengerId", 1, True), ("paid", 70, False)],
+    [
+        ("ID", 1, True),
+        ("user_id", 70, True),
+        ("PassengerId", 1, True),
+        ("Unnamed: 0.1", 1, True),
+        ("paid", 70, False),
+    ],
 )
 def test_a_column_that_numbers_the_rows_is_not_learned(write, ingest, name, step, ignored):
     content = f"{name},x,label\n" + "".join(f"{n * step},p,a\n" for n in range(20))
@@ -124,6 +134,10 @@ NUMBER = Columns.stated(number=["x"])
         (column(["1.234"], delimiter=";"), None, "may be 1.234 or 1234"),
         (column(["1.5", "2,5"]), None, "line 3.*does not fit the decimal point"),
         (column([1.5, "about 2", 3.5]), None, "line 3, column 'x': 'about 2' is among numbers"),
+        (column(["$1,234.50", "($3.25)"]), None, "line 2, column 'x': .* with a unit.*--category"),
+        (column(["1.234,50\xa0€", "-3,25\xa0€"]), None, "is a number with a unit"),
+        (column([f"{n}%" for n in range(11)]), None, "'0%' is a number with a unit"),
+        (column(["2.5 kg", "NA", "3 kg"]), None, "'2.5 kg' is a number with a unit"),
         (column(["red", "Red"]), None, "line 3, column 'x': 'Red' is almost 'red'"),
         (column(["inf"]), NUMBER, "'inf' is not a number"),
         (column(["1_000"]), NUMBER, "'1_000' is not a number"),

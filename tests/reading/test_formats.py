@@ -78,6 +78,31 @@ def test_a_fault_is_named_with_its_place(pairs, name, content, message):
         pairs(content, name)
 
 
+@pytest.mark.parametrize("name", ["in.json", "-"])
+@pytest.mark.parametrize(
+    "table",
+    [
+        {"x": {"0": "p", "1": "q"}, "y": {"0": 1, "1": 2}},
+        {"0": {"x": "p", "y": 1}, "1": {"x": "q", "y": 2}},
+        {"text": {"first": "p", "second": "q"}},
+        {"columns": ["x", "y"], "index": [0, 1], "data": [["p", 1], ["q", 2]]},
+        {"schema": {"pandas_version": "1.4.0"}, "data": [{"x": "p"}, {"x": "q"}]},
+        {"text": ["p", "q"]},
+    ],
+)
+def test_a_table_in_one_object_is_not_taken_for_a_record(pairs, name, table):
+    with pytest.raises(InputError, match=r'whole table.*orient="records"'):
+        pairs(json.dumps(table), name, label="a")
+
+
+def test_records_may_hold_lists_and_objects(pairs):
+    tags = '{"tags": ["p", "q"]}\n'
+    assert pairs(tags * 2, "in.jsonl", label="a") == [("a", {"tags": "p, q"})] * 2
+    assert pairs(f"[{tags}]", "in.json", label="a") == [("a", {"tags": "p, q"})]
+    assert pairs('{"label": "a", "tags": ["p", "q"]}', "in.json") == [("a", {"tags": "p, q"})]
+    assert pairs('{"user": {"town": "Ely"}}', "in.json", label="a") == [("a", {"user.town": "Ely"})]
+
+
 def test_every_record_has_an_id_or_none_has(pairs):
     keyed = '{"label": "a", "text": "x", "key": 1}\n'
     with pytest.raises(InputError, match="line 2: the id is empty"):

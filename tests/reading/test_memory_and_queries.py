@@ -59,6 +59,43 @@ def test_values_of_any_scalar_type():
     )
 
 
+def test_numpy_times_arrays_and_masks():
+    values = {
+        "a": np.datetime64("2024-01-31T12:00", "ns"),
+        "b": np.array(["p", "q"]),
+        "c": np.ma.masked,
+        "d": np.datetime64("NaT", "ns"),
+    }
+    [record] = records([(values, np.array([1.0]))])
+    assert record == Record({"a": "2024-01-31 12:00:00", "b": "p, q"}, "1")
+
+
+def like_pandas(kind, **methods):
+    """The readers know the types of pandas by name, so it need not be installed."""
+    return type(kind, (), methods)()
+
+
+@pytest.mark.parametrize("gap", [None, float("nan"), np.float32("nan"), like_pandas("NAType")])
+def test_a_gap_in_a_column_of_texts_is_an_empty_text(gap):
+    assert list(records([(gap, "a")])) == [Record({}, "a")]
+    assert query_values(gap, TEXT) == {}
+
+
+def test_a_row_of_a_data_frame_is_a_mapping():
+    cells = {"colour": like_pandas("Interval", __str__=lambda _: "(0, 5]"), "size": 2.5}
+    row = like_pandas("Series", items=lambda _: cells.items())
+    assert query_values(row, TABLE) == {"colour": "(0, 5]", "size": "2.5"}
+    assert list(records([(row, "a")])) == [Record({"colour": "(0, 5]", "size": "2.5"}, "a")]
+
+
+def test_a_whole_data_frame_is_refused_with_what_to_give():
+    frame = like_pandas("DataFrame", __iter__=lambda _: iter(["text", "label"]))
+    with pytest.raises(InputError, match=r"zip\(df\.text, df\.label\)"):
+        records(frame)
+    with pytest.raises(InputError, match="to_dict"):
+        query_values(frame, TEXT)
+
+
 def test_a_text_goes_to_the_only_text_attribute():
     stored = Columns.stated(text=["review"], number=["stars"])
     assert list(records([("good", "a")], stored, stored)) == [Record({"review": "good"}, "a")]
@@ -70,8 +107,8 @@ def test_a_text_goes_to_the_only_text_attribute():
     [
         ("ab", "Item 2: this is not a pair"),
         (("x", "a", 1), "Item 2: this is not a pair"),
-        ((b"x", "a"), "Item 2: a value of type bytes"),
-        ((["x", "y"], "a"), "Item 2: a list cannot be learned"),
+        ((b"x", "a"), "Item 2: a value of type bytes is neither a text nor a mapping"),
+        ((["x", "y"], "a"), "Item 2: a value of type list is neither"),
         (("x", ["a", "b"]), "Item 2: 'a, b' is a list"),
         (Example("x", "a", id=" "), "Item 2: the id is empty"),
         (Example("x", "a", weight=0.5), "Item 2: '0.5' is not a weight"),
@@ -99,7 +136,7 @@ def test_one_query():
         ("red", "--set NAME=VALUE"),
         ({"color": "red"}, "knows none of 'color'; use its attributes: 'colour', 'size'"),
         ({"size": "1,234"}, "'size' is a number"),
-        (7, "give a text or a mapping"),
+        (7, "type int is neither a text nor a mapping"),
     ],
 )
 def test_a_bad_query_is_explained(query, message):

@@ -25,7 +25,10 @@ _EXTENSIONS = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "excel"),
 }
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_FOREIGN = (".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".parquet", ".pdf", ".doc", ".docx")
+_FOREIGN = (
+    *(".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst"),
+    *(".parquet", ".feather", ".pkl", ".pdf", ".doc", ".docx"),
+)
 
 
 def by_extension(name: str) -> str | None:
@@ -82,9 +85,10 @@ def read_rows(
     if kind in ("json", "jsonl"):
         from nbstore.reading.formats import objects
 
-        is_array = _head(texts.peek(), "\n").lstrip().startswith("[")
-        read = objects.read_values if is_array or kind == "json" else objects.read_lines
-        return read(name, texts)
+        if _head(texts.peek(), "\n").lstrip().startswith("["):
+            return objects.read_values(name, texts)
+        read = objects.read_values if kind == "json" else objects.read_lines
+        return objects.unless_one_table(name, read(name, texts), expected)
     from nbstore.reading.formats import lines
 
     read_lines = lines.read_fasttext if kind == "fasttext" else lines.read_plain

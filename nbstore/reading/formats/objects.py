@@ -3,13 +3,14 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 from nbstore import limits
 from nbstore.errors import InputError
-from nbstore.reading.cells import at, flatten, too_deep
+from nbstore.reading.cells import Listed, at, flatten, too_deep
 from nbstore.reading.numbers import Numeral
-from nbstore.reading.rows import PLAIN, Row, locate, too_long
+from nbstore.reading.rows import PLAIN, Expected, Row, locate, too_long
 from nbstore.reading.streams import CHUNK, Lines
 
 _LONGEST = 6 * limits.RECORD_CHARACTERS + CHUNK  # An escape such as \u00e9 takes six characters.
@@ -50,6 +51,34 @@ def read_values(name: str, chunks: Iterable[str]) -> Iterator[Row]:
                     f"{locate(name, text.line)}: the JSON array lacks a comma or its closing"
                     " bracket; mend it, or get a whole copy."
                 )
+
+
+def unless_one_table(name: str, rows: Iterator[Row], expected: Expected) -> Iterator[Row]:
+    """The rows, unless a lone object holds a whole table, which would count as one record."""
+    head = list(islice(rows, 1))
+    if head and _resembles_table(head[0], expected):
+        head += islice(rows, 1)
+        if len(head) == 1:
+            raise InputError(
+                f"{name} is one JSON object that seems to hold a whole table; write an array with"
+                ' an object for each record, as df.to_json(orient="records") does.'
+            )
+    yield from head
+    yield from rows
+
+
+def _resembles_table(row: Row, expected: Expected) -> bool:
+    lists = sum(type(cell) is Listed for cell in row.cells)
+    if lists and lists == len(row.cells):  # {"text": [...], "label": [...]}
+        return True
+    if expected.count_in(row.names):
+        return False
+    # {"data": [...]}, or cells by column and row number, either way round.
+    paths = [name.split(".") for name in row.names]
+    return bool(lists) or any(
+        len(path) > 1 and (path[0].isdigit() or path[-1].isdigit() or expected.count_in(path))
+        for path in paths
+    )
 
 
 class _Cursor:

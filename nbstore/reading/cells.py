@@ -1,6 +1,7 @@
 """What one cell means in each role. Errors leave it to the caller to say where the cell is."""
 
 import re
+import shlex
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping
 from decimal import Decimal
@@ -25,6 +26,11 @@ _ROUNDED = re.compile(r"[0-9](?:[.,][0-9]+)?[eE]\+[0-9]{2}")
 
 # Python, JSON and spreadsheets each spell these their own way.
 _BOOLEANS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
+
+# Besides spaces, the marks that come along unseen when a value is pasted or files are joined.
+_INVISIBLE = " \u200b\u200e\u200f\u2060\ufeff"
+
+_WRITTEN_FOR_GAPS = ("NA", "NaN", "nan", "NULL", "null", "<NA>", "\\N")
 
 _MISSING_TYPES = ("NAType", "NaTType")  # Those of pandas.
 
@@ -56,7 +62,7 @@ def read_text(blanks: frozenset[str], cell: str) -> str | None:
 
 
 def read_category(blanks: frozenset[str], mark: str | None, cell: str) -> str | None:
-    if (value := read_text(blanks, cell)) is None:
+    if (value := read_text(blanks, cell.strip(_INVISIBLE))) is None:
         return None
     if value[-1].isdigit():
         value = with_point(as_whole(value, mark), mark)
@@ -69,7 +75,7 @@ def read_name(blanks: frozenset[str], what: str, cell: str) -> str | None:
     """A label or an id, as it was given."""
     if type(cell) is Listed:
         raise InputError(f"{quote(cell)} is a list, but a record has one {what}; keep one.")
-    name = read_text(blanks, as_whole(cell) if type(cell) is Numeral else cell)
+    name = read_text(blanks, as_whole(cell) if type(cell) is Numeral else cell.strip(_INVISIBLE))
     return name and clean_name(name.replace("\xa0", " "), what)
 
 
@@ -130,6 +136,31 @@ def watch_numerals(read: Reader, name: str, known: Collection[str]) -> Reader:
                     f" everything into a new model with --number {name!r}."
                 )
         return value
+
+    return watch
+
+
+def watch_gaps(read: Reader) -> Reader:
+    """Beside words, the label NA may be North America; beside numbers, it is likely a gap."""
+    gap = None
+    has_numbers = has_words = False
+
+    def watch(cell: str) -> str | None:
+        nonlocal gap, has_numbers, has_words
+        if (label := read(cell)) is None or has_words:
+            return label
+        if label in _WRITTEN_FOR_GAPS:
+            gap = label
+        elif readings(label) or label.lower() in ("true", "false"):
+            has_numbers = True
+        else:
+            has_words = True
+        if gap and has_numbers:
+            raise InputError(
+                f"The labels include {quote(gap)}, which may mean that there is none; skip those"
+                f" rows with --missing {shlex.quote(gap)}, or give that class another name."
+            )
+        return label
 
     return watch
 

@@ -14,6 +14,9 @@ from nbstore.text import clean, clean_name
 LABEL = "label"
 ID = "id"
 
+# A workbook's error cells are empty, and these are what they become in its CSV.
+_SPREADSHEET_ERRORS = ("#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!")
+
 
 @dataclass(frozen=True)
 class Columns:
@@ -153,7 +156,9 @@ class Columns:
     @cached_property
     def blanks(self) -> frozenset[str]:
         """Every cell that means "no value"."""
-        return frozenset(("", "?", *self.missing, *map(as_whole, self.missing)))
+        return frozenset(
+            ("", "?", *_SPREADSHEET_ERRORS, *self.missing, *map(as_whole, self.missing))
+        )
 
     def expected(self, *, labelled: bool = False, querying: bool = False) -> Expected:
         return Expected(self.named | {LABEL, TEXT}, labelled, querying)

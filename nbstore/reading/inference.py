@@ -208,7 +208,10 @@ def _are_numbers(
         return True
     slips = sum(values.counts[cell] for cell in others)
     sound = sum(values.counts[cell] for cell in numbers)
-    if sound < 2 * slips or slips > max(1, sound / 20):
+    are_few = sound >= 2 * slips and slips <= max(1, sound / 20)
+    # However often they come: a word or two for "no value", or an accountant's (15.75) and 15.75-.
+    are_placeholders = len(others) <= 2 and len(numbers) > MOST_NUMERALS
+    if not (are_few or are_placeholders or all(readings(cell.strip("()-")) for cell in others)):
         return False
     first = next(cell for cell in present if cell in others)
     raise InputError(

@@ -60,7 +60,8 @@ class _Records:
         mark = source.decimal_mark(next(coming(), None))
         numerals = {name: known_values.get(name, ()) for name in columns.numerals}
         self.labels = cells.Remembered(partial(cells.read_name, columns.blanks, "label"))
-        self._label_cells = cells.Remembered(partial(cells.read_label, columns.blanks, mark))
+        read_label = cells.watch_gaps(partial(cells.read_label, columns.blanks, mark))
+        self._label_cells = cells.Remembered(read_label)
         self._mark = mark
         self._source = source
         self._columns = columns

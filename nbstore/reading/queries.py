@@ -9,7 +9,7 @@ from nbstore.reading import cells
 from nbstore.reading.columns import ID, Columns
 from nbstore.reading.layout import RowReader, require_columns
 from nbstore.reading.numbers import NumberColumn
-from nbstore.reading.rows import PLAIN, Row, fold, listing, too_long
+from nbstore.reading.rows import PLAIN, Row, fold, listing, told_apart, too_long
 from nbstore.reading.sources import Source
 from nbstore.records import TEXT, Record
 
@@ -41,8 +41,10 @@ def _queries(source: Source, columns: Columns) -> Iterator[Query]:
     rows = source.rows(expected._replace(on_header=source.options.on_header))
     require_columns(source, rows.peek(), columns, labelled=False)
     reader = RowReader(source, columns, rows.peek, columns.id or ID, numerals={})
+    names: tuple[str, ...] | None = None
     for row in rows:
-        layout = reader.layout(row)
+        if row.names != names:
+            names, layout, echoed = row.names, reader.layout(row), told_apart(row.names)
         id = row.id
         if layout.id is not None:
             try:
@@ -50,15 +52,15 @@ def _queries(source: Source, columns: Columns) -> Iterator[Query]:
             except InputError as error:
                 raise reader.blame(row, layout.id, error) from None
         record = Record(reader.values(row, layout), id=id, document=row.document)
-        yield Query(record, _echo(source, row))
+        yield Query(record, _echo(source, row, echoed))
 
 
-def _echo(source: Source, row: Row) -> dict[str, str]:
+def _echo(source: Source, row: Row, names: list[str]) -> dict[str, str]:
     if source.is_documents:
         return {"source": source.locate(row)}
     if row.names is PLAIN:
         return {TEXT: row.cells[0]}
-    return {name: str(cell) for name, cell in zip(row.names, row.cells, strict=True) if name}
+    return {name: str(cell) for name, cell in zip(names, row.cells, strict=True) if name}
 
 
 def query_values(query: str | Mapping[str, object], columns: Columns) -> Mapping[str, str]:

@@ -1,6 +1,6 @@
 """The one shape that every format is read into, before columns have roles."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -96,6 +96,16 @@ def sample(rows: Iterable[Row]) -> Iterator[Row]:
 def fold(name: str) -> str:
     """The form in which column names are compared and stored."""
     return clean(" ".join(clean(name).replace("\ufeff", "").split()).casefold())
+
+
+def told_apart(names: Iterable[str]) -> list[str]:
+    """Number the repeats of a name, as pandas does: `note`, `note.1`."""
+    seen = Counter[str]()
+    distinct = []
+    for name in names:
+        distinct.append(f"{name}.{seen[name]}" if name and seen[name] else name)
+        seen[name] += 1
+    return distinct
 
 
 def locate(name: str, place: int | str) -> str:

@@ -138,6 +138,8 @@ NUMBER = Columns.stated(number=["x"])
         (column(["1.234,50\xa0€", "-3,25\xa0€"]), None, "is a number with a unit"),
         (column([f"{n}%" for n in range(11)]), None, "'0%' is a number with a unit"),
         (column(["2.5 kg", "NA", "3 kg"]), None, "'2.5 kg' is a number with a unit"),
+        (column([*range(11), *["-"] * 20]), None, "line 13, column 'x': '-' is among numbers"),
+        (column([1.5, "(2.5)", "3.5-"]), None, r"line 3, column 'x': '\(2.5\)' is among numbers"),
         (column(["red", "Red"]), None, "line 3, column 'x': 'Red' is almost 'red'"),
         (column(["inf"]), NUMBER, "'inf' is not a number"),
         (column(["1_000"]), NUMBER, "'1_000' is not a number"),

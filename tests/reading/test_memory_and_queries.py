@@ -163,6 +163,11 @@ def test_rows_keep_their_id_and_cells(write, queries, name):
     assert query.cells == {"ID": "7", "Size": "2,5", "Note": "hi"}
 
 
+def test_columns_of_one_name_are_all_echoed(write, queries):
+    [query] = queries(write("in.csv", "text,note,note\nhi,p,q\n"), TEXT)
+    assert query.cells == {"text": "hi", "note": "p", "note.1": "q"}
+
+
 def test_an_empty_text_in_a_lone_column_is_a_query(write, queries):
     found = queries(write("in.csv", 'text\na\n""\n\ntext\n'), TEXT)
     assert [query.record.values for query in found] == [{"text": "a"}, {}, {"text": "text"}]

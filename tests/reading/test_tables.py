@@ -41,6 +41,10 @@ SAVED = {
     "empty columns": ",label,,café,size,\n,a,,thé,1234.5,\n,b,,red,2.25,\n",
     "row numbers": ",label,café,size\n0,a,thé,1234.5\n1,b,red,2.25\n",
     "other order": "size,café,label\n1234.5,thé,a\n2.25,red,b\n",
+    "markdown": "| label | café | size |\n|---|:-:|-:|\n| a | thé | 1234.5 |\n| b | red | 2.25 |\n",
+    "underlined": CLEAN.replace("\na", "\n-----,----,----\na"),
+    "unseen marks": CLEAN.replace("b,red", "\ufeffb,\u200ered \u200b"),
+    "joined in another case": CLEAN.replace("\nb", "\nLabel,Café,Size\nb"),
     "joined files": CLEAN.replace("\nb", "\n\ufefflabel,café,size\nb"),
 }
 
@@ -61,6 +65,13 @@ def test_a_title_is_passed_over_without_a_familiar_name(pairs):
 def test_units_and_totals_are_skipped_and_do_not_spoil_a_number(pairs):
     found = pairs("label,size\n,kg\na,1.5\nb,2.5\nTotal,4\n")
     assert found == [(None, {}), ("a", {"size": "1.5"}), ("b", {"size": "2.5"}), (None, {})]
+
+
+def test_a_spreadsheets_errors_are_missing_in_its_csv_as_in_the_workbook(pairs):
+    rows = [["label", "c", "n"], ["#N/A", "p", 1.5], ["a", "#REF!", "#DIV/0!"], ["a", "q", 2.5]]
+    expected = [(None, {}), ("a", {}), ("a", {"c": "q", "n": "2.5"})]
+    assert pairs("".join(",".join(map(str, row)) + "\n" for row in rows)) == expected
+    assert pairs(workbook(data=rows), "in.xlsx") == expected
 
 
 def test_total_is_a_label_anywhere_but_alone_at_the_end(pairs):
@@ -114,6 +125,8 @@ def test_long_fields_nuls_and_odd_labels_are_kept(pairs):
         ('label,text\na,x\nb,"open\nc,y\n', "in.csv, line 3: a quote is not closed"),
         ('label,text\na,"open\nc,"y"\n', "in.csv, line 2: a quote is not closed"),
         ("label,,text\na,lost,x\n", "line 2: 'lost' is in column 2, which has no name"),
+        ("label,text\na,x\ntext,label\ny,b\n", "line 3: the header comes again .* another order"),
+        ("label,text;;\na,x;;\n", "column name 'text;;'.*semicolons"),
         ("label,text,Text\na,x,y\n", "two columns named 'text'"),
         ("class,text\na,x\n", "no label column 'label', only 'class', 'text'.*--label-column"),
         ("spam,win a prize\n", "has only the row 'spam', 'win a prize'"),

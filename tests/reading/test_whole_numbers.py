@@ -105,3 +105,15 @@ def test_row_numbers_with_a_point_are_not_learned(write, ingest):
 def test_an_id_that_was_rounded_is_refused(pairs, name, content):
     with pytest.raises(InputError, match=r"2, column 'key': the id '1.*has lost its last digits"):
         pairs(content, name, KEYED)
+
+
+@pytest.mark.parametrize("labels", [["1", "NA"], ["NA", "1.0"], ["TRUE", "NA"]])
+def test_na_beside_labels_that_are_numbers_is_not_made_a_class(pairs, labels):
+    content = "label,text\n" + "".join(f"{label},x\n" for label in labels)
+    with pytest.raises(InputError, match=r"line 3, column 'label': .*'NA'.*--missing NA"):
+        pairs(content)
+    assert (None, {}) in pairs(content, stated=Columns.stated(missing=["NA"]))
+
+
+def test_na_beside_words_is_a_label(pairs):
+    assert [label for label, _ in pairs("label,text\nNA,x\nEU,y\n1,z\n")] == ["NA", "EU", "1"]

@@ -1,12 +1,13 @@
 """Finds the table among the titles, gaps and totals that people save around it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 
 from nbstore.errors import InputError
 from nbstore.reading.numbers import readings
-from nbstore.reading.rows import Expected, Row, fold, listing, locate, quote
+from nbstore.reading.rows import Expected, Row, fold, listing, locate, quote, told_apart
 
 HEAD_ROWS = 30
 """How far down a header is looked for."""
@@ -56,9 +57,21 @@ def read_table(
             f"{name} has only the row {listing(header)}; put a row of column names above the"
             " records, or give --input-format text with --label NAME."
         )
+    if header[-1].endswith(";"):
+        raise InputError(
+            f"{name} has the column name {quote(header[-1])}, as when a spreadsheet that expects"
+            " semicolons saves a file of commas; import the original with the right separator."
+        )
     if expected.on_header:
-        expected.on_header([cell.strip() for cell in header if cell.strip()])
-    return _body(name, header, chain(below, rows), expected.querying, usual_decimal)
+        expected.on_header(told_apart(cell.strip() for cell in header if cell.strip()))
+    body = dropwhile(_underlines, chain(below, rows))
+    return _body(name, header, body, expected.querying, usual_decimal)
+
+
+def _underlines(row: RawRow) -> bool:
+    """The dashes that Markdown and database consoles put under a header."""
+    line = " ".join(row[1])
+    return len(row[1]) > 1 and "---" in line and bool(re.fullmatch(r"[-:\s]+", line))
 
 
 def _find_header(rows: list[list[str]], expected: Expected) -> int:
@@ -93,7 +106,11 @@ def _body(
     names = tuple(cell.strip() for cell in header[:width])
     # Columns to the left of the first name hold row numbers, as pandas and R write them.
     gaps = [position for position in range(first, width) if not names[position]]
-    last_name = header[width - 1]
+    spellings = {
+        spelling
+        for cell in filter(str.strip, header)
+        for spelling in (cell, cell.lower(), cell.upper(), cell.title(), cell.capitalize())
+    }
     total: Row | None = None
     totals = 0
     for place, cells, finished in rows:
@@ -107,8 +124,8 @@ def _body(
                 return
             _check_fit(locate(name, place), cells, width, gaps)
             cells = cells[:width]
-        if cells[-1] == last_name and width > 1 and _same_names(cells, names):
-            continue  # Files that were joined end to end.
+        if cells[-1] in spellings and width > 1 and _is_header(locate(name, place), cells, names):
+            continue
         if total:
             yield total
             total = None
@@ -142,8 +159,15 @@ def _check_fit(where: str, cells: list[str], width: int, gaps: list[int]) -> Non
             )
 
 
-def _same_names(cells: list[str], names: tuple[str, ...]) -> bool:
-    return [fold(cell).strip('"') for cell in cells] == [fold(name) for name in names]
+def _is_header(where: str, cells: list[str], names: tuple[str, ...]) -> bool:
+    """Whether the header comes again, as it does where files were joined end to end."""
+    found, wanted = [fold(cell).strip('"') for cell in cells], [fold(name) for name in names]
+    if found != wanted and sorted(found) == sorted(wanted):
+        raise InputError(
+            f"{where}: the header comes again with its columns in another order;"
+            " give each table as a file of its own."
+        )
+    return found == wanted
 
 
 def _are_sums(cells: list[str]) -> bool:

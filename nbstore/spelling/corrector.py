@@ -1,9 +1,10 @@
 """Answers queries from one snapshot of a lexicon."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain
 
-from nbstore.spelling import prose
+from nbstore.spelling import names, prose
 from nbstore.spelling.context import with_context
 from nbstore.spelling.prose import Token
 from nbstore.spelling.ranking import Ranker, Ranking
@@ -11,12 +12,11 @@ from nbstore.spelling.results import Change, Correction, Misspelling, Suggestion
 from nbstore.spelling.snapshot import Snapshot
 from nbstore.spelling.words import batched, fold, is_word
 
-# How much likelier an unknown word is to be right, in ln, for how it is written.
-_CAPITALISED = 1.5
-_IN_CAPITALS = 3.0
-_HYPHENATED = 1.5
+_COMPOUND = 1.5
+"""How much likelier an unknown word is to be right, in ln, between hyphens or underscores."""
 
 _LONGEST_CLITIC = 2
+_APOSTROPHE_AND_LETTER = re.compile("'(.)")
 _TOKENS_AT_ONCE = 100_000
 
 
@@ -62,7 +62,7 @@ class Corrector:
             threshold = self._snapshot.settings.threshold
         changes: dict[str, list[Change]] = {text: [] for text in texts}
         tokens = chain.from_iterable(map(prose.tokens, changes))
-        suspects = self._suspects((each for each in tokens if "'" not in each.word), (), query)
+        suspects = (each for each in self._suspects(tokens, (), query) if "'" not in each.word)
         for token, ranking in self._rank(suspects, context, query):
             for best in ranking.suggestions(1, like=token.text):
                 # A word of which no letter stays is most likely in another alphabet.
@@ -83,17 +83,23 @@ class Corrector:
         if stems:
             known = self._snapshot.known(chain.from_iterable(stems.values())).union(accepted)
             derived = {word for word, its_own in stems.items() if its_own and its_own <= known}
+            # `did'nt` has a known stem too, but its apostrophe is a letter early.
+            moved = {word: _APOSTROPHE_AND_LETTER.sub(r"\1'", word) for word in derived}
+            meant = self._snapshot.known(moved.values())
+            derived = {word for word in derived if moved[word] not in meant}
             unknown -= derived - self._snapshot.banned(derived)
         return unknown
 
     def _suspects(
         self, tokens: Iterable[Token], accepted: Collection[str], query: bool
-    ) -> Iterator[Token]:
+    ) -> list[Token]:
+        found = []
         for batch in batched(tokens, _TOKENS_AT_ONCE):
             unknown = self.unknown({each.word for each in batch if len(each.word) > 1}, accepted)
-            for token in batch:
-                if token.word in unknown and (query or not prose.is_name(token)):
-                    yield token
+            found += [token for token in batch if token.word in unknown]
+        if query:  # where `gard*` asks for the words that start so
+            return [token for token in found if not token.source.startswith("*", token.end)]
+        return names.without_names(found)
 
     def _rank(
         self, suspects: Iterable[Token], context: bool, query: bool
@@ -104,16 +110,31 @@ class Corrector:
                 rankings = with_context(tokens, alone, self._snapshot)
             else:
                 rankings = [alone[token.word] for token in tokens]
+            if not query:
+                rankings = self._allowing_for_names(tokens, rankings)
             for token, ranking in zip(tokens, rankings, strict=True):
-                unlisted = ranking.unlisted + _doubt(token, query)
-                yield token, Ranking(token.word, ranking.scores, unlisted)
+                yield token, ranking.doubted(_COMPOUND * _is_in_compound(token))
+
+    def _allowing_for_names(self, tokens: list[Token], rankings: list[Ranking]) -> list[Ranking]:
+        rivals = {
+            number: best
+            for number, token in enumerate(tokens)
+            if token.text[0].isupper()
+            for best in rankings[number].best(1)
+        }
+        probabilities = self._snapshot.probabilities(rivals.values())
+        doubts = {
+            number: names.doubt(tokens[number], rival, probabilities.get(rival, 0.0))
+            for number, rival in rivals.items()
+        }
+        return [ranking.doubted(doubts.get(number, 0.0)) for number, ranking in enumerate(rankings)]
 
 
-def _doubt(token: Token, query: bool) -> float:
-    doubt = _HYPHENATED if token.hyphenated else 0.0
-    if token.text[0].isupper() and not query:
-        doubt += _IN_CAPITALS if token.text.isupper() else _CAPITALISED
-    return doubt
+def _is_in_compound(token: Token) -> bool:
+    """A lone `__word__` may be strong, or some library's special name."""
+    text = token.source
+    is_dunder = text.endswith("__", 0, token.start) and text.startswith("__", token.end)
+    return token.hyphenated or is_dunder
 
 
 def _applied(text: str, changes: list[Change]) -> str:

@@ -23,6 +23,10 @@ class Ranking:
     unlisted: float
     """The same for "the word is right, but not listed"."""
 
+    def doubted(self, doubt: float) -> "Ranking":
+        """The same, if the word is likelier to be right by `doubt`, in ln."""
+        return Ranking(self.word, self.scores, self.unlisted + doubt)
+
     def best(self, top: int) -> list[str]:
         # The sort is stable, so ties stay in code-point order.
         return sorted(sorted(self.scores), key=self.scores.__getitem__, reverse=True)[:top]

@@ -1,7 +1,10 @@
 """What a word is, and the one form in which it is stored."""
 
+import re
+import unicodedata
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import islice, takewhile
+from operator import eq
 from typing import TypeVar
 
 import regex
@@ -23,6 +26,7 @@ WORD = rf"{_LETTERS}(?:['’\u200c\u200d]{_LETTERS})*+"
 
 BREAK = "|"
 
+_LIGATURE = re.compile("[ﬀ-ﬆ]")  # as in text copied from a PDF
 _WHOLE_WORD = regex.compile(WORD, regex.V1).fullmatch
 
 # Words with only spaces between them. Letters that touch a digit are a code, not a word.
@@ -36,8 +40,9 @@ def fold(text: str) -> str:
 
 
 def _fold(text: str) -> str:
+    text = _LIGATURE.sub(lambda m: unicodedata.normalize("NFKC", m[0]), clean(text))
     # Python lowers the Turkish İ to an i with a second dot.
-    return clean(clean(text).replace("İ", "i").lower()).replace("’", "'")
+    return clean(text.replace("İ", "i").lower()).replace("’", "'")
 
 
 def is_word(text: str) -> bool:
@@ -71,7 +76,11 @@ def restyle(word: str, like: str) -> str:
     if "’" in like:
         word = word.replace("'", "’")
     if len(like) > 1 and like.isupper():
-        return word.upper()
+        return (word.replace("i", "İ") if "İ" in like else word).upper()
+    # As far as they agree, what was typed stays: McDonlad gives McDonald.
+    alike = sum(1 for _ in takewhile(bool, map(eq, map(fold, like), word)))
+    if alike:
+        return like[:alike] + word[alike:]
     return word.capitalize() if like[:1].isupper() else word
 
 

@@ -22,6 +22,14 @@ from nbstore.errors import SettingError
         ("rose garden", "rose-gardn, 'gardn'", "rose-garden, 'garden'"),
         ("garden", "Stop. Gardn\n\nGardn\n- Gardn", "Stop. Garden\n\nGarden\n- Garden"),
         ("a garden", "a\n\n    a gardn\n1) Gardn [gardn]", "a\n\n    a garden\n1) Garden [garden]"),
+        ("garden", "- [x] Gardn", "- [x] Garden"),
+        ("a garden", "a...gardn a‑gardn 😀gardn•gardn", "a...garden a‑garden 😀garden•garden"),
+        ("a garden", "$5 a gardn, a $6 gardn", "$5 a garden, a $6 garden"),
+        ("garden", ".. note::\n\n   gardn", ".. note::\n\n   garden"),
+        ("garden", " a::\n\n   gardn\n\n gardn", " a::\n\n   gardn\n\n garden"),
+        ("garden", ".. code::\n\n  gardn\n\ngardn", ".. code::\n\n  gardn\n\ngarden"),
+        ("garden", "[[gardn|gardn]]", "[[gardn|garden]]"),
+        ("istanbul", "İstanbl İSTANBL", "İstanbul İSTANBUL"),
         ("the quick fox", "Thequick fox", "The quick fox"),
         ("we didn't go", "we didnt go", "we didn't go"),
         ("привет мир", "Превет, мир!", "Привет, мир!"),
@@ -44,6 +52,14 @@ def test_mends(taught, corpus, text, expected):
         "a box\n\n    a bxo\n    bxo = 1\n",
         "<code>bxo</code> <script>\nbxo\n</script> {{ bxo }} {% bxo %} %(bxo)s",
         "---\nbox: bxo\n---\na box",
+        "+++\nbox = bxo\n+++\na box",
+        "a box::\r\n\r\n  bxo\r\n\r\n  bxo\r\n",
+        ".. bxo:: a\n.. code-block:: bxo\n\n   bxo\n\n   bxo",
+        ">>> bxo\nbxo",
+        "$$\nbxo\n$$ $a + bxo + a$ [[bxo]]",
+        "From: bxo <bxo@example.org>",
+        "_bxo a __bxo a bxo_id a_bxo_ _bxo_id_ __bxo__.py __bxo__() a.__bxo__ /a/_bxo_/a ~bxo",
+        "_bxo\n\nbxo_ _bxo\n- bxo_ `a _a` bxo_ __BXOXX__",
         "a Bxo at\nBxo, Mr. Bxo at J. Bxo. BXO",
         "bxo's bxo’ll a bxo-\nbxo",
         "x да 猫 \0 \udc80",
@@ -54,6 +70,80 @@ def test_leaves_what_is_not_plain_prose(taught, text):
     lexicon = taught("a at box")
     assert lexicon.correct("a bxo", threshold=0) == "a box"
     assert lexicon.correct(text, threshold=0) == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "_{0}_ __{0}__ ___{0}___ ~~{0}~~ **_{0}_** '_{0}_'",
+        "_{0} a\n{0}_, __{0} _{0}_ {0}.__",
+        "_{0},_ _({0})_ _[{0}](a)_ _gardn_id",
+        "_gardn a _{0}_",
+    ],
+)
+def test_emphasis_is_prose(taught, text):
+    lexicon, misspelt = taught("a garden"), text.format("gardn")
+    assert lexicon.correct(misspelt) == text.format("garden")
+    found = [misspelt[each.start : each.end] for each in lexicon.check(misspelt)]
+    assert found == ["gardn"] * text.count("{0}")
+
+
+def test_pythons_special_names_are_not_strong_words(english):
+    text = "__init__, __repr__, __getitem__, __iadd__, __aenter__ and __tablename__"
+    assert english.check(text) == []
+    assert english.correct(f"{text} __recieve__") == f"{text} __receive__"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Marek went home.",
+        "It rained. Petr and Viktoria left.",
+        "Martine Dubois called. Francesco J. Rossi did not.",
+        "Martine,\n\nIt works.\n\nFrancesco\n",
+        "It works.\n-- \nMartine",
+        "Valentina left. We miss Valentina.",
+        "Valentina left. It was Valentina's turn.",
+        "Ask Gen. Valentina.",
+    ],
+)
+def test_a_name_that_opens_a_sentence_stays(english, text):
+    assert english.correct(text) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "wrong", "right"),
+    [
+        ("{} cat", "Teh", "The"),
+        ("{} Python manual", "Teh", "The"),
+        ("{} it", "Recieve", "Receive"),
+        ("{} the lamp.", "Swich", "Switch"),
+        ("{}", "Gardn", "Garden"),
+        ("Hello.\n\n{}\n=====", "Gardn", "Garden"),
+        ("# How to Recieve\n\nNote: Recieve\n\n{} it.", "Recieve", "Receive"),
+    ],
+)
+def test_a_misspelling_that_opens_a_sentence_is_mended(english, text, wrong, right):
+    assert english.correct(text.format(wrong)) == text.format(right)
+
+
+def test_a_name_is_known_only_to_its_own_text(taught):
+    lexicon, texts = taught("a garden"), ["Gardn, a Gardn", "Gardn"]
+    assert [each.text for each in lexicon.corrections(texts)] == ["Gardn, a Gardn", "Garden"]
+    assert [len(lexicon.check(text)) for text in texts] == [0, 1]
+
+
+def test_a_g_that_is_dropped_on_purpose_stays(english):
+    assert english.correct("nothin' or somethin’, nothin") == "nothin' or somethin’, nothing"
+
+
+def test_a_misplaced_apostrophe_is_found(taught):
+    [found] = taught("we did, we didn't").check("we did'nt, did's")
+    assert (found.word, found.suggestions[0].word) == ("did'nt", "didn't")
+
+
+def test_a_ligature_is_its_letters(taught):
+    assert taught("the ﬁle of the office").check("the file of the oﬃce") == []
 
 
 def test_an_underline_opens_no_code(taught):
@@ -113,6 +203,10 @@ def test_in_a_query_capitals_protect_nothing(taught):
     lexicon = taught("red garden hose")
     assert lexicon.correct("red Gardn HOZE") == "red Gardn HOZE"
     assert lexicon.correct("red Gardn HOZE", query=True) == "red Garden HOSE"
+
+
+def test_a_query_keeps_its_wildcards_and_inner_capitals(taught):
+    assert taught("garden mcdonald").correct("gardn* McDonlad", query=True) == "gardn* McDonald"
 
 
 def test_changes_carry_offsets_into_each_text(taught):

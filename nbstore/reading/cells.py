@@ -64,7 +64,7 @@ def read_text(blanks: frozenset[str], cell: str) -> str | None:
 def read_category(blanks: frozenset[str], mark: str | None, cell: str) -> str | None:
     if (value := read_text(blanks, cell.strip(_INVISIBLE))) is None:
         return None
-    if value[-1].isdigit():
+    if value[-1] in "0123456789.,":
         value = with_point(as_whole(value, mark), mark)
         if value in blanks:
             return None
@@ -92,7 +92,7 @@ def read_label(blanks: frozenset[str], mark: str | None, cell: str) -> str | Non
 def read_id(mark: str | None, cell: str) -> str | None:
     """An id from a file, likewise."""
     id = read_name(ONLY_EMPTY, "id", cell)
-    return as_whole(id, mark) if id and id[-1] == "0" else id
+    return as_whole(id, mark) if id and id[-1] in "0.," else id
 
 
 def check_unrounded(id: str) -> None:

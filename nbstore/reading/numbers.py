@@ -13,7 +13,7 @@ NO_NUMBER = frozenset({"na", "n/a", "#n/a", "nan", "null"})
 
 _MARKS = {".": "point", ",": "comma"}
 _TOO_LARGE = float(10**limits.NUMBER_DIGITS)
-_ZERO_FRACTION = re.compile(r"(-?(?:0|[1-9][0-9]*))([.,])0+")
+_ZERO_FRACTION = re.compile(r"(-?(?:0|[1-9][0-9]*))([.,])0*")
 _COMMA_FRACTION = re.compile(r"-?[0-9]+,[0-9]+")
 _THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}")
 

@@ -140,3 +140,11 @@ def test_progress_shows_on_a_terminal_and_stays_out_of_the_results(cli):
         assert process.stdout.read() == b"40 records added, 0 skipped, 0 replaced.\n"
     os.close(screen)
     assert b"Learning" in shown
+
+
+def test_a_label_that_was_cut_at_its_point_is_counted_once(cli):
+    Path("in.csv").write_text("text,label\nred,1.0\nblue,1.")
+    cli("ingest", "in.csv")
+    Path("in.csv").write_text("text,label\nred,1.0\nblue,1.0\ngreen,1\n")
+    cli("ingest", "in.csv")
+    assert cli("info", "--format=jsonl").rows[0]["classes"] == {"1": 3}

@@ -4,22 +4,12 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nbstore.cli.options import (
-    DEFAULT,
-    DEFAULT_DB,
-    Db,
-    Encoding,
-    Files,
-    Format,
-    FormatOption,
-    LexiconName,
-    connect,
-)
+from nbstore.cli import options as opt
 from nbstore.cli.output import Row, hint_at_input, plural, print_jsonl, print_rows, printable, say
 
 if TYPE_CHECKING:
@@ -60,7 +50,20 @@ Threshold = Annotated[
 Top = Annotated[int, typer.Option(min=1, metavar="N", help="How many suggestions to give.")]
 
 
+@dataclass
+class Ranking:
+    candidates: Candidates = None
+    error_model: ErrorModel = None
+    min_count: MinCount = None
+
+
+@dataclass
+class Settings(Ranking):
+    threshold: Threshold = None
+
+
 def correct(
+    settings: Settings,
     texts: Annotated[
         list[str] | None, typer.Argument(metavar="[TEXT...]", help="Without any, standard input.")
     ] = None,
@@ -71,14 +74,10 @@ def correct(
         bool, typer.Option("--query", help="For a search box: capitals protect nothing.")
     ] = False,
     context: Annotated[bool, typer.Option(help="Let the neighbouring words have a say.")] = True,
-    threshold: Threshold = None,
-    candidates: Candidates = None,
-    error_model: ErrorModel = None,
-    min_count: MinCount = None,
-    encoding: Encoding = None,
-    lexicon: LexiconName = DEFAULT,
-    db: Db = DEFAULT_DB,
-    format_: FormatOption = Format.table,
+    encoding: opt.Encoding = None,
+    lexicon: opt.LexiconName = opt.DEFAULT,
+    db: opt.Db = opt.DEFAULT_DB,
+    format_: opt.FormatOption = opt.Format.table,
 ) -> None:
     """Print text with its misspellings mended, and all else as it was."""
     if texts and input_:
@@ -90,13 +89,12 @@ def correct(
         from nbstore.spelling.documents import read_whole
 
         texts = [read_whole(input_ or "-", encoding)]
-    with connect(db) as store:
-        corrections = store.lexicon(
-            lexicon, candidates=candidates, error_model=error_model, min_count=min_count
-        ).corrections(texts or [], threshold=threshold, query=query, context=context)
-    if format_ is Format.jsonl:
+    with opt.connect(db) as store:
+        corrector = store.lexicon(lexicon, **vars(settings))
+        corrections = corrector.corrections(texts or [], query=query, context=context)
+    if format_ is opt.Format.jsonl:
         print_jsonl(map(asdict, corrections))
-    elif format_ is Format.csv:
+    elif format_ is opt.Format.csv:
         print_rows(({"text": c.text, "changes": len(c.changes)} for c in corrections), format_)
     else:
         for correction in corrections:
@@ -116,29 +114,20 @@ def suggest(
     words: Annotated[
         list[str], typer.Argument(metavar="WORD...", help="- reads words from standard input.")
     ],
+    settings: Settings,
     top: Top = 5,
-    threshold: Threshold = None,
-    candidates: Candidates = None,
-    error_model: ErrorModel = None,
-    min_count: MinCount = None,
-    lexicon: LexiconName = DEFAULT,
-    db: Db = DEFAULT_DB,
-    format_: FormatOption = Format.table,
+    lexicon: opt.LexiconName = opt.DEFAULT,
+    db: opt.Db = opt.DEFAULT_DB,
+    format_: opt.FormatOption = opt.Format.table,
 ) -> None:
     """Rank the words that each word may stand for."""
     if words == ["-"]:
         from nbstore.spelling.documents import read_text
 
         words = read_text("-", None).split()
-    with connect(db) as store:
-        answers = store.lexicon(
-            lexicon,
-            candidates=candidates,
-            error_model=error_model,
-            min_count=min_count,
-            threshold=threshold,
-        ).suggest_many(words, top=top)
-    print_rows(map(asdict, answers) if format_ is Format.jsonl else _flat(answers), format_)
+    with opt.connect(db) as store:
+        answers = store.lexicon(lexicon, **vars(settings)).suggest_many(words, top=top)
+    print_rows(map(asdict, answers) if format_ is opt.Format.jsonl else _flat(answers), format_)
 
 
 def _flat(answers: Iterable[Suggestions]) -> Iterator[Row]:
@@ -154,7 +143,8 @@ def _flat(answers: Iterable[Suggestions]) -> Iterator[Row]:
 
 
 def check(
-    files: Files,
+    files: opt.Files,
+    ranking: Ranking,
     exclude: Annotated[
         list[str] | None,
         typer.Option(metavar="PATTERN", help="Leave out files or folders that match; repeats."),
@@ -167,23 +157,18 @@ def check(
         bool, typer.Option("--list-unknown", help="Print each unknown word once, to seed --words.")
     ] = False,
     top: Top = 3,
-    candidates: Candidates = None,
-    error_model: ErrorModel = None,
-    min_count: MinCount = None,
-    encoding: Encoding = None,
-    lexicon: LexiconName = DEFAULT,
-    db: Db = DEFAULT_DB,
-    format_: FormatOption = Format.table,
+    encoding: opt.Encoding = None,
+    lexicon: opt.LexiconName = opt.DEFAULT,
+    db: opt.Db = opt.DEFAULT_DB,
+    format_: opt.FormatOption = opt.Format.table,
 ) -> None:
     """List each misspelling as file:line:column, and exit 3 if there is one."""
     from nbstore.spelling.documents import documents, read_text, read_word_list
     from nbstore.spelling.words import fold
 
     accept = [read_word_list(path, encoding) for path in word_lists or []]
-    with connect(db) as store:
-        checker = store.lexicon(
-            lexicon, candidates=candidates, error_model=error_model, min_count=min_count
-        )
+    with opt.connect(db) as store:
+        checker = store.lexicon(lexicon, **vars(ranking))
         found = [
             (path, misspelling)
             for path in documents(files, exclude or [])
@@ -198,13 +183,13 @@ def check(
         raise typer.Exit(MISSPELT)
 
 
-def _print_misspellings(found: list[tuple[str, Misspelling]], format_: Format) -> None:
+def _print_misspellings(found: list[tuple[str, Misspelling]], format_: opt.Format) -> None:
     def offers(misspelling: Misspelling) -> str:
         return ", ".join(suggestion.word for suggestion in misspelling.suggestions)
 
-    if format_ is Format.jsonl:
+    if format_ is opt.Format.jsonl:
         print_jsonl({"file": path, **asdict(each)} for path, each in found)
-    elif format_ is Format.csv:
+    elif format_ is opt.Format.csv:
         rows = ({"file": path, **asdict(each), "suggestions": offers(each)} for path, each in found)
         print_rows(rows, format_)
     else:

@@ -1,134 +1,102 @@
 """The commands that fill a lexicon."""
 
-from dataclasses import asdict
-from typing import Annotated
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any
 
 import typer
 
 from nbstore.cli import ingesting
-from nbstore.cli.options import (
-    DEFAULT,
-    DEFAULT_BATCH_SIZE,
-    DEFAULT_DB,
-    BatchSize,
-    Db,
-    Delimiter,
-    Encoding,
-    Files,
-    Format,
-    FormatOption,
-    IfChanged,
-    IfChangedOption,
-    InputFormat,
-    Jobs,
-    LexiconName,
-    Scheduler,
-    Sheet,
-    connect,
-)
+from nbstore.cli import options as opt
+from nbstore.cli.groups import with_groups
 from nbstore.cli.output import plural, print_rows, say
-from nbstore.cli.spelling import Candidates, ErrorModel, MinCount, Threshold
+from nbstore.cli.spelling import Ranking, Settings
 
 app = typer.Typer(help="Fill a lexicon, and score it.", no_args_is_help=True)
 
-Counts = Annotated[bool, typer.Option("--counts", help="The lines are `word count`.")]
-Typos = Annotated[bool, typer.Option("--typos", help="The lines are `wrong<TAB>right`.")]
-TextColumns = Annotated[
-    list[str] | None,
-    typer.Option("--text", metavar="COLUMN", help="Read a table, and count this column; repeats."),
-]
 Words = Annotated[
     list[str], typer.Argument(metavar="WORD...", help="- reads words from standard input.")
 ]
 Undo = Annotated[bool, typer.Option("--undo", help="Leave the words to their counts again.")]
 
 
+@dataclass
+class Content:
+    """What the files hold, and how they are written."""
+
+    counts: Annotated[bool, typer.Option("--counts", help="The lines are `word count`.")] = False
+    typos: Annotated[bool, typer.Option("--typos", help="The lines are `wrong<TAB>right`.")] = False
+    text: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Read a table, and count this column; repeats."),
+    ] = None
+    encoding: opt.Encoding = None
+    input_format: opt.InputFormat = None
+    delimiter: opt.Delimiter = None
+    sheet: opt.Sheet = None
+
+    def arguments(self, on_bytes: Callable[[int], None] | None = None) -> dict[str, Any]:
+        """As `ingest_files` and `forget_files` take them."""
+        reading = opt.Reading(self.encoding, self.input_format, self.delimiter, sheet=self.sheet)
+        return {
+            "counts": self.counts,
+            "typos": self.typos,
+            "text": self.text or (),
+            "reading": reading.options(on_bytes),
+        }
+
+
 @app.command()
+@with_groups
 def ingest(
-    files: Files,
-    counts: Counts = False,
-    typos: Typos = False,
-    text: TextColumns = None,
-    if_changed: IfChangedOption = IfChanged.refuse,
-    candidates: Candidates = None,
-    error_model: ErrorModel = None,
-    min_count: MinCount = None,
-    threshold: Threshold = None,
-    encoding: Encoding = None,
-    input_format: InputFormat = None,
-    delimiter: Delimiter = None,
-    sheet: Sheet = None,
-    jobs: Jobs = 1,
-    scheduler: Scheduler = None,
-    batch_size: BatchSize = DEFAULT_BATCH_SIZE,
-    lexicon: LexiconName = DEFAULT,
-    db: Db = DEFAULT_DB,
-    format_: FormatOption = Format.table,
+    files: opt.Files,
+    content: Content,
+    settings: Settings,
+    if_changed: opt.IfChangedOption = opt.IfChanged.refuse,
+    jobs: opt.Jobs = 1,
+    scheduler: opt.Scheduler = None,
+    batch_size: opt.BatchSize = opt.DEFAULT_BATCH_SIZE,
+    lexicon: opt.LexiconName = opt.DEFAULT,
+    db: opt.Db = opt.DEFAULT_DB,
+    format_: opt.FormatOption = opt.Format.table,
 ) -> None:
     """Count the words of running text, of a table's columns, or of a list; or learn typos."""
-    from nbstore.reading import ReadOptions
-
     with (
-        connect(db) as store,
+        opt.connect(db) as store,
         ingesting.pace(jobs, scheduler, batch_size) as pace,
         ingesting.progress("Counting", files) as on_bytes,
     ):
-        options = ReadOptions(
-            encoding=encoding,
-            input_format=input_format,
-            delimiter=delimiter,
-            sheet=sheet,
-            on_bytes=on_bytes,
+        report = store.lexicon(lexicon, **vars(settings)).ingest_files(
+            *files, **content.arguments(on_bytes), pace=pace, if_changed=if_changed.value
         )
-        report = store.lexicon(
-            lexicon,
-            candidates=candidates,
-            error_model=error_model,
-            min_count=min_count,
-            threshold=threshold,
-        ).ingest_files(
-            *files,
-            counts=counts,
-            typos=typos,
-            text=text or (),
-            reading=options,
-            pace=pace,
-            if_changed=if_changed.value,
-        )
-    unusable = f"did not hold {'two words' if typos else 'one word and its count'}"
-    ingesting.report_ingested(report, format_, noun="row" if text else "line", unusable=unusable)
+    noun = "row" if content.text else "line"
+    unusable = f"did not hold {'two words' if content.typos else 'one word and its count'}"
+    ingesting.report_ingested(report, format_, noun=noun, unusable=unusable)
 
 
 @app.command()
+@with_groups
 def forget(
-    files: Files,
-    counts: Counts = False,
-    typos: Typos = False,
-    text: TextColumns = None,
-    encoding: Encoding = None,
-    input_format: InputFormat = None,
-    delimiter: Delimiter = None,
-    lexicon: LexiconName = DEFAULT,
-    db: Db = DEFAULT_DB,
-    format_: FormatOption = Format.table,
+    files: opt.Files,
+    content: Content,
+    lexicon: opt.LexiconName = opt.DEFAULT,
+    db: opt.Db = opt.DEFAULT_DB,
+    format_: opt.FormatOption = opt.Format.table,
 ) -> None:
     """Subtract what files added. Standard input needs the options that it was ingested with."""
-    from nbstore.reading import ReadOptions
-
-    options = ReadOptions(encoding=encoding, input_format=input_format, delimiter=delimiter)
-    with connect(db) as store:
-        report = store.lexicon(lexicon).forget_files(
-            *files, counts=counts, typos=typos, text=text or (), reading=options
-        )
+    with opt.connect(db) as store:
+        report = store.lexicon(lexicon).forget_files(*files, **content.arguments())
     ingesting.report_forgotten(report, format_, noun="line")
 
 
 @app.command()
 def english(
-    lexicon: LexiconName = DEFAULT, db: Db = DEFAULT_DB, format_: FormatOption = Format.table
+    lexicon: opt.LexiconName = opt.DEFAULT,
+    db: opt.Db = opt.DEFAULT_DB,
+    format_: opt.FormatOption = opt.Format.table,
 ) -> None:
     """Load the shipped list of American and British words."""
-    with connect(db) as store:
+    with opt.connect(db) as store:
         loaded = store.lexicon(lexicon).load_english()
     if not loaded:
         say("The lexicon already has the English list.")
@@ -139,12 +107,12 @@ def english(
 def add(
     words: Words,
     undo: Undo = False,
-    lexicon: LexiconName = DEFAULT,
-    db: Db = DEFAULT_DB,
-    format_: FormatOption = Format.table,
+    lexicon: opt.LexiconName = opt.DEFAULT,
+    db: opt.Db = opt.DEFAULT_DB,
+    format_: opt.FormatOption = opt.Format.table,
 ) -> None:
     """Accept words, however seldom they were seen."""
-    with connect(db) as store:
+    with opt.connect(db) as store:
         chosen = store.lexicon(lexicon)
         changed = (chosen.unmark if undo else chosen.add)(_given(words))
     _report(changed, "unmarked" if undo else "added", format_)
@@ -154,27 +122,26 @@ def add(
 def ban(
     words: Words,
     undo: Undo = False,
-    lexicon: LexiconName = DEFAULT,
-    db: Db = DEFAULT_DB,
-    format_: FormatOption = Format.table,
+    lexicon: opt.LexiconName = opt.DEFAULT,
+    db: opt.Db = opt.DEFAULT_DB,
+    format_: opt.FormatOption = opt.Format.table,
 ) -> None:
     """Never accept or suggest words, however often they were seen."""
-    with connect(db) as store:
+    with opt.connect(db) as store:
         chosen = store.lexicon(lexicon)
         changed = (chosen.unmark if undo else chosen.ban)(_given(words))
     _report(changed, "unmarked" if undo else "banned", format_)
 
 
 @app.command()
+@with_groups
 def evaluate(
-    files: Files,
-    candidates: Candidates = None,
-    error_model: ErrorModel = None,
-    min_count: MinCount = None,
-    encoding: Encoding = None,
-    lexicon: LexiconName = DEFAULT,
-    db: Db = DEFAULT_DB,
-    format_: FormatOption = Format.table,
+    files: opt.Files,
+    ranking: Ranking,
+    encoding: opt.Encoding = None,
+    lexicon: opt.LexiconName = opt.DEFAULT,
+    db: opt.Db = opt.DEFAULT_DB,
+    format_: opt.FormatOption = opt.Format.table,
 ) -> None:
     """Score the suggestions on `wrong<TAB>right` lines."""
     from nbstore.reading import ReadOptions
@@ -183,10 +150,8 @@ def evaluate(
     pairs, unusable = typo_pairs(files, ReadOptions(encoding=encoding))
     if unusable:
         say(f"{plural(unusable, 'line')} did not hold two words.")
-    with connect(db) as store:
-        accuracy = store.lexicon(
-            lexicon, candidates=candidates, error_model=error_model, min_count=min_count
-        ).evaluate(pairs)
+    with opt.connect(db) as store:
+        accuracy = store.lexicon(lexicon, **vars(ranking)).evaluate(pairs)
     print_rows([asdict(accuracy)], format_)
 
 
@@ -196,8 +161,8 @@ def _given(words: list[str]) -> list[str]:
     return read_word_list("-", None).split() if words == ["-"] else words
 
 
-def _report(words: int, verb: str, format_: Format) -> None:
-    if format_ is Format.table:
+def _report(words: int, verb: str, format_: opt.Format) -> None:
+    if format_ is opt.Format.table:
         print(f"{plural(words, 'word')} {verb}.")
     else:
         print_rows([{verb: words}], format_)

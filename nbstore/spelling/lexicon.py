@@ -5,20 +5,21 @@ The methods that write import what they need, since a query should not wait for 
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from nbstore.counting.writer import Writer
-from nbstore.errors import EmptyModelError, InputError, SettingError
+from nbstore.errors import EmptyModelError, SettingError
 from nbstore.model import Model
 from nbstore.spelling.corrector import Corrector
+from nbstore.spelling.evaluation import accuracy
+from nbstore.spelling.marks import set_mark
 from nbstore.spelling.results import Accuracy, Correction, Misspelling, Suggestions
 from nbstore.spelling.settings import SpellingSettings, chosen
 from nbstore.spelling.snapshot import Snapshot, Summary
-from nbstore.spelling.words import batched, fold, named_words, strings, words_in
+from nbstore.spelling.words import batched, named_words, strings, words_in
 from nbstore.storage.database import Database
 from nbstore.storage.models import ModelRow
 from nbstore.storage.transaction import Transaction
@@ -101,21 +102,8 @@ class Lexicon(Model[Summary]):
 
     def evaluate(self, pairs: Iterable[tuple[str, str]]) -> Accuracy:
         """How often the right word of (wrong, right) is suggested first, and in the first five."""
-        total = first = among_five = unlisted = 0
         with self._corrector() as corrector:
-            for batch in batched(pairs):
-                answers = corrector.suggest([wrong for wrong, _ in batch], top=5)
-                rights = [fold(right) for _, right in batch]
-                unknown = corrector.unknown(rights)
-                for answer, right in zip(answers, rights, strict=True):
-                    offered = [fold(suggestion.word) for suggestion in answer.suggestions]
-                    total += 1
-                    first += right in offered[:1]
-                    among_five += right in offered
-                    unlisted += right in unknown
-        if not total:
-            raise InputError("There are no pairs to evaluate; give at least one.")
-        return Accuracy(total, first / total, among_five / total, unlisted)
+            return accuracy(corrector, pairs)
 
     def describe(self) -> dict[str, Any]:
         with self._snapshot() as (_, summary):
@@ -232,13 +220,7 @@ class Lexicon(Model[Summary]):
     def _mark(self, words: Texts, mark: Group | None) -> int:
         named = named_words(words)
         with (self._maker() if mark else self._writer()).open() as change:
-            queries, tally = WordQueries(change.tx, change.model.id), Tally()
-            for group in (ADDED, BANNED):
-                stored = Counter(queries.words(group.section, named))
-                wanted = int(group == mark)
-                tally[group].update({w: wanted - stored[w] for w in named if stored[w] != wanted})
-            change.apply(tally)
-        return len(tally[ADDED].keys() | tally[BANNED].keys())
+            return set_mark(change, named, mark)
 
     def _ingest(self, feed: Feed, pace: Pace | None) -> Ingested:
         from nbstore.counting.batches import Pace

@@ -18,6 +18,8 @@ _ASCII_WORDS_ONLY = bytes(
 )
 _ASCII_WORD_OR_MARK = re.compile(r"\w+|\S")
 
+_QUOTES = [("‘", "'"), ("’", "'"), ("“", '"'), ("”", '"')]
+
 START, END = "<s>", "</s>"
 _STEM = 4
 """The first letters of a word stand for all its forms, in any language that inflects its ends."""
@@ -40,7 +42,15 @@ def split_words(text: str) -> list[str]:
 
 def split_words_and_marks(text: str) -> list[str]:
     find = _ASCII_WORD_OR_MARK.findall if text.isascii() else _finder(_WORD_OR_MARK)
-    return find(text.lower())
+    return find(_plainly(text))
+
+
+def _plainly(text: str) -> str:
+    """In lower case, and without the curls that phones and word processors put on quotes."""
+    text = text.lower()
+    for curly, straight in _QUOTES:
+        text = text.replace(curly, straight)
+    return text
 
 
 def word_bigrams(text: str) -> set[str]:
@@ -95,7 +105,7 @@ class Chars(Extractor):
     once_per_document = True
 
     def extract(self, text: str) -> set[str]:
-        padded = f" {' '.join(text.lower().split())} "
+        padded = f" {' '.join(_plainly(text).split())} "
         return {
             padded[at : at + size] for size in range(2, 6) for at in range(len(padded) - size + 1)
         }

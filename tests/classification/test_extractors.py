@@ -17,6 +17,11 @@ def test_bigrams():
     }
 
 
+def test_curly_quotes_are_quotes():
+    for extract in (word_bigrams, Chars().extract):
+        assert extract("It’s “free”, ‘really’") == extract("It's \"free\", 'really'")
+
+
 def test_chars():
     assert Chars().extract("Ab") == {" a", "ab", "b ", " ab", "ab ", " ab "}
 

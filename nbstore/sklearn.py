@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from io import StringIO
 from itertools import repeat
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, c
 
 from nbstore.classification.classifier import Classifier
 from nbstore.errors import ConflictError, InputError, NotFoundError
+from nbstore.numerals import as_whole
 from nbstore.reading import Columns, Example
 from nbstore.store import Store
 from nbstore.text import clean
@@ -75,7 +77,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_classification_targets(y)
         weights = repeat(1) if sample_weight is None else sample_weight
         classifier = self._classifier()
-        examples = map(Example, _rows(X), map(str, y), repeat(None), weights)
+        examples = map(Example, _rows(X), map(_label, y), repeat(None), weights)
         classifier.ingest(examples, columns=self.columns or _kinds(X))
 
         known = [*getattr(self, "classes_", ()), *(() if classes is None else classes), *set(y)]
@@ -133,12 +135,12 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def _label(value: object) -> str:
-    return clean(str(value)).strip()
+    return as_whole(str(value)) if isinstance(value, Real) else clean(str(value)).strip()
 
 
 def _like(y: NDArray[Any], labels: Collection[str]) -> list[Any]:
     """Stored labels are text, but should match the caller's if those are whole numbers."""
-    is_whole = y.dtype.kind in "iu" and all(each.removeprefix("-").isdecimal() for each in labels)
+    is_whole = y.dtype.kind in "iuf" and all(each.removeprefix("-").isdecimal() for each in labels)
     return [int(each) if is_whole else each for each in labels]
 
 

@@ -19,7 +19,7 @@ NBSTORE = [sys.executable, "-m", "nbstore"]
 
 
 def read_table(folder, split):
-    csv.field_size_limit(limits.RECORD_CHARACTERS)  # process-wide, so no higher than the readers'
+    csv.field_size_limit(limits.RECORD_CHARACTERS)
     [path] = folder.glob(f"{split}.csv*")
     with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as file:
         return list(csv.DictReader(file))

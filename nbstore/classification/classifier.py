@@ -126,6 +126,8 @@ class Classifier(Model[ClassifierState]):
         """Stream predictions in order, each thousand or so from one snapshot."""
         if isinstance(queries, str | Mapping):
             raise InputError("That is one query; give it to classify, or put it in a list.")
+        if type(queries).__name__ == "DataFrame":  # which would yield its columns' names
+            raise InputError('Give the rows of a data frame, as in df.to_dict("records").')
         return (
             answer for _, answer in self._predictor.stream(queries, *self._split(options), jobs)
         )

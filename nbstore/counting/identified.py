@@ -6,6 +6,7 @@ from nbstore.counting.batches import Batch
 from nbstore.counting.report import Ingested
 from nbstore.counting.writer import Change
 from nbstore.errors import NotFoundError
+from nbstore.numerals import as_whole
 from nbstore.storage import suspensions
 from nbstore.storage.record_receipts import Receipt
 from nbstore.storage.suspensions import Relabelling
@@ -94,14 +95,17 @@ def relabel(change: Change, record_id: str, label: str) -> None:
 
 
 def find(change: Change, ids: Collection[str]) -> list[Receipt]:
-    stored = change.receipts.with_ids(ids)
+    """An id may be typed as its file has it, 7.0, though it was read as 7."""
+    stored = change.receipts.with_ids([*ids, *map(as_whole, ids)])
+    found = {}
     for record_id in ids:
-        if record_id not in stored:
+        if not (receipt := stored.get(record_id) or stored.get(as_whole(record_id))):
             raise NotFoundError(
                 f"The model {change.model.name!r} has no record with the id {record_id!r};"
                 " check the id, and that it was ingested with --id-column."
             )
-    return list(stored.values())
+        found[receipt.id] = receipt
+    return list(found.values())
 
 
 def _sum(receipts: Collection[Receipt]) -> Tally:

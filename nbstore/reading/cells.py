@@ -10,7 +10,8 @@ from typing import Any
 
 from nbstore import limits
 from nbstore.errors import InputError, LimitError
-from nbstore.reading.numbers import NumberColumn, Numeral, as_whole, is_code, readings, with_point
+from nbstore.numerals import as_whole, with_point
+from nbstore.reading.numbers import NumberColumn, Numeral, is_code, readings
 from nbstore.reading.rows import quote
 from nbstore.text import clean, clean_name
 

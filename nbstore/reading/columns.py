@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from nbstore.errors import SettingError
-from nbstore.reading.numbers import as_whole
+from nbstore.numerals import as_whole
 from nbstore.reading.rows import Expected, fold
 from nbstore.records import TEXT, Kind
 from nbstore.text import clean, clean_name

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 
 from nbstore import limits
 from nbstore.errors import InputError
+from nbstore.numerals import as_whole
 from nbstore.reading.cells import MOST_NUMERALS, ONLY_EMPTY, read_category, read_text
 from nbstore.reading.columns import ID, LABEL, Columns
 from nbstore.reading.layout import check_names, column_names, label_column, no_label, too_wide
 from nbstore.reading.memory import MemorySource
-from nbstore.reading.numbers import NO_NUMBER, Numeral, as_whole, is_code, readings
+from nbstore.reading.numbers import NO_NUMBER, Numeral, is_code, readings
 from nbstore.reading.rows import PLAIN, Row, listing, quote, sample
 from nbstore.reading.sources import Source
 from nbstore.records import TEXT, Kind

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from nbstore.errors import InputError
+from nbstore.numerals import as_whole
 from nbstore.reading.cells import (
     ONLY_EMPTY,
     at,
@@ -14,7 +15,7 @@ from nbstore.reading.cells import (
     to_cell,
     to_content,
 )
-from nbstore.reading.numbers import NumberColumn, Numeral, as_whole
+from nbstore.reading.numbers import NumberColumn, Numeral
 from nbstore.reading.options import ReadOptions
 from nbstore.reading.rows import PLAIN, Expected, Lookahead, Row
 from nbstore.reading.sources import Source

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 
 from nbstore import limits
 from nbstore.errors import InputError, LimitError
+from nbstore.numerals import as_whole
 from nbstore.reading.rows import quote
 
 NO_NUMBER = frozenset({"na", "n/a", "#n/a", "nan", "null"})
@@ -13,9 +14,6 @@ NO_NUMBER = frozenset({"na", "n/a", "#n/a", "nan", "null"})
 
 _MARKS = {".": "point", ",": "comma"}
 _TOO_LARGE = float(10**limits.NUMBER_DIGITS)
-_ZERO_FRACTION = re.compile(r"(-?(?:0|[1-9][0-9]*))([.,])0*")
-_COMMA_FRACTION = re.compile(r"-?[0-9]+,[0-9]+")
-_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
 class Numeral(str):
@@ -66,24 +64,6 @@ def shown_mark(cells: Iterable[str]) -> str | None:
 def is_code(cell: str) -> bool:
     """Whether a number is padded with zeros, as 007 is."""
     return cell[0] == "0" and cell[1:2].isdigit()
-
-
-def as_whole(value: str, mark: str | None = ".") -> str:
-    """`7` for `7.0` or `7,00`, as data frames and spreadsheets write it; else the value as it is.
-
-    `7.000` may be thousands, so it is 7 only where the point is known as the decimal `mark`.
-    """
-    found = _ZERO_FRACTION.fullmatch(value)
-    if not found or (found[2] != mark and _THOUSANDS.fullmatch(value)):
-        return value
-    return "0" if found[1] == "-0" else found[1]
-
-
-def with_point(value: str, mark: str | None) -> str:
-    """`2.5` for `2,5`. Every digit stays, since version 3.10 is not version 3.1."""
-    if _COMMA_FRACTION.fullmatch(value) and (mark == "," or not _THOUSANDS.fullmatch(value)):
-        return value.replace(",", ".")
-    return value
 
 
 class NumberColumn:

@@ -6,6 +6,7 @@ from itertools import count as count_from
 
 from nbstore import limits
 from nbstore.errors import BelowZeroError, ConflictError, LimitError
+from nbstore.numerals import as_whole
 from nbstore.storage.class_outline import Attribute, Class, Moments, Outline, Pair, Totals
 from nbstore.storage.feature_write import FeatureWrite, Stored
 from nbstore.storage.models import ModelRow
@@ -118,8 +119,9 @@ def _pool_numbers(outline: Outline) -> None:
 def _check_spellings(outline: Outline) -> None:
     spellings: dict[str, str] = {}
     for label in outline.classes:
-        if (other := spellings.setdefault(label.casefold(), label)) != label:
+        if (other := spellings.setdefault(as_whole(label).casefold(), label)) != label:
+            what = "case" if other.casefold() == label.casefold() else "a fraction of zero"
             raise ConflictError(
-                f"The labels {other!r} and {label!r} differ only in case; use one spelling, or"
+                f"The labels {other!r} and {label!r} differ only in {what}; use one spelling, or"
                 " make one an alias of the other with `nbstore configure --rename-label`."
             )

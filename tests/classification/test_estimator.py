@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import load_iris
 from sklearn.feature_extraction.text import CountVectorizer
@@ -11,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 from nbstore.errors import ConflictError
 from nbstore.sklearn import NaiveBayes
-from support import messages
+from support import dump, messages
 
 TEXTS, LABELS = map(list, zip(*messages(200), strict=True))
 
@@ -37,6 +38,24 @@ def test_in_a_pipeline_on_numbers():
 def test_an_array_of_whole_numbers_holds_measurements():
     model = NaiveBayes(alpha=np.int64(1)).fit([[1], [2], [3], [101], [102]], [0, 0, 0, 1, 1])
     assert model.predict([[104], [0]]).tolist() == [1, 0]
+
+
+def test_whole_numbers_are_one_class_whatever_their_type(store, db):
+    store.classifier().ingest([("red", 0), ("green", 2)])
+    model = NaiveBayes(db=db).partial_fit(["red", "blue"], np.array([0.0, 1.0]))
+    assert store.classifier().describe()["classes"] == {"0": 2, "1": 1, "2": 1}
+    assert model.predict(["blue", "green"]).tolist() == [1, 2]
+
+
+def test_a_data_frame_and_its_csv_give_the_same_counts(store, db, tmp_path):
+    frame = pd.DataFrame(
+        {"colour": ["red", None, "blue"], "doors": [2, 4, None], "size": [1.5, None, 2.25]}
+    )
+    labels = pd.Series([0, 1, 1], dtype="Int64")
+    NaiveBayes(db=db, model="frame").fit(frame, labels)
+    frame.assign(label=labels).to_csv(tmp_path / "saved.csv")
+    store.classifier("file").ingest_files(tmp_path / "saved.csv")
+    assert dump(db, classifier="frame") == dump(db, classifier="file")
 
 
 def test_grid_search_and_pickling():

@@ -65,6 +65,14 @@ def test_a_relabelling_survives_a_failure_between_two_rows_of_its_id(cli):
     assert classes(cli) == {"y": 60, "z": 1}
 
 
+def test_an_id_or_a_label_typed_as_a_data_frame_wrote_it(cli):
+    export(cli, "7.0,red,0.0", "8.0,blue,1.0", "9.0,green,1.0")
+    assert "'1' and '1.0'" in cli("relabel", "--id=7.0", "1.0", code=1).err
+    cli("relabel", "--id=7.0", "1")
+    cli("forget", "--id=8.0", "--id=8")
+    assert classes(cli) == {"1": 2}
+
+
 def test_forgetting_by_id_and_by_file(cli, db):
     export(cli, "1,red,a", "2,blue,b", "3,green,c")
     assert "'9'" in cli("forget", "--id=1", "--id=9", code=1).err

@@ -4,6 +4,7 @@ from decimal import Decimal
 from itertools import count, islice
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from nbstore import limits
@@ -70,30 +71,26 @@ def test_numpy_times_arrays_and_masks():
     assert record == Record({"a": "2024-01-31 12:00:00", "b": "p, q"}, "1")
 
 
-def like_pandas(kind, **methods):
-    """The readers know the types of pandas by name, so it need not be installed."""
-    return type(kind, (), methods)()
-
-
-@pytest.mark.parametrize("gap", [None, float("nan"), np.float32("nan"), like_pandas("NAType")])
+@pytest.mark.parametrize("gap", [None, float("nan"), np.float32("nan"), pd.NA, pd.NaT])
 def test_a_gap_in_a_column_of_texts_is_an_empty_text(gap):
     assert list(records([(gap, "a")])) == [Record({}, "a")]
     assert query_values(gap, TEXT) == {}
 
 
 def test_a_row_of_a_data_frame_is_a_mapping():
-    cells = {"colour": like_pandas("Interval", __str__=lambda _: "(0, 5]"), "size": 2.5}
-    row = like_pandas("Series", items=lambda _: cells.items())
+    row = pd.DataFrame({"colour": pd.cut([3], [0, 5]), "size": [2.5]}).iloc[0]
     assert query_values(row, TABLE) == {"colour": "(0, 5]", "size": "2.5"}
     assert list(records([(row, "a")])) == [Record({"colour": "(0, 5]", "size": "2.5"}, "a")]
 
 
-def test_a_whole_data_frame_is_refused_with_what_to_give():
-    frame = like_pandas("DataFrame", __iter__=lambda _: iter(["text", "label"]))
+def test_a_whole_data_frame_is_refused_with_what_to_give(store):
+    frame = pd.DataFrame({"text": ["red"], "label": ["a"]})
     with pytest.raises(InputError, match=r"zip\(df\.text, df\.label\)"):
         records(frame)
     with pytest.raises(InputError, match="to_dict"):
         query_values(frame, TEXT)
+    with pytest.raises(InputError, match="to_dict"):
+        store.classifier().classify_many(frame)
 
 
 def test_a_text_goes_to_the_only_text_attribute():

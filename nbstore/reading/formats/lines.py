@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from nbstore.errors import InputError
-from nbstore.reading.numbers import as_whole
+from nbstore.numerals import as_whole
 from nbstore.reading.rows import PLAIN, Row, listing, locate
 from nbstore.reading.streams import Lines
 

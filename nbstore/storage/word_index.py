@@ -45,15 +45,16 @@ class WordIndex:
 
     def find(self, keys: Mapping[str, Iterable[str]]) -> dict[str, list[str]]:
         """For each word, all that is stored under any of the keys given for it."""
-        dialect = self._tx.dialect
-        rows = self._tx.rows(
-            f"""SELECT asked.key, (
-                    SELECT {dialect.join_text}(i.words, ' ')
-                    FROM {dialect.each("asked.value")} AS k {self._probe()})
-                FROM {dialect.each(":keys")} AS asked""",
-            model=self._model_id,
-            keys=to_json({word: dict.fromkeys(its_keys, 0) for word, its_keys in keys.items()}),
-        )
+        asked = {word: dict.fromkeys(its_keys, 0) for word, its_keys in keys.items()}
+        if len(asked) == 1:  # unpacking JSON within JSON would take a third of the time
+            [(word, its_keys)] = asked.items()
+            sql = self._stored_under(":keys")
+            [(found,)] = self._tx.rows(sql, model=self._model_id, keys=to_json(its_keys))
+            rows = [(word, found)]
+        else:
+            sql = f"""SELECT asked.key, ({self._stored_under("asked.value")})
+                      FROM {self._tx.dialect.each(":keys")} AS asked"""
+            rows = self._tx.rows(sql, model=self._model_id, keys=to_json(asked))
         return {word: found.split(" ") if found else [] for word, found in rows}
 
     def add(self, words: Collection[str]) -> None:
@@ -105,6 +106,11 @@ class WordIndex:
             model=self._model_id,
             entries=to_json(entries),
         )
+
+    def _stored_under(self, keys: str) -> str:
+        dialect = self._tx.dialect
+        source = f"{dialect.each(keys)} AS k {self._probe()}"
+        return f"SELECT {dialect.join_text}(i.words, ' ') FROM {source}"
 
     def _probe(self) -> str:
         return self._tx.dialect.probe("nb_word_index", "i", "i.model_id = :model AND i.key = k.key")

@@ -57,6 +57,13 @@ def test_index_and_edits2_find_what_a_plain_corrector_finds(taught, shared_store
     agree()
 
 
+def test_a_word_alone_is_answered_as_in_a_batch(taught):
+    lexicon, words = taught("garden photograph привет"), ["gardn", "fotograf", "превет", "qqqqqq"]
+    alone = [lexicon.suggest(word) for word in words]
+    assert [offered(each) for each in alone] == [["garden"], ["photograph"], ["привет"], []]
+    assert alone == lexicon.suggest_many(words)
+
+
 def test_a_transposed_pair_may_be_edited_again(taught, shared_store):
     lexicon = shared_store.lexicon(taught("abc").name, error_model="distance")
     [found] = lexicon.suggest("ca").suggestions

@@ -76,7 +76,7 @@ class Feeds:
         def read_other(roles: Columns, path: Path) -> Iterator[Record]:
             return read_records(source.alike(path), roles)
 
-        earlier = earlier_columns(with_columns(settings, columns))
+        earlier = earlier_columns(with_columns(settings, columns)) if source.path else []
         options = replace(self.options, extractor=extractor)
         return Feed(
             writer=replace(self.writer, settle=partial(settle, options, columns)),

@@ -64,23 +64,28 @@ class FeatureWrite:
         return Stored(rows, {a: len(features) for a, features in known.items()})
 
     def _classes_by_feature(self) -> dict[int, dict[str, str]]:
-        """The ids of the classes that have each feature, between spaces.
+        """The ids, between spaces, of at least the written classes that have each known feature.
 
         One pass in key order: in a large table, looking rows up class by class takes twice as long.
         """
         dialect = self._tx.dialect
         known: dict[int, dict[str, str]] = {attribute_id: {} for attribute_id in self._distinct}
         asked = {a: dict.fromkeys(sorted(features), 0) for a, features in self._distinct.items()}
+        rows = f"nb_counts n WHERE {_SAME_FEATURE.format('n')}"
+        ids = f"{dialect.join_text}(CAST(n.class_id AS text), ' ')"
+        lookup = f"SELECT ' ' || {ids} || ' ' FROM {rows}"
+        first_class, *other_classes = {class_id for _, class_id in self._features}
+        if not other_classes:  # as for one document: two probes beat reading every class's row
+            lookup = f"SELECT coalesce(({lookup} AND n.class_id = :only), '') FROM {rows} LIMIT 1"
         for attribute_id, feature, classes in self._tx.rows(
             f"""SELECT * FROM (
-                    SELECT CAST(a.key AS integer), f.key, (
-                        SELECT ' ' || {dialect.join_text}(CAST(n.class_id AS text), ' ') || ' '
-                        FROM nb_counts n WHERE {_SAME_FEATURE.format("n")}) AS classes
+                    SELECT CAST(a.key AS integer), f.key, ({lookup}) AS classes
                     FROM {dialect.each(":features")} a CROSS JOIN {dialect.each("a.value")} f
                     LIMIT :all OFFSET 0
                 ) asked WHERE classes IS NOT NULL""",
             model=self._model_id,
             features=to_json(asked),
+            only=first_class,
             all=sum(map(len, asked.values())),  # a limit keeps the lookup from being run twice
         ):
             known[attribute_id][feature] = classes

@@ -175,12 +175,18 @@ def check(
             for misspelling in checker.check(read_text(path, encoding), accept=accept, top=top)
         ]
     if list_unknown:
-        for word in sorted({fold(misspelling.word) for _, misspelling in found}):
-            print(word)
+        _print_words(sorted({fold(misspelling.word) for _, misspelling in found}), format_)
     elif found:
         _print_misspellings(found, format_)
         say(f"{plural(len(found), 'unknown word')}.")
         raise typer.Exit(MISSPELT)
+
+
+def _print_words(words: list[str], format_: opt.Format) -> None:
+    if format_ is opt.Format.table:
+        sys.stdout.writelines(f"{word}\n" for word in words)
+    else:
+        print_rows(({"word": word} for word in words), format_)
 
 
 def _print_misspellings(found: list[tuple[str, Misspelling]], format_: opt.Format) -> None:

@@ -10,7 +10,7 @@ from nbstore.spelling.prose import Token
 from nbstore.spelling.ranking import Ranker, Ranking
 from nbstore.spelling.results import Change, Correction, Misspelling, Suggestion, Suggestions
 from nbstore.spelling.snapshot import Snapshot
-from nbstore.spelling.words import batched, fold, is_word
+from nbstore.spelling.words import batched, fold, is_word, unpointed
 
 _COMPOUND = 1.5
 """How much likelier an unknown word is to be right, in ln, between hyphens or underscores."""
@@ -34,7 +34,7 @@ class Corrector:
         def answer(text: str, word: str) -> Suggestions:
             if word not in usable:
                 return Suggestions(text, "skipped", [])
-            if word not in rankings:
+            if word not in rankings or rankings[word].is_capitalised_candidate(text.strip()):
                 return Suggestions(text, "known", [Suggestion(text.strip(), 1.0, 0)])
             found = rankings[word].suggestions(top, like=text.strip())
             is_sure = found and found[0].probability >= threshold
@@ -67,7 +67,7 @@ class Corrector:
             for best in ranking.suggestions(1, like=token.text):
                 # A word of which no letter stays is most likely in another alphabet.
                 is_related = best.distance < len(token.word)
-                if best.probability >= threshold and is_related and best.word != token.text:
+                if best.probability >= threshold and is_related:
                     change = Change(token.start, token.end, token.text, best.word, best.probability)
                     changes[token.source].append(change)
         return [Correction(_applied(text, changes[text]), changes[text]) for text in texts]
@@ -75,14 +75,10 @@ class Corrector:
     def unknown(self, words: Collection[str], accepted: Collection[str] = ()) -> set[str]:
         """`garden's` and `l'école` need not be listed: it is enough that their stems are."""
         unknown = {word for word in words if word not in accepted} - self._snapshot.known(words)
-        stems = {
-            word: {part for part in word.split("'") if len(part) > _LONGEST_CLITIC}
-            for word in unknown
-            if "'" in word
-        }
+        stems = {word: its_own for word in unknown if (its_own := _stems(word))}
         if stems:
             known = self._snapshot.known(chain.from_iterable(stems.values())).union(accepted)
-            derived = {word for word, its_own in stems.items() if its_own and its_own <= known}
+            derived = {word for word, its_own in stems.items() if its_own <= known}
             # `did'nt` has a known stem too, but its apostrophe is a letter early.
             moved = {word: _APOSTROPHE_AND_LETTER.sub(r"\1'", word) for word in derived}
             meant = self._snapshot.known(moved.values())
@@ -113,7 +109,8 @@ class Corrector:
             if not query:
                 rankings = self._allowing_for_names(tokens, rankings)
             for token, ranking in zip(tokens, rankings, strict=True):
-                yield token, ranking.doubted(_COMPOUND * _is_in_compound(token))
+                if not ranking.is_capitalised_candidate(token.text):
+                    yield token, ranking.doubted(_COMPOUND * _is_in_compound(token))
 
     def _allowing_for_names(self, tokens: list[Token], rankings: list[Ranking]) -> list[Ranking]:
         rivals = {
@@ -128,6 +125,12 @@ class Corrector:
             for number, rival in rivals.items()
         }
         return [ranking.doubted(doubts.get(number, 0.0)) for number, ranking in enumerate(rankings)]
+
+
+def _stems(word: str) -> set[str]:
+    if "'" in word:
+        return {part for part in word.split("'") if len(part) > _LONGEST_CLITIC}
+    return {unpointed(word)} - {word}
 
 
 def _is_in_compound(token: Token) -> bool:

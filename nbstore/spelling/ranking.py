@@ -31,6 +31,10 @@ class Ranking:
         # The sort is stable, so ties stay in code-point order.
         return sorted(sorted(self.scores), key=self.scores.__getitem__, reverse=True)[:top]
 
+    def is_capitalised_candidate(self, text: str) -> bool:
+        """Capitals may not lower to the word that they stand for: STRASSE, ΔΡΟΜΟΣ, Işık."""
+        return text[0].isupper() and any(restyle(each, text) == text for each in self.scores)
+
     def suggestions(self, top: int, like: str) -> list[Suggestion]:
         """The best candidates with their posterior probabilities, styled as `like` is."""
         if not (best := self.best(top)):

@@ -27,6 +27,8 @@ WORD = rf"{_LETTERS}(?:['’\u200c\u200d]{_LETTERS})*+"
 BREAK = "|"
 
 _LIGATURE = re.compile("[ﬀ-ﬆ]")  # as in text copied from a PDF
+_UNSTRESSED_GREEK = str.maketrans("ΆΈΉΊΌΎΏ", "ΑΕΗΙΟΥΩ")
+_READING_AID = regex.compile(r"(?<=\p{Cyrillic})\u0301|(?<=[\p{Hebrew}\p{Arabic}])\p{Mn}++")
 _WHOLE_WORD = regex.compile(WORD, regex.V1).fullmatch
 
 # Words with only spaces between them. Letters that touch a digit are a code, not a word.
@@ -76,12 +78,24 @@ def restyle(word: str, like: str) -> str:
     if "’" in like:
         word = word.replace("'", "’")
     if len(like) > 1 and like.isupper():
-        return (word.replace("i", "İ") if "İ" in like else word).upper()
+        return _in_capitals(word, like)
     # As far as they agree, what was typed stays: McDonlad gives McDonald.
     alike = sum(1 for _ in takewhile(bool, map(eq, map(fold, like), word)))
     if alike:
         return like[:alike] + word[alike:]
     return word.capitalize() if like[:1].isupper() else word
+
+
+def _in_capitals(word: str, like: str) -> str:
+    capitals = (word.replace("i", "İ") if "İ" in like else word).upper()
+    # Greek in capitals is written without its stress marks.
+    is_stressed = like != like.translate(_UNSTRESSED_GREEK)
+    return capitals if is_stressed else capitals.translate(_UNSTRESSED_GREEK)
+
+
+def unpointed(word: str) -> str:
+    """Without the marks that only help a reader: Russian stress, Hebrew and Arabic vowels."""
+    return word if word.isascii() else _READING_AID.sub("", word)
 
 
 def strings(texts: str | Iterable[str]) -> Iterator[str]:

@@ -133,6 +133,8 @@ def test_a_teams_list_is_seeded_used_and_never_stored(cli, garden):
     before = cli("dump").out
     unknown = cli("check", "a.md", "--list-unknown").out
     assert unknown == "blarg\nzorp\nzorp's\n"
+    rows = cli("check", "a.md", "--list-unknown", "--format", "jsonl").rows
+    assert rows == [{"word": word} for word in ("blarg", "zorp", "zorp's")]
     write("words.txt", "# not blarg\nZorp\n")
     assert cli("check", "a.md", "--words", "words.txt", code=3).out == "a.md:1:19: blarg\n"
     write("words.txt", unknown)

@@ -34,6 +34,7 @@ from nbstore.errors import SettingError
         ("we didn't go", "we didnt go", "we didn't go"),
         ("привет мир", "Превет, мир!", "Привет, мир!"),
         ("ο δρόμος", "ο δρομος", "ο δρόμος"),
+        ("δρόμος", "ΔΡΟΜΜΟΣ", "ΔΡΟΜΟΣ"),
         ("हिन्दी भाषा", "हिन्दि भाषा", "हिन्दी भाषा"),
     ],
 )
@@ -140,6 +141,24 @@ def test_a_g_that_is_dropped_on_purpose_stays(english):
 def test_a_misplaced_apostrophe_is_found(taught):
     [found] = taught("we did, we didn't").check("we did'nt, did's")
     assert (found.word, found.suggestions[0].word) == ("did'nt", "didn't")
+
+
+@pytest.mark.parametrize(
+    ("word", "written"),
+    [
+        ("δρόμος", "ΔΡΟΜΟΣ"),
+        ("straße", "STRASSE"),
+        ("ışık", "Işık"),
+        ("сказал", "сказа́л"),
+        ("مرحبا", "مرحباً"),
+        ("שלום", "שָׁלוֹם"),
+    ],
+)
+def test_another_right_way_to_write_a_word_is_known(taught, word, written):
+    lexicon = taught(word)
+    assert lexicon.correct(written, threshold=0) == written
+    assert lexicon.check(written) == []
+    assert lexicon.suggest(written).status == "known"
 
 
 def test_a_ligature_is_its_letters(taught):

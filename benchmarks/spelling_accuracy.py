@@ -5,6 +5,7 @@
 DATA is the folder of data sets, which docs/development.md describes.
 """
 
+import gzip
 import random
 import re
 import sys
@@ -18,6 +19,7 @@ from nbstore.spelling import prose
 Pairs = list[tuple[str, str]]
 
 _TAGGED = re.compile(r"<ERR targ=([^>]*)> (.*?) </ERR>")
+_SENDER = re.compile(r"From: \S+ \(([A-Z][a-z]+) ([A-Z][a-z]+)\)")
 
 
 def read_pairs(path: Path) -> Pairs:
@@ -44,6 +46,21 @@ def false_alarms(lexicon: nbstore.Lexicon, texts: list[str]) -> tuple[int, int]:
     """How many words of clean prose `correct` alters, and how many there are outside code."""
     altered = sum(len(correction.changes) for correction in lexicon.corrections(texts))
     return altered, sum(1 for text in texts for _ in prose.tokens(text))
+
+
+def unlisted_names(lexicon: nbstore.Lexicon, newsgroups: Path) -> list[str]:
+    """The first and last names of the messages' senders that the lexicon lacks."""
+    senders = _SENDER.findall(gzip.decompress(newsgroups.read_bytes()).decode())
+    answers = lexicon.suggest_many(sorted({name for sender in senders for name in sender}), top=1)
+    return [answer.word for answer in answers if answer.status != "known"]
+
+
+def as_openings(lexicon: nbstore.Lexicon, pairs: Pairs) -> float:
+    """How often the first word comes back as the second, opening a sentence that gives no hint."""
+    sentence = "{} went home.".format
+    corrections = lexicon.corrections([sentence(given.capitalize()) for given, _ in pairs])
+    expected = [sentence(right.capitalize()) for _, right in pairs]
+    return sum(c.text == text for c, text in zip(corrections, expected, strict=True)) / len(pairs)
 
 
 def holbrook(lexicon: nbstore.Lexicon, path: Path, *, context: bool) -> tuple[int, int]:
@@ -109,6 +126,10 @@ def main(data: Path) -> None:
         notes.append(f"READMEs: {altered / total:.2%} of {total:,} words altered")
         mended, precision = mending(english, tests[1])
         notes.append(f"norvig2: {mended:.1%} mended, at a precision of {precision:.1%}")
+        names = unlisted_names(english, data.parent / "text/20news/test.csv.gz")
+        kept = as_openings(english, [(name, name) for name in names])
+        notes.append(f"Opening a sentence: {1 - kept:.1%} of {len(names):,} unlisted names altered")
+        notes.append(f"Opening a sentence: {as_openings(english, tests[1]):.1%} of norvig2 mended")
 
         for title, lexicon in (("big.txt", big), ("English list", english)):
             lexicon.ingest_files(data / "typos-train.tsv", typos=True)

@@ -44,6 +44,12 @@ def test_technical_prose_is_left_alone(english, measures):
     assert altered / total <= 0.003
 
 
+def test_few_names_that_open_a_sentence_are_altered(english, data, measures):
+    names = measures.unlisted_names(english, data / "text/20news/test.csv.gz")
+    assert len(names) > 500
+    assert measures.as_openings(english, [(name, name) for name in names]) >= 0.98
+
+
 def test_most_misspellings_are_mended_and_few_wrongly(english, measures, norvig):
     mended, precision = measures.mending(english, norvig[1])
     assert mended > 0.6

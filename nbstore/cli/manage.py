@@ -9,7 +9,7 @@ import typer
 from nbstore.cli import options as opt
 from nbstore.cli.classifier_options import Scoring, pairs
 from nbstore.cli.output import print_jsonl, print_rows, printable, say
-from nbstore.cli.spelling import Candidates, ErrorModel, MinCount, Threshold
+from nbstore.cli.spelling import Settings
 from nbstore.errors import SettingError
 
 if TYPE_CHECKING:
@@ -64,6 +64,7 @@ def _facts(about: dict[str, Any]) -> Iterator[dict[str, str]]:
 
 def configure(
     scoring: Scoring,
+    spelling: Settings,
     renamings: Annotated[
         list[str] | None,
         typer.Option(
@@ -73,19 +74,13 @@ def configure(
     reset: Annotated[
         bool, typer.Option("--reset", help="Return smoothing, alphas and temperature to default.")
     ] = False,
-    candidates: Candidates = None,
-    error_model: ErrorModel = None,
-    min_count: MinCount = None,
-    threshold: Threshold = None,
     model: opt.ModelName = opt.DEFAULT,
     lexicon: opt.LexiconName = opt.DEFAULT,
     db: opt.Db = opt.DEFAULT_DB,
 ) -> None:
     """Store the settings that a classifier's or a lexicon's queries use."""
-    of_classifier = bool(renamings or reset) or any(
-        value is not None for value in vars(scoring).values()
-    )
-    of_lexicon = any(each is not None for each in (candidates, error_model, min_count, threshold))
+    of_classifier = bool(renamings or reset) or scoring != Scoring()
+    of_lexicon = spelling != Settings()
     if of_classifier == of_lexicon:
         raise typer.BadParameter("give settings of either a classifier or a lexicon")
     if (lexicon if of_classifier else model) != opt.DEFAULT:
@@ -96,12 +91,7 @@ def configure(
             labels = pairs(renamings, "--rename-label", last_sign=True)
             store.classifier(model).configure(reset=reset, rename_labels=labels, **vars(scoring))
         else:
-            store.lexicon(lexicon).configure(
-                candidates=candidates,
-                error_model=error_model,
-                min_count=min_count,
-                threshold=threshold,
-            )
+            store.lexicon(lexicon).configure(**vars(spelling))
     say("Stored.")
 
 

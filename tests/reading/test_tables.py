@@ -24,7 +24,7 @@ SAVED = {
     "clean": CLEAN,
     "utf-8 mark": CLEAN.encode("utf-8-sig"),
     "utf-16 mark": CLEAN.replace(",", "\t").encode("utf-16"),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN.rstrip(),
@@ -132,7 +132,7 @@ def test_long_fields_nuls_and_odd_labels_are_kept(pairs):
         ("spam,win a prize\n", "has only the row 'spam', 'win a prize'"),
         (b"label,text\na,x\nb,caf\xe9\n", "in.csv, line 3: this is not UTF-8 text.*--encoding"),
         ("label,text\na,x\n".encode("utf-16-le"), "in.csv is full of NUL.*--encoding"),
-        (gzip.compress(CLEAN.encode())[:-9], "in.csv is a damaged or cut-off gzip file"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "in.csv is a damaged or cut-off gzip file"),
     ],
 )
 def test_a_fault_is_named_with_its_place(pairs, content, message):

@@ -62,10 +62,6 @@ class Comparison:
         self.origins = [m for m in matches if m is not self.own and self._could_be_origin(m)]
         """The other entries that the file is a copy or a renaming of."""
 
-    @property
-    def best_origin(self) -> Match | None:
-        return max(self.origins, key=lambda match: (match.records, match.is_whole), default=None)
-
     def was_moved(self, match: Match) -> bool:
         """Whether the entry's records have left its path, rather than been copied from it."""
         if not match.is_whole:

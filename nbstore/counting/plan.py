@@ -81,42 +81,41 @@ class Plan:
 
     def _start_over(self, own: Match | None) -> Match | None:
         """The file is new to its path, or has changed. It may still come from another entry's."""
-        origin = self._file.best_origin
-        if origin and origin.file.options != self._feed.options:
-            self._replace_or_refuse(origin, _other_options(origin))
-            origin = None
-        elif not origin and (earlier := self._origin_by_earlier_columns()):
-            self._replace_or_refuse(
-                earlier, f"was ingested as {earlier.file.path}, with other columns"
-            )
-        if not own:
-            return origin
-        if origin and origin.records > own.records and self._file.was_moved(origin):
+        origins = [m for m in self._file.origins if m.file.options == self._feed.options]
+        origin = max(origins, key=lambda match: (match.records, match.is_whole), default=None)
+        if own and origin and origin.records > own.records and self._file.was_moved(origin):
             self.retired = own.file  # rotated onto this path, rather than an old copy of it
             return origin
-        self._supersede(own)
-        return None if self._file.has_ids else origin
+        if own:
+            self._supersede(own)
+        if not origin:
+            for other in self._file.origins or self._origins_by_earlier_columns():
+                self._settle_with(other, is_known=bool(own))
+        return None if own and self._file.has_ids else origin
 
-    def _origin_by_earlier_columns(self) -> Match | None:
+    def _origins_by_earlier_columns(self) -> list[Match]:
         """Other columns give other records, which would pass for those of a new file."""
         for read in self._feed.earlier_readings:
             try:
-                feed = replace(self._feed, read=partial(read, self._path))
-                then = Comparison(feed, self._path)
+                then = Comparison(replace(self._feed, read=partial(read, self._path)), self._path)
             except InputError:
                 continue
-            if then.best_origin and not (then.has_ids and self._file.has_ids):
+            if then.origins and not (then.has_ids and self._file.has_ids):
                 self.basis.include(then)
-                return then.best_origin
-        return None
+                return then.origins
+        return []
 
     def _supersede(self, own: Match) -> None:
-        if own.file.options != self._feed.options:
-            self._replace_or_refuse(own, _other_options(own))
-        elif self._may_wait:
+        if self._may_wait:
             raise Postponed
-        elif self._if_changed == "replace":
+        if self._if_changed == "replace":
             self._replace(own)
+        elif own.file.options != self._feed.options:
+            raise FileChangedError(
+                f"{self._feed.name} was ingested with another label or other options"
+                f" ({json.dumps(own.file.options, ensure_ascii=False)}); use --if-changed replace"
+                " to count it this way instead."
+            )
         elif self._file.has_ids and own.file.has_ids:  # they tell new from old: just read again
             self.removed.append(own.file)
             self.cut_id = own.cut_id
@@ -129,22 +128,24 @@ class Plan:
                 " --if-changed add if it is a new export."
             )
 
-    def _replace_or_refuse(self, old: Match, difference: str) -> None:
-        """The same rows were counted in another way, so they cannot also be added in this one."""
+    def _settle_with(self, other: Match, *, is_known: bool) -> None:
+        """Another entry has the same rows, counted in another way, so they cannot just be added.
+
+        One that has more rows than the file is never replaced by it, as those would be lost.
+        """
+        if is_known and not other.is_whole:
+            return  # they were counted for both files, and that one can be replaced in its turn
         if self._may_wait:
             raise Postponed
-        if self._if_changed != "replace":
+        if self._if_changed != "replace" or not other.is_whole:
+            target = "them" if other.is_whole else "that file"
             raise FileChangedError(
-                f"{self._feed.name} {difference}; use --if-changed replace to count it this way"
-                " instead."
+                f"{self._feed.name} repeats the rows of {other.file.path}, which was ingested with"
+                " another label, other columns or other options; use --if-changed replace to count"
+                f" {target} this way instead."
             )
-        self._replace(old)
+        self._replace(other)
 
     def _replace(self, old: Match) -> None:
         self.removed.append(old.file)
         self.replaces = True
-
-
-def _other_options(old: Match) -> str:
-    options = json.dumps(old.file.options, ensure_ascii=False)
-    return f"was ingested with another label or other options ({options})"

@@ -215,9 +215,46 @@ def test_a_file_under_a_new_name_after_the_roles_have_changed(
     others = ["other.csv"] if is_changed_first else []
     if others:
         cli("ingest", *others, change)
-    assert "old.csv, with other columns" in cli("ingest", "new.csv", change, code=1).err
+    assert "old.csv, which was ingested with" in cli("ingest", "new.csv", change, code=1).err
     cli("ingest", "new.csv", change, "--if-changed=replace")
     cli("ingest", "new.csv", *others, change, "--model=fresh")
+    assert dump(db, classifier="default") == dump(db, classifier="fresh")
+
+
+def export(name, rows):
+    Path(name).write_text(as_csv([(*row, "x") for row in rows], "text,label,z\n"))
+
+
+in_two_ways = pytest.mark.parametrize(
+    ("before", "after"), [([], ["--category=z"]), (["--label=a"], ["--label=b"])]
+)
+
+
+@in_two_ways
+def test_counting_shared_rows_another_way_loses_none_and_doubles_none(cli, db, before, after):
+    for name, rows in {"january.csv": ROWS[:100], "year.csv": ROWS, "copy.csv": ROWS}.items():
+        export(name, rows)
+        cli("ingest", name, *before)
+    replacing = [*after, "--if-changed=replace"]
+    export("backup.csv", ROWS[:100])
+    assert "count that file" in cli("ingest", "backup.csv", *replacing, code=1).err
+    assert cli("info", "--format=jsonl").rows[0]["records"] == 300
+
+    export("third.csv", ROWS)
+    cli("ingest", "third.csv", *replacing)
+    cli("ingest", "year.csv", *after, "--model=fresh")
+    assert dump(db, classifier="default") == dump(db, classifier="fresh")
+
+
+@in_two_ways
+def test_replacing_a_file_leaves_a_longer_one_alone(cli, db, before, after):
+    for name, rows in {"january.csv": ROWS[:100], "year.csv": ROWS}.items():
+        export(name, rows)
+        cli("ingest", name, *before)
+    cli("ingest", "january.csv", *after, "--if-changed=replace")
+    assert cli("info", "--format=jsonl").rows[0]["records"] == 100 + 300
+    cli("ingest", "year.csv", *after, "--if-changed=replace")
+    cli("ingest", "year.csv", *after, "--model=fresh")
     assert dump(db, classifier="default") == dump(db, classifier="fresh")
 
 

@@ -19,7 +19,7 @@ from pathlib import Path
 import webencodings
 
 from nbstore import limits
-from nbstore.reading.rows import PLAIN, Row, locate, too_long
+from nbstore.reading.rows import PLAIN, Lookahead, Row, locate, too_long
 from nbstore.reading.streams import CHUNK
 from nbstore.text import clean, digest, readable_path
 
@@ -48,16 +48,23 @@ def recognise(head: bytes) -> str | None:
 def read_rows(name: str, chunks: Iterable[bytes], kind: str, path: Path | None) -> Iterator[Row]:
     file = readable_path(path) if path else None
     if kind == "mail":
-        yield from _row("", _message(name, _lines(chunks)), file)
+        if row := _row("", _message(name, _lines(chunks))):
+            row.document = file
+            yield row
         return
-    for number, lines in groupby(_numbered(_lines(chunks)), key=lambda pair: pair[0]):
-        place = f"message {number}"
-        message = _message(locate(name, place), (line for _, line in lines))
-        if message.stops_in_header:  # It is still being delivered, and cannot be told again yet.
-            continue
-        # One that was read half-written has another id once it is whole, but the same slot.
-        slot = f"{number} {digest(message.id)}"
-        yield from _row(place, message, f"{file}{os.sep}{slot}" if file and message.id else None)
+    messages = Lookahead(
+        (number, _message(locate(name, f"message {number}"), (line for _, line in lines)))
+        for number, lines in groupby(_numbered(_lines(chunks)), key=lambda pair: pair[0])
+    )
+    for number, message in messages:
+        if file and message.stops_in_header and not any(messages.peek()):
+            return  # It is being delivered, and has too little yet to be known again by.
+        if row := _row(f"message {number}", message):
+            if file and message.id:
+                # One that was read half-written has another id once it is whole, but this slot.
+                header = row.cells[0].partition("\n\n")[0]
+                row.document = f"{file}{os.sep}{number} {digest(header)}"
+            yield row
 
 
 def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
@@ -96,10 +103,9 @@ def _message(where: str, lines: Iterable[bytes]) -> "_Message":
     return message
 
 
-def _row(place: str, message: "_Message", document: str | None) -> Iterator[Row]:
-    """The row of a message, unless it is empty."""
-    if text := clean(message.text()).strip():
-        yield Row(place, PLAIN, [text], id=_identify(message, text), document=document)
+def _row(place: str, message: "_Message") -> Row | None:
+    text = clean(message.text()).strip()
+    return Row(place, PLAIN, [text], id=_identify(message, text)) if text else None
 
 
 def _identify(message: "_Message", text: str) -> str:

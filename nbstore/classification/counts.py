@@ -10,6 +10,7 @@ from nbstore.classification.options import (
 )
 from nbstore.counting.writer import Change
 from nbstore.errors import ConflictError, NotFoundError, SettingError
+from nbstore.numerals import as_whole
 from nbstore.storage import class_counts, class_scan
 from nbstore.storage.class_outline import Outline
 from nbstore.storage.models import ModelRow, Settings
@@ -65,12 +66,14 @@ def rename_labels(change: Change, renamings: Mapping[str, str]) -> None:
 
 def _rename_label(change: Change, old: str, new: str) -> None:
     """Merge one class into another, in counts and receipts alike, and remember the alias."""
+    classes = Outline.read(change.tx, change.model.id).classes
+    if old not in classes and as_whole(old) != new:
+        old = as_whole(old)  # as it is read from a file
     aliases = {
         alias: new if target == old else target
         for alias, target in change.model.settings.get("aliases", {}).items()
         if alias != new
     }
-    classes = Outline.read(change.tx, change.model.id).classes
     if old not in classes and new not in classes:
         raise NotFoundError(f"The model has no label {old!r}; `nbstore info` lists those it has.")
     if old == new:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from operator import add
 from typing import Self
 
@@ -17,6 +18,7 @@ from nbstore.classification.options import (
 )
 from nbstore.classification.results import Term
 from nbstore.errors import EmptyModelError
+from nbstore.numerals import as_whole
 from nbstore.plugin import registry
 from nbstore.reading import Columns
 from nbstore.storage.class_outline import Outline
@@ -65,8 +67,14 @@ class ClassifierState:
         ]
 
     def label(self, given: str) -> str:
+        """The class that a label stands for: by an alias, or as 1 and 1.0 are one number."""
         aliases: Mapping[str, str] = self.model.settings.get("aliases", {})
-        return aliases.get(given, given)
+        label = aliases.get(given, given)
+        return self._by_whole_spelling.get(as_whole(label), label)
+
+    @cached_property
+    def _by_whole_spelling(self) -> dict[str, str]:
+        return {as_whole(label): label for label in self.outline.classes}
 
 
 class Scorer:

@@ -1,7 +1,6 @@
 """What one cell means in each role. Errors leave it to the caller to say where the cell is."""
 
 import re
-import shlex
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping
 from decimal import Decimal
@@ -30,8 +29,6 @@ _BOOLEANS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
 
 # Besides spaces, the marks that come along unseen when a value is pasted or files are joined.
 _INVISIBLE = " \u200b\u200e\u200f\u2060\ufeff"
-
-_WRITTEN_FOR_GAPS = ("NA", "NaN", "nan", "NULL", "null", "<NA>", "\\N")
 
 _MISSING_TYPES = ("NAType", "NaTType")  # Those of pandas.
 
@@ -62,11 +59,11 @@ def read_text(blanks: frozenset[str], cell: str) -> str | None:
     return None if text in blanks else text
 
 
-def read_category(blanks: frozenset[str], mark: str | None, cell: str) -> str | None:
+def read_category(blanks: frozenset[str], cell: str) -> str | None:
     if (value := read_text(blanks, cell.strip(_INVISIBLE))) is None:
         return None
     if value[-1] in "0123456789.,":
-        value = with_point(as_whole(value, mark), mark)
+        value = with_point(as_whole(value))
         if value in blanks:
             return None
     return _BOOLEANS.get(value) or value.replace("\xa0", " ")
@@ -80,20 +77,8 @@ def read_name(blanks: frozenset[str], what: str, cell: str) -> str | None:
     return name and clean_name(name.replace("\xa0", " "), what)
 
 
-def read_label(blanks: frozenset[str], mark: str | None, cell: str) -> str | None:
-    """A label from a file, whose writer may have taken it for a number."""
-    if (label := read_name(blanks, "label", cell)) is None:
-        return None
-    label = as_whole(label, mark)
-    if mark != ".":  # Where fractions have a point, 1,2 is rather a list.
-        label = with_point(label, mark)
-    return None if label in blanks else label
-
-
-def read_id(mark: str | None, cell: str) -> str | None:
-    """An id from a file, likewise."""
-    id = read_name(ONLY_EMPTY, "id", cell)
-    return as_whole(id, mark) if id and id[-1] in "0.," else id
+def read_id(cell: str) -> str | None:
+    return read_name(ONLY_EMPTY, "id", cell)
 
 
 def check_unrounded(id: str) -> None:
@@ -137,31 +122,6 @@ def watch_numerals(read: Reader, name: str, known: Collection[str]) -> Reader:
                     f" everything into a new model with --number {name!r}."
                 )
         return value
-
-    return watch
-
-
-def watch_gaps(read: Reader) -> Reader:
-    """Beside words, the label NA may be North America; beside numbers, it is likely a gap."""
-    gap = None
-    has_numbers = has_words = False
-
-    def watch(cell: str) -> str | None:
-        nonlocal gap, has_numbers, has_words
-        if (label := read(cell)) is None or has_words:
-            return label
-        if label in _WRITTEN_FOR_GAPS:
-            gap = label
-        elif readings(label) or label.lower() in ("true", "false"):
-            has_numbers = True
-        else:
-            has_words = True
-        if gap and has_numbers:
-            raise InputError(
-                f"The labels include {quote(gap)}, which may mean that there is none; skip those"
-                f" rows with --missing {shlex.quote(gap)}, or give that class another name."
-            )
-        return label
 
     return watch
 

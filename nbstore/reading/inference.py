@@ -24,6 +24,8 @@ _MOST_KEYWORDS = 20
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 _WORD = rf"[{_UNSPACED}]{{1,2}}|[^\s{_UNSPACED}]+"
 
+_PLACEHOLDER = re.compile(r"\W+|\D{3,}")  # Not the K of school grades, or a 2A among codes.
+
 _CURRENCY = "[$¢£¥\u20a0-\u20bf]"
 _WITH_UNIT = re.compile(
     rf"[-−(]?(?:(?P<before>[A-Z]{{0,2}}{_CURRENCY})\s*-?)?(?P<number>[0-9](?:[0-9.,'’\s]*[0-9])?)"
@@ -58,6 +60,15 @@ class _Values:
 
     counts: Counter[str] = field(default_factory=Counter)
     first_rows: dict[str, Row] = field(default_factory=dict)
+    has_gaps: bool = False
+    zero_fractions: set[str] = field(default_factory=set)
+    """Such as `.00`. They are left out of the values above."""
+
+    @property
+    def shows_fractions(self) -> bool:
+        """A data frame writes whole numbers as 7.0 only if their column has a gap."""
+        has_gaps = self.has_gaps or any(cell.lower() in NO_NUMBER for cell in self.counts)
+        return bool(self.zero_fractions - ({".0", ",0"} if has_gaps else set()))
 
 
 class _Survey:
@@ -124,15 +135,16 @@ class _Survey:
         return bool(label and read_text(self.columns.blanks, label))
 
     def _count(self, row: Row, unnamed: list[tuple[int, _Values]]) -> None:
-        mark = self._source.decimal_mark(row)
         for position, values in unnamed:
             cell = row.cells[position]
             if cell not in values.counts:
-                if (value := read_text(self.columns.blanks, cell)) is None:
+                written = read_text(self.columns.blanks, cell) or ""
+                if (whole := as_whole(written)) in self.columns.blanks:
+                    values.has_gaps = True
                     continue
-                cell = as_whole(cell if type(cell) is Numeral else value, mark)
-                if cell in self.columns.blanks:
-                    continue
+                if whole != written:
+                    values.zero_fractions.add(written.lstrip("-0123456789"))
+                cell = cell if type(cell) is Numeral and whole == written else whole
                 values.first_rows.setdefault(cell, row)
             values.counts[cell] += 1
 
@@ -145,11 +157,12 @@ def _infer(source: Source, unnamed: dict[str, _Values]) -> Columns:
         numbers = [cell for cell in present if readings(cell)]
         if not present:
             continue  # A later file may show what it holds.
+        are_measurements = _are_measurements(numbers, values.shows_fractions)
         if _identifies_rows(name, values.counts):
             ignored.append(name)
-        elif _are_measurements(numbers) and _are_numbers(source, name, values, present, numbers):
+        elif are_measurements and _are_numbers(source, name, values, present, numbers):
             kinds[name] = "number"
-        elif _have_a_unit(present):
+        elif _have_a_unit(present, values.counts.total()):
             raise InputError(
                 f"{source.locate(values.first_rows[present[0]])}, column {name!r}:"
                 f" {quote(present[0])} is a number with a unit; save the column as plain numbers,"
@@ -181,15 +194,18 @@ def _identifies_rows(name: str, counts: Counter[str]) -> bool:
     return len(serials) == len(counts) and max(serials) - min(serials) < 2 * len(serials)
 
 
-def _are_measurements(numbers: list[str]) -> bool:
+def _are_measurements(numbers: list[str], shows_fractions: bool = False) -> bool:
     if any(map(is_code, numbers)):
         return False
     # Codes have neither fractions nor thousands separators.
-    return len(numbers) > MOST_NUMERALS or any(re.search(r"[.,'’\s]|[eE]-", n) for n in numbers)
+    has_marks = shows_fractions or any(re.search(r"[.,'’\s]|[eE]-", n) for n in numbers)
+    return has_marks or len(numbers) > MOST_NUMERALS
 
 
-def _have_a_unit(cells: list[str]) -> bool:
+def _have_a_unit(cells: list[str], rows: int) -> bool:
     """Prices and percentages as a spreadsheet shows them: as categories, few would ever match."""
+    if len(cells) <= min(MOST_NUMERALS, rows / 2):  # Two plans, or three rates of tax.
+        return False
     units, numbers = set(), []
     for cell in cells:
         found = _WITH_UNIT.fullmatch(cell) if len(cell) < 40 else None
@@ -211,7 +227,11 @@ def _are_numbers(
     sound = sum(values.counts[cell] for cell in numbers)
     are_few = sound >= 2 * slips and slips <= max(1, sound / 20)
     # However often they come: a word or two for "no value", or an accountant's (15.75) and 15.75-.
-    are_placeholders = len(others) <= 2 and len(numbers) > MOST_NUMERALS
+    are_placeholders = (
+        len(numbers) > MOST_NUMERALS
+        and len(others) <= 2
+        and all(map(_PLACEHOLDER.fullmatch, others))
+    )
     if not (are_few or are_placeholders or all(readings(cell.strip("()-")) for cell in others)):
         return False
     first = next(cell for cell in present if cell in others)
@@ -227,7 +247,7 @@ def _check_spellings(source: Source, name: str, values: _Values) -> None:
         return
     spellings: dict[str, str] = {}
     for cell, row in values.first_rows.items():
-        value = read_category(ONLY_EMPTY, None, cell) or ""
+        value = read_category(ONLY_EMPTY, cell) or ""
         keyword = unicodedata.normalize("NFKC", value).casefold().removesuffix(".")
         if spellings.setdefault(keyword, value) != value:
             raise InputError(

@@ -5,12 +5,14 @@ from functools import partial
 
 from nbstore import limits
 from nbstore.errors import InputError
+from nbstore.numerals import as_whole
 from nbstore.reading import cells
 from nbstore.reading.columns import Columns
+from nbstore.reading.labels import LabelColumn
 from nbstore.reading.layout import Layout, RowReader, require_columns
 from nbstore.reading.memory import MemorySource
 from nbstore.reading.numbers import NO_NUMBER
-from nbstore.reading.rows import PLAIN, Row
+from nbstore.reading.rows import PLAIN, Row, sample
 from nbstore.reading.sources import Source
 from nbstore.records import Record
 from nbstore.text import clean, clean_name
@@ -57,12 +59,12 @@ class _Records:
         coming: Callable[[], Iterator[Row]],
         known_values: Mapping[str, Collection[str]],
     ) -> None:
-        mark = source.decimal_mark(next(coming(), None))
         numerals = {name: known_values.get(name, ()) for name in columns.numerals}
         self.labels = cells.Remembered(partial(cells.read_name, columns.blanks, "label"))
-        read_label = cells.watch_gaps(partial(cells.read_label, columns.blanks, mark))
-        self._label_cells = cells.Remembered(read_label)
-        self._mark = mark
+        """For those that come beside a row's cells, and are taken as they are written."""
+        self._label_column = LabelColumn(columns.blanks, self._coming_labels)
+        self._label_cells = cells.Remembered(self._label_column.read)
+        self._coming = coming
         self._source = source
         self._columns = columns
         self._reader = RowReader(source, columns, coming, columns.id, numerals)
@@ -70,6 +72,7 @@ class _Records:
         self._label_for_all = None if label is None else clean_name(label, "label")
         self._reads_every_column = source.settled and not columns.named_only
         self._has_ids: bool | None = None
+        self._ids_are_floats: bool | None = None
         self._names: tuple[str, ...] = ()
         self._layout = Layout([], None, None, None, [])
 
@@ -98,16 +101,23 @@ class _Records:
         try:
             if position is None:
                 return self.labels[row.label or ""]
+            if not row.finished:
+                return self._label_column.read(row.cells[position], may_be_cut=True)
             return self._label_cells[row.cells[position]]
         except InputError as error:
             raise self._reader.blame(row, position, error) from None
+
+    def _coming_labels(self) -> Iterator[str]:
+        for row in sample(self._coming()):
+            if (position := self._reader.layout(row).label) is not None:
+                yield row.cells[position]
 
     def _id(self, row: Row, layout: Layout) -> str | None:
         has_id = layout.id is not None
         if self._has_ids is None or isinstance(self._source, MemorySource):
             self._has_ids = has_id
         try:
-            id = None if layout.id is None else cells.read_id(self._mark, row.cells[layout.id])
+            id = None if layout.id is None else cells.read_id(row.cells[layout.id])
             if id:
                 cells.check_unrounded(id)
             elif self._has_ids:
@@ -116,7 +126,9 @@ class _Records:
                 raise InputError("The records before this one have no id; give every record one.")
         except InputError as error:
             raise self._reader.blame(row, layout.id, error) from None
-        return id
+        if id and self._ids_are_floats is None:  # Among ids such as 1 and 1.1, 1.0 is another.
+            self._ids_are_floats = as_whole(id) != id and not isinstance(self._source, MemorySource)
+        return as_whole(id) if id and self._ids_are_floats else id
 
     def _weight(self, row: Row, position: int) -> int:
         numbers = self._reader.numbers(self._columns.weight or "", row)

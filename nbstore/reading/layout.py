@@ -219,7 +219,7 @@ class RowReader:
             return partial(cells.read_text, blanks)
         if kind == "number":
             return self.numbers(name, row).read
-        read: cells.Reader = partial(cells.read_category, blanks, self._source.decimal_mark(row))
+        read: cells.Reader = partial(cells.read_category, blanks)
         if name in self._numerals:
             read = cells.watch_numerals(read, name, self._numerals[name])
         return cells.Remembered(read).__getitem__

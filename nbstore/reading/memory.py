@@ -10,7 +10,7 @@ from nbstore.reading.cells import (
     at,
     check_unrounded,
     flatten,
-    read_name,
+    read_id,
     read_weight,
     to_cell,
     to_content,
@@ -80,7 +80,7 @@ def _row(position: int, item: Any) -> Row:
         row.label = as_whole(row.label)
     if isinstance(item, Example):
         if item.id is not None:
-            row.id = read_name(ONLY_EMPTY, "id", to_cell(item.id))
+            row.id = read_id(to_cell(item.id))
             if row.id is None:
                 raise InputError("The id is empty; give one, or None.")
             check_unrounded(row.id)

@@ -48,7 +48,7 @@ def _queries(source: Source, columns: Columns) -> Iterator[Query]:
         id = row.id
         if layout.id is not None:
             try:
-                id = cells.read_id(source.decimal_mark(row), row.cells[layout.id])
+                id = cells.read_id(row.cells[layout.id])
             except InputError as error:
                 raise reader.blame(row, layout.id, error) from None
         record = Record(reader.values(row, layout), id=id, document=row.document)
@@ -100,7 +100,7 @@ def _mapping_values(query: Mapping[str, object], columns: Columns) -> dict[str, 
 def _read(name: str, cell: str, columns: Columns) -> str | None:
     kind = columns.kinds[name]
     if kind == "category":
-        return cells.read_category(columns.blanks, ".", cell)
+        return cells.read_category(columns.blanks, cell)
     if kind == "text":
         return cells.read_text(columns.blanks, cell)
     try:

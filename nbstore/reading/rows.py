@@ -98,13 +98,17 @@ def fold(name: str) -> str:
     return clean(" ".join(clean(name).replace("\ufeff", "").split()).casefold())
 
 
-def told_apart(names: Iterable[str]) -> list[str]:
+def told_apart(names: Sequence[str]) -> list[str]:
     """Number the repeats of a name, as pandas does: `note`, `note.1`."""
-    seen = Counter[str]()
+    taken, repeats = set(names), Counter[str]()
     distinct = []
     for name in names:
-        distinct.append(f"{name}.{seen[name]}" if name and seen[name] else name)
-        seen[name] += 1
+        numbered = name
+        while name and repeats[name] and numbered in taken:
+            numbered = f"{name}.{repeats[name]}"
+            repeats[name] += 1
+        repeats[name] = repeats[name] or 1
+        distinct.append(numbered)
     return distinct
 
 

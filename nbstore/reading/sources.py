@@ -53,10 +53,6 @@ class Source(ABC):
         """Another file, to be read in the same way but without showing progress."""
         return FileSource(str(path), path, replace(self.options, on_bytes=None))
 
-    def decimal_mark(self, row: Row | None) -> str | None:
-        """The one to assume where no column of measurements can show it."""
-        return self.options.decimal or (row.usual_decimal if row else None)
-
     def locate(self, row: Row) -> str:
         return locate(self.name, row.place)
 

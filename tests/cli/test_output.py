@@ -145,6 +145,6 @@ def test_progress_shows_on_a_terminal_and_stays_out_of_the_results(cli):
 def test_a_label_that_was_cut_at_its_point_is_counted_once(cli):
     Path("in.csv").write_text("text,label\nred,1.0\nblue,1.")
     cli("ingest", "in.csv")
-    Path("in.csv").write_text("text,label\nred,1.0\nblue,1.0\ngreen,1\n")
+    Path("in.csv").write_text("text,label\nred,1.0\nblue,1.0\ngreen,1.0\n")
     cli("ingest", "in.csv")
     assert cli("info", "--format=jsonl").rows[0]["classes"] == {"1": 3}

@@ -71,6 +71,15 @@ def test_an_id_or_a_label_typed_as_a_data_frame_wrote_it(cli):
     cli("relabel", "--id=7.0", "1")
     cli("forget", "--id=8.0", "--id=8")
     assert classes(cli) == {"1": 2}
+    cli("classify", "red", "--prior=1.0=1")
+    cli("configure", "--rename-label=1.0=spam")
+    assert classes(cli) == {"spam": 2}
+
+
+def test_a_table_is_evaluated_against_classes_that_keep_their_fraction(store, cli):
+    store.classifier().ingest([("red", "1.0"), ("blue", "2.0")])
+    Path("test.csv").write_text("text,label\nred,1.0\nblue,2.0\n")
+    assert cli("evaluate", "test.csv", "--format=jsonl").rows[0]["accuracy"] == 1
 
 
 def test_forgetting_by_id_and_by_file(cli, db):
@@ -196,6 +205,15 @@ def test_messages_that_share_a_message_id_or_a_place_all_count(cli):
         Path("inbox.mbox").write_text("".join(in_mbox(*each) for each in messages))
         ingest(cli, "inbox.mbox", "--label=a", "--batch-size=1")
     assert classes(cli) == {"a": 4}
+
+
+def test_a_list_copy_that_moves_up_in_an_mbox_replaces_nothing(cli):
+    direct = in_mbox(1, "Lunch?")
+    by_list = in_mbox(1, "Lunch?\nUnsubscribe").replace("Subject", "List-Id: all\nSubject")
+    for content in (direct + by_list, by_list):
+        Path("inbox.mbox").write_text(content)
+        ingest(cli, "inbox.mbox", "--label=a")
+    assert classes(cli) == {"a": 2}
 
 
 def test_a_renamed_label_is_merged_everywhere_and_stays_an_alias(cli, db):

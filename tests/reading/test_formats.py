@@ -100,6 +100,9 @@ def test_records_may_hold_lists_and_objects(pairs):
     assert pairs(tags * 2, "in.jsonl", label="a") == [("a", {"tags": "p, q"})] * 2
     assert pairs(f"[{tags}]", "in.json", label="a") == [("a", {"tags": "p, q"})]
     assert pairs('{"label": "a", "tags": ["p", "q"]}', "in.json") == [("a", {"tags": "p, q"})]
+    known = Columns.stated(text=["tags"])
+    assert pairs(tags, "in.json", known, label="a") == [("a", {"tags": "p, q"})]
+    assert pairs('{"x": 1, "to": ["p", "q"]}', "in.json", label="a")[0][1]["to"] == "p, q"
     assert pairs('{"user": {"town": "Ely"}}', "in.json", label="a") == [("a", {"user.town": "Ely"})]
 
 

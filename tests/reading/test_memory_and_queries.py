@@ -182,3 +182,9 @@ def test_input_must_share_a_column_with_the_model(write, queries):
         queries(write("in.csv", "x,y\n1,2\n"), TABLE)
     with pytest.raises(InputError, match="is plain text, but the model reads"):
         queries(write("in.txt", "red\n"), TABLE)
+
+
+def test_every_row_and_column_of_a_table_of_queries_is_echoed(write, queries):
+    found = queries(write("in.csv", "text,note,note,note.1\n---,-,-,-\nhi,a,b,c\n"), TEXT)
+    assert [query.cells["text"] for query in found] == ["---", "hi"]
+    assert found[1].cells == {"text": "hi", "note": "a", "note.2": "b", "note.1": "c"}

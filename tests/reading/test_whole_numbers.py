@@ -1,6 +1,7 @@
 """Labels, ids and categories that a data frame or a spreadsheet took for numbers."""
 
 import io
+from itertools import permutations
 
 import openpyxl
 import pytest
@@ -30,22 +31,46 @@ def workbook(cells):
 SAVED = {
     "clean.csv": table(["0", "1", "-20"], ","),
     "pandas.csv": table(["-0.0", "1.0", "-20.0"], ","),
-    "three-places.csv": table(["0.000", "1.000", "-20.000"], ","),
     "german.csv": table(["0,0", "1,00", "-20,0"], ";"),
-    "joined.tsv": table(["0", " 1.00 ", "-20,0"]),
-    "cells.xlsx": workbook([0.0, "1.0", -20]),
+    "joined.tsv": table(["0.0", " 1.00 ", "-20"]),
+    "cells.xlsx": workbook(["0.0", 1.0, -20]),
     "mixed.jsonl": "".join(
-        f'{{"label": {cell}, "key": {cell}, "x": {cell}}}\n' for cell in ("0.0", '"1.0"', "-20.00")
+        f'{{"label": {cell}, "key": {cell}, "x": {cell}}}\n' for cell in ('"0.0"', "1.0", "-20.00")
     ),
 }
 
 
 @pytest.mark.parametrize("name", SAVED)
-def test_whole_numbers_are_read_as_in_the_clean_file(write, ingest, queries, name):
-    columns, records = ingest(write(name, SAVED[name]), KEYED)
-    assert columns.kinds == {"x": "category"}
+def test_whole_numbers_are_read_as_in_the_clean_file(write, ingest, name):
+    _, records = ingest(write(name, SAVED[name]), KEYED.merged(CATEGORY))
     assert records == [Record({"x": n}, n, n) for n in ("0", "1", "-20")]
-    assert [query.record.id for query in queries(name, columns)] == ["0", "1", "-20"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [
+        (["2", "4", ""], "category"),
+        (["2.0", "4.0", ""], "category"),
+        (["2.0", "4.0", "NaN"], "category"),
+        (["2.0", "4.0"], "number"),
+        (["2.00", "4.00", ""], "number"),
+    ],
+)
+def test_a_fraction_of_zero_shows_a_measurement_unless_a_gap_explains_it(
+    write, ingest, cells, kind
+):
+    content = "x,label\n" + "".join(f"{cell},a\n" for cell in cells)
+    assert ingest(write("in.csv", content))[0].kinds == {"x": kind}
+
+
+def test_two_spellings_of_a_number_in_one_file_are_not_merged(write, ingest, queries):
+    with pytest.raises(InputError, match=r"line 3.* '250' and '250.0' are one number"):
+        ingest(write("in.csv", "label,text\n250,x\n250.0,y\n"))
+    ids = ["1", "1.0", "1.1"]
+    content = "key,label,text\n" + "".join(f"{key},a,x\n" for key in ids)
+    columns, records = ingest(write("in.csv", content), KEYED)
+    assert [record.id for record in records] == ids
+    assert [query.record.id for query in queries("in.csv", columns)] == ids
 
 
 def test_codes_and_versions_stay_apart(write, ingest):
@@ -54,19 +79,12 @@ def test_codes_and_versions_stay_apart(write, ingest):
     assert records == [Record({"x": cell}, cell, cell) for cell in cells]
 
 
-@pytest.mark.parametrize(
-    ("delimiter", "decimal", "labels"),
-    [
-        (";", None, ["1.000", "2,000", "2.5", "3.10"]),
-        ("\t", ",", ["1.000", "2", "2.5", "3.10"]),
-        ("\t", None, ["1", "2,000", "2,5", "3,10"]),
-    ],
-)
-def test_a_mark_in_a_label_is_read_as_its_file_uses_it(pairs, delimiter, decimal, labels):
-    content = table(["1.000", "2,000", "2,5", "3,10"], delimiter)
-    found = pairs(content, stated=KEYED.merged(CATEGORY), decimal=decimal)
-    assert [label for label, _ in found] == labels
-    assert found[2][1] == query_values({"x": "2,5"}, CATEGORY) == {"x": "2.5"}
+@pytest.mark.parametrize("delimiter", ";\t")
+def test_a_category_is_asked_for_as_its_file_spells_it(pairs, delimiter):
+    cells = ["1.000", "2,000", "2,5", "3,10", "4,0"]
+    found = [values for _, values in pairs(table(cells, delimiter), stated=KEYED.merged(CATEGORY))]
+    assert found == [{"x": value} for value in ("1.000", "2,000", "2.5", "3.10", "4")]
+    assert found == [query_values({"x": cell}, CATEGORY) for cell in cells]
 
 
 def test_fasttext_labels(pairs):
@@ -115,5 +133,7 @@ def test_na_beside_labels_that_are_numbers_is_not_made_a_class(pairs, labels):
     assert (None, {}) in pairs(content, stated=Columns.stated(missing=["NA"]))
 
 
-def test_na_beside_words_is_a_label(pairs):
-    assert [label for label, _ in pairs("label,text\nNA,x\nEU,y\n1,z\n")] == ["NA", "EU", "1"]
+@pytest.mark.parametrize("labels", [*permutations(["NA", "EU", "1"])], ids="-".join)
+def test_na_beside_words_is_a_label(pairs, labels):
+    content = "label,text\n" + "".join(f"{label},x\n" for label in labels)
+    assert tuple(label for label, _ in pairs(content)) == labels

@@ -10,8 +10,9 @@ from nbstore import limits
 from nbstore.errors import InputError
 from nbstore.reading.cells import Listed, at, flatten, too_deep
 from nbstore.reading.numbers import Numeral
-from nbstore.reading.rows import PLAIN, Expected, Row, locate, too_long
+from nbstore.reading.rows import PLAIN, Expected, Row, fold, locate, too_long
 from nbstore.reading.streams import CHUNK, Lines
+from nbstore.records import TEXT
 
 _LONGEST = 6 * limits.RECORD_CHARACTERS + CHUNK  # An escape such as \u00e9 takes six characters.
 _SPACE = re.compile(r"[\s\ufeff]*")
@@ -68,16 +69,21 @@ def unless_one_table(name: str, rows: Iterator[Row], expected: Expected) -> Iter
 
 
 def _resembles_table(row: Row, expected: Expected) -> bool:
-    lists = sum(type(cell) is Listed for cell in row.cells)
-    if lists and lists == len(row.cells):  # {"text": [...], "label": [...]}
+    lists = {fold(n) for n, cell in zip(row.names, row.cells, strict=True) if type(cell) is Listed}
+    has_only_lists = 0 < len(lists) == len(row.cells)
+    if has_only_lists and TEXT in lists:  # {"text": [...], "label": [...]}
         return True
     if expected.count_in(row.names):
         return False
     # {"data": [...]}, or cells by column and row number, either way round.
     paths = [name.split(".") for name in row.names]
-    return bool(lists) or any(
-        len(path) > 1 and (path[0].isdigit() or path[-1].isdigit() or expected.count_in(path))
-        for path in paths
+    return (
+        has_only_lists
+        or "data" in lists
+        or any(
+            len(path) > 1 and (path[0].isdigit() or path[-1].isdigit() or expected.count_in(path))
+            for path in paths
+        )
     )
 
 

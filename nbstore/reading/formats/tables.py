@@ -63,15 +63,15 @@ def read_table(
             " semicolons saves a file of commas; import the original with the right separator."
         )
     if expected.on_header:
-        expected.on_header(told_apart(cell.strip() for cell in header if cell.strip()))
+        expected.on_header(told_apart([cell.strip() for cell in header if cell.strip()]))
     body = dropwhile(_underlines, chain(below, rows))
     return _body(name, header, body, expected.querying, usual_decimal)
 
 
 def _underlines(row: RawRow) -> bool:
     """The dashes that Markdown and database consoles put under a header."""
-    line = " ".join(row[1])
-    return len(row[1]) > 1 and "---" in line and bool(re.fullmatch(r"[-:\s]+", line))
+    cells = [cell.strip() for cell in row[1] if cell.strip()]
+    return len(cells) > 1 and all(re.fullmatch(r"[-:]{2,}", cell) for cell in cells)
 
 
 def _find_header(rows: list[list[str]], expected: Expected) -> int:

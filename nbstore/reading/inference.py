@@ -66,9 +66,10 @@ class _Values:
 
     @property
     def shows_fractions(self) -> bool:
-        """A data frame writes whole numbers as 7.0 only if their column has a gap."""
+        """A data frame writes whole numbers as 7.0 if their column has, or once had, a gap."""
         has_gaps = self.has_gaps or any(cell.lower() in NO_NUMBER for cell in self.counts)
-        return bool(self.zero_fractions - ({".0", ",0"} if has_gaps else set()))
+        may_be_whole = has_gaps or self.counts.total() > 2 * MOST_NUMERALS  # Not so by chance.
+        return bool(self.zero_fractions - ({".0", ",0"} if may_be_whole else set()))
 
 
 class _Survey:

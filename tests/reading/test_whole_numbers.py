@@ -52,11 +52,12 @@ def test_whole_numbers_are_read_as_in_the_clean_file(write, ingest, name):
         (["2", "4", ""], "category"),
         (["2.0", "4.0", ""], "category"),
         (["2.0", "4.0", "NaN"], "category"),
+        (["2.0", "4.0"] * 11, "category"),
         (["2.0", "4.0"], "number"),
         (["2.00", "4.00", ""], "number"),
     ],
 )
-def test_a_fraction_of_zero_shows_a_measurement_unless_a_gap_explains_it(
+def test_a_fraction_of_zero_shows_a_measurement_unless_a_data_frame_explains_it(
     write, ingest, cells, kind
 ):
     content = "x,label\n" + "".join(f"{cell},a\n" for cell in cells)

@@ -132,7 +132,7 @@ def test_words_are_coloured_by_their_evidence(page, visit, extractor):
 
 @pytest.mark.parametrize("extractor", ["bigrams", "chars"])
 def test_the_words_share_out_all_of_the_evidence(page, visit, extractor):
-    text = "Claim my  free prizes, cafe\u0301, 𠀀𠀁 हिन्दी! my prize"
+    text = "Claim my  free prizes, cafe\u0301, 𠀀𠀁 हिन्दी! my prize, it’s “free”"
     model = visit([*INBOX, (text, "ham")], extractor=extractor)  # so it knows every feature
     _, *terms = model.classify(text, explain=True).explanation.terms
     words = page.evaluate(

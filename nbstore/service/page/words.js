@@ -14,7 +14,7 @@ export function weighWords(text, leads, extractor) {
   const words = [...text.matchAll(TOKEN)].map((match) => ({
     start: match.index,
     end: match.index + match[0].length,
-    form: match[0].normalize("NFC").toLowerCase(),
+    form: match[0].normalize("NFC").toLowerCase().replace(/[‘’]/, "'").replace(/[“”]/, '"'),
     lead: 0,
   }));
   const sharers = new Map([...leads.keys()].map((feature) => [feature, []]));

@@ -65,9 +65,12 @@ class ClassifierOptions:
     def as_dict(self) -> dict[str, Any]:
         return {name: value for name in _NAMES if (value := getattr(self, name)) is not None}
 
+    def changes_method(self, base: "ClassifierOptions") -> bool:
+        return self.method not in (None, base.method or DEFAULT_METHOD)
+
     def over(self, base: "ClassifierOptions") -> "ClassifierOptions":
         """These options, and the base's where these say nothing."""
-        if self.method not in (None, base.method or DEFAULT_METHOD):
+        if self.changes_method(base):
             base = replace(base, temperature=None)  # it was fitted to the other method's scores
         return replace(base, **self.as_dict())
 
@@ -109,8 +112,7 @@ def in_force(asked: ClassifierOptions, settings: Settings, columns: Columns) -> 
             f"The model was counted with the extractor {stored.extractor!r}, so it cannot use"
             f" {asked.extractor!r}; leave --extractor out, or ingest into another --model."
         )
-    is_other_method = asked.method not in (None, stored.method or DEFAULT_METHOD)
-    if is_other_method and settings.get(TUNED_ALPHA) == stored.alpha:
+    if asked.changes_method(stored) and settings.get(TUNED_ALPHA) == stored.alpha:
         stored = replace(stored, alpha=None)  # like the temperature, it was fitted to one method
     options = asked.over(stored)
     method = options.method or DEFAULT_METHOD

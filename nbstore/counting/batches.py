@@ -75,7 +75,6 @@ class _Chunk:
     records: list[Record]
     size: int
     end: Checkpoint | None
-    ends_batch: bool = False
     is_final: bool = False
 
 
@@ -92,7 +91,7 @@ def count_batches(records: Iterable[Record], count: Count, pace: Pace) -> Iterat
         size += chunk.size
         keys = batch.tally.size + batch.receipts_tally.size
         is_full = length >= pace.batch_size or size >= _BATCH_CHARACTERS or keys >= _BATCH_KEYS
-        if is_full or chunk.ends_batch or chunk.is_final:
+        if is_full or chunk.is_final or (chunk.end and chunk.end.ended):
             yield batch
             batch, length, size = Batch(), 0, 0
 
@@ -110,7 +109,7 @@ def _chunks(records: Iterable[Record], batch_size: int) -> Iterator[_Chunk]:
         if cursor and not record.finished:
             # It gets a batch, and so a receipt, of its own, to be replaced if the line grows.
             if held:
-                yield _Chunk(held, size, end_of(held, ended=True), ends_batch=True)
+                yield _Chunk(held, size, end_of(held, ended=True))
             end = end_of([record], ended=True, unfinished=json.dumps(fields(record)))
             yield _Chunk([record], size_of(record), end, is_final=True)
             return

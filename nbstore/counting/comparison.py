@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from nbstore.counting.cursor import ID, Cursor, has_grown, size_of
 from nbstore.counting.feed import Feed, path_key
+from nbstore.counting.writer import existing_model
 from nbstore.errors import InputError, NotFoundError
 from nbstore.records import Record
-from nbstore.storage import models
 from nbstore.storage.ledger import Checkpoint, File, Ledger
 
 COPY_SIZE = 1024
@@ -88,11 +88,10 @@ class Comparison:
         writer, entry = self._feed.writer, self.entry
         try:
             with writer.database.read() as tx:
-                if model := models.find(tx, writer.counts.kind, writer.name):
-                    return Ledger(tx, model.id).related(entry.path, entry.inode, [entry.head])
+                model = existing_model(tx, writer.counts.kind, writer.name)
+                return Ledger(tx, model.id).related(entry.path, entry.inode, [entry.head])
         except NotFoundError:
-            pass
-        return []
+            return []
 
     def _match(self) -> list[Match]:
         """Read as far as any entry still agrees with the file."""

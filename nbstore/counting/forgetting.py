@@ -10,7 +10,6 @@ from nbstore.counting.spool import spooled
 from nbstore.counting.writer import Change, Writer
 from nbstore.errors import BelowZeroError, NotFoundError
 from nbstore.storage.ledger import File
-from nbstore.tally import Tally
 
 
 def forget_paths(
@@ -42,10 +41,7 @@ def _forget_path(change: Change, path: str, report: Forgotten) -> bool:
     files = ledger.at_or_under(path)
     for file in files:
         ledger.remove(file)
-    for file in files:
-        for records, tally in ledger.release(file.checkpoints):
-            take_back(change, tally, file)
-            report.forgotten += records
+    report.forgotten += take_back(change, files)
     with_ids = identified.forget_origin(change, path)
     report.forgotten += with_ids
 
@@ -61,14 +57,20 @@ def _forget_path(change: Change, path: str, report: Forgotten) -> bool:
     return bool(files or with_ids)
 
 
-def take_back(change: Change, receipt: Tally, file: File) -> None:
-    try:
-        change.apply(-receipt)
-    except BelowZeroError:
-        raise BelowZeroError(
-            f"Some records of {file.path} were already forgotten without naming that file, so"
-            " nothing was changed; ingest them again from standard input first."
-        ) from None
+def take_back(change: Change, removed: Iterable[File]) -> int:
+    """Subtract the batches of these entries that no other has. Gives their number of records."""
+    subtracted = 0
+    for file in removed:
+        for records, tally in change.ledger.release(file.checkpoints):
+            try:
+                change.apply(-tally)
+            except BelowZeroError:
+                raise BelowZeroError(
+                    f"Some records of {file.path} were already forgotten without naming that file,"
+                    " so nothing was changed; ingest them again from standard input first."
+                ) from None
+            subtracted += records
+    return subtracted
 
 
 def forget_feed(feed: Feed) -> Forgotten:

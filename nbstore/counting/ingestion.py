@@ -177,12 +177,7 @@ class _FileRun:
                 f"{self._feed.name} starts with the {self._position():,} records already counted"
                 f" from {plan.continued.path}, and goes on from there."
             )
-        subtracted = 0
-        for file in plan.removed:
-            for records, tally in ledger.release(file.checkpoints):
-                take_back(change, tally, file)
-                subtracted += records
-        return subtracted
+        return take_back(change, plan.removed)
 
     def _note(self, change: Change, batch: Batch, receipt: bytes) -> None:
         if batch.end is None:

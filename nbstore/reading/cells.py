@@ -62,10 +62,8 @@ def read_text(blanks: frozenset[str], cell: str) -> str | None:
 def read_category(blanks: frozenset[str], cell: str) -> str | None:
     if (value := read_text(blanks, cell.strip(_INVISIBLE))) is None:
         return None
-    if value[-1] in "0123456789.,":
-        value = with_point(as_whole(value))
-        if value in blanks:
-            return None
+    if (value := with_point(as_whole(value))) in blanks:
+        return None
     return _BOOLEANS.get(value) or value.replace("\xa0", " ")
 
 

@@ -76,7 +76,7 @@ def _row(position: int, item: Any) -> Row:
         cells = dict(flatten(content))
         row = Row(position, tuple(cells), list(cells.values()))
     row.label = to_cell(item[1])
-    if type(row.label) is Numeral:
+    if type(row.label) is Numeral:  # Labels are remembered by value, and "1.0" is another.
         row.label = as_whole(row.label)
     if isinstance(item, Example):
         if item.id is not None:

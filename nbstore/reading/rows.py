@@ -1,6 +1,7 @@
 """The one shape that every format is read into, before columns have roles."""
 
-from collections import Counter, deque
+import itertools
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -100,15 +101,15 @@ def fold(name: str) -> str:
 
 def told_apart(names: Sequence[str]) -> list[str]:
     """Number the repeats of a name, as pandas does: `note`, `note.1`."""
-    taken, repeats = set(names), Counter[str]()
+    taken, numbers = set(names), dict[str, Iterator[int]]()
     distinct = []
     for name in names:
-        numbered = name
-        while name and repeats[name] and numbered in taken:
-            numbered = f"{name}.{repeats[name]}"
-            repeats[name] += 1
-        repeats[name] = repeats[name] or 1
-        distinct.append(numbered)
+        if name and name in numbers:
+            numbered = (f"{name}.{number}" for number in numbers[name])
+            distinct.append(next(each for each in numbered if each not in taken))
+        else:
+            numbers[name] = itertools.count(1)
+            distinct.append(name)
     return distinct
 
 

@@ -1,6 +1,7 @@
 """The SQL that adds to the counts of features: a fixed number of statements, however many."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from nbstore.errors import BelowZeroError
@@ -100,7 +101,11 @@ class FeatureWrite:
         self._for_each_row(dialect.delete(tables.counts, self._source, at_zero))
 
     def _for_each_row(self, sql: str) -> list[Any]:
+        return self._tx.rows(sql, model=self._model_id, tally=self._tally)
+
+    @cached_property
+    def _tally(self) -> str:
         nested: dict[int, dict[int, Mapping[str, int]]] = {}
         for (attribute_id, class_id), counts in self._features.items():
             nested.setdefault(attribute_id, {})[class_id] = counts
-        return self._tx.rows(sql, model=self._model_id, tally=to_json(nested))
+        return to_json(nested)

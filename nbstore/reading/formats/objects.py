@@ -3,14 +3,13 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import Any
 
 from nbstore import limits
 from nbstore.errors import InputError
 from nbstore.reading.cells import Listed, at, flatten, too_deep
 from nbstore.reading.numbers import Numeral
-from nbstore.reading.rows import PLAIN, Expected, Row, fold, locate, too_long
+from nbstore.reading.rows import PLAIN, Expected, Lookahead, Row, fold, locate, too_long
 from nbstore.reading.streams import CHUNK, Lines
 from nbstore.records import TEXT
 
@@ -56,16 +55,14 @@ def read_values(name: str, chunks: Iterable[str]) -> Iterator[Row]:
 
 def unless_one_table(name: str, rows: Iterator[Row], expected: Expected) -> Iterator[Row]:
     """The rows, unless a lone object holds a whole table, which would count as one record."""
-    head = list(islice(rows, 1))
-    if head and _resembles_table(head[0], expected):
-        head += islice(rows, 1)
-        if len(head) == 1:
-            raise InputError(
-                f"{name} is one JSON object that seems to hold a whole table; write an array with"
-                ' an object for each record, as df.to_json(orient="records") does.'
-            )
-    yield from head
-    yield from rows
+    coming = Lookahead(rows)
+    ahead = coming.peek()
+    if (first := next(ahead, None)) and _resembles_table(first, expected) and not next(ahead, None):
+        raise InputError(
+            f"{name} is one JSON object that seems to hold a whole table; write an array with"
+            ' an object for each record, as df.to_json(orient="records") does.'
+        )
+    yield from coming
 
 
 def _resembles_table(row: Row, expected: Expected) -> bool:

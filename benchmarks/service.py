@@ -8,21 +8,18 @@ import http.client
 import json
 import random
 import sys
-import tempfile
 import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import accumulate, count
-from pathlib import Path
 from statistics import quantiles
+
+from harness import ROOT, bench, print_header, print_row
 
 import nbstore
 
-sys.path.extend(str(Path(__file__).parent.parent / each) for each in ("tests", "tests/service"))
+sys.path.append(str(ROOT / "tests/service"))
 from serving import Service
-
-from servers import Postgres, postgres_binaries
 
 CLIENTS = 16
 TEACHES_ONE_IN = 5
@@ -83,26 +80,21 @@ def measure(db: str, workers: int, seconds: float) -> list[float]:
     return [rate, percentile(50, *both), percentile(99, *both), *(percentile(99, p) for p in both)]
 
 
-def databases(workers: list[int]) -> Iterator[tuple[str, int, str]]:
-    with tempfile.TemporaryDirectory() as folder:
-        yield from (("SQLite", each, f"{folder}/{each}.db") for each in workers)
-    if not postgres_binaries():
-        print("PostgreSQL's server is not installed, so it is left out.", file=sys.stderr)
-        return
-    with Postgres(durable=True) as server:
-        yield from (("PostgreSQL", each, server.create_database()) for each in workers)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=10)
     parser.add_argument("--workers", type=int, nargs="+", default=[1, 2])
     arguments = parser.parse_args()
-    print("| Database | Workers | Requests/s | Median ms | p99 ms | p99 asking | p99 teaching |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
-    for name, workers, db in databases(arguments.workers):
-        figures = " | ".join(f"{each:,.0f}" for each in measure(db, workers, arguments.seconds))
-        print(f"| {name} | {workers} | {figures} |", flush=True)
+    print_header(
+        "Database", "Workers", "Requests/s", "Median ms", "p99 ms", "p99 asking", "p99 teaching"
+    )
+    with bench() as prepared:
+        if "PostgreSQL" not in prepared.backends:
+            print("PostgreSQL's server is not installed, so it is left out.", file=sys.stderr)
+        for name, new_database in prepared.backends.items():
+            for workers in arguments.workers:
+                figures = measure(new_database(), workers, arguments.seconds)
+                print_row([name, str(workers), *(f"{each:,.0f}" for each in figures)])
 
 
 if __name__ == "__main__":

@@ -14,8 +14,8 @@ from hypothesis import HealthCheck, settings
 
 import nbstore
 from servers import Postgres, postgres_binaries
+from support import ROOT
 
-ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("NBSTORE_DATA", ROOT.parent / "shared/data")).resolve()
 
 settings.register_profile(

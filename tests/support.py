@@ -37,6 +37,11 @@ def messages(number, seed=0, labels=("a", "b", "c"), vocabulary=2000):
         yield " ".join(words), label
 
 
+def spell(text):
+    """Letters for digits, so that a lexicon sees words."""
+    return text.translate(str.maketrans("0123456789", "bcdfghjklm"))
+
+
 def as_csv(pairs, header="text,label\n"):
     return header + "".join(f"{','.join(pair)}\n" for pair in pairs)
 

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import nbstore
-from support import as_csv, dump, finish, messages, start
+from support import as_csv, dump, finish, messages, spell, start
 
 # Every record has the word "all", so a reader that saw half a batch would find the two unequal.
 READER = """
@@ -28,10 +28,7 @@ with nbstore.connect(sys.argv[1]) as store:
 
 
 def write(path, seed, records):
-    letters = str.maketrans("0123456789", "bcdfghjklm")
-    path.write_text(
-        as_csv((f"x all {t.translate(letters)}", c) for t, c in messages(records, seed))
-    )
+    path.write_text(as_csv((f"x all {spell(t)}", c) for t, c in messages(records, seed)))
     return path
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import nbstore
 from servers import Postgres, wait_until
-from support import as_csv, dump, finish, messages, start
+from support import as_csv, dump, finish, messages, spell, start
 
 RECORDS = 12_000
 
@@ -16,8 +16,7 @@ RECORDS = 12_000
 @pytest.fixture(params=[["ingest"], ["words", "ingest"]], ids=["classifier", "lexicon"])
 def job(request, tmp_path):
     """A command, and the full dump that it gives when nothing goes wrong."""
-    letters = str.maketrans("0123456789", "bcdfghjklm")
-    (tmp_path / "t.csv").write_text(as_csv(messages(RECORDS)).translate(letters))
+    (tmp_path / "t.csv").write_text(spell(as_csv(messages(RECORDS))))
     command = [*request.param, tmp_path / "t.csv", "--batch-size=200"]
     finish(start(*command, "--db", tmp_path / "calm.db"))
     return command, dump(tmp_path / "calm.db", counts_only=False)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support import as_csv, counts, dump, messages
+from support import as_csv, counts, dump, messages, spell
 
 ROWS = list(messages(300))
 OTHER = list(messages(200, seed=1))
@@ -49,11 +49,6 @@ class Files:
         assert ours or not rows
         self.cli("db", "verify")
         self.cli("drop", self.option, "expected")
-
-
-def spell(text):
-    """Letters for digits, so that a lexicon sees words."""
-    return text.translate(str.maketrans("0123456789", "bcdfghjklm"))
 
 
 @pytest.fixture(params=["classifier", "lexicon"])

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from servers import free_port, is_listening, wait_until
-from support import as_csv, dump, finish, messages, start
+from support import as_csv, dump, finish, messages, spell, start
 
 ROWS = list(messages(12_000))
 
@@ -47,7 +47,7 @@ def cluster(tmp_path_factory):
 @pytest.mark.parametrize("on_cluster", [False, True])
 def test_counting_elsewhere(cli, db, request, command, on_cluster):
     option = f"--scheduler={request.getfixturevalue('cluster')}" if on_cluster else "--jobs=2"
-    Path("t.csv").write_text(as_csv(ROWS).translate(str.maketrans("0123456789", "bcdfghjklm")))
+    Path("t.csv").write_text(spell(as_csv(ROWS)))
     cli(*command, "t.csv", "--db=alone.db")
     for _ in range(2):
         finish(start(*command, "t.csv", option))

@@ -3,15 +3,13 @@
 import os
 import re
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import httpx
 
 from servers import wait_until
-
-NBSTORE = [sys.executable, "-m", "nbstore"]
+from support import NBSTORE
 
 
 class Service:

@@ -11,7 +11,8 @@ import pytest
 import nbstore
 from nbstore.service import limits
 from servers import Postgres
-from service.serving import NBSTORE, Service, post, record
+from service.serving import Service, post, record
+from support import NBSTORE
 
 TOKEN = "open-sesame"
 

@@ -2,7 +2,6 @@
 
 import io
 import subprocess
-import sys
 import tracemalloc
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -19,6 +18,7 @@ from nbstore.storage import word_tables
 from nbstore.storage.database import Database
 from nbstore.storage.word_counts import WORDS
 from nbstore.tally import Tally
+from support import NBSTORE
 
 
 def section(counts, name):
@@ -143,7 +143,7 @@ def test_writers_and_readers_at_once(store, db, tmp_path, counts_of):
         path.write_text("".join(f"{word} garden\n" for word in words[n * 40 :]))
     store.lexicon("alone").ingest(["garden", *(path.read_text() for path in paths)])
     (lexicon := store.lexicon()).ingest("garden")
-    command = [sys.executable, "-m", "nbstore", "words", "ingest", "--batch-size=20", "--db", db]
+    command = [*NBSTORE, "words", "ingest", "--batch-size=20", "--db", db]
     writers = [subprocess.Popen([*command, path]) for path in [*paths, paths[0]]]
 
     def read(_):

@@ -10,7 +10,7 @@ from nbstore.errors import Error
 if TYPE_CHECKING:
     from nbstore.classification.classifier import Classifier
     from nbstore.classification.results import Prediction
-    from nbstore.counting.batches import Pace
+    from nbstore.ingestion.batches import Pace
     from nbstore.plugin import hookimpl
     from nbstore.reading import Columns, Example, ReadOptions
     from nbstore.spelling.lexicon import Lexicon

@@ -1,11 +1,11 @@
 """What classifiers and lexicons have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, ClassVar, Generic, TypeVar
 
-from nbstore.counting.writer import CountStore, Writer, existing_model
-from nbstore.snapshots import Snapshots
+from nbstore.ingestion.writer import CountStore, Writer, existing_model
 from nbstore.storage import models
 from nbstore.storage.database import Database
 from nbstore.storage.ledger import Ledger
@@ -24,7 +24,7 @@ class Model(ABC, Generic[State]):
     def __init__(self, database: Database, name: str) -> None:
         self.name = clean_name(name, f"{self.counts.kind}'s name")
         self._database = database
-        self._snapshot = Snapshots(database, self.counts.kind, self.name, self._read_state).open
+        self._cached: tuple[int, State] | None = None
 
     @abstractmethod
     def describe(self) -> dict[str, Any]:
@@ -55,8 +55,18 @@ class Model(ABC, Generic[State]):
     def _read_state(self, tx: Transaction, model: ModelRow) -> State:
         """What queries may keep until the model's next write. It must not grow with the counts."""
 
+    @contextmanager
+    def _snapshot(self) -> Iterator[tuple[Transaction, State]]:
+        """The model as the latest commit left it, whichever process made that commit."""
+        with self._database.read() as tx:
+            cached = self._cached
+            if not cached or cached[0] != models.revision(tx, self.counts.kind, self.name):
+                model = self._find(tx)
+                cached = self._cached = model.revision, self._read_state(tx, model)
+            yield tx, cached[1]
+
     def _find(self, tx: Transaction) -> ModelRow:
         return existing_model(tx, self.counts.kind, self.name)
 
-    def _writer(self, settle: Callable[[Settings], Settings] | None = None) -> Writer:
-        return Writer(self._database, self.counts, self.name, settle)
+    def _writer(self, merge_settings: Callable[[Settings], Settings] | None = None) -> Writer:
+        return Writer(self._database, self.counts, self.name, merge_settings)

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextvars import copy_context
 from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
@@ -53,4 +54,6 @@ def threaded(work: Callable[[T], R], items: Iterable[T], jobs: int) -> Iterator[
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(jobs) as executor:
-        yield from in_order(items, lambda item: executor.submit(work, item), ahead=jobs + 1)
+        yield from in_order(
+            items, lambda item: executor.submit(copy_context().run, work, item), ahead=jobs + 1
+        )

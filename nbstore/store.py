@@ -11,7 +11,7 @@ from nbstore.storage.database import Database, Target
 
 if TYPE_CHECKING:
     from nbstore.classification.classifier import Classifier
-    from nbstore.counting.writer import CountStore
+    from nbstore.ingestion.writer import CountStore
     from nbstore.spelling.lexicon import Lexicon
 
 
@@ -69,7 +69,7 @@ class Store:
         counts_only: bool = False,
     ) -> None:
         """Write the models named, or all of them, as they are at one instant."""
-        from nbstore.counting.dump import write_dump
+        from nbstore.ingestion.dump import write_dump
 
         write_dump(self._database, out, self._kinds(), _named(classifier, lexicon), counts_only)
 
@@ -77,7 +77,7 @@ class Store:
         self, text: Iterable[str], *, classifier: str | None = None, lexicon: str | None = None
     ) -> list[Classifier | Lexicon]:
         """Add the models of a dump, such as an open file, under their own names or those given."""
-        from nbstore.counting.load import load_dump
+        from nbstore.ingestion.load import load_dump
 
         loaded = load_dump(self._database, text, self._kinds(), _named(classifier, lexicon))
         return [self._model(kind, name) for kind, name in loaded]

@@ -11,7 +11,7 @@ import pytest
 import typer
 
 from nbstore import limits
-from nbstore.cli.app import app
+from nbstore.cli.app import build_app
 from support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -61,7 +61,7 @@ def commands(group, prefix=""):
 
 def test_every_command_and_option_has_help_and_is_in_the_docs():
     manual = "".join(page.read_text() for page in PAGES)
-    for name, command in commands(typer.main.get_command(app)):
+    for name, command in commands(typer.main.get_command(build_app())):
         assert command.help
         assert f"`{name}" in manual or f"nbstore {name}" in manual
         for option in (each for each in command.params if each.opts[0].startswith("--")):

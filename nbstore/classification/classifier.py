@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 from nbstore.classification import counts
 from nbstore.classification.decision import PLAIN_QUESTION, Question
-from nbstore.classification.options import (
-    DEFAULT_METHOD,
-    DEFAULT_SMOOTHING,
-    ClassifierOptions,
-    settle,
-    without_smoothing,
-)
 from nbstore.classification.predictor import Input, Predictor
 from nbstore.classification.results import Prediction
 from nbstore.classification.scorer import ClassifierState
+from nbstore.classification.settings import (
+    DEFAULT_METHOD,
+    DEFAULT_SMOOTHING,
+    ClassifierOptions,
+    merge_settings,
+    without_smoothing,
+)
 from nbstore.errors import InputError
 from nbstore.model import Model
 from nbstore.reading import (
@@ -31,14 +31,14 @@ from nbstore.text import clean_name
 
 if TYPE_CHECKING:
     from nbstore.classification.evaluation import Evaluation
-    from nbstore.classification.feeds import Feeds
+    from nbstore.classification.learning import Feeds
     from nbstore.classification.measuring import Measurer
     from nbstore.classification.telling import TellingFeature
     from nbstore.classification.tuning import Tuning
-    from nbstore.counting.batches import Pace
-    from nbstore.counting.feed import PathLike
-    from nbstore.counting.plan import IfChanged
-    from nbstore.counting.report import Forgotten, Ingested
+    from nbstore.ingestion.batches import Pace
+    from nbstore.ingestion.feed import PathLike
+    from nbstore.ingestion.plan import IfChanged
+    from nbstore.ingestion.report import Forgotten, Ingested
     from nbstore.storage.database import Database
     from nbstore.storage.models import ModelRow
     from nbstore.storage.transaction import Transaction
@@ -86,8 +86,8 @@ class Classifier(Model[ClassifierState]):
         return self._feeds(columns).forget_paths(paths)
 
     def forget_ids(self, *ids: str | int) -> Forgotten:
-        from nbstore.counting import identified
-        from nbstore.counting.report import Forgotten
+        from nbstore.ingestion import identified
+        from nbstore.ingestion.report import Forgotten
 
         with self._writer().open() as change:
             receipts = identified.find(change, [clean_name(str(each), "id") for each in ids])
@@ -95,7 +95,7 @@ class Classifier(Model[ClassifierState]):
 
     def relabel(self, record_id: str | int, label: str) -> None:
         """Move a record to another class, until its source changes its own label for it."""
-        from nbstore.counting import identified
+        from nbstore.ingestion import identified
 
         record_id, label = clean_name(str(record_id), "id"), clean_name(str(label), "label")
         with self._writer().open() as change:
@@ -111,7 +111,7 @@ class Classifier(Model[ClassifierState]):
         asked = ClassifierOptions.given(options)
         with self._writer().open() as change:
             stored = without_smoothing(change.model.settings) if reset else change.model.settings
-            change.save_settings(settle(asked, Columns(), stored))
+            change.save_settings(merge_settings(asked, Columns(), stored))
             counts.rename_labels(change, rename_labels or {})
 
     # Asking
@@ -227,7 +227,7 @@ class Classifier(Model[ClassifierState]):
         return Measurer(self._feeds(columns), self._predictor)
 
     def _feeds(self, columns: Columns | None) -> Feeds:
-        from nbstore.classification.feeds import Feeds
+        from nbstore.classification.learning import Feeds
 
         return Feeds(self._writer(), self.options, columns or Columns())
 

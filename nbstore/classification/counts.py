@@ -2,17 +2,17 @@
 
 from collections.abc import Mapping
 
-from nbstore.classification.options import (
+from nbstore.classification.settings import (
     ClassifierOptions,
     earlier_columns,
     stored_columns,
     with_columns,
 )
-from nbstore.counting.writer import Change
 from nbstore.errors import ConflictError, NotFoundError, SettingError
+from nbstore.ingestion.writer import Change
 from nbstore.numerals import as_whole
 from nbstore.storage import class_counts, class_scan
-from nbstore.storage.class_outline import Outline
+from nbstore.storage.class_totals import ClassTotals
 from nbstore.storage.models import ModelRow, Settings
 from nbstore.storage.transaction import Transaction
 from nbstore.tally import Tally
@@ -28,7 +28,7 @@ class ClassCounts:
 
     def essential_settings(self, tx: Transaction, model: ModelRow) -> Settings:
         all_kinds = stored_columns(model.settings).kinds
-        kinds = {name: all_kinds[name] for name in Outline.read(tx, model.id).attributes}
+        kinds = {name: all_kinds[name] for name in ClassTotals.read(tx, model.id).attributes}
         extractor = {"extractor": model.settings["extractor"]} if "text" in kinds.values() else {}
         return {**extractor, "columns": {"kinds": kinds}}
 
@@ -44,7 +44,7 @@ class ClassCounts:
         options = ClassifierOptions(extractor=theirs.extractor).over(ours) if stored else theirs
         columns = stored_columns(loaded).merged(stored_columns(stored))
         aliases = dict(stored.get("aliases", {}))
-        taken = {*aliases, *aliases.values(), *Outline.read(tx, model.id).classes}
+        taken = {*aliases, *aliases.values(), *ClassTotals.read(tx, model.id).classes}
         for alias, label in loaded.get("aliases", {}).items():
             if alias not in taken:
                 aliases[alias] = aliases.get(label, label)
@@ -66,7 +66,7 @@ def rename_labels(change: Change, renamings: Mapping[str, str]) -> None:
 
 def _rename_label(change: Change, old: str, new: str) -> None:
     """Merge one class into another, in counts and receipts alike, and remember the alias."""
-    classes = Outline.read(change.tx, change.model.id).classes
+    classes = ClassTotals.read(change.tx, change.model.id).classes
     if old not in classes and as_whole(old) != new:
         old = as_whole(old)  # as it is read from a file
     aliases = {

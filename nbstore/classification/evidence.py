@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from operator import add
 
 from nbstore import limits
-from nbstore.classification.counting import count_features
+from nbstore.classification.features import count_features
 from nbstore.classification.results import Term
 from nbstore.plugin import Extractor
-from nbstore.storage.class_outline import Outline
+from nbstore.storage.class_totals import ClassTotals
 from nbstore.storage.text_scores import Bag, TextQuery
 from nbstore.storage.transaction import Transaction
 from nbstore.storage.value_scores import ValueQuery, Values
@@ -33,7 +33,12 @@ class TextEvidence:
     """Of one text attribute."""
 
     def __init__(
-        self, tx: Transaction, name: str, outline: Outline, query: TextQuery, extractor: Extractor
+        self,
+        tx: Transaction,
+        name: str,
+        outline: ClassTotals,
+        query: TextQuery,
+        extractor: Extractor,
     ) -> None:
         self._name = name
         self._query = query
@@ -90,7 +95,7 @@ class ValueEvidence:
     """Of all the categories, or of all the numbers."""
 
     def __init__(
-        self, names: Sequence[str], outline: Outline, query: ValueQuery, *, are_numbers: bool
+        self, names: Sequence[str], outline: ClassTotals, query: ValueQuery, *, are_numbers: bool
     ) -> None:
         self._ids = {name: outline.attributes[name].id for name in names}
         self._query = query

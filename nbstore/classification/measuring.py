@@ -6,23 +6,23 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from nbstore.classification import tuning
-from nbstore.classification.counting import count_features
 from nbstore.classification.decision import PLAIN_QUESTION
 from nbstore.classification.evaluation import Evaluation
-from nbstore.classification.feeds import Feeds
-from nbstore.classification.options import (
+from nbstore.classification.features import count_features
+from nbstore.classification.learning import Feeds
+from nbstore.classification.predictor import Predictor
+from nbstore.classification.scratch import scratch
+from nbstore.classification.settings import (
     TUNED_ALPHA,
     ClassifierOptions,
     extractor_for,
-    settle,
+    merge_settings,
     stored_columns,
 )
-from nbstore.classification.predictor import Predictor
-from nbstore.classification.scratch import scratch
-from nbstore.counting.feed import path_key
 from nbstore.errors import BelowZeroError, InputError, SettingError
+from nbstore.ingestion.feed import path_key
 from nbstore.plugin import registry
-from nbstore.reading import Columns, Source, has_any_of, read_records, settle_columns
+from nbstore.reading import Columns, Source, has_any_of, infer_columns, read_records
 from nbstore.records import Record
 from nbstore.storage.ledger import Ledger
 from nbstore.storage.record_receipts import RecordReceipts
@@ -54,9 +54,11 @@ class Measurer:
             settings.pop("extractor", None)
         records: list[Record] = []
         for source in sources:
-            columns = settle_columns(source, self.feeds.stated, stored_columns(settings))
+            columns = infer_columns(source, self.feeds.stated, stored_columns(settings))
             extractor = extractor_for(self.feeds.options, settings, columns, is_mail=source.is_mail)
-            settings = settle(replace(self.feeds.options, extractor=extractor), columns, settings)
+            settings = merge_settings(
+                replace(self.feeds.options, extractor=extractor), columns, settings
+            )
             records += read_records(source, columns)
         evaluation = Evaluation()
         evaluation.unlabelled = sum(record.label is None for record in records)
@@ -87,7 +89,7 @@ class Measurer:
         result = result or self._fit(self.predictor, records)
         fitted = replace(self.feeds.options, alpha=result.alpha, temperature=result.temperature)
         with self.feeds.writer.open() as change:
-            settings = settle(fitted, Columns(), change.model.settings)
+            settings = merge_settings(fitted, Columns(), change.model.settings)
             change.save_settings(settings | {TUNED_ALPHA: result.alpha})
         return result
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from nbstore.classification.decision import Question, predict
-from nbstore.classification.options import ClassifierOptions
 from nbstore.classification.results import Prediction
 from nbstore.classification.scorer import ClassifierState
+from nbstore.classification.settings import ClassifierOptions
 from nbstore.parallel import chunked, threaded
 from nbstore.reading import Columns, Query, query_values
 from nbstore.records import Record

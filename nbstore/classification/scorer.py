@@ -9,19 +9,19 @@ from typing import Self
 
 from nbstore.classification import methods
 from nbstore.classification.evidence import Document, Evidence, TextEvidence, ValueEvidence
-from nbstore.classification.options import (
+from nbstore.classification.results import Term
+from nbstore.classification.settings import (
     DEFAULT_METHOD,
     DEFAULT_SMOOTHING,
     ClassifierOptions,
     in_force,
     stored_columns,
 )
-from nbstore.classification.results import Term
 from nbstore.errors import EmptyModelError
 from nbstore.numerals import as_whole
 from nbstore.plugin import registry
 from nbstore.reading import Columns
-from nbstore.storage.class_outline import Outline
+from nbstore.storage.class_totals import ClassTotals
 from nbstore.storage.models import ModelRow
 from nbstore.storage.text_scores import Formula, TextQuery
 from nbstore.storage.transaction import Transaction
@@ -35,13 +35,13 @@ class ClassifierState:
     """All that a process holds of a classifier: no counts of features."""
 
     model: ModelRow
-    outline: Outline
+    outline: ClassTotals
     columns: Columns
     _scorers: dict[ClassifierOptions, "Scorer"] = field(default_factory=dict)
 
     @classmethod
     def read(cls, tx: Transaction, model: ModelRow) -> Self:
-        return cls(model, Outline.read(tx, model.id), stored_columns(model.settings))
+        return cls(model, ClassTotals.read(tx, model.id), stored_columns(model.settings))
 
     def scorer(self, tx: Transaction, asked: ClassifierOptions) -> "Scorer":
         if (scorer := self._scorers.get(asked)) is None:

@@ -3,16 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 
-from nbstore.classification.counting import RecordCounter
+from nbstore.classification.classifier import Classifier
 from nbstore.classification.counts import ClassCounts
-from nbstore.classification.options import stored_columns
-from nbstore.classification.predictor import Predictor
-from nbstore.classification.scorer import ClassifierState
-from nbstore.counting.batches import Pace, count_batches
-from nbstore.counting.writer import Writer
+from nbstore.classification.features import RecordCounter
+from nbstore.classification.settings import stored_columns
+from nbstore.ingestion.batches import Pace, count_batches
+from nbstore.ingestion.writer import Writer
 from nbstore.parallel import chunked
 from nbstore.records import Record
-from nbstore.snapshots import Snapshots
 from nbstore.storage.database import Database
 from nbstore.storage.models import Settings
 from nbstore.tally import Entry, Tally
@@ -25,8 +23,7 @@ class Scratch:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._writer = Writer(database, ClassCounts(), _NAME, lambda _: settings)
         self._count = RecordCounter(stored_columns(settings).kinds, settings.get("extractor"))
-        snapshots = Snapshots(database, ClassCounts.kind, _NAME, ClassifierState.read)
-        self.predictor = Predictor(snapshots.open)
+        self.predictor = Classifier(database, _NAME)._predictor
 
     def copy(self, entries: Iterable[Entry]) -> None:
         with self._writer.open() as change:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from nbstore.classification.scorer import ClassifierState
 from nbstore.errors import SettingError
-from nbstore.storage.class_outline import Moments, Outline
+from nbstore.storage.class_totals import ClassTotals, Moments
 from nbstore.storage.telling_features import most_telling
 from nbstore.storage.transaction import Transaction
 from nbstore.storage.value_scores import VARIANCE_FLOOR
@@ -38,7 +38,7 @@ def telling_features(tx: Transaction, state: ClassifierState, top: int) -> list[
     ]
 
 
-def _means(outline: Outline) -> Iterator[tuple[int, int, str, int, float]]:
+def _means(outline: ClassTotals) -> Iterator[tuple[int, int, str, int, float]]:
     pooled = outline.pooled()
     for (attribute_id, class_id), own in outline.moments.items():
         others = pooled[attribute_id].plus(own, -1)

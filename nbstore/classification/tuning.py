@@ -7,9 +7,9 @@ from functools import cache
 
 from nbstore.classification.decision import posterior
 from nbstore.classification.evaluation import LEAST_PROBABILITY, Evaluation
-from nbstore.classification.options import ClassifierOptions
 from nbstore.classification.predictor import in_chunks
 from nbstore.classification.scorer import ClassifierState
+from nbstore.classification.settings import ClassifierOptions
 from nbstore.records import Record
 from nbstore.storage.transaction import Transaction
 

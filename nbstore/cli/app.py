@@ -3,40 +3,47 @@
 import io
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Sequence
 
 import typer
 
-from nbstore.cli import backup, classify, demo, evaluate, learn, manage, serve, spelling, words
 from nbstore.cli.groups import with_groups
 from nbstore.cli.output import say
-from nbstore.errors import Error
-
-app = typer.Typer(
-    name="nbstore",
-    help="Naive Bayes classification and spelling correction, counted in SQLite or PostgreSQL.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,  # they would print local variables, passwords among them
-)
+from nbstore.errors import Error, PluginError
+from nbstore.plugin import Command, registry
+from nbstore.wording import speaking
 
 
-def _add(panel: str, *commands: Callable[..., None]) -> None:
-    for command in commands:
-        app.command(rich_help_panel=panel)(with_groups(command))
+def build_app(arguments: Sequence[str] = ()) -> typer.Typer:
+    """An app with the command that the arguments name or, if they name none, with all of them."""
+    app = typer.Typer(
+        name="nbstore",
+        help="Naive Bayes classification and spelling correction, counted in SQLite or PostgreSQL.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,  # they would print local variables, passwords among them
+    )
+    app.callback(invoke_without_command=True)(_global_options)
+    commands = registry.offered(Command)
+    named = [each for each in commands if each.name in (*arguments[:1], " ".join(arguments[:2]))]
+    groups = {"": app}
+    for command in named or commands:
+        try:
+            with registry.blaming(command):
+                function = with_groups(command.load())
+        except PluginError as error:
+            if named:
+                raise
+            say(str(error))  # and the others' help is still shown
+            continue
+        group, _, name = command.name.rpartition(" ")
+        if group not in groups:
+            groups[group] = typer.Typer(help=command.group_help, no_args_is_help=True)
+            app.add_typer(groups[group], name=group, rich_help_panel=command.panel)
+        groups[group].command(name, rich_help_panel=None if group else command.panel)(function)
+    return app
 
 
-_add("Start here", demo.demo)
-_add("Classification", learn.ingest, learn.forget, learn.relabel)
-_add("Classification", classify.classify, classify.features, evaluate.evaluate, evaluate.tune)
-_add("Spelling", spelling.correct, spelling.suggest, spelling.check)
-_add("Models", manage.models, manage.info, manage.configure, manage.drop, manage.plugins)
-_add("Operations", backup.dump, backup.load, serve.serve)
-app.add_typer(words.app, name="words", rich_help_panel="Spelling")
-app.add_typer(backup.db_app, name="db", rich_help_panel="Operations")
-
-
-@app.callback(invoke_without_command=True)
 def _global_options(version: bool = typer.Option(False, "--version", help="Show it.")) -> None:
     if version:
         from importlib.metadata import version as version_of
@@ -46,11 +53,13 @@ def _global_options(version: bool = typer.Option(False, "--version", help="Show 
 
 
 def run(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:
         try:
-            app(arguments, prog_name="nbstore")
+            with speaking("cli"):
+                build_app(arguments)(arguments, prog_name="nbstore")
         finally:
             sys.stdout.flush()
     except BrokenPipeError:  # as in `nbstore dump | head`

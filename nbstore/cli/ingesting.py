@@ -5,15 +5,45 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from enum import Enum
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
-from nbstore.cli.options import Format
+import typer
+
+from nbstore.cli.options import WORK, Format
 from nbstore.cli.output import plural, print_rows, say
 
 if TYPE_CHECKING:
-    from nbstore.counting.batches import Pace
-    from nbstore.counting.report import Forgotten, Ingested
+    from nbstore.ingestion.batches import Pace
+    from nbstore.ingestion.report import Forgotten, Ingested
+
+
+class IfChanged(Enum):
+    refuse = "refuse"
+    replace = "replace"
+    add = "add"
+
+
+IfChangedOption = Annotated[
+    IfChanged,
+    typer.Option(
+        "--if-changed",
+        help="For a known file whose ingested part has changed: replace its counts (it was"
+        " edited), or add to them (it is a new export).",
+    ),
+]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Count on this Dask cluster.", rich_help_panel=WORK),
+]
+BatchSize = Annotated[
+    int,
+    typer.Option(
+        min=1, metavar="N", help="The most records of a file in one commit.", rich_help_panel=WORK
+    ),
+]
+DEFAULT_BATCH_SIZE = 100_000
 
 
 @contextmanager
@@ -34,8 +64,8 @@ def progress(verb: str, files: Sequence[str]) -> Iterator[Callable[[int], None] 
 
 @contextmanager
 def pace(jobs: int, scheduler: str | None, batch_size: int) -> Iterator[Pace]:
-    from nbstore.counting.batches import Pace
-    from nbstore.counting.executors import dask_executor, process_executor
+    from nbstore.ingestion.batches import Pace
+    from nbstore.ingestion.executors import dask_executor, process_executor
 
     if scheduler:
         with dask_executor(scheduler) as (executor, workers):

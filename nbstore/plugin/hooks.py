@@ -6,6 +6,9 @@ from typing import Protocol
 import pluggy
 
 from nbstore.plugin.classification import Extractor, Smoother
+from nbstore.plugin.commands import Command
+from nbstore.plugin.methods import Method
+from nbstore.plugin.readers import Reader
 from nbstore.plugin.spelling import CandidateGenerator, ErrorModel
 
 GROUP = "nbstore"
@@ -30,3 +33,15 @@ class Hooks(Protocol):
     @hookspec
     def nbstore_error_models(self) -> Iterable[ErrorModel]:
         """Offer error models, which `--error-model` chooses by name."""
+
+    @hookspec
+    def nbstore_methods(self) -> Iterable[Method]:
+        """Offer ways to score text, which `--method` chooses by name."""
+
+    @hookspec
+    def nbstore_readers(self) -> Iterable[Reader]:
+        """Offer input formats, which recognise their files or are named by `--input-format`."""
+
+    @hookspec
+    def nbstore_commands(self) -> Iterable[Command]:
+        """Offer subcommands of `nbstore`."""

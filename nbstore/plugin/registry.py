@@ -4,22 +4,29 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
-from typing import NamedTuple, cast
+from typing import NamedTuple, TypeVar, cast
 
 import pluggy
 
 from nbstore.errors import Error, PluginError
 from nbstore.plugin.classification import Extractor, Smoother
+from nbstore.plugin.commands import Command
 from nbstore.plugin.hooks import GROUP, Hooks
+from nbstore.plugin.methods import Method
+from nbstore.plugin.readers import Reader
 from nbstore.plugin.spelling import CandidateGenerator, ErrorModel
 
-Strategy = Smoother | Extractor | CandidateGenerator | ErrorModel
+Strategy = Method | Smoother | Extractor | CandidateGenerator | ErrorModel | Reader | Command
+Chosen = TypeVar("Chosen", bound=Strategy)
 
 ROLES: dict[type, str] = {
     Smoother: "smoother",
     Extractor: "extractor",
     CandidateGenerator: "candidate generator",
     ErrorModel: "error model",
+    Method: "method",
+    Reader: "reader",
+    Command: "command",
 }
 _OWN_DISTRIBUTION = "nbstore-bayes"
 
@@ -28,6 +35,16 @@ class Offer(NamedTuple):
     role: str
     strategy: Strategy
     provider: str
+
+    @property
+    def summary(self) -> str:
+        """The first line of its docstring, or why a command cannot be loaded."""
+        strategy = self.strategy
+        try:
+            described = strategy.load() if isinstance(strategy, Command) else strategy
+        except Exception as fault:
+            return _describe(fault)
+        return (described.__doc__ or "").strip().partition("\n")[0]
 
 
 class Registry:
@@ -74,6 +91,20 @@ class Registry:
 @cache
 def installed() -> Registry:
     return Registry(entry_points(group=GROUP))
+
+
+def offered(base: type[Chosen]) -> list[Chosen]:
+    """Every installed strategy of one role, the built-in ones first."""
+    strategies = (offer.strategy for offer in installed().offers.values())
+    return [each for each in strategies if isinstance(each, base)]
+
+
+def method(name: str) -> Method:
+    return cast(Method, installed().find(Method, name))
+
+
+def reader(name: str) -> Reader:
+    return cast(Reader, installed().find(Reader, name))
 
 
 def smoother(name: str) -> Smoother:

@@ -6,7 +6,7 @@ Every query imports this package, so a format's module is loaded only when it is
 """
 
 from nbstore.reading.columns import Columns
-from nbstore.reading.inference import settle_columns
+from nbstore.reading.inference import infer_columns
 from nbstore.reading.labelled import read_records
 from nbstore.reading.layout import has_any_of
 from nbstore.reading.memory import Example, memory_source
@@ -24,6 +24,7 @@ __all__ = [
     "ReadOptions",
     "Source",
     "has_any_of",
+    "infer_columns",
     "memory_source",
     "open_sources",
     "open_text",
@@ -31,5 +32,4 @@ __all__ = [
     "read_prose",
     "read_queries",
     "read_records",
-    "settle_columns",
 ]

@@ -33,7 +33,7 @@ _WITH_UNIT = re.compile(
 )
 
 
-def settle_columns(source: Source, stated: Columns, stored: Columns) -> Columns:
+def infer_columns(source: Source, stated: Columns, stored: Columns) -> Columns:
     """The roles for ingesting a source: the stored ones, the stated ones, and guesses."""
     # A caller's mappings may each lack an attribute, and may come one at a time.
     required = stated.named - stored.named if isinstance(source, MemorySource) else stated.named

@@ -83,7 +83,7 @@ class _Records:
         label = self._label(row, layout)
         if label is None:
             return Record({}, finished=row.finished)
-        if layout.strangers:
+        if layout.unknown_columns:
             self._refuse_strangers(row, layout)
         return Record(
             self._reader.values(row, layout),
@@ -142,7 +142,7 @@ class _Records:
         if row.names is PLAIN:
             error = InputError("The model has no text attribute for this; give a mapping.")
             raise self._reader.blame(row, None, error)
-        for position in layout.strangers if self._reads_every_column else ():
+        for position in layout.unknown_columns if self._reads_every_column else ():
             value = cells.read_text(self._columns.blanks, row.cells[position])
             if value and value.lower() not in NO_NUMBER:
                 error = InputError(

@@ -23,7 +23,7 @@ class Layout(NamedTuple):
     id: int | None
     weight: int | None
 
-    strangers: list[int]
+    unknown_columns: list[int]
     """The columns without a role."""
 
 
@@ -187,7 +187,7 @@ class RowReader:
         label = label_column(names, columns)
         roles = {label, self._id_column, columns.weight}
         positions: dict[str | None, int] = {}
-        strangers = []
+        unknown_columns = []
         for position, name in enumerate(names):
             if name in roles or name in columns.attributes:
                 if positions.setdefault(name, position) != position:
@@ -195,7 +195,7 @@ class RowReader:
                         f"{self._source.name} has two columns named {name!r}; rename one."
                     )
             elif name and name not in columns.named and name != LABEL:
-                strangers.append(position)
+                unknown_columns.append(position)
         return Layout(
             # Sorted, so that the order of a file's columns makes no difference.
             [
@@ -205,7 +205,7 @@ class RowReader:
             positions.get(label),
             positions.get(self._id_column),
             positions.get(columns.weight),
-            strangers,
+            unknown_columns,
         )
 
     def _reader(self, name: str, row: Row) -> cells.Reader:

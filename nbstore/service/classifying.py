@@ -6,7 +6,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field, model_validator
 
 from nbstore.classification.results import Explanation
-from nbstore.counting.report import Forgotten, Ingested
+from nbstore.ingestion.report import Forgotten, Ingested
 from nbstore.reading import Example
 from nbstore.service.bodies import Batch, Body, Probability, Top, either
 from nbstore.service.guards import WRITES

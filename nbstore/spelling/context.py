@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from nbstore.spelling.prose import Token
 from nbstore.spelling.ranking import Ranking
-from nbstore.spelling.snapshot import Snapshot, lift
+from nbstore.spelling.vocabulary import Snapshot, lift
 
 WEIGHT = 0.8
 """The power to which a pair's lift is raised."""

@@ -9,7 +9,7 @@ from nbstore.spelling.context import with_context
 from nbstore.spelling.prose import Token
 from nbstore.spelling.ranking import Ranker, Ranking
 from nbstore.spelling.results import Change, Correction, Misspelling, Suggestion, Suggestions
-from nbstore.spelling.snapshot import Snapshot
+from nbstore.spelling.vocabulary import Snapshot
 from nbstore.spelling.words import batched, fold, is_word, unpointed
 
 _COMPOUND = 1.5

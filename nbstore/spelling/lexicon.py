@@ -10,15 +10,15 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from nbstore.counting.writer import Writer
 from nbstore.errors import EmptyModelError, SettingError
+from nbstore.ingestion.writer import Writer
 from nbstore.model import Model
 from nbstore.spelling.corrector import Corrector
 from nbstore.spelling.evaluation import accuracy
 from nbstore.spelling.marks import set_mark
 from nbstore.spelling.results import Accuracy, Correction, Misspelling, Suggestions
 from nbstore.spelling.settings import SpellingSettings, chosen
-from nbstore.spelling.snapshot import Snapshot, Summary
+from nbstore.spelling.vocabulary import Snapshot, Summary
 from nbstore.spelling.words import batched, named_words, strings, words_in
 from nbstore.storage.database import Database
 from nbstore.storage.models import ModelRow
@@ -28,10 +28,10 @@ from nbstore.storage.word_queries import WordQueries
 from nbstore.tally import Group, Tally
 
 if TYPE_CHECKING:
-    from nbstore.counting.batches import Pace
-    from nbstore.counting.feed import Feed, PathLike
-    from nbstore.counting.plan import IfChanged
-    from nbstore.counting.report import Forgotten, Ingested
+    from nbstore.ingestion.batches import Pace
+    from nbstore.ingestion.feed import Feed, PathLike
+    from nbstore.ingestion.plan import IfChanged
+    from nbstore.ingestion.report import Forgotten, Ingested
     from nbstore.reading import ReadOptions
 
 Texts = str | Iterable[str]
@@ -125,13 +125,13 @@ class Lexicon(Model[Summary]):
 
     def ingest(self, texts: Texts, *, pace: Pace | None = None) -> Ingested:
         """Count the words, and the pairs of words, of one text or several."""
-        from nbstore.spelling.feeds import text_feed
+        from nbstore.spelling.inputs import text_feed
 
         return self._ingest(text_feed(self._maker(), texts), pace)
 
     def ingest_typos(self, pairs: Iterable[tuple[str, str]]) -> Ingested:
         """Count the edits in pairs of (wrong, right)."""
-        from nbstore.spelling.feeds import typo_feed
+        from nbstore.spelling.inputs import typo_feed
 
         return self._ingest(typo_feed(self._maker(), pairs), None)
 
@@ -146,9 +146,9 @@ class Lexicon(Model[Summary]):
         if_changed: IfChanged = "refuse",
     ) -> Ingested:
         """Count files once: running text, `word count` lines, typos, or a table's `text`."""
-        from nbstore.counting.batches import Pace
-        from nbstore.counting.ingestion import ingest
-        from nbstore.spelling.feeds import Content
+        from nbstore.ingestion.batches import Pace
+        from nbstore.ingestion.pipeline import ingest
+        from nbstore.spelling.inputs import Content
 
         content, writer = Content.chosen(counts, typos, text), self._maker()
         sources = content.open(paths, reading)
@@ -156,8 +156,8 @@ class Lexicon(Model[Summary]):
 
     def forget(self, texts: Texts) -> Forgotten:
         """Subtract what `ingest` added for these texts."""
-        from nbstore.counting.forgetting import forget_feed
-        from nbstore.spelling.feeds import text_feed
+        from nbstore.ingestion.forgetting import forget_feed
+        from nbstore.spelling.inputs import text_feed
 
         return forget_feed(text_feed(self._writer(), texts))
 
@@ -170,8 +170,8 @@ class Lexicon(Model[Summary]):
         reading: ReadOptions | None = None,
     ) -> Forgotten:
         """Subtract what files added. Only standard input is read, so only it needs the options."""
-        from nbstore.counting.forgetting import forget_feed, forget_paths
-        from nbstore.spelling.feeds import Content
+        from nbstore.ingestion.forgetting import forget_feed, forget_paths
+        from nbstore.spelling.inputs import Content
 
         if "-" not in paths:
             return forget_paths(self._writer(), paths)
@@ -182,7 +182,7 @@ class Lexicon(Model[Summary]):
 
     def load_english(self) -> int:
         """Load the shipped list unless it is there already. Gives the number of words loaded."""
-        from nbstore.spelling.feeds import english_list
+        from nbstore.spelling.inputs import english_list
 
         listed = english_list()
         with self._maker().open() as change:
@@ -223,8 +223,8 @@ class Lexicon(Model[Summary]):
             return set_mark(change, named, mark)
 
     def _ingest(self, feed: Feed, pace: Pace | None) -> Ingested:
-        from nbstore.counting.batches import Pace
-        from nbstore.counting.ingestion import ingest
+        from nbstore.ingestion.batches import Pace
+        from nbstore.ingestion.pipeline import ingest
 
         return ingest([feed], lambda each: each, pace or Pace())
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection
 
-from nbstore.counting.writer import Change
+from nbstore.ingestion.writer import Change
 from nbstore.storage.word_counts import ADDED, BANNED
 from nbstore.storage.word_queries import WordQueries
 from nbstore.tally import Group, Tally

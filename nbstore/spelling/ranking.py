@@ -11,7 +11,7 @@ from nbstore.plugin.registry import blaming
 from nbstore.plugin.spelling import Scores
 from nbstore.spelling import splitting
 from nbstore.spelling.results import Suggestion
-from nbstore.spelling.snapshot import Snapshot
+from nbstore.spelling.vocabulary import Snapshot
 from nbstore.spelling.words import restyle
 
 

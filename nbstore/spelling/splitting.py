@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from nbstore.spelling.snapshot import Snapshot, lift
+from nbstore.spelling.vocabulary import Snapshot, lift
 
 COMMON = 0.003
 """The share of a text that a word such as `the`, `of` or `with` has."""

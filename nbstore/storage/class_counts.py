@@ -7,7 +7,7 @@ from itertools import count as count_from
 from nbstore import limits
 from nbstore.errors import BelowZeroError, ConflictError, LimitError
 from nbstore.numerals import as_whole
-from nbstore.storage.class_outline import Attribute, Class, Moments, Outline, Pair, Totals
+from nbstore.storage.class_totals import Attribute, Class, ClassTotals, Moments, Pair, Totals
 from nbstore.storage.feature_write import FeatureWrite, Stored
 from nbstore.storage.models import ModelRow
 from nbstore.storage.transaction import Transaction
@@ -15,7 +15,7 @@ from nbstore.tally import FEATURES, NUMBERS, RECORDS, Tally
 
 
 def apply(tx: Transaction, model: ModelRow, tally: Tally) -> None:
-    before = Outline.read(tx, model.id)
+    before = ClassTotals.read(tx, model.id)
     outline = before.copy()
     _number_newcomers(outline, tally)
     features: dict[Pair, Counter[str]] = {}
@@ -49,7 +49,7 @@ def apply(tx: Transaction, model: ModelRow, tally: Tally) -> None:
 
 
 def _add_features(
-    tx: Transaction, model_id: int, features: Mapping[Pair, Counter[str]], outline: Outline
+    tx: Transaction, model_id: int, features: Mapping[Pair, Counter[str]], outline: ClassTotals
 ) -> None:
     """Write the counts, and note how many features each attribute and class gained or lost."""
     write = FeatureWrite(tx, model_id, features)
@@ -65,7 +65,7 @@ def _add_features(
         outline.attributes[name] = attribute._replace(features=attribute.features + gained)
 
 
-def _number_newcomers(outline: Outline, tally: Tally) -> None:
+def _number_newcomers(outline: ClassTotals, tally: Tally) -> None:
     class_ids = count_from(max((c.id for c in outline.classes.values()), default=0) + 1)
     for label in sorted({group.label for group in tally} - outline.classes.keys()):
         outline.classes[label] = Class(next(class_ids))
@@ -74,7 +74,7 @@ def _number_newcomers(outline: Outline, tally: Tally) -> None:
         outline.attributes[name] = Attribute(next(attribute_ids))
 
 
-def _check_limits(outline: Outline) -> None:
+def _check_limits(outline: ClassTotals) -> None:
     if sum(each.records > 0 for each in outline.classes.values()) > limits.CLASSES:
         raise LimitError(
             f"That would make over {limits.CLASSES:,} classes; if an id column was taken for the"
@@ -88,7 +88,7 @@ def _check_limits(outline: Outline) -> None:
         raise LimitError("That would overflow a 64-bit count; use smaller weights.")
 
 
-def _drop_zeros(outline: Outline) -> None:
+def _drop_zeros(outline: ClassTotals) -> None:
     """Let go of what no record supports, refusing a state that no records could have made."""
     records = {each.id: each.records for each in outline.classes.values()}
     possible = (
@@ -107,7 +107,7 @@ def _drop_zeros(outline: Outline) -> None:
     outline.moments = {pair: moments for pair, moments in outline.moments.items() if moments.n}
 
 
-def _pool_numbers(outline: Outline) -> None:
+def _pool_numbers(outline: ClassTotals) -> None:
     pooled = outline.pooled()
     for name, attribute in outline.attributes.items():
         if moments := pooled.get(attribute.id):
@@ -116,7 +116,7 @@ def _pool_numbers(outline: Outline) -> None:
             )
 
 
-def _check_spellings(outline: Outline) -> None:
+def _check_spellings(outline: ClassTotals) -> None:
     spellings: dict[str, str] = {}
     for label in outline.classes:
         if (other := spellings.setdefault(as_whole(label).casefold(), label)) != label:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from nbstore.storage.class_outline import Outline, Totals
+from nbstore.storage.class_totals import ClassTotals, Totals
 from nbstore.storage.models import ModelRow
 from nbstore.storage.transaction import Transaction
 from nbstore.tally import FEATURES, NUMBERS, RECORDS, Entry
@@ -13,7 +13,7 @@ from nbstore.tally import FEATURES, NUMBERS, RECORDS, Entry
 
 def scan(tx: Transaction, model: ModelRow) -> Iterator[Entry]:
     """Every count, in an order that depends on names alone. Any leading part is a valid model."""
-    outline = Outline.read(tx, model.id)
+    outline = ClassTotals.read(tx, model.id)
     for label, each in outline.classes.items():
         yield RECORDS, "", label, "", each.records
     for name, attribute in outline.attributes.items():
@@ -38,7 +38,7 @@ def scan(tx: Transaction, model: ModelRow) -> Iterator[Entry]:
 
 def verify(tx: Transaction, model: ModelRow) -> Iterator[str]:
     """Recompute every total, and describe each that differs from the stored one."""
-    outline = Outline.read(tx, model.id)
+    outline = ClassTotals.read(tx, model.id)
     labels = {each.id: label for label, each in outline.classes.items()}
     names = {each.id: name for name, each in outline.attributes.items()}
 
@@ -101,7 +101,7 @@ def category_values(
     tx: Transaction, model: ModelRow, names: Collection[str]
 ) -> dict[str, list[str]]:
     """All the values of some categories, which had better have few."""
-    attributes = Outline.read(tx, model.id).attributes
+    attributes = ClassTotals.read(tx, model.id).attributes
     sql = """SELECT DISTINCT feature FROM nb_counts
              WHERE model_id = :model AND attribute_id = :attribute"""
     return {

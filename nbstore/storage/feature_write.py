@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from nbstore.errors import BelowZeroError
 from nbstore.storage import class_tables as tables
-from nbstore.storage.class_outline import Pair
+from nbstore.storage.class_totals import Pair
 from nbstore.storage.transaction import Transaction, to_json
 
 Features = Mapping[Pair, Mapping[str, int]]

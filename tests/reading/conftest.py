@@ -6,10 +6,10 @@ import pytest
 from nbstore.reading import (
     Columns,
     ReadOptions,
+    infer_columns,
     open_sources,
     read_queries,
     read_records,
-    settle_columns,
 )
 
 
@@ -36,7 +36,7 @@ def ingest():
 
     def ingest(path, stated=None, stored=None, **options):
         [source] = open_sources([path], ReadOptions(**options))
-        columns = settle_columns(source, stated or Columns(), stored or Columns())
+        columns = infer_columns(source, stated or Columns(), stored or Columns())
         return columns, list(read_records(source, columns))
 
     return ingest

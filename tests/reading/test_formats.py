@@ -16,9 +16,9 @@ from nbstore.errors import InputError, LimitError
 from nbstore.reading import (
     Columns,
     ReadOptions,
+    infer_columns,
     open_sources,
     read_records,
-    settle_columns,
     streams,
 )
 
@@ -138,7 +138,7 @@ def test_a_pipe_is_read_once_with_its_sample_replayed(ingest):
     os.write(writing, gzip.compress(b"label,x\na,1.5\nb,2\n"))
     os.close(writing)
     [source] = open_sources([f"/dev/fd/{reading}"], ReadOptions())
-    columns = settle_columns(source, Columns(), Columns())
+    columns = infer_columns(source, Columns(), Columns())
     assert [record.values["x"] for record in read_records(source, columns)] == ["1.5", "2"]
     assert (source.path, source.is_mail) == (None, False)
     os.close(reading)
@@ -148,7 +148,7 @@ def test_a_file_is_read_again_and_progress_counts_its_bytes_once(write):
     counted = []
     path = write("in.jsonl.gz", gzip.compress(LINES.encode() * 100))
     [source] = open_sources([path], ReadOptions(on_bytes=counted.append))
-    columns = settle_columns(source, Columns(), Columns())
+    columns = infer_columns(source, Columns(), Columns())
     records = list(read_records(source, columns))
     assert (len(records), source.path) == (200, Path(path).resolve())
     assert sum(counted) == Path(path).stat().st_size

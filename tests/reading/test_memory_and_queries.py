@@ -12,10 +12,10 @@ from nbstore.errors import InputError, LimitError
 from nbstore.reading import (
     Columns,
     Example,
+    infer_columns,
     memory_source,
     query_values,
     read_records,
-    settle_columns,
 )
 from nbstore.records import Record
 
@@ -25,7 +25,7 @@ TABLE = Columns.stated(category=["colour"], number=["size"])
 
 def records(items, stored=None, stated=None):
     source = memory_source(items)
-    return read_records(source, settle_columns(source, stated or Columns(), stored or Columns()))
+    return read_records(source, infer_columns(source, stated or Columns(), stored or Columns()))
 
 
 def test_pairs_are_cleaned_alike_the_first_time_and_later():

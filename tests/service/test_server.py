@@ -132,5 +132,6 @@ def test_a_port_in_use_is_one_sentence(tmp_path):
 
 
 def test_other_commands_do_not_import_the_service():
-    code = "import sys, nbstore.cli.app; print({'fastapi', 'uvicorn'} & set(sys.modules))"
+    code = "import sys, nbstore.cli.app; nbstore.cli.app.build_app()"
+    code += "; print({'fastapi', 'uvicorn'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -1,0 +1,8 @@
+"""Record which sources hold each record."""
+
+revision = "0002"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    pass

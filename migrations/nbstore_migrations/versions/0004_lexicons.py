@@ -1,0 +1,8 @@
+"""Extend the tables of lexicons."""
+
+revision = "0004"
+down_revision = "0003"
+
+
+def upgrade() -> None:
+    pass

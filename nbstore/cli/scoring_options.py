@@ -1,0 +1,30 @@
+"""Options that say how a classifier counts and scores."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import typer
+
+SCORING = "Scoring"
+
+
+def _scoring(metavar: str, help_: str) -> object:
+    return typer.Option(metavar=metavar, help=help_, rich_help_panel=SCORING, show_default=False)
+
+
+Extractor = Annotated[
+    str | None, _scoring("NAME", "What to count in text. Fixed by a model's first ingestion.")
+]
+
+
+@dataclass
+class Scoring:
+    method: Annotated[
+        str | None, _scoring("NAME", "weighted (default), multinomial, complement or bernoulli.")
+    ] = None
+    smoothing: Annotated[
+        str | None, _scoring("NAME", "laplace (default), absolute, epsilon, none, or a plugin's.")
+    ] = None
+    alpha: Annotated[float | None, _scoring("X", "How much to smooth.")] = None
+    prior_alpha: Annotated[float | None, _scoring("X", "Added to each class's records.")] = None
+    temperature: Annotated[float | None, _scoring("X", "How much to temper the scores.")] = None

@@ -1,0 +1,136 @@
+"""`classify` and `features`."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from nbstore.cli import options as opt
+from nbstore.cli.ingesting import (
+    progress,
+)
+from nbstore.cli.output import hint_at_input, print_rows
+from nbstore.cli.reading_options import Reading
+from nbstore.cli.scoring_options import Scoring
+from nbstore.errors import InputError
+from nbstore_plugins.commands.predictions import print_predictions
+
+if TYPE_CHECKING:
+    from nbstore.classification.classifier import Classifier
+    from nbstore.classification.results import Prediction
+
+
+def classify(
+    scoring: Scoring,
+    reading: Reading,
+    texts: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[TEXT]...", help="Each is one query; - reads standard input."),
+    ] = None,
+    inputs: Annotated[
+        list[str] | None,
+        typer.Option("--input", metavar="FILE", help="Classify each record of a file or folder."),
+    ] = None,
+    values: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="An attribute of one query. Repeatable."),
+    ] = None,
+    text: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The input's text, if named otherwise.")
+    ] = None,
+    top: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Show only the likeliest classes.")
+    ] = None,
+    threshold: Annotated[
+        float, typer.Option(min=0, max=1, metavar="P", help="Below this, give no label.")
+    ] = 0.0,
+    explain: Annotated[bool, typer.Option("--explain", help="Show each feature's share.")] = False,
+    priors: Annotated[
+        list[str] | None,
+        typer.Option("--prior", metavar="LABEL=P", help="How common a class really is."),
+    ] = None,
+    db: opt.Db = opt.DEFAULT_DB,
+    model: opt.ModelName = opt.DEFAULT,
+    jobs: opt.Jobs = 1,
+    format_: opt.FormatOption = opt.Format.table,
+) -> None:
+    """Say which class each text or record belongs to, and how probably."""
+    if texts == ["-"] or not (texts or inputs or values or sys.stdin.isatty()):
+        texts, inputs = None, ["-", *(inputs or ())]
+    if bool(inputs) == bool(texts or values):
+        raise typer.BadParameter("give either TEXT and --set, or --input")
+    question: dict[str, Any] = {
+        "top": top,
+        "threshold": threshold,
+        "explain": explain,
+        "priors": _priors(priors),
+    }
+    with opt.connect(db) as store:
+        classifier = store.classifier(model, **vars(scoring))
+        header: list[str] = []
+        # Results that scroll past are their own sign of progress.
+        is_quiet = not inputs or sys.stdout.isatty()
+        with nullcontext(None) if is_quiet else progress("Classifying", inputs or ()) as advance:
+            if inputs:
+                options = replace(reading.options(advance), on_header=header.extend)
+                answers = classifier.classify_files(
+                    *inputs, text=text, reading=options, jobs=jobs, **question
+                )
+            else:
+                queries = _queries(texts or [], opt.pairs(values, "--set"), classifier)
+                answers = _echoing(queries, classifier.classify_many(queries, **question))
+            blank = partial(_blank_answer, classifier, header, question)
+            print_predictions(answers, format_, top=top or 1, explain=explain, blank=blank)
+
+
+def _blank_answer(
+    classifier: "Classifier", header: list[str], question: dict[str, Any]
+) -> "Prediction":
+    answer = classifier.classify({}, **question)
+    answer.cells = dict.fromkeys(header, "")
+    return answer
+
+
+def _queries(texts: list[str], values: dict[str, str], classifier: "Classifier") -> list[Any]:
+    hint_at_input(texts)
+    if not values:
+        return texts
+    columns = classifier.columns()
+    for name in values:
+        if not columns.has_role(name):
+            known = ", ".join(columns.attributes)
+            raise InputError(f"The model has no attribute {name!r}; choose from {known}.")
+    if not texts:
+        return [values]
+    attribute = columns.text_attribute
+    if attribute is None or attribute in map(columns.attribute, values):
+        raise InputError("It is not clear which attribute the TEXT is; give it with --set too.")
+    return [{attribute: text, **values} for text in texts]
+
+
+def _echoing(queries: list[Any], answers: Iterable["Prediction"]) -> Iterator["Prediction"]:
+    for query, answer in zip(queries, answers, strict=True):
+        answer.cells = {"text": query} if isinstance(query, str) else query
+        yield answer
+
+
+def _priors(given: list[str] | None) -> dict[str, float]:
+    try:
+        return {label: float(p) for label, p in opt.pairs(given, "--prior", last_sign=True).items()}
+    except ValueError:
+        raise typer.BadParameter("give LABEL=P, as in spam=0.1", param_hint="--prior") from None
+
+
+def features(
+    top: Annotated[int, typer.Option(min=1, metavar="N", help="How many for each class.")] = 10,
+    db: opt.Db = opt.DEFAULT_DB,
+    model: opt.ModelName = opt.DEFAULT,
+    format_: opt.FormatOption = opt.Format.table,
+) -> None:
+    """List the most telling features of each class."""
+    with opt.connect(db) as store:
+        print_rows((each._asdict() for each in store.classifier(model).features(top)), format_)

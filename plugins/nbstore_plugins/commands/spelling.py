@@ -1,0 +1,98 @@
+"""`correct` and `suggest`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from nbstore.cli import options as opt
+from nbstore.cli.output import Row, hint_at_input, print_jsonl, print_rows, printable
+from nbstore.cli.reading_options import Encoding
+from nbstore.cli.spelling_options import Settings, Top
+
+if TYPE_CHECKING:
+    from nbstore.spelling.results import Correction, Suggestions
+
+
+def correct(
+    settings: Settings,
+    texts: Annotated[
+        list[str] | None, typer.Argument(metavar="[TEXT...]", help="Without any, standard input.")
+    ] = None,
+    input_: Annotated[
+        str | None, typer.Option("--input", metavar="FILE", help="Correct this file's text.")
+    ] = None,
+    query: Annotated[
+        bool, typer.Option("--query", help="For a search box: capitals protect nothing.")
+    ] = False,
+    context: Annotated[bool, typer.Option(help="Let the neighbouring words have a say.")] = True,
+    encoding: Encoding = None,
+    lexicon: opt.LexiconName = opt.DEFAULT,
+    db: opt.Db = opt.DEFAULT_DB,
+    format_: opt.FormatOption = opt.Format.table,
+) -> None:
+    """Print text with its misspellings mended, and all else as it was."""
+    if texts and input_:
+        raise typer.BadParameter("Give texts or --input, not both.")
+    if not texts and not input_ and sys.stdin.isatty():
+        raise typer.BadParameter("Give a text to correct, or --input FILE.")
+    hint_at_input(texts or ())
+    if is_file := not texts or texts == ["-"]:
+        from nbstore.spelling.documents import read_whole
+
+        texts = [read_whole(input_ or "-", encoding)]
+    with opt.connect(db) as store:
+        corrector = store.lexicon(lexicon, **vars(settings))
+        corrections = corrector.corrections(texts or [], query=query, context=context)
+    if format_ is opt.Format.jsonl:
+        print_jsonl(map(asdict, corrections))
+    elif format_ is opt.Format.csv:
+        print_rows(({"text": c.text, "changes": len(c.changes)} for c in corrections), format_)
+    else:
+        for correction in corrections:
+            _print_text(correction, end="" if is_file else "\n")
+
+
+def _print_text(correction: Correction, end: str) -> None:
+    text = correction.text + end
+    if sys.stdout.isatty():
+        lines = text.replace("\r\n", "\n").expandtabs().split("\n")
+        text = "\n".join(map(printable, lines))
+    # As bytes, so that no platform changes a line end and an argument's odd bytes come back.
+    sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
+
+
+def suggest(
+    words: Annotated[
+        list[str], typer.Argument(metavar="WORD...", help="- reads words from standard input.")
+    ],
+    settings: Settings,
+    top: Top = 5,
+    lexicon: opt.LexiconName = opt.DEFAULT,
+    db: opt.Db = opt.DEFAULT_DB,
+    format_: opt.FormatOption = opt.Format.table,
+) -> None:
+    """Rank the words that each word may stand for."""
+    if words == ["-"]:
+        from nbstore.spelling.documents import read_text
+
+        words = read_text("-", None).split()
+    with opt.connect(db) as store:
+        answers = store.lexicon(lexicon, **vars(settings)).suggest_many(words, top=top)
+    print_rows(map(asdict, answers) if format_ is opt.Format.jsonl else _flat(answers), format_)
+
+
+def _flat(answers: Iterable[Suggestions]) -> Iterator[Row]:
+    for answer in answers:
+        best = answer.suggestions[0] if answer.suggestions else None
+        yield {
+            "word": answer.word,
+            "status": answer.status,
+            "suggestion": best and best.word,
+            "probability": best and best.probability,
+            "others": ", ".join(other.word for other in answer.suggestions[1:]),
+        }

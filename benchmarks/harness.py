@@ -3,6 +3,8 @@
 import csv
 import gc
 import gzip
+import http.client
+import json
 import os
 import subprocess
 import sys
@@ -12,6 +14,7 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import nbstore
@@ -20,10 +23,11 @@ ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("NBSTORE_DATA", ROOT.parent / "shared/data")).resolve()
 NBSTORE = [sys.executable, "-m", "nbstore"]
 
-sys.path.append(str(ROOT / "tests"))
+sys.path += [str(ROOT / "tests"), str(ROOT / "tests/service")]
 csv.field_size_limit(sys.maxsize)
 
 Pairs = list[tuple[str, str]]
+Contenders = dict[str, Callable[[], object]]
 
 
 def data_file(folder: str, split: str) -> Path:
@@ -37,11 +41,15 @@ def read_texts(name: str, split: str) -> Pairs:
         return [(row["text"], row["label"]) for row in csv.DictReader(file)]
 
 
-@dataclass
+@dataclass(eq=False)
 class Bench:
     folder: Path
     backends: dict[str, Callable[[], str]]
     """Each gives the path or URL of a new database."""
+    resources: ExitStack
+    """For what rows share: it is closed at the end of the run."""
+    most_rounds: int | None = None
+    clock: Callable[[], float] = time.perf_counter
 
     def new_databases(self) -> dict[str, str]:
         """One on each backend, with its tables made."""
@@ -51,33 +59,55 @@ class Bench:
                 store.upgrade()
         return targets
 
+    def rounds(self, usual: int) -> int:
+        return min(usual, self.most_rounds or usual)
+
+    def race(self, contenders: Contenders, rounds: int = 3) -> dict[str, float]:
+        """As `race`, with the rounds and the clock that this run was asked for."""
+        return race(contenders, self.rounds(rounds), self.clock)
+
+    def race_commands(self, commands: dict[str, list[object]], rounds: int = 3) -> dict[str, float]:
+        return self.race({name: partial(run, *each) for name, each in commands.items()}, rounds)
+
 
 @contextmanager
-def bench() -> Iterator[Bench]:
+def bench(
+    *, postgresql: bool = True, most_rounds: int | None = None, cpu: bool = False
+) -> Iterator[Bench]:
     from servers import Postgres, postgres_binaries
 
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="nbstore-bench-")))
         backends = {"SQLite": lambda: str(folder / f"{uuid.uuid4().hex}.db")}
-        if postgres_binaries():
+        if postgresql and postgres_binaries():
             backends["PostgreSQL"] = stack.enter_context(Postgres(durable=True)).create_database
-        yield Bench(folder, backends)
+        yield Bench(folder, backends, stack, most_rounds, cpu_time if cpu else time.perf_counter)
 
 
-def race(contenders: dict[str, Callable[[], object]], rounds: int = 3) -> dict[str, float]:
-    """Each one's best wall time. They take turns, so that a busy spell slows them all."""
+def cpu_time() -> float:
+    """Of this process, and of the commands that it has waited for."""
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
+
+
+def race(
+    contenders: Contenders, rounds: int = 3, clock: Callable[[], float] = time.perf_counter
+) -> dict[str, float]:
+    """Each one's best time. They take turns, so that a busy spell slows them all."""
     best = dict.fromkeys(contenders, float("inf"))
     for _ in range(rounds):
         for name, work in contenders.items():
             gc.collect()  # so that nobody pays for the garbage of the one before
-            start = time.perf_counter()
+            start = clock()
             work()
-            best[name] = min(best[name], time.perf_counter() - start)
+            best[name] = min(best[name], clock() - start)
     return best
 
 
 def run(*command: object, stdin: str = "") -> None:
-    subprocess.run([*map(str, command)], input=stdin, text=True, check=True, capture_output=True)
+    done = subprocess.run([*map(str, command)], input=stdin.encode(), capture_output=True)
+    if done.returncode:
+        raise RuntimeError(f"{command} failed: {done.stderr.decode()}")
 
 
 def peak_megabytes(*command: object) -> float:
@@ -105,18 +135,51 @@ def duration(seconds: float) -> str:
     return f"{float(f'{seconds * scale:.3g}'):g} {unit}"
 
 
-def print_race(work: str, peer: str, target: str, times: dict[str, float], per: int = 1) -> None:
+def print_race(work: str, peer: str, times: dict[str, float], per: int = 1) -> None:
     """`times` has the key "peer", and one for each backend. A ratio above 1 is nbstore's win."""
-    ours = (
-        f"{times['peer'] / seconds:.2f}x ({duration(seconds / per)})"
-        for name, seconds in times.items()
-        if name != "peer"
+    _print_ratios(work, peer, times, lambda seconds: duration(seconds / per))
+
+
+def print_sizes(work: str, peer: str, megabytes: dict[str, float]) -> None:
+    _print_ratios(work, peer, megabytes, lambda size: f"{size:.0f} MB")
+
+
+def print_memory(work: str, peer: str, commands: dict[str, list[object]]) -> None:
+    print_sizes(work, peer, {name: peak_megabytes(*each) for name, each in commands.items()})
+
+
+def _print_ratios(
+    work: str, peer: str, costs: dict[str, float], shown: Callable[[float], str]
+) -> None:
+    theirs = costs["peer"]
+    ours = [cost for name, cost in costs.items() if name != "peer"]
+    print_row(
+        [work, f"{peer} ({shown(theirs)})", *(f"{theirs / c:.2f}x ({shown(c)})" for c in ours)]
     )
-    print_row([work, f"{peer} ({duration(times['peer'] / per)})", target, *ours])
 
 
-def print_memory(work: str, peer: str, target: str, commands: dict[str, list[object]]) -> None:
-    peaks = {name: peak_megabytes(*command) for name, command in commands.items()}
-    theirs = peaks.pop("peer")
-    ours = (f"{theirs / peak:.2f}x ({peak:.0f} MB)" for peak in peaks.values())
-    print_row([work, f"{peer} ({theirs:.0f} MB)", target, *ours])
+class JsonClient:
+    """One kept connection. `http.client` leaves more of the cores to the server than httpx."""
+
+    def __init__(self, url: str) -> None:
+        self._connection = http.client.HTTPConnection(url.removeprefix("http://"))
+
+    def post(self, path: str, **body: object) -> bytes:
+        headers = {"Content-Type": "application/json"}
+        self._connection.request("POST", path, json.dumps(body).encode(), headers)
+        response = self._connection.getresponse()
+        answer = response.read()
+        assert response.status == 200, answer
+        return answer
+
+    def close(self) -> None:
+        self._connection.close()
+
+
+@contextmanager
+def serve(db: str, *options: str) -> Iterator[str]:
+    """Run `nbstore serve` on loopback, and give its URL."""
+    from serving import Service
+
+    with Service(db, *options) as service:
+        yield service.url

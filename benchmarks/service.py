@@ -4,8 +4,6 @@ python benchmarks/service.py [--seconds 10] [--workers 1 2]
 """
 
 import argparse
-import http.client
-import json
 import random
 import sys
 import time
@@ -14,12 +12,9 @@ from functools import partial
 from itertools import accumulate, count
 from statistics import quantiles
 
-from harness import ROOT, bench, print_header, print_row
+from harness import JsonClient, bench, print_header, print_row, serve
 
 import nbstore
-
-sys.path.append(str(ROOT / "tests/service"))
-from serving import Service
 
 CLIENTS = 16
 TEACHES_ONE_IN = 5
@@ -35,8 +30,8 @@ def message(chance: random.Random) -> tuple[str, str]:
 
 
 def client(url: str, seconds: float, number: int) -> list[tuple[str, float]]:
-    """Each request's path and duration. `http.client` leaves more of the cores to the server."""
-    connection = http.client.HTTPConnection(url.removeprefix("http://"))
+    """Each request's path and duration."""
+    connection = JsonClient(url)
     chance, timings = random.Random(f"{seconds} {number}"), []
     deadline = time.perf_counter() + seconds
     for turn in count(number):
@@ -47,10 +42,7 @@ def client(url: str, seconds: float, number: int) -> list[tuple[str, float]]:
             path, body = "/ingest", {"records": [record]}
         if (start := time.perf_counter()) > deadline:
             break
-        connection.request("POST", path, json.dumps(body), {"Content-Type": "application/json"})
-        response = connection.getresponse()
-        answer = response.read()
-        assert response.status == 200, answer
+        connection.post(path, **body)
         timings.append((path, time.perf_counter() - start))
     connection.close()
     return timings
@@ -63,12 +55,12 @@ def load(url: str, seconds: float) -> list[tuple[str, float]]:
 
 
 def measure(db: str, workers: int, seconds: float) -> list[float]:
-    with nbstore.connect(db) as store, Service(db, "--workers", str(workers)) as service:
+    with nbstore.connect(db) as store, serve(db, "--workers", str(workers)) as url:
         chance = random.Random(0)
         store.classifier().ingest(message(chance) for _ in range(RECORDS))
-        warm_up = load(service.url, WARM_UP_SECONDS)
+        warm_up = load(url, WARM_UP_SECONDS)
         start = time.perf_counter()
-        timings = load(service.url, seconds)
+        timings = load(url, seconds)
         rate = len(timings) / (time.perf_counter() - start)
         taught = sum(path == "/ingest" for path, _ in warm_up + timings)
         assert store.classifier().describe()["records"] == RECORDS + taught

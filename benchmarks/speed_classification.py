@@ -1,82 +1,97 @@
-"""Classification beside scikit-learn and river, on the same records and the same features."""
+"""Classification beside scikit-learn and river. Unless a row names one, nbstore gets no option."""
 
+import csv
 import os
 import pickle
 import random
+import subprocess
 import sys
 from collections import Counter
-from collections.abc import Callable
-from contextlib import ExitStack
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import cache, cached_property, partial
 from itertools import islice
 from pathlib import Path
 
+import peers
 from harness import (
+    DATA,
     NBSTORE,
     Bench,
+    JsonClient,
     Pairs,
     data_file,
+    duration,
     print_memory,
     print_race,
-    race,
+    print_row,
+    print_sizes,
     read_texts,
     run,
+    serve,
 )
-from river import naive_bayes
-from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.naive_bayes import MultinomialNB
-from sklearn.pipeline import Pipeline, make_pipeline
 
 import nbstore
-from nbstore_plugins.extractors import split_words
+
+PEER = [sys.executable, peers.__file__]
+PEER_NAMES = {
+    "plain": "the plain script",
+    "svm": "TF-IDF and LinearSVC",
+    "table-bayes": "bins, one-hot and MultinomialNB",
+    "logistic": "logistic regression",
+}
+MULTINOMIAL = "--method multinomial"
 
 SINGLE_QUERIES = 100
-
-PREDICT_SCRIPT = """
-import csv, gzip, pickle, sys
-csv.field_size_limit(sys.maxsize)
-pipeline = pickle.load(open(sys.argv[1], "rb"))
-texts = sys.argv[2:]
-if texts[0].endswith(".gz"):
-    texts = [row["text"] for row in csv.DictReader(gzip.open(texts[0], "rt", encoding="utf-8"))]
-print("\\n".join(pipeline.predict(texts)))
-"""
+HTTP_BATCH = 1_000
+SHORT_TEXTS = 45_000
+WORDS_IN_A_SHORT_TEXT = 20
+DOCUMENTS = 20_000
+SMALL_FILES = 1_500
 
 
 class Contest:
-    """One data set and one method, learned by scikit-learn and in each database."""
+    """One data set, learned by a peer and in each database. Its methods print the rows."""
 
-    def __init__(self, bench: Bench, stack: ExitStack, name: str, method: str) -> None:
-        self.bench, self.name, self.method = bench, name, method
-        self.title = f"{name}, `{method}`"
-        self.train = read_texts(name, "train")
-        self.queries = [text for text, _ in read_texts(name, "test")[:SINGLE_QUERIES]]
-        self.pickle = bench.folder / f"{name}-{method}.pickle"
-        self.pipeline = self.fit()
-        self.pickle.write_bytes(pickle.dumps(self.pipeline))
-        self.targets = bench.new_databases()
-        self.stores = {b: stack.enter_context(nbstore.connect(t)) for b, t in self.targets.items()}
-        self.models = {b: store.classifier(method=method) for b, store in self.stores.items()}
-        for model in self.models.values():
-            model.ingest(self.train)
+    def __init__(self, bench: Bench, name: str, options: str) -> None:
+        self.bench, self.name, self.options = bench, name, options
+        self.title = f"{name}, `{options}`" if options else name
+        self.peer = "plain"
+        if name == "adult":
+            self.peer = "logistic" if options else "table-bayes"
+        self.train, self.test = (_source(bench, name, split) for split in ("train", "test"))
+        self._learned: dict[str, str] = {}
 
-    def fit(self) -> Pipeline:
-        features = {} if self.method == "multinomial" else {"ngram_range": (1, 2), "binary": True}
-        pipeline = make_pipeline(CountVectorizer(token_pattern=r"\w+", **features), MultinomialNB())
-        return pipeline.fit(*zip(*self.train, strict=True))
+    # Learning
 
-    def ingest(self, target: str, rounds: int = 3) -> None:
-        empty = [self.bench.new_databases() for _ in range(rounds)]
+    def ingest(self, rounds: int = 3, also: str | None = None) -> None:
+        """The whole command, into a database that has no tables yet."""
+        names = [self.peer, also] if also else [self.peer]
+        contenders = {name: partial(self._fit, name) for name in names}
+        for backend, make in self.bench.backends.items():
+            empty = [make() for _ in range(self.bench.rounds(rounds))]
+            contenders[backend] = lambda b=backend, e=empty: self._ingest(b, e.pop())
+        times = self.bench.race(contenders, rounds)
+        ours = {backend: times[backend] for backend in self.bench.backends}
+        for name in names:
+            print_race(f"ingest {self.title}", PEER_NAMES[name], {"peer": times[name], **ours})
 
-        def ingest(backend: str) -> None:
-            with nbstore.connect(next(e.pop(backend) for e in empty if backend in e)) as store:
-                store.classifier(method=self.method).ingest(self.train)
+    def ingest_in_process(self, rounds: int = 3) -> None:
+        """From a list in memory, into empty tables."""
+        pairs = read_texts(self.name, "train")
+        empty = [self.bench.new_databases() for _ in range(self.bench.rounds(rounds))]
 
-        times = race({"peer": self.fit, **{b: partial(ingest, b) for b in self.models}}, rounds)
-        print_race(f"ingest {self.title}", "scikit-learn `fit`", target, times)
+        def ingest(targets: list[str]) -> None:
+            with nbstore.connect(targets.pop()) as store:
+                store.classifier(method="multinomial").ingest(pairs)
 
-    def add_one(self, target: str) -> None:
-        rounds, each_round = 3, 30
+        ours = {b: partial(ingest, [each[b] for each in empty]) for b in self.bench.backends}
+        theirs = partial(peers.plain().fit, *zip(*pairs, strict=True))
+        times = self.bench.race({"peer": theirs, **ours}, rounds)
+        print_race(f"ingest in process, {self.title}", "the plain `fit`", times)
+
+    def add_one(self) -> None:
+        rounds, each_round = 3, 20
         pairs = random.Random(0).sample(read_texts(self.name, "test"), rounds * each_round)
         copy = self.pickle.with_suffix(".copy")
         copy.write_bytes(self.pickle.read_bytes())
@@ -86,48 +101,138 @@ class Contest:
             return lambda: [add([pair]) for pair in islice(remaining, each_round)]
 
         ours = {backend: adding(model.ingest) for backend, model in self.models.items()}
-        times = race({"peer": adding(partial(_refit_pickle, copy)), **ours}, rounds)
+        times = self.bench.race({"peer": adding(partial(_refit_pickle, copy)), **ours}, rounds)
         peer = "load, `partial_fit`, dump"
-        print_race(f"add one document to {self.title}", peer, target, times, each_round)
+        print_race(f"add one document to {self.title}", peer, times, each_round)
 
-    def classify_one(self, target: str) -> None:
-        self._race_queries("scikit-learn `predict`", lambda q: self.pipeline.predict([q]), target)
+    def on_disk(self) -> None:
+        sizes = {"peer": self.pickle.stat().st_size}
+        sizes |= {backend: _bytes_stored(target) for backend, target in self.targets.items()}
+        megabytes = {name: size / 1e6 for name, size in sizes.items()}
+        print_sizes(f"{self.title} on disk, with receipts", "the plain pickle", megabytes)
 
-    def classify_file(self, target: str, rounds: int = 3) -> None:
-        file = data_file(f"text/{self.name}", "test")
-        commands = self._commands([file], ["--input", file, "--jobs", 2])
-        times = race({name: partial(run, *command) for name, command in commands.items()}, rounds)
-        print_race(
-            f"classify the test file, {self.title}", "a script with the pickle", target, times
-        )
+    # Asking
 
-    def first_answer(self, target: str) -> None:
-        commands = self._commands(self.queries[:1], self.queries[:1])
-        times = race({name: partial(run, *command) for name, command in commands.items()}, 7)
-        print_race(f"start to first answer, {self.title}", "the same script", target, times)
-        print_memory("its peak memory", "the same script", target, commands)
+    def classify_file(self, rounds: int = 3) -> None:
+        commands = self._commands(["predict", self.pickle, self.test], ["--input", self.test])
+        times = self.bench.race_commands(commands, rounds)
+        print_race(f"classify the test data, {self.title}", PEER_NAMES[self.peer], times)
+
+    def first_answer(self) -> None:
+        commands = self._commands(["answer", self.pickle, self.queries[0]], self.queries[:1])
+        times = self.bench.race_commands(commands, 4)
+        print_race(f"start to first answer, {self.title}", PEER_NAMES[self.peer], times)
+        print_memory("its peak memory", PEER_NAMES[self.peer], commands)
+
+    def classify_one(self) -> None:
+        pipeline = peers.load(self.pickle)
+        self._race_queries("the plain `predict`", lambda text: pipeline.predict([text]))
 
     def against_river(self) -> None:
-        peer = naive_bayes.MultinomialNB()
-        for text, label in self.train:
-            peer.learn_one(Counter(split_words(text)), label)
-        self._race_queries("river", lambda q: peer.predict_proba_one(Counter(split_words(q))), "")
+        from river import naive_bayes
 
-    def _race_queries(self, peer: str, ask_peer: Callable[[str], object], target: str) -> None:
+        peer, split = naive_bayes.MultinomialNB(), peers.plain()[0].build_analyzer()
+        for text, label in read_texts(self.name, "train"):
+            peer.learn_one(Counter(split(text)), label)
+        self._race_queries("river", lambda text: peer.predict_proba_one(Counter(split(text))))
+
+    def over_http(self) -> None:
+        texts = [text for text, _ in read_texts(self.name, "test")[:HTTP_BATCH]]
+
+        def ask(url: str, path: str, bodies: list[dict[str, object]]) -> None:
+            with closing(JsonClient(url)) as client:
+                for body in bodies:
+                    client.post(path, **body)
+
+        with ExitStack() as stack:
+            urls = {"peer": stack.enter_context(_serve_peer(self.pickle))}
+            urls |= {b: stack.enter_context(serve(target)) for b, target in self.targets.items()}
+            for work, path, bodies in (
+                ("one document", "/classify", [{"input": text} for text in self.queries]),
+                (f"{len(texts):,} documents", "/classify/batch", [{"inputs": texts}]),
+            ):
+                askers = {name: partial(ask, url, path, bodies) for name, url in urls.items()}
+                for warm_up in askers.values():
+                    warm_up()
+                times, peer = self.bench.race(askers), "the plain pipeline in FastAPI"
+                print_race(f"{work} over HTTP, {self.title}", peer, times, len(bodies))
+
+    def _race_queries(self, peer: str, ask_peer: Callable[[str], object]) -> None:
         askers = {"peer": ask_peer, **{b: model.classify for b, model in self.models.items()}}
-        times = race({name: lambda f=f: [*map(f, self.queries)] for name, f in askers.items()})
-        print_race(f"classify one document, {self.title}", peer, target, times, len(self.queries))
+        for warm_up in askers.values():
+            warm_up(self.queries[0])
+        contenders = {name: lambda f=f: [*map(f, self.queries)] for name, f in askers.items()}
+        times = self.bench.race(contenders)
+        print_race(f"one document, warm, {self.title}", peer, times, len(self.queries))
 
     def _commands(self, theirs: list[object], ours: list[object]) -> dict[str, list[object]]:
-        commands = {"peer": [sys.executable, "-c", PREDICT_SCRIPT, self.pickle, *theirs]}
-        return commands | {
-            b: [*NBSTORE, "classify", "--db", t, *ours] for b, t in self.targets.items()
-        }
+        commands = {b: [*NBSTORE, "classify", "--db", t, *ours] for b, t in self.targets.items()}
+        return {"peer": [*PEER, *theirs], **commands}
+
+    # What the rows share. It is learned on first use, unless the `ingest` row has left it.
+
+    @cached_property
+    def queries(self) -> list[str]:
+        return [text for text, _ in read_texts(self.name, "test")[:SINGLE_QUERIES]]
+
+    @property
+    def pickle(self) -> Path:
+        if not self._pickle_of(self.peer).exists():
+            self._fit(self.peer)
+        return self._pickle_of(self.peer)
+
+    @property
+    def targets(self) -> dict[str, str]:
+        for backend, make in self.bench.backends.items():
+            if backend not in self._learned:
+                self._ingest(backend, make())
+        return self._learned
+
+    @cached_property
+    def models(self) -> dict[str, nbstore.Classifier]:
+        keep = self.bench.resources.enter_context
+        return {b: keep(nbstore.connect(t)).classifier() for b, t in self.targets.items()}
+
+    def _pickle_of(self, peer: str) -> Path:
+        return self.bench.folder / f"{self.name}-{peer}.pickle"
+
+    def _fit(self, peer: str) -> None:
+        run(*PEER, "fit", peer, self.train, self._pickle_of(peer))
+
+    def _ingest(self, backend: str, target: str) -> None:
+        run(*NBSTORE, "ingest", self.train, "--db", target, *self.options.split())
+        self._learned[backend] = target
+
+
+def _source(bench: Bench, name: str, split: str) -> Path:
+    if name == "mail":
+        return DATA / "mail" / split
+    if name == "short texts":
+        return _write_csv(bench.folder / f"short-{split}.csv", _short_texts(split))
+    return data_file(f"tables/{name}" if name == "adult" else f"text/{name}", split)
+
+
+@cache
+def _short_texts(split: str) -> Pairs:
+    """The size of tweets, in real words: posts of 20news's three largest subjects, cut up."""
+    pieces = []
+    for text, group in read_texts("20news", split):
+        words, subject = text.split(), group.partition(".")[0]
+        if subject in ("comp", "rec", "sci"):
+            starts = range(0, len(words), WORDS_IN_A_SHORT_TEXT)
+            pieces += [(" ".join(words[s : s + WORDS_IN_A_SHORT_TEXT]), subject) for s in starts]
+    return random.Random(0).sample(pieces, SHORT_TEXTS)
+
+
+def _write_csv(path: Path, pairs: Pairs) -> Path:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([("text", "label"), *pairs])
+    return path
 
 
 def _refit_pickle(path: Path, pairs: Pairs) -> None:
     for text, label in pairs:
-        pipeline = pickle.loads(path.read_bytes())
+        pipeline = peers.load(path)
         pipeline[-1].partial_fit(pipeline[0].transform([text]), [label])
         with path.open("wb") as file:
             pickle.dump(pipeline, file)
@@ -135,32 +240,87 @@ def _refit_pickle(path: Path, pairs: Pairs) -> None:
             os.fsync(file.fileno())
 
 
-def compare(bench: Bench) -> None:
-    with ExitStack() as stack:
-        sms, banking, news = (
-            Contest(bench, stack, name, "multinomial") for name in ("sms", "banking77", "20news")
-        )
-        news.ingest("1.2x")
-        banking.ingest("1.2x", rounds=7)
-        sms.classify_one("2x")
-        banking.classify_one("1.2x")
-        news.classify_one("1.2x")
-        sms.against_river()
-        banking.against_river()
-        news.classify_file("0.6x")
-        news.first_answer("3x")
-        news.add_one("50x")
+def _bytes_stored(target: str) -> int:
+    if not target.startswith("postgresql"):
+        path = Path(target)
+        return sum(file.stat().st_size for file in path.parent.glob(f"{path.name}*"))
+    import psycopg
+
+    with psycopg.connect(target) as connection:
+        query = "SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables"
+        return int(connection.execute(query).fetchone()[0])
 
 
-def compare_weighted(bench: Bench) -> None:
-    """The default method, beside MultinomialNB on words and bigrams."""
-    with ExitStack() as stack:
-        banking, news = (
-            Contest(bench, stack, name, "weighted") for name in ("banking77", "20news")
-        )
-        news.ingest("", rounds=1)
-        banking.ingest("")
-        banking.classify_one("")
-        news.classify_one("")
-        news.classify_file("", rounds=1)
-        news.first_answer("")
+@contextmanager
+def _serve_peer(path: Path) -> Iterator[str]:
+    with subprocess.Popen([*PEER, "serve", path], stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield f"http://127.0.0.1:{int(process.stdout.readline())}"
+        finally:
+            process.terminate()
+
+
+def rerun_documents(bench: Bench) -> None:
+    folder = bench.folder / "documents"
+    for number, (text, label) in enumerate(_short_texts("train")[:DOCUMENTS]):
+        (folder / label).mkdir(parents=True, exist_ok=True)
+        (folder / label / f"{number}.txt").write_text(text, encoding="utf-8")
+    _rerun(bench, f"{DOCUMENTS:,} documents", [folder])
+
+
+def rerun_files(bench: Bench) -> None:
+    pairs = _short_texts("train")
+    parts = {bench.folder / f"part-{n}.csv": pairs[n::SMALL_FILES] for n in range(SMALL_FILES)}
+    _rerun(bench, f"{SMALL_FILES:,} files", [_write_csv(*part) for part in parts.items()])
+
+
+def _rerun(bench: Bench, what: str, paths: list[Path]) -> None:
+    """Here each database is its own peer."""
+    commands = {b: [*NBSTORE, "ingest", *paths, "--db", new()] for b, new in bench.backends.items()}
+    first, again = bench.race_commands(commands, 1), bench.race_commands(commands, 2)
+    ratios = (f"{first[b] / again[b]:.2f}x ({duration(again[b])})" for b in commands)
+    firsts = "; ".join(map(duration, first.values()))
+    print_row([f"ingest {what} again, unchanged", f"the first run ({firsts})", *ratios])
+
+
+_contest = cache(Contest)
+
+
+def _row(
+    work: Callable[..., None], name: str, options: str = "", **more: object
+) -> Callable[[Bench], None]:
+    return lambda bench: work(_contest(bench, name, options), **more)
+
+
+# Adding documents comes after the other rows on the same model, since it changes the model.
+ROWS: dict[str, Callable[[Bench], None]] = {
+    "ingest-20news": _row(Contest.ingest, "20news", rounds=2, also="svm"),
+    "disk-20news": _row(Contest.on_disk, "20news"),
+    "file-20news": _row(Contest.classify_file, "20news", rounds=2),
+    "ingest-short": _row(Contest.ingest, "short texts", rounds=2),
+    "file-short": _row(Contest.classify_file, "short texts", rounds=2),
+    "one-sms": _row(Contest.classify_one, "sms"),
+    "one-banking77": _row(Contest.classify_one, "banking77"),
+    "one-20news": _row(Contest.classify_one, "20news"),
+    "first-20news": _row(Contest.first_answer, "20news"),
+    "add-20news": _row(Contest.add_one, "20news"),
+    "rerun-documents": rerun_documents,
+    "rerun-files": rerun_files,
+    "ingest-adult": _row(Contest.ingest, "adult", rounds=2),
+    "file-adult": _row(Contest.classify_file, "adult", rounds=2),
+    "ingest-mail": _row(Contest.ingest, "mail", rounds=2),
+    "file-mail": _row(Contest.classify_file, "mail", rounds=2),
+    "http-sms": _row(Contest.over_http, "sms"),
+    "pairs-ingest-adult": _row(Contest.ingest, "adult", "--pairs", rounds=1),
+    "pairs-file-adult": _row(Contest.classify_file, "adult", "--pairs", rounds=1),
+    "multinomial-ingest-20news": _row(Contest.ingest_in_process, "20news", MULTINOMIAL, rounds=2),
+    "multinomial-ingest-banking77": _row(Contest.ingest_in_process, "banking77", MULTINOMIAL),
+    "multinomial-file-20news": _row(Contest.classify_file, "20news", MULTINOMIAL, rounds=2),
+    "multinomial-one-sms": _row(Contest.classify_one, "sms", MULTINOMIAL),
+    "multinomial-one-banking77": _row(Contest.classify_one, "banking77", MULTINOMIAL),
+    "multinomial-one-20news": _row(Contest.classify_one, "20news", MULTINOMIAL),
+    "multinomial-river-sms": _row(Contest.against_river, "sms", MULTINOMIAL),
+    "multinomial-river-banking77": _row(Contest.against_river, "banking77", MULTINOMIAL),
+    "multinomial-first-20news": _row(Contest.first_answer, "20news", MULTINOMIAL),
+    "multinomial-add-20news": _row(Contest.add_one, "20news", MULTINOMIAL),
+}

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import re
+import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -11,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class Extractor(ABC):
-    """Decides what is counted in a text."""
+    """Decides what is counted in a text. Only `name` and `extract` are required."""
 
     name: str
 
@@ -21,6 +24,37 @@ class Extractor(ABC):
     @abstractmethod
     def extract(self, text: str) -> Iterable[str]:
         """Give each feature as often as it counts. The same text must give the same features."""
+
+    def weight(self, feature: str) -> float:
+        """How much a feature says in the `weighted` method, where a word says 1.
+
+        By default a pair (it holds a space) or a stem (it ends in …) says half as much, since it
+        repeats the evidence of its words.
+        """
+        return 0.5 if " " in feature or feature.endswith("…") else 1.0
+
+    def is_punctuation(self, feature: str) -> bool:
+        """Whether a feature is mere punctuation, which is too little to give a text a label.
+
+        By default it is if it has no letter, digit or emoji.
+        """
+        return not any(each.isalnum() or unicodedata.category(each) == "So" for each in feature)
+
+    def spans(self, text: str) -> Iterable[tuple[str, int, int]]:
+        """Give `(feature, start, end)` for each place `text[start:end]` that a feature comes from.
+
+        Only explanations ask for this, and a feature may have no place. By default a feature is
+        found where it spells a word, a mark or two of them in a row, as written or in lower case.
+        """
+        import regex
+
+        features = set(self.extract(text))
+        for tokens in (regex.finditer(r"\w+|\S", text), re.finditer(r"\S+", text)):
+            singles = [(token[0], *token.span()) for token in tokens]
+            pairs = [(f"{a} {b}", start, end) for (a, start, _), (b, _, end) in pairwise(singles)]
+            for written, start, end in singles + pairs:
+                for feature in features & {written, written.lower(), written.casefold()}:
+                    yield feature, start, end
 
 
 class Counts(NamedTuple):

@@ -1,0 +1,82 @@
+"""Finds features in a text again, although cleaning and case folding have changed its length."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Callable
+from operator import attrgetter
+from typing import TYPE_CHECKING, NamedTuple
+
+from nbstore.text import clean, shorten, storable
+
+if TYPE_CHECKING:
+    from nbstore.plugin.classification import Extractor
+
+Span = tuple[int, int]
+"""A start and an end in code points, as in `text[start:end]`."""
+
+
+class _Edit(NamedTuple):
+    """A letter, with its accents, that changed by more than one character for another."""
+
+    start: int
+    end: int
+    old_start: int
+    old_end: int
+
+
+class Rewritten:
+    """A text after some changes, which can say where each part of it was before them.
+
+    Each change must treat a letter with its accents alike wherever it stands, as `str.lower` does.
+
+    >>> folded = Rewritten("Große Straße", str.casefold)
+    >>> folded.text
+    'grosse strasse'
+    >>> folded.original(7, 14)
+    (6, 12)
+    """
+
+    def __init__(self, text: str, *changes: Callable[[str], str]) -> None:
+        self._edits_by_change: list[list[_Edit]] = []
+        for change in changes:
+            changed = change(text)
+            if changed != text and not (text.isascii() and len(changed) == len(text)):
+                self._edits_by_change.append(_edits(text, change))
+            text = changed
+        self.text = text
+
+    def original(self, start: int, end: int) -> Span:
+        """The part of the original text that became `self.text[start:end]`."""
+        for edits in reversed(self._edits_by_change):
+            if passed := bisect_right(edits, start, key=attrgetter("start")):
+                edit = edits[passed - 1]
+                start = edit.old_start if start < edit.end else edit.old_end + start - edit.end
+            if passed := bisect_left(edits, end, key=attrgetter("start")):
+                edit = edits[passed - 1]
+                end = edit.old_end + max(0, end - edit.end)
+        return start, end
+
+
+def _edits(text: str, change: Callable[[str], str]) -> list[_Edit]:
+    import regex
+
+    edits, position = [], 0
+    for letter in regex.finditer(r"\X", text):
+        old, new = letter[0], change(letter[0])
+        if new != old and not len(new) == len(old) == 1:
+            edits.append(_Edit(position, position + len(new), *letter.span()))
+        position += len(new)
+    return edits
+
+
+def feature_spans(extractor: Extractor, text: str) -> dict[str, list[Span]]:
+    """Each feature, as it is stored, and its places in a text that has not been cleaned."""
+    # The extractor must see the text that `extract` sees: cleaned, trimmed, with plain line ends.
+    cleaned = Rewritten(text, clean, lambda part: part.replace("\r\n", "\n").replace("\r", "\n"))
+    indent = len(cleaned.text) - len(cleaned.text.lstrip())
+    found = defaultdict[str, set[Span]](set)
+    for feature, start, end in extractor.spans(cleaned.text.strip()):
+        found[shorten(storable(feature))].add(cleaned.original(indent + start, indent + end))
+    return {feature: sorted(spans) for feature, spans in found.items()}

@@ -50,6 +50,7 @@ class Columns:
         number: Iterable[str] = (),
         ignore: Iterable[str] = (),
         missing: Iterable[str] = (),
+        infer_rest: bool = False,
     ) -> Self:
         """The roles that a user's options give."""
         options: dict[str, str] = {}
@@ -124,6 +125,10 @@ class Columns:
         """The attribute that a name means, however it was typed."""
         name = fold(name)
         return name if name in self.attributes else None
+
+    @property
+    def id_columns(self) -> tuple[str, ...]:
+        return (self.id,) if self.id else ()
 
     def has_role(self, name: str) -> bool:
         return fold(name) in self.named

@@ -25,6 +25,10 @@ class ReadOptions:
     on_header: Callable[[Sequence[str]], None] | None = None
     """Told the column names of a table of queries, even if no row follows them."""
 
+    def stated(self) -> dict[str, object]:
+        """The options that were given, and that decide which records a file holds."""
+        return {name: value for name, value in vars(self).items() if value and not callable(value)}
+
     def __post_init__(self) -> None:
         if self.input_format not in (None, *INPUT_FORMATS):
             raise SettingError(

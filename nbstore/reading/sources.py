@@ -21,6 +21,7 @@ class Source(ABC):
         self.path = path
         self.options = options
 
+        self.notes: list[str] | None = None
         self.settled = False
         """Whether roles were settled for this source, so that a column without one is news."""
 

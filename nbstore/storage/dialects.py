@@ -9,8 +9,10 @@ import sqlite3
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
+import sqlalchemy as sa
 from sqlalchemy import Table
 
 BUSY_MILLISECONDS = 600_000
@@ -26,6 +28,17 @@ class Dialect(ABC):
     file, unless told not to undo the statement alone, and no constraint could ask it to."""
     join_text: str
     """The aggregate that joins its first argument's values with its second."""
+
+    @cached_property
+    def compiler(self) -> sa.Dialect:
+        """Spells statements with named parameters, whatever an application's engine would do."""
+        if self.name == "sqlite":
+            from sqlalchemy.dialects.sqlite.base import SQLiteDialect
+
+            return SQLiteDialect(paramstyle="named")
+        from sqlalchemy.dialects.postgresql.base import PGDialect
+
+        return PGDialect(paramstyle="pyformat")  # type: ignore[no-untyped-call]
 
     @abstractmethod
     def each(self, json_object: str) -> str:

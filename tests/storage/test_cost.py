@@ -20,7 +20,7 @@ def test_a_batch_takes_a_fixed_number_of_statements(store, monkeypatch):
     model.ingest(mixed(50), columns=Columns.stated(text="text", number="size", category="first"))
     model.classify("w1")
     statements = []
-    for method in ("rows", "execute", "_repeat"):
+    for method in ("rows", "execute", "repeat"):
         real = getattr(Transaction, method)
         spy = lambda *given, real=real, **named: statements.append(1) or real(*given, **named)  # noqa: E731
         monkeypatch.setattr(Transaction, method, spy)

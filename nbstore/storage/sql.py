@@ -1,0 +1,219 @@
+"""SQLAlchemy Core forms of what SQLite and PostgreSQL spell differently.
+
+A statement made from these is built once and serves both databases.
+
+Bulk data travels as one JSON object, which both can unpack into rows. A statement therefore
+takes one round trip and a fixed number of parameters, however large the batch.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
+
+Expression = sa.ColumnElement[Any]
+
+
+def to_json(value: object) -> str:
+    """Pack a mapping for `each`. The standard encoder takes eight times as long."""
+    return msgspec.json.encode(value).decode()
+
+
+def each(json_object: Expression, name: str) -> sa.TableValuedAlias:
+    """A table of an object's `key` and `value` pairs. Cast a value to use it as a number."""
+    columns = sa.column("key", sa.Text), sa.column("value", sa.Text)
+    return _Each(json_object).table_valued(*columns, name=name)
+
+
+def cross(left: sa.FromClause, right: sa.FromClause) -> sa.Join:
+    """Every row of `right`, which may depend on `left`, for each row of `left`."""
+    return _Cross(left, right, sa.true())
+
+
+def probe(left: sa.FromClause, table: sa.FromClause, on: Any, *, optional: bool = False) -> sa.Join:
+    """Join a table, or its alias, by one index lookup for each row of `left`, never by a scan.
+
+    An optional probe is a left join.
+    """
+    return _Probe(left, table, on, isouter=optional)
+
+
+def delete_probed(left: sa.FromClause, alias: Any, on: Any) -> sa.Executable:
+    """Delete the rows that `probe` finds. It needs an alias of their table."""
+    return _DeleteProbed(alias, probe(left, alias, on))
+
+
+def insert_from(table: sa.Table, rows: Any) -> sa.Insert:
+    """A bulk insert of whole rows, in the order of the table's columns, ready for `upsert`.
+
+    SQLite copies every page that a statement changes to a temporary file, unless it is told not
+    to undo the statement alone. It also needs a WHERE, to tell ON CONFLICT from a join's ON.
+    """
+    insert = sa.insert(table).from_select(table.columns.keys(), rows.where(sa.true()))
+    return insert.prefix_with("OR FAIL", dialect="sqlite")
+
+
+def upsert(
+    insert: sa.Insert,
+    changes: Mapping[str, Any],
+    *,
+    key: Sequence[str] = (),
+    returning: Sequence[str] = (),
+) -> sa.Executable:
+    """Insert rows, or else make `changes` to those that have their key: by default the primary.
+
+    With no changes, a row that is there already is left alone.
+    """
+    return _Upsert(insert, changes, key or [c.name for c in insert.table.primary_key], returning)
+
+
+def excluded(column: str) -> Expression:
+    """In the changes of an `upsert`, the value that would have been inserted."""
+    return sa.literal_column(f"excluded.{column}")
+
+
+def real(value: Any) -> Expression:
+    """As a double. PostgreSQL would divide integers, or sum them, as slow exact decimals."""
+    return sa.cast(value, sa.Double)
+
+
+def joined(values: Expression) -> Expression:
+    """The aggregate that joins texts with spaces."""
+    return _Joined(values, sa.literal_column("' '"))
+
+
+def greatest(*values: Any) -> Expression:
+    """The largest of some values, none of which is NULL."""
+    return _Greatest(*values)
+
+
+def least(*values: Any) -> Expression:
+    """The smallest of some values, none of which is NULL."""
+    return _Least(*values)
+
+
+class _Each(FunctionElement[Any]):
+    name = "each"
+    inherit_cache = True
+
+
+@compiles(_Each)
+def _each(element: _Each, compiler: SQLCompiler, **options: Any) -> str:
+    json_object = compiler.process(element.clauses, **options)
+    if compiler.dialect.name == "sqlite":
+        return f"json_each({json_object})"
+    return f"json_each_text(CAST({json_object} AS json))"
+
+
+class _Renamed(FunctionElement[Any]):
+    """A function that SQLite knows by another name."""
+
+    sqlite_name: str
+    inherit_cache = True
+
+
+class _Greatest(_Renamed):
+    name, sqlite_name, type = "greatest", "max", sa.Double()
+    inherit_cache = True
+
+
+class _Least(_Renamed):
+    name, sqlite_name, type = "least", "min", sa.Double()
+    inherit_cache = True
+
+
+class _Joined(_Renamed):
+    name, sqlite_name, type = "string_agg", "group_concat", sa.Text()
+    inherit_cache = True
+
+
+@compiles(_Renamed)
+def _renamed(function: _Renamed, compiler: SQLCompiler, **options: Any) -> str:
+    name = function.sqlite_name if compiler.dialect.name == "sqlite" else function.name
+    return f"{name}({compiler.process(function.clauses, **options)})"
+
+
+class _Cross(sa.Join):
+    inherit_cache = True
+
+
+class _Probe(sa.Join):
+    inherit_cache = True
+
+
+def _sides(join: sa.Join, compiler: SQLCompiler, options: dict[str, Any]) -> list[str]:
+    return [compiler.process(side, **options) for side in (join.left, join.right)]
+
+
+@compiles(_Cross)
+def _cross(join: _Cross, compiler: SQLCompiler, **options: Any) -> str:
+    return " CROSS JOIN ".join(_sides(join, compiler, options))
+
+
+@compiles(_Probe)
+def _probe(join: Any, compiler: SQLCompiler, **options: Any) -> str:
+    left, table = _sides(join, compiler, options)
+    on = compiler.process(join.onclause, **options | {"asfrom": False})
+    if compiler.dialect.name == "sqlite":  # its planner never reorders either of these joins
+        return f"{left} {'LEFT' if join.isouter else 'CROSS'} JOIN {table} ON {on}"
+    # OFFSET keeps the planner from merging the subquery, which it would then hash whole.
+    name = table.rpartition(" ")[2]
+    lookup = f"LATERAL (SELECT ctid, * FROM {table} WHERE {on} OFFSET 0) AS {name}"
+    return f"{left} LEFT JOIN {lookup} ON true" if join.isouter else f"{left} CROSS JOIN {lookup}"
+
+
+class _DeleteProbed(sa.Executable, sa.ClauseElement):
+    inherit_cache = False
+    _inline = True  # the compiler asks this of whatever turns out to be a write
+
+    def __init__(self, alias: Any, found: sa.Join) -> None:
+        self.alias, self.found = alias, found
+
+
+@compiles(_DeleteProbed)
+def _delete_probed(delete: _DeleteProbed, compiler: SQLCompiler, **options: Any) -> str:
+    table, alias = delete.alias.element, delete.alias
+    if compiler.dialect.name == "sqlite":
+        # With a number first, SQLite 3.40 uses the key only up to its text column, and scans.
+        key = sorted(table.primary_key, key=lambda column: column.type.python_type is not str)
+        keys = sa.select(*(alias.c[column.name] for column in key)).select_from(delete.found)
+        return compiler.process(sa.delete(table).where(sa.tuple_(*key).in_(keys)), **options)
+    places = sa.select(sa.literal_column(f"{alias.name}.ctid", sa.Text)).select_from(delete.found)
+    return (
+        f"DELETE FROM {table.name} WHERE ctid = ANY(ARRAY({compiler.process(places, **options)}))"
+    )
+
+
+class _Upsert(sa.Executable, sa.ClauseElement):
+    """Each dialect has its own form of this, but importing the other's would slow every start."""
+
+    inherit_cache = False
+    _inline = True
+
+    def __init__(
+        self,
+        insert: sa.Insert,
+        changes: Mapping[str, Any],
+        key: Sequence[str],
+        returning: Sequence[str],
+    ) -> None:
+        self.insert, self.changes, self.key, self.returning = insert, changes, key, returning
+
+
+@compiles(_Upsert)
+def _upsert(upsert: _Upsert, compiler: SQLCompiler, **options: Any) -> str:
+    def names(columns: Sequence[str]) -> str:
+        return ", ".join(map(compiler.preparer.quote, columns))
+
+    insert = compiler.process(upsert.insert.inline(), **options)
+    changes = ", ".join(
+        f"{names([column])} = {compiler.process(value, **options)}"
+        for column, value in upsert.changes.items()
+    )
+    action = f"UPDATE SET {changes}" if changes else "NOTHING"
+    returning = f" RETURNING {names(upsert.returning)}" if upsert.returning else ""
+    return f"{insert} ON CONFLICT ({names(upsert.key)}) DO {action}{returning}"

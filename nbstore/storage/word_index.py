@@ -5,17 +5,24 @@ deleted from each (Wolf Garbe's symmetric delete), and so do their first seven l
 word is therefore stored under the deletes of its prefix, and under its phonetic keys.
 """
 
+import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import lru_cache
 from itertools import combinations, groupby
 
-from doublemetaphone import doublemetaphone  # type: ignore[import-untyped]
+from jellyfish import metaphone
 
 from nbstore.storage import word_tables
 from nbstore.storage.transaction import Transaction, to_json
 
 PREFIX = 7
 _WORDS_AT_ONCE = 10_000  # their keys take about 50 MB on the way to the database
+
+_ONE_VOWEL = str.maketrans("EIOU", "AAAA")
+_NO_WEAK_SOUNDS = str.maketrans("", "", "HWY")
+_OTHER_SOUNDS = str.maketrans("X0", "ST")  # Metaphone writes X for `sh`, and 0 for `th`
+_REPEATED = re.compile(r"(?!SS$)(.)(?=\1)")  # but the ending of `boxes` is heard
 
 
 def delete_keys(word: str, depth: int = 2) -> set[str]:
@@ -27,11 +34,23 @@ def delete_keys(word: str, depth: int = 2) -> set[str]:
 
 
 def sounds(word: str) -> tuple[str, str]:
-    """Double Metaphone knows only a to z, so the keys of a word in another alphabet are empty."""
-    if not word.isascii():
-        letters = unicodedata.normalize("NFD", word.replace("ß", "ss"))
-        word = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    return doublemetaphone(word) if word.isascii() else ("", "")
+    """A word's phonetic key, and a second for the other way to say its `ch`, `sh` or `th`.
+
+    Metaphone knows only a to z, so a word with a digit or in another alphabet has empty keys.
+    The keys are stored: a change here, or another release of jellyfish, needs a migration.
+    """
+    letters = word.replace("'", "")
+    if not letters.isascii():
+        letters = unicodedata.normalize("NFD", letters.replace("ß", "ss"))
+        letters = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return _loosened(metaphone(letters)) if letters.isascii() and letters.isalpha() else ("", "")
+
+
+@lru_cache(maxsize=10_000)
+def _loosened(key: str) -> tuple[str, str]:
+    """Metaphone tells apart sounds that poor spellers confuse."""
+    key = key[:1].translate(_ONE_VOWEL) + key[1:].translate(_NO_WEAK_SOUNDS)
+    return _REPEATED.sub("", key), _REPEATED.sub("", key.translate(_OTHER_SOUNDS))
 
 
 def sound_keys(word: str) -> set[str]:

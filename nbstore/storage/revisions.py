@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from nbstore.errors import SchemaError
 from nbstore.storage.transaction import Transaction
 
-HEAD = "0004"
+HEAD = "0005"
 """The newest revision. Revisions are numbered, so they compare as text."""
 
 VERSION_TABLE = "nb_alembic_version"

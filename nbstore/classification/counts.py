@@ -11,7 +11,7 @@ from nbstore.classification.settings import (
 from nbstore.errors import ConflictError, NotFoundError, SettingError
 from nbstore.ingestion.writer import Change
 from nbstore.numerals import as_whole
-from nbstore.storage import class_counts, class_scan
+from nbstore.storage import classifier_sql
 from nbstore.storage.class_totals import ClassTotals
 from nbstore.storage.models import ModelRow, Settings
 from nbstore.storage.transaction import Transaction
@@ -22,9 +22,9 @@ from nbstore.text import clean_name
 class ClassCounts:
     kind = "classifier"
 
-    apply = staticmethod(class_counts.apply)
-    scan = staticmethod(class_scan.scan)
-    verify = staticmethod(class_scan.verify)
+    apply = staticmethod(classifier_sql.apply)
+    scan = staticmethod(classifier_sql.scan)
+    verify = staticmethod(classifier_sql.verify)
 
     def essential_settings(self, tx: Transaction, model: ModelRow) -> Settings:
         all_kinds = stored_columns(model.settings).kinds
@@ -82,7 +82,7 @@ def _rename_label(change: Change, old: str, new: str) -> None:
     def rename(label: str) -> str:
         return new if label == old else label
 
-    entries = class_scan.scan(change.tx, change.model)
+    entries = classifier_sql.scan(change.tx, change.model)
     moving = Tally.of(entry for entry in entries if entry[2] == old)
     change.apply(moving.relabelled(rename).add(moving, -1))
     for receipt_id in change.ledger.receipt_ids():

@@ -32,7 +32,7 @@ from nbstore.reading import (
     read_records,
 )
 from nbstore.records import TEXT, Record
-from nbstore.storage.class_scan import category_values
+from nbstore.storage.classifier_sql import category_values
 
 
 @dataclass(frozen=True)

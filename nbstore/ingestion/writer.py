@@ -21,7 +21,7 @@ class CountStore(Protocol):
 
     kind: str
 
-    def apply(self, tx: Transaction, model: ModelRow, tally: Tally) -> None:
+    def apply(self, tx: Transaction, model: ModelRow, tally: Tally) -> list[str] | None:
         """Add signed counts. Rows that reach zero go; going below it is a BelowZeroError."""
 
     def scan(self, tx: Transaction, model: ModelRow) -> Iterator[Entry]:

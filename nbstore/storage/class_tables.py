@@ -21,6 +21,7 @@ attributes = model_table(
     required("features", sa.BigInteger),  # d: the different values that any class has had
     required("mean", sa.Double),  # of a number over all classes; otherwise 0
     required("variance", sa.Double),
+    required("seen_once", sa.BigInteger),  # the features whose count over all classes is 1
 )
 
 totals = model_table(

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
+
+import sqlalchemy as sa
 
 from nbstore.decimals import PLACES, from_units, to_units
 from nbstore.storage import class_tables as tables
@@ -10,6 +12,11 @@ from nbstore.storage.transaction import Transaction
 
 Pair = tuple[int, int]
 """An attribute's id and a class's."""
+
+_READ_ALL = [
+    sa.select(*table.c[1:]).where(table.c.model_id == sa.bindparam("model"))
+    for table in (tables.classes, tables.attributes, tables.totals, tables.numbers)
+]
 
 
 class Class(NamedTuple):
@@ -23,6 +30,8 @@ class Attribute(NamedTuple):
     features: int = 0
     mean: float = 0.0
     variance: float = 0.0
+    seen_once: int = 0
+    """How many features have the count 1 over all classes."""
 
 
 class Totals(NamedTuple):
@@ -63,20 +72,16 @@ class ClassTotals:
 
     @classmethod
     def read(cls, tx: Transaction, model_id: int) -> Self:
-        def rows(columns: str, table: str) -> list[Any]:
-            return tx.rows(f"SELECT {columns} FROM {table} WHERE model_id = :id", id=model_id)
-
-        classes = rows("label, id, records", "nb_classes")
-        attributes = rows("name, id, records, features, mean, variance", "nb_attributes")
-        totals = rows("attribute_id, class_id, records, total, features", "nb_totals")
-        numbers = rows("attribute_id, class_id, count, sum, squares", "nb_numbers")
+        classes, attributes, totals, numbers = tx.batch(
+            (statement, {"model": model_id}) for statement in _READ_ALL
+        )
         return cls(
-            {label: Class(*rest) for label, *rest in sorted(classes)},
-            {name: Attribute(*rest) for name, *rest in sorted(attributes)},
+            dict(sorted((label, Class(its_id, records)) for its_id, label, records in classes)),
+            dict(sorted((name, Attribute(its_id, *rest)) for its_id, name, *rest in attributes)),
             {(a, c): Totals(*rest) for a, c, *rest in totals},
             {
                 (a, c): Moments(n, to_units(total), to_units(squares, 2 * PLACES))
-                for a, c, n, total, squares in numbers
+                for a, c, n, total, squares, *_ in numbers
             },
         )
 

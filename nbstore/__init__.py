@@ -37,7 +37,7 @@ _HOMES = {
     "Columns": "reading",
     "Example": "reading",
     "Lexicon": "spelling.lexicon",
-    "Pace": "counting.batches",
+    "Pace": "ingestion.batches",
     "Prediction": "classification.results",
     "ReadOptions": "reading",
     "Store": "store",

@@ -1,98 +1,188 @@
-"""Passes over a text's code and markup, to give the runs of characters that may be words."""
+"""Covers a text's code and markup with filler characters, so that every offset stays as it was.
+
+The text may be Markdown, reStructuredText, AsciiDoc, HTML or plain: one set of patterns serves all.
+Each starts with a fixed character, so that the search skips quickly over ordinary words. What a
+pattern matches before `\\K` is only its context, and stays.
+"""
 
 from collections.abc import Iterator
+from functools import cache
 
 import regex
 
-_RUN = r"""[^\s—–,;()\[\]<>"“”„«»‹›!*…`|，。、！？：；（）\ufeff•→❤\p{Emoji_Presentation}]++"""
-_INDENT = r"(?:[ ]{4}|\t)"
-_INDENTED = rf"{_INDENT}[^\n]*+"
-_SIGN_OF_CODE = r"(?:[={}$\\]|\w[(_]|[ ]--?\w|[;:]\r?$)"  # prose may be indented too
-_BLANK_LINE = r"[ \t\r]*+\n"
-_BEYOND_MARGIN = rf"(?:{_BLANK_LINE}|(?P=margin)[ \t][^\n]*+\n?)*+"
-_CODE_DIRECTIVE = r"(?:code|code-block|sourcecode|doctest|testcode|math|raw|toctree|auto\w++)"
-_PIECES = regex.compile(
-    rf"""
-      \A\ufeff?(?P<rule>---|\+\+\+)\r?\n(?=[\w\-]++(?::|[ ]*+=))  # front matter
-        (?s:.{{0,10000}}?) ^(?P=rule)
-    | ^(?:
-        (?<=\n[ \t\r]*\n) (?=(?:{_INDENTED}\n)*?{_INDENT}[^\n]*?{_SIGN_OF_CODE})
-          (?:{_INDENTED}\n?)++                                # indented code
-      | (?!(?<=\S\r?\n)[`~]{{4,}}+\r?$)                       # not a title's underline, but
-          [ \t>]*+ (?:(?:[-*+]|\d++\.)[ ]++)?
-          (?P<fence>`{{3,}}+(?![^\n`]*+`)|~{{3,}}+)           # fenced code
-          (?s:.*?) (?:^[ \t>]*+(?P=fence)[`~]*+[ \t\r]*+$|\Z)
-      | (?P<margin>[ \t]*+) \.\.[ ]++                         # reStructuredText's directives
-          (?:{_CODE_DIRECTIVE}::[^\n]*+\n?{_BEYOND_MARGIN}|[\w\-]++::)
-      | (?<=^(?P<margin>[ \t]*)(?!\.\.[ ]|\s)[^\n]*::\r?\n)   # and its literal blocks
-          {_BLANK_LINE}{_BEYOND_MARGIN}
-      | [ \t]*+>>>[ ][^\n]*+ (?:\n[ \t]*+[^\s>][^\n]*+)*+     # a doctest, with its output
-      | (?:From|To|Cc|Bcc|Reply-To):[^\n@]*+@[^\n]*+          # a mail's sender or recipients
-      )
-    | (?<!`)(?P<ticks>`++)                                    # inline code, within a paragraph
-        (?:[^`\n]++|\n(?!{_BLANK_LINE})|`++)*? (?P=ticks)(?!`)
-    | \$\$(?:[^$\n]++|\n(?!{_BLANK_LINE}))++\$\$              # a formula, but not two prices
-    | \$(?!\s)[^$\n]++(?<!\s)\$(?!\w)
-    | <(?P<tag>code|pre|script|style|kbd|samp|tt)\b (?s:(?!</?(?P=tag)\b).)*+ </(?P=tag)>
-    | \{{[{{%][^{{}}\n]*+\}} | %\(\w++\)\w                      # a template's placeholder
-    | </?[A-Za-z][^<>]{{0,500}}+>                             # an HTML tag
-    | \]\([^\s)]*+ | \]\[[^\[\]\n]*+                          # the target of a Markdown link
-    | \[\[[^\[\]|\n]++(?=\||\]\])                             # or of a wiki's
-    | (?:[A-Za-z][A-Za-z0-9+.\-]*+://|www\.)\S++              # a URL
-    | (?P<run>{_RUN}(?:\(|(?<=\p{{L}}-)\r?\n{_RUN})?)         # with a call's ( or a broken word
-    """,
-    regex.VERBOSE | regex.MULTILINE,
-)
+CODE = "^"
+"""Spoils any letters that touch it too, as they are only a part of something."""
+INLINE_MARKUP = "*"
+"""Emphasis and the like, which may stand inside a word."""
+BLOCK_MARKUP = "|"
+EMOJI = "•"
 
-_LINK_DEFINITION = regex.compile(r"^[ \t]*+(\[[^\[\]\n]++\]):", regex.MULTILINE)
-_BRACKETED = regex.compile(r"\[[^\[\]\n]++\]")
+RUN_CHARACTER = r"""[^\s—–,;()\[\]<>"“”„«»‹›!*…`|，。、！？：；（）\ufeff•→]"""
+"""A run of these is a word with its punctuation, or else a number, a path or an identifier."""
+
+_LINE_END = r"[ \t\r]*+(?=\n)"
+_REST_OF_LINE = r"[^\n]*+"
+_LINES_BEYOND_MARGIN = rf"(?:(?:\n{_LINE_END})*+\n(?P=margin)[ \t]{_REST_OF_LINE})*+"
+
+_FRONT_MATTER = r"""
+    \A\n++\K (?P<rule>---|\+\+\+)\r?\n (?=[\w\-]++(?::|[ ]*+=)) (?s:.{0,10000}?) \n(?P=rule)"""
+_FENCED_CODE = rf"""
+    \n [ \t>]*+ (?:(?:[-*+]|\d++\.)[ ]++)? (?=[`~]{{3}})
+    (?!(?<=[^\s:]\r?\n)(?:`{{4,}}+|~++){_LINE_END})              # not a title's underline
+    \K (?P<fence>`++(?![^\n`]*+`)|~++) {_REST_OF_LINE}
+    (?:\n(?![ \t>]*+(?P=fence)[`~]*+{_LINE_END}){_REST_OF_LINE})*+ \n?{_REST_OF_LINE}"""
+_CODE_DIRECTIVE = r"""(?:code|code-block|sourcecode|parsed-literal|doctest|test(?:code|setup|output)
+    |math|raw|toctree|index|productionlist|graphviz|auto\w++)"""
+_PROSE_DIRECTIVE = r"""(?:note|warning|tip|hint|important|caution|attention|danger|error|seealso
+    |admonition|todo|rubric|topic|sidebar|deprecated|version\w++|(?:list-|csv-)?table)"""
+_DIRECTIVE = rf"""
+    \n (?P<margin>[ \t]*+) \K \.\.[ ]++
+    (?: {_CODE_DIRECTIVE}:: {_REST_OF_LINE} {_LINES_BEYOND_MARGIN}
+      | {_PROSE_DIRECTIVE}::
+      | (?:\|[^|\n]++\|[ ]++)? [\w:\-]+?:: {_REST_OF_LINE}       # it names an object or a file,
+          (?:\n(?P=margin)[ \t]++\S{_REST_OF_LINE})*+            # and its options follow
+      | _[^\n:]++: {_REST_OF_LINE} )                             # a link's target"""
+_LITERAL_BLOCK = rf"""
+    :: {_LINE_END} (?=\n{_LINE_END}) (?<=\n(?P<margin>[ \t]*)(?!\s)[^\n]*)
+    \s*\n\K (?P=margin)[ \t]{_REST_OF_LINE} {_LINES_BEYOND_MARGIN}"""
+_LINES_OF_CODE = rf"""
+    \n [ \t]*+ \K
+    (?: >>>[ ] {_REST_OF_LINE} (?:\n[ \t]*+\S{_REST_OF_LINE})*+  # a doctest, with its output
+      | \$[ ][a-z./] {_REST_OF_LINE}                             # a shell's command
+      | \[(?:source|listing)\b[^\n\]]*+\]\r?\n (?P<rule>-{{4,}}+) # AsciiDoc's listing
+          (?:\r?\n(?!(?P=rule)){_REST_OF_LINE})*+
+      | :(?:r?type|vartype|raises?)\b {_REST_OF_LINE}            # a docstring's fields
+      | :(?:param|arg|keyword|[ic]?var)[ ][^\n:]*+:
+      | (?:From|To|Cc|Bcc|Reply-To):[^\n@]*+@{_REST_OF_LINE} )   # a mail's sender or recipients"""
+_TEX_ACCENT = r"""\\["`](?=\{?\p{L})"""
+_INLINE_CODE = rf"""
+    `(?<!``)(?P<more>`*+) (?:[^`\n]++|\n(?!{_LINE_END})|`++)+? `(?P=more)(?!`) _{{0,2}}"""
+_FORMULA = rf"""
+    \$ (?: \$(?:[^$\n]++|\n(?!{_LINE_END}))++\$\$
+         | (?!\s)[^$\n]++(?<!\s)\$(?!\w) )                       # but not two prices"""
+_CODE_ELEMENT = r"""
+    <(?P<tag>code|pre|script|style|kbd|samp|tt|var)\b (?:[^<]++|<(?!/?(?P=tag)\b))*+ </(?P=tag)>"""
+_INLINE_TAG = r"</?(?:[abius]|em|strong|span|sub|sup|mark|wbr)(?:[\s/][^<>]{0,500}+)?>"
+_OTHER_TAG = r"</?[A-Za-z][^<>]{0,500}+>"
+_PLACEHOLDER = r"\{[{%][^{}\n]*+\}"
+_LINK_TARGET = r"\] (?:\([^\s)]*+|\[[^\[\]\n]*+)"
+_WIKI_TARGET = r"\[\[ [^\[\]|\n]++ (?=\||\]\])"
+_URL = r"://\S*[^\s.,:!?]"
+_WEB_ADDRESS = r"www\.\S*[^\s.,:!?]"
+# Prose may be indented too, so it takes a sign of code, or a colon and then no sentence.
+_INDENTED_LINE = rf"\n(?:[ ]{{4}}|\t)[ \t]*+\S{_REST_OF_LINE}"
+_SIGN_OF_CODE = r"(?:[={}$\\]|\w[(_]|\w[ ]--?\w|;\r?\n|:(?=\r?\n)(?<=\n[ \t]+\p{Ll}[^\n]*))"
+_INDENTED_CODE = rf"""
+    \n {_LINE_END} (?=\n(?:[ ]{{4}}|\t))
+    (?: (?=(?:{_INDENTED_LINE})*? \n(?:[ ]{{4}}|\t)[^\n]*?{_SIGN_OF_CODE})
+      | (?<=:\r?\n[ \t\r]*) (?=\s++\p{{Ll}}) (?=(?:{_INDENTED_LINE})++(?<![.,]\r?)) )
+    \n\K {_REST_OF_LINE} (?:{_INDENTED_LINE})*+"""
+_ARGUMENTS = (
+    r"\((?<=(?:[^\W_]_*|%)\() (?:[^()\n]*+\))?"  # of a call, and so the ending of `file(s)`
+)
+_PUNCTUATION_ENTITY = r"&(?:nbsp|e[mn]sp|[mn]dash|quot|[lr][da]quo|hellip|[lg]t|amp|middot|bull);"
+_OTHER_ENTITY = r"&\#?\w++;"
+_BROKEN_WORD = r"\n(?<=\p{L}[\-‐\xad]\r?\n)[ \t]*+(?=\S)"
+_EMOJI_NAME = r":(?<!\S:)[a-z][a-z\d_]++:(?=\s)(?<!\n[ \t]*:\w+:)"
+_EMOJI = r"""
+    [\xa9-\U0001faff] (?<=[\p{Extended_Pictographic}\p{Emoji_Presentation}\u20e3])
+    [\p{Extended_Pictographic}\p{Emoji_Presentation}\ufe0e\ufe0f\u200d\U000e0020-\U000e007f]*+"""
+
+# In order, since each sees what those before it have left. A pattern is passed over unless the text
+# holds one of its signs: most texts need few, and compiling them all would delay a short command.
+_COVERS = [
+    (["---", "+++"], _FRONT_MATTER, CODE),
+    (["```", "~~~"], _FENCED_CODE, CODE),
+    ([".. "], _DIRECTIVE, CODE),
+    (["::"], _LITERAL_BLOCK, CODE),
+    ([">>> ", "$ ", "----", "\n:", " :", "@"], _LINES_OF_CODE, CODE),
+    (["\\"], _TEX_ACCENT, CODE),
+    (["`"], _INLINE_CODE, CODE),
+    (["$"], _FORMULA, CODE),
+    (["</"], _CODE_ELEMENT, CODE),
+    (["{"], _PLACEHOLDER, CODE),
+    (["<"], _INLINE_TAG, INLINE_MARKUP),
+    (["<"], _OTHER_TAG, BLOCK_MARKUP),
+    (["]"], _LINK_TARGET, INLINE_MARKUP),
+    (["[["], _WIKI_TARGET, INLINE_MARKUP),
+    (["://"], _URL, CODE),
+    (["www."], _WEB_ADDRESS, CODE),
+    (["\n    ", "\n\t"], _INDENTED_CODE, CODE),
+    (["("], _ARGUMENTS, CODE),
+    (["&"], _PUNCTUATION_ENTITY, BLOCK_MARKUP),
+    (["&"], _OTHER_ENTITY, CODE),
+    (["-", "‐", "\xad"], _BROKEN_WORD, CODE),
+    ([" :", "\n:"], _EMOJI_NAME, EMOJI),
+]
+
+_LINK_DEFINITION = r"\n[ \t]*+(\[[^\[\]\n]++\]):"
+_BRACKETED = r"\[[^\[\]\n]++\]"
 
 _EMPHASIS = r"(?<![_~])(_{1,3}+|~~)(?![_~])"
-_ANY_EMPHASIS = regex.compile(r"(?<!\w)_|~~")
-_OPENS_EMPHASIS = regex.compile(rf"['‘]*+{_EMPHASIS}(?=\S)")
-_CLOSES_EMPHASIS = regex.compile(rf"(?r)(?<=\S){_EMPHASIS}[\p{{Term}}'’]*")
-_NEW_BLOCK = regex.compile(rf"\n(?:{_BLANK_LINE}|[ \t]*+(?:[-*+\#|]|\d++[.)]|\.\.))")
-_SNAKE_CASE = regex.compile(r"[^\W_]_++[^\W_]")
+_RUN_FROM_MARK = rf"(?:_|~~){RUN_CHARACTER}*+(?<=(?P<run>{RUN_CHARACTER}*+))"
+_OPENS_EMPHASIS = rf"['‘]*+{_EMPHASIS}(?=\S)"
+_CLOSES_EMPHASIS = rf"(?r)(?<=\S){_EMPHASIS}[\p{{Term}}'’]*"
+_NEW_BLOCK = rf"\n(?:{_LINE_END}|[ \t]*+(?:[-*+\#|]|\d++[.)]|\.\.))"
+_SNAKE_CASE = r"[^\W_]_++[^\W_]"
 # `__init__` is written just as a strong word is, so only its name can tell them apart.
-_SPECIAL_NAME = regex.compile(
-    r"""__(?: [A-Z]++
-      | (?:get|set|del|init|sub|is|release)[a-z]*?(?:attr|attribute|item|state|args|class|hook)
-      | [ri]?(?:add|sub|mul|matmul|(?:true|floor)?div|divmod|mod|pow|[lr]shift|and|x?or)
-      | a?(?:iter|next|enter|exit) | (?:qual|table)name | (?:kw)?defaults | (?:sub)?classes
-      | (?:subclass|instance)check | (?:is)?abstractmethods? | init | del | repr | str | len | bool
-      | int | eq | ne | [lg][te] | neg | pos | abs | ceil | trunc | dir | dict | doc | mro | func
-      | args | sizeof | fspath | deepcopy | weakref | globals | builtins | pycache | proto | asm
-    )__""",
-    regex.VERBOSE,
-)
+_SPECIAL_NAME = r"""__(?: [A-Z]++
+  | (?:get|set|del|init|sub|is|release)[a-z]*?(?:attr|attribute|item|state|args|class|hook)
+  | [ri]?(?:add|sub|mul|matmul|(?:true|floor)?div|divmod|mod|pow|[lr]shift|and|x?or)
+  | a?(?:iter|next|enter|exit) | (?:qual|table)name | (?:kw)?defaults | (?:sub)?classes
+  | (?:subclass|instance)check | (?:is)?abstractmethods? | init | del | repr | str | len | bool
+  | int | eq | ne | [lg][te] | neg | pos | abs | ceil | trunc | dir | dict | doc | mro | func
+  | args | sizeof | fspath | deepcopy | weakref | globals | builtins | pycache | proto | asm
+)__"""
 
 
-def runs(text: str) -> Iterator[tuple[int, str]]:
-    """Each run outside code, with its offset."""
-    return _runs(_without_emphasis(_without_link_labels(text)))
+def covered(text: str) -> str:
+    """The text at the same length, with only its prose left to read.
+
+    >>> covered("Call `f` or g(x), <b>now</b>.")
+    'Call ^^^ or g^^^, ***now****.'
+    """
+    # Between two line ends, the first and the last line are like any other.
+    text = f"\n{text}\n".replace("\n\ufeff", "\n\n")
+    if "\r" in text:
+        text = _cover(text, r"\r(?!\n)", "\n")
+    text = _without_link_labels(text)
+    for signs, pattern, filler in _COVERS:
+        if any(sign in text for sign in signs):
+            text = _cover(text, pattern, filler)
+    if not text.isascii():
+        text = _cover(text, _EMOJI, EMOJI)
+    return _without_emphasis(text)[1:-1]
 
 
-def _runs(text: str) -> Iterator[tuple[int, str]]:
-    return ((piece.start(), run) for piece in _PIECES.finditer(text) if (run := piece["run"]))
+@cache
+def _compiled(pattern: str) -> regex.Pattern[str]:
+    return regex.compile(pattern, regex.VERBOSE)
+
+
+def _cover(text: str, pattern: str, filler: str) -> str:
+    return _compiled(pattern).sub(lambda match: filler * len(match[0]), text)
 
 
 def _without_link_labels(text: str) -> str:
-    """Blank out `[label]` wherever it stands, if it is defined: the two have to stay alike."""
-    if not (labels := {label.lower() for label in _LINK_DEFINITION.findall(text)}):
+    """Cover `[label]` wherever it stands, if it is defined: the two have to stay alike."""
+    if "]:" not in text:
         return text
-    return _BRACKETED.sub(
-        lambda m: f"[{'*' * (len(m[0]) - 2)}]" if m[0].lower() in labels else m[0], text
-    )
+    labels = {label.lower() for label in _compiled(_LINK_DEFINITION).findall(text)}
+
+    def cover(match: regex.Match[str]) -> str:
+        return f"[{CODE * (len(match[0]) - 2)}]" if match[0].lower() in labels else match[0]
+
+    return _compiled(_BRACKETED).sub(cover, text)
 
 
 def _without_emphasis(text: str) -> str:
-    """Write `_this_` and `~~this~~` with asterisks, which are no part of a run."""
-    if not _ANY_EMPHASIS.search(text):
+    """Write `_this_` and `~~this~~` with asterisks, which no identifier has."""
+    if "_" not in text and "~~" not in text:
         return text
     pieces: list[str] = []
     position = 0
     for start, end in sorted(_emphasis_marks(text)):
-        pieces += text[position:start], "*" * (end - start)
+        pieces += text[position:start], INLINE_MARKUP * (end - start)
         position = end
     return "".join(pieces) + text[position:]
 
@@ -101,14 +191,15 @@ def _emphasis_marks(text: str) -> Iterator[tuple[int, int]]:
     """The spans of those marks that pair up within a block. That of `_private` does not."""
     unclosed: dict[str, tuple[int, int]] = {}
     previous = 0
-    for start, run in _runs(text):
-        if ("_" not in run and "~~" not in run) or _is_identifier(run):
+    for match in _compiled(_RUN_FROM_MARK).finditer(text):
+        start, end = match.span("run")
+        if _is_identifier(match["run"]):
             continue
-        if _NEW_BLOCK.search(text, previous, start):
+        if unclosed and _compiled(_NEW_BLOCK).search(text, previous, start):
             unclosed.clear()
         previous = start
-        opening = _OPENS_EMPHASIS.match(text, start)
-        closing = _CLOSES_EMPHASIS.match(text, max(0, start - 1), start + len(run))
+        opening = _compiled(_OPENS_EMPHASIS).match(text, start)
+        closing = _compiled(_CLOSES_EMPHASIS).match(text, start - 1, end)
         # A mark with punctuation on both sides could be either.
         is_either = opening and closing and opening.span(1) == closing.span(1)
         if opening and not (is_either and opening[1] in unclosed):
@@ -121,4 +212,6 @@ def _emphasis_marks(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _is_identifier(run: str) -> bool:
-    return bool(_SNAKE_CASE.search(run) or _SPECIAL_NAME.search(run))
+    if _compiled(_SNAKE_CASE).search(run):
+        return True
+    return "__" in run and bool(_compiled(_SPECIAL_NAME).search(run))

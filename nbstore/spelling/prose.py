@@ -1,56 +1,165 @@
-"""Finds the words of a text that are prose, as opposed to code, numbers and addresses."""
+"""Finds the words of a text that are prose, as opposed to code, numbers and addresses.
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+A text is cut at its white space into pieces. Most pieces recur, so each is read only once, and a
+word becomes a `Token` only when it is asked for: an ordinary word costs no step of Python.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate, chain, compress, count
+from typing import NamedTuple
 
 import regex
 
 from nbstore.spelling import markup
-from nbstore.spelling.words import LONGEST, WORD, fold
+from nbstore.spelling.words import BREAK, LONGEST, WORD, fold
 
+_PIECE = re.compile(r"\S+\s*|\s+")
+# Markup between two letters, as in `**un**believable` or `(re)write`, leaves them in one run.
+_RUN = regex.compile(rf"""(?:{markup.RUN_CHARACTER}++|(?<=\p{{L}})[*`"()\[\]]++(?=\p{{L}}))++""")
 # Any other run has a digit or a sign in it: a number, an address, a path or an identifier.
-_PLAIN_RUN = regex.compile(
+_RUN_OF_WORDS = regex.compile(
     rf"""['‘‚¿¡]*+ (?:({WORD}) (?:(?:[\-‐‑]++|\.{{3}})(?=\p{{L}}))?)++
         (?!(?<=^\p{{L}}+in)['’])  # goin' has left its g out on purpose
         [\p{{Term}}'’‘]*+""",
     regex.V1 | regex.VERBOSE,
 )
+_LONGEST_KEPT_PIECE = 80
+_MOST_KEPT_PIECES = 100_000
 
 
 @dataclass(slots=True)
 class Token:
+    """A word of a text, and its place there."""
+
     text: str
     start: int
-    source: str
+    source: str = field(repr=False)
     """The whole text."""
     word: str
     """As a lexicon stores it."""
     hyphenated: bool
     before: str | None = None
-    """The neighbouring word, if nothing but space lies between them."""
+    """The neighbouring word, if nothing but white space lies between them."""
     after: str | None = None
+    plain: str = field(default="", repr=False)
+    """The whole text with its code and markup covered."""
+    index: int = 0
+    """Its place in the stream."""
 
     @property
     def end(self) -> int:
         return self.start + len(self.text)
 
 
+class Prose:
+    """The words of one text.
+
+    >>> prose = Prose("See `f` in *the* Rose garden")
+    >>> prose.stream
+    ['see', '|', 'in', '|', 'the', '|', 'rose', 'garden']
+    >>> [(token.text, token.start, token.after) for token in prose.tokens(only={"rose"})]
+    [('Rose', 17, 'garden')]
+    """
+
+    def __init__(self, text: str) -> None:
+        self.source = text
+        self.plain = markup.covered(text)
+        """The text at the same length, with its code and markup covered."""
+        self._pieces: list[str] = _PIECE.findall(self.plain)
+        self._words_by_piece = list(map(_words_of.__getitem__, self._pieces))
+        self.stream = list(chain.from_iterable(self._words_by_piece))
+        """The folded words, with a BREAK where more than spaces and a line end lie between two."""
+        self._last_read: tuple[int, list[_Word | None]] = (-1, [])
+
+    def tokens(self, only: Collection[str] | None = None) -> Iterator[Token]:
+        """Every word in order, or only those with these folded forms."""
+        is_wanted = BREAK.__ne__ if only is None else only.__contains__
+        indexes = compress(count(), map(is_wanted, self.stream))
+        return (self.token(index) for index in indexes if self.stream[index] != BREAK)
+
+    def token(self, index: int) -> Token:
+        """The word at this place in the stream."""
+        piece = bisect_right(self._first_indexes, index) - 1
+        if self._last_read[0] != piece:  # a piece may hold many words, as a row of a CSV file does
+            self._last_read = piece, _read(self._pieces[piece])
+        found = self._last_read[1][index - self._first_indexes[piece]]
+        if found is None:
+            raise ValueError(f"The stream has a break at {index}, not a word.")
+        return Token(
+            found.text,
+            self._starts[piece] + found.offset,
+            self.source,
+            self.stream[index],
+            found.hyphenated,
+            self._word_at(index - 1),
+            self._word_at(index + 1),
+            self.plain,
+            index,
+        )
+
+    def _word_at(self, index: int) -> str | None:
+        is_word = 0 <= index < len(self.stream) and self.stream[index] != BREAK
+        return self.stream[index] if is_word else None
+
+    @cached_property
+    def _first_indexes(self) -> list[int]:
+        return list(accumulate(map(len, self._words_by_piece), initial=0))
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return list(accumulate(map(len, self._pieces), initial=0))
+
+
 def tokens(text: str) -> Iterator[Token]:
-    previous = None
-    for token in _unlinked_tokens(text):
-        if previous:
-            if text[previous.end : token.start].isspace():
-                previous.after, token.before = token.word, previous.word
-            yield previous
-        previous = token
-    if previous:
-        yield previous
+    return Prose(text).tokens()
 
 
-def _unlinked_tokens(text: str) -> Iterator[Token]:
-    for start, run in markup.runs(text):
-        if plain := _PLAIN_RUN.fullmatch(run):
-            parts = plain.captures(1)
-            for part, offset in zip(parts, plain.starts(1), strict=True):
-                if len(part) <= LONGEST:
-                    yield Token(part, start + offset, text, fold(part), len(parts) > 1)
+class _Word(NamedTuple):
+    text: str
+    offset: int
+    hyphenated: bool
+
+
+def _read(piece: str) -> list[_Word | None]:
+    """The words of a piece, with None for each break."""
+    text = piece.rstrip()
+    found: list[_Word | None] = []
+    position = 0
+    for word in _find_words(text):
+        found += [None, word] if word.offset > position else [word]
+        position = word.offset + len(word.text)
+    if position < len(text) or piece.count("\n") > 1:
+        found.append(None)
+    return found
+
+
+def _find_words(text: str) -> Iterator[_Word]:
+    letters = text.rstrip(".,:")
+    if letters.isascii() and letters.isalpha() and len(letters) <= LONGEST:  # the usual case
+        yield _Word(letters, 0, False)
+        return
+    for run in _RUN.finditer(text):
+        if match := _RUN_OF_WORDS.fullmatch(run[0]):
+            words = match.captures(1)
+            for word, offset in zip(words, match.starts(1), strict=True):
+                if len(word) <= LONGEST:
+                    yield _Word(word, run.start() + offset, len(words) > 1)
+
+
+class _WordsOfPieces(dict[str, tuple[str, ...]]):
+    """Gives what a piece adds to the stream, and remembers it for the next text."""
+
+    def __missing__(self, piece: str) -> tuple[str, ...]:
+        words = tuple([fold(word.text) if word else BREAK for word in _read(piece)])
+        if len(piece) <= _LONGEST_KEPT_PIECE:
+            if len(self) >= _MOST_KEPT_PIECES:
+                self.clear()
+            self[piece] = words
+        return words
+
+
+_words_of = _WordsOfPieces()

@@ -52,5 +52,13 @@ class StorageError(Error):
     """The database cannot be reached, read or written."""
 
 
+class BusyError(StorageError):
+    """Another process was in the way for too long. The transaction wrote nothing; try again."""
+
+
+class UnknownOutcomeError(StorageError):
+    """A write may or may not have been stored: the server's reply to its commit was lost."""
+
+
 class SchemaError(StorageError):
     """The database was written by another release of nbstore."""

@@ -1,92 +1,176 @@
-"""Spelling beside symspellpy, pyspellchecker and aspell."""
+"""Spelling beside symspellpy, codespell, aspell and pyspellchecker. The defaults come first."""
 
 import gzip
 import re
 import shutil
+import subprocess
 import sys
 from collections import Counter
-from contextlib import ExitStack
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
 
-from harness import DATA, NBSTORE, Bench, print_memory, print_race, race, run
-from spellchecker import SpellChecker
-from symspellpy import SymSpell, Verbosity
+from harness import DATA, NBSTORE, Bench, print_memory, print_race, run
+from spelling_accuracy import read_pairs, readmes
+from spelling_peers import CODESPELL, new_symspell
 
 import nbstore
 
+BIG = DATA / "spelling/big.txt.gz"
+BOOK_CHARACTERS = 570_000
+"""big.txt opens with The Adventures of Sherlock Holmes."""
+
 SYMSPELL_SCRIPT = """
-import sys
+import re, sys
+from functools import cache
 from importlib.resources import files
 from symspellpy import SymSpell, Verbosity
 speller = SymSpell(max_dictionary_edit_distance=2, prefix_length=7)
 speller.load_dictionary(files("symspellpy") / "frequency_dictionary_en_82_765.txt", 0, 1)
-print(speller.lookup(sys.argv[1], Verbosity.TOP)[0].term)
+correct = cache(lambda word: speller.lookup(word, Verbosity.TOP, include_unknown=True)[0].term)
+text = open(sys.argv[2]).read() if sys.argv[1] == "--input" else sys.argv[1]
+print(re.sub(r"\\b[a-z]+\\b", lambda match: correct(match[0]), text))
 """
+SYMSPELL = [sys.executable, "-c", SYMSPELL_SCRIPT]
+LOADING_SYMSPELL = "symspellpy, which builds its index on each start"
 
 
-def compare(bench: Bench) -> None:
-    words = [line.split()[0] for line in (DATA / "spelling/norvig2.tsv").read_text().splitlines()]
-    _suggest(bench, words)
-    _english(bench, words)
+def suggest_alone(bench: Bench, error_model: str) -> None:
+    askers = {"peer": _ask_symspell()}
+    askers |= {b: partial(x.suggest, top=1) for b, x in _lexicons(bench, error_model).items()}
+    times = bench.race({name: partial(_ask_each, ask) for name, ask in askers.items()}, 5)
+    print_race(f"one `suggest` call, `{error_model}`", "symspellpy", times, len(_misspellings()))
 
 
-def _suggest(bench: Bench, words: list[str]) -> None:
-    corpus = DATA / "spelling/big.txt.gz"
-    counts = Counter(re.findall(r"[a-z]+", gzip.decompress(corpus.read_bytes()).decode().lower()))
-    symspell = SymSpell(max_dictionary_edit_distance=2, prefix_length=7)
-    for word, count in counts.items():
-        symspell.create_dictionary_entry(word, count)
-    norvig = SpellChecker(language=None)
-    norvig.word_frequency.load_json(counts)
-
-    def ask_symspell(word: str) -> object:
-        return symspell.lookup(word, Verbosity.TOP)
-
-    with ExitStack() as stack:
-        stores = {
-            b: stack.enter_context(nbstore.connect(t)) for b, t in bench.new_databases().items()
-        }
-        for store in stores.values():
-            store.lexicon().ingest_files(corpus)
-        for error_model, peer, ask, asked, target in (
-            ("distance", "symspellpy, TOP", ask_symspell, words, "0.8x"),
-            ("typo", "symspellpy, TOP", ask_symspell, words, "0.25x"),
-            ("distance", "pyspellchecker", norvig.correction, words[::10], ""),
-        ):
-            lexicons = {b: store.lexicon(error_model=error_model) for b, store in stores.items()}
-            ours = {b: partial(each.suggest_many, asked, top=1) for b, each in lexicons.items()}
-            times = race({"peer": lambda f=ask, w=asked: [*map(f, w)], **ours}, 7 if target else 2)
-            print_race(
-                f"suggest a word in a batch, `{error_model}`", peer, target, times, len(asked)
-            )
-
-        lexicons = {b: store.lexicon(error_model="distance") for b, store in stores.items()}
-        askers = {"peer": ask_symspell} | {
-            b: partial(x.suggest, top=1) for b, x in lexicons.items()
-        }
-        times = race({name: lambda f=f: [*map(f, words)] for name, f in askers.items()})
-        print_race("suggest a word alone, `distance`", "symspellpy, TOP", "", times, len(words))
+def suggest_batch(bench: Bench, error_model: str) -> None:
+    words = _misspellings()
+    ours = {
+        backend: partial(lexicon.suggest_many, words, top=1)
+        for backend, lexicon in _lexicons(bench, error_model).items()
+    }
+    times = bench.race({"peer": partial(_ask_each, _ask_symspell()), **ours}, 5)
+    print_race(f"suggest a word in a batch, `{error_model}`", "symspellpy", times, len(words))
 
 
-def _english(bench: Bench, words: list[str]) -> None:
-    script = [sys.executable, "-c", SYMSPELL_SCRIPT, "speling"]
-    peer = "symspellpy building its own"
+def beside_pyspellchecker(bench: Bench) -> None:
+    from spellchecker import SpellChecker
 
-    def load(backend: str) -> None:
-        targets[backend] = bench.backends[backend]()
-        run(*NBSTORE, "words", "english", "--db", targets[backend])
+    peer, words = SpellChecker(language=None), _misspellings()[::10]
+    peer.word_frequency.load_json(_counts())
+    askers = {"peer": peer.correction}
+    askers |= {b: partial(x.suggest, top=1) for b, x in _lexicons(bench, "typo").items()}
+    times = bench.race({name: lambda f=f: [*map(f, words)] for name, f in askers.items()}, 2)
+    print_race("one `suggest` call, `typo`", "pyspellchecker", times, len(words))
 
-    targets: dict[str, str] = {}
-    times = race({"peer": partial(run, *script), **{b: partial(load, b) for b in bench.backends}})
-    print_race("`words english` from nothing", peer, "0.4x", times)
 
-    ours = {b: [*NBSTORE, "correct", "speling", "--db", t] for b, t in targets.items()}
-    commands = {"peer": script, **ours}
-    times = race({name: partial(run, *command) for name, command in commands.items()}, 5)
-    print_race("start to first correction", peer, "5x", times)
-    print_memory("its peak memory", peer, "2x", commands)
-
+def suggest_command(bench: Bench) -> None:
     if shutil.which("aspell"):
+        words = _misspellings()
         aspell = partial(run, "aspell", "-a", "--lang=en_US", stdin="\n".join(words))
-        ours = {b: partial(run, *NBSTORE, "suggest", *words, "--db", t) for b, t in targets.items()}
-        print_race("suggest 400 words, whole command", "aspell", "", race({"peer": aspell, **ours}))
+        ours = {b: partial(run, *each) for b, each in _commands(bench, "suggest", *words).items()}
+        times = bench.race({"peer": aspell, **ours})
+        print_race(f"suggest {len(words)} words, whole command", "aspell", times)
+
+
+def check_docs(bench: Bench) -> None:
+    (folder := bench.folder / "docs").mkdir()
+    for number, text in enumerate(texts := readmes()):
+        (folder / f"{number}.md").write_text(text, encoding="utf-8")
+    commands = {"peer": [*CODESPELL, folder], **_commands(bench, "check", folder)}
+    times = bench.race({name: partial(_run_checker, each) for name, each in commands.items()}, 5)
+    size = f"{len(texts)} READMEs, {sum(map(len, texts)) / 1e6:.1f} MB"
+    print_race(f"`check` a docs folder ({size}), whole command", "codespell", times)
+
+
+def correct_book(bench: Bench) -> None:
+    book = bench.folder / "book.txt"
+    book.write_text(_big_text()[:BOOK_CHARACTERS], encoding="utf-8")
+    commands = {"peer": [*SYMSPELL, "--input", book]} | _commands(bench, "correct", "--input", book)
+    print_race(
+        "`correct` a book, whole command", LOADING_SYMSPELL, bench.race_commands(commands, 2)
+    )
+
+
+def first_correction(bench: Bench) -> None:
+    commands = {"peer": [*SYMSPELL, "speling"], **_commands(bench, "correct", "speling")}
+    print_race("start to first correction", LOADING_SYMSPELL, bench.race_commands(commands))
+    print_memory("its peak memory", LOADING_SYMSPELL, commands)
+
+
+def load_english(bench: Bench) -> None:
+    ours = {backend: partial(_new_english, bench, backend) for backend in bench.backends}
+    times = bench.race({"peer": partial(run, *SYMSPELL, "speling"), **ours}, 2)
+    print_race("`words english` from nothing", LOADING_SYMSPELL, times)
+
+
+ROWS: dict[str, Callable[[Bench], None]] = {
+    "spelling-suggest": partial(suggest_alone, error_model="typo"),
+    "spelling-batch": partial(suggest_batch, error_model="typo"),
+    "spelling-pyspellchecker": beside_pyspellchecker,
+    "spelling-aspell": suggest_command,
+    "spelling-check": check_docs,
+    "spelling-book": correct_book,
+    "spelling-first": first_correction,
+    "spelling-english": load_english,
+    "spelling-distance-suggest": partial(suggest_alone, error_model="distance"),
+    "spelling-distance-batch": partial(suggest_batch, error_model="distance"),
+}
+
+
+def _run_checker(command: list[object]) -> None:
+    done = subprocess.run([*map(str, command)], capture_output=True)
+    if done.returncode not in (0, 3, 65):  # nbstore's and codespell's codes for findings
+        raise RuntimeError(f"{command} failed: {done.stderr.decode()}")
+
+
+def _ask_each(ask: Callable[[str], object]) -> None:
+    for word in _misspellings():
+        ask(word)
+
+
+@cache
+def _misspellings() -> list[str]:
+    return [wrong for wrong, _ in read_pairs(DATA / "spelling/norvig2.tsv")]
+
+
+def _big_text() -> str:
+    return gzip.decompress(BIG.read_bytes()).decode()
+
+
+@cache
+def _counts() -> Counter[str]:
+    return Counter(re.findall(r"[a-z]+", _big_text().lower()))
+
+
+@cache
+def _ask_symspell() -> Callable[[str], object]:
+    from symspellpy import Verbosity
+
+    return partial(new_symspell(_counts()).lookup, verbosity=Verbosity.TOP)
+
+
+@cache
+def _stores(bench: Bench) -> dict[str, nbstore.Store]:
+    """Each holds the words of big.txt, as the peers do."""
+    stores = {}
+    for backend, target in bench.new_databases().items():
+        stores[backend] = bench.resources.enter_context(nbstore.connect(target))
+        stores[backend].lexicon().ingest_files(BIG)
+    return stores
+
+
+def _lexicons(bench: Bench, error_model: str) -> dict[str, nbstore.Lexicon]:
+    return {b: store.lexicon(error_model=error_model) for b, store in _stores(bench).items()}
+
+
+def _new_english(bench: Bench, backend: str) -> str:
+    target = bench.backends[backend]()
+    run(*NBSTORE, "words", "english", "--db", target)
+    return target
+
+
+_english = cache(_new_english)
+
+
+def _commands(bench: Bench, *arguments: object) -> dict[str, list[object]]:
+    """An nbstore command for each backend, on a database that has the English list."""
+    return {b: [*NBSTORE, *arguments, "--db", _english(bench, b)] for b in bench.backends}

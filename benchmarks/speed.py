@@ -7,7 +7,7 @@ import speed_classification
 import speed_spelling
 from harness import bench, print_header
 
-ROWS = speed_classification.ROWS | {"spelling": speed_spelling.compare}
+ROWS = speed_classification.ROWS | speed_spelling.ROWS
 
 
 def main() -> None:

@@ -8,13 +8,15 @@ word is therefore stored under the deletes of its prefix, and under its phonetic
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import combinations, groupby
+from typing import Any
 
+import sqlalchemy as sa
 from jellyfish import metaphone
 
-from nbstore.storage import word_tables
-from nbstore.storage.transaction import Transaction, to_json
+from nbstore.storage import sql, word_tables
+from nbstore.storage.transaction import Transaction
 
 PREFIX = 7
 _WORDS_AT_ONCE = 10_000  # their keys take about 50 MB on the way to the database
@@ -67,72 +69,89 @@ class WordIndex:
         asked = {word: dict.fromkeys(its_keys, 0) for word, its_keys in keys.items()}
         if len(asked) == 1:  # unpacking JSON within JSON would take a third of the time
             [(word, its_keys)] = asked.items()
-            sql = self._stored_under(":keys")
-            [(found,)] = self._tx.rows(sql, model=self._model_id, keys=to_json(its_keys))
+            [(found,)] = self._run(_find_one(), its_keys)
             rows = [(word, found)]
         else:
-            sql = f"""SELECT asked.key, ({self._stored_under("asked.value")})
-                      FROM {self._tx.dialect.each(":keys")} AS asked"""
-            rows = self._tx.rows(sql, model=self._model_id, keys=to_json(asked))
+            rows = self._run(_find_many(), asked)
         return {word: found.split(" ") if found else [] for word, found in rows}
 
     def add(self, words: Collection[str]) -> None:
         for entries in _entries(words):
-            self._write(entries, "nb_word_index.words || ' ' || excluded.words")
+            self._run(_write(append=True), entries)
 
     def remove(self, words: Collection[str]) -> None:
-        each = self._tx.dialect.each(":keys")
         gone = set(words)
         for entries in _entries(words):
-            rows = self._tx.rows(
-                f"SELECT i.key, i.words FROM {each} AS k {self._probe()}",
-                model=self._model_id,
-                keys=to_json(entries),
-            )
             left = {
                 key: " ".join(word for word in stored.split(" ") if word not in gone)
-                for key, stored in rows
+                for key, stored in self._run(_read(), entries)
             }
-            self._write({key: rest for key, rest in left.items() if rest}, "excluded.words")
-            self._tx.rows(
-                self._tx.dialect.delete(
-                    word_tables.index,
-                    f"{each} AS k",
-                    "doomed.model_id = :model AND doomed.key = k.key",
-                ),
-                model=self._model_id,
-                keys=to_json({key: 0 for key, rest in left.items() if not rest}),
-            )
+            self._run(_write(append=False), {key: rest for key, rest in left.items() if rest})
+            self._run(_delete(), {key: 0 for key, rest in left.items() if not rest})
 
     def holds_exactly(self, words: Iterable[str]) -> bool:
         """Compares sums of hashes, which need neither order nor memory."""
         expected = sum(
             hash(f"{key} {word}") for word in words for key in delete_keys(word) | sound_keys(word)
         )
-        rows = self._tx.stream(
-            "SELECT key, words FROM nb_word_index WHERE model_id = :model", model=self._model_id
-        )
+        rows = self._tx.stream(_read_all(), model=self._model_id)
         return expected == sum(
             hash(f"{key} {word}") for key, stored in rows for word in stored.split(" ")
         )
 
-    def _write(self, entries: dict[str, str], on_conflict: str) -> None:
-        self._tx.rows(
-            f"""INSERT INTO nb_word_index (model_id, key, words)
-                SELECT :model, key, value FROM {self._tx.dialect.each(":entries")}
-                WHERE true ORDER BY key
-                ON CONFLICT (model_id, key) DO UPDATE SET words = {on_conflict}""",
-            model=self._model_id,
-            entries=to_json(entries),
-        )
+    def _run(self, statement: sa.Executable, by_key: Mapping[str, object]) -> list[Any]:
+        return self._tx.rows(statement, model=self._model_id, given=sql.to_json(by_key))
 
-    def _stored_under(self, keys: str) -> str:
-        dialect = self._tx.dialect
-        source = f"{dialect.each(keys)} AS k {self._probe()}"
-        return f"SELECT {dialect.join_text}(i.words, ' ') FROM {source}"
 
-    def _probe(self) -> str:
-        return self._tx.dialect.probe("nb_word_index", "i", "i.model_id = :model AND i.key = k.key")
+_MODEL = sa.bindparam("model", type_=sa.Integer)
+_GIVEN = sa.bindparam("given", type_=sa.Text)
+
+
+def _rows_under(keys: sql.Expression) -> tuple[sa.FromClause, sa.FromClause, sql.Expression]:
+    """What it takes to probe the index for each key of a JSON object."""
+    asked, row = sql.each(keys, "k"), word_tables.index.alias("i")
+    return asked, row, (row.c.model_id == _MODEL) & (row.c.key == asked.c.key)
+
+
+def _words_under(keys: sql.Expression) -> sa.Select[Any]:
+    asked, row, on = _rows_under(keys)
+    return sa.select(sql.joined(row.c.words)).select_from(sql.probe(asked, row, on))
+
+
+@cache
+def _find_one() -> sa.Executable:
+    return _words_under(_GIVEN)
+
+
+@cache
+def _find_many() -> sa.Executable:
+    asked = sql.each(_GIVEN, "asked")
+    return sa.select(asked.c.key, _words_under(asked.c.value).scalar_subquery())
+
+
+@cache
+def _read() -> sa.Executable:
+    asked, row, on = _rows_under(_GIVEN)
+    return sa.select(row.c.key, row.c.words).select_from(sql.probe(asked, row, on))
+
+
+@cache
+def _read_all() -> sa.Executable:
+    index = word_tables.index
+    return sa.select(index.c.key, index.c.words).where(index.c.model_id == _MODEL)
+
+
+@cache
+def _write(*, append: bool) -> sa.Executable:
+    index, entries = word_tables.index, sql.each(_GIVEN, "entries")
+    rows = sa.select(_MODEL, entries.c.key, entries.c.value).order_by(entries.c.key)
+    words = index.c.words + " " + sql.excluded("words") if append else sql.excluded("words")
+    return sql.upsert(sql.insert_from(index, rows), {"words": words})
+
+
+@cache
+def _delete() -> sa.Executable:
+    return sql.delete_probed(*_rows_under(_GIVEN))
 
 
 def _entries(words: Collection[str]) -> Iterator[dict[str, str]]:

@@ -2,20 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from nbstore.classification import counts
-from nbstore.classification.decision import PLAIN_QUESTION, Question
-from nbstore.classification.predictor import Input, Predictor
-from nbstore.classification.results import Prediction
-from nbstore.classification.scorer import ClassifierState
+from nbstore.classification.results import Prediction, TopFeature
+from nbstore.classification.scoring import (
+    SUMMED_IN_SQL,
+    ClassifierState,
+    Given,
+    Input,
+    Item,
+    Question,
+    in_chunks,
+)
 from nbstore.classification.settings import (
     DEFAULT_METHOD,
     DEFAULT_SMOOTHING,
     ClassifierOptions,
+    Numbers,
+    Tuned,
     merge_settings,
-    without_smoothing,
+    without_scoring,
 )
 from nbstore.errors import InputError
 from nbstore.model import Model
@@ -30,10 +39,10 @@ from nbstore.reading import (
 from nbstore.text import clean_name
 
 if TYPE_CHECKING:
+    from nbstore.classification.bulk import Evidence, Verdicts
     from nbstore.classification.evaluation import Evaluation
     from nbstore.classification.learning import Feeds
     from nbstore.classification.measuring import Measurer
-    from nbstore.classification.telling import TellingFeature
     from nbstore.classification.tuning import Tuning
     from nbstore.ingestion.batches import Pace
     from nbstore.ingestion.feed import PathLike
@@ -45,21 +54,44 @@ if TYPE_CHECKING:
 
 
 class Classifier(Model[ClassifierState]):
-    """Its options are stored by an ingestion, and override the stored ones in its queries."""
+    """Learns labelled texts or records, and says which label a new one should have.
+
+    `Store.classifier` makes one. The settings given there override the stored ones in its
+    queries, and are stored when it ingests.
+
+    >>> import nbstore
+    >>> with nbstore.connect(":memory:") as store:
+    ...     inbox = store.classifier("inbox")
+    ...     report = inbox.ingest([("win a prize", "spam"), ("lunch at noon?", "ham")])
+    ...     inbox.classify("a prize").label
+    'spam'
+    """
 
     counts = counts.ClassCounts()
 
-    def __init__(self, database: Database, name: str, **options: Any) -> None:
+    def __init__(
+        self, database: Database, name: str, options: ClassifierOptions | None = None
+    ) -> None:
         super().__init__(database, name)
-        self.options = ClassifierOptions.given(options)
-        self._predictor = Predictor(self._snapshot)
+        self.options = options or ClassifierOptions()
 
     # Learning
 
     def ingest(
         self, records: Iterable[Any], *, columns: Columns | None = None, pace: Pace | None = None
     ) -> Ingested:
-        """Learn `(text or mapping, label)` pairs or `Example`s, all of them or none."""
+        """Learn records: all of them or, after an error, none.
+
+        Args:
+            records: `(text or mapping, label)` pairs, or `Example`s, which may have ids.
+            columns: The kinds of attributes, where they should not be inferred.
+            pace: How to divide the work among processes.
+
+        >>> import nbstore
+        >>> with nbstore.connect(":memory:") as store:
+        ...     store.classifier().ingest([({"payee": "Grocer", "amount": 35.2}, "food")]).added
+        1
+        """
         return self._feeds(columns).ingest([memory_source(records)], pace)
 
     def ingest_files(
@@ -70,22 +102,64 @@ class Classifier(Model[ClassifierState]):
         if_changed: IfChanged = "refuse",
         pace: Pace | None = None,
     ) -> Ingested:
-        """Learn what files and folders hold that has not been counted yet."""
+        """Learn what files and folders hold that has not been counted yet.
+
+        Args:
+            paths: Files and folders, or "-" for standard input.
+            columns: The roles of columns, where they should not be inferred.
+            reading: The format, the encoding, one label for all, and the like.
+            if_changed: What to do with a known file that has been edited.
+            pace: How to divide the work among processes.
+
+        >>> import nbstore, pathlib
+        >>> _ = pathlib.Path("mail.csv").write_text("text,label\\nwin a prize,spam\\n")
+        >>> with nbstore.connect(":memory:") as store:
+        ...     [store.classifier().ingest_files("mail.csv").added for _ in range(2)]
+        [1, 0]
+        """
         return self._feeds(columns).ingest(_sources(paths, reading), pace, if_changed)
 
     def forget(self, records: Iterable[Any]) -> Forgotten:
-        """Subtract what `ingest` added for the same records, all of them or none."""
+        """Subtract what `ingest` added for the same records: all of them or none.
+
+        >>> import nbstore
+        >>> with nbstore.connect(":memory:") as store:
+        ...     report = store.classifier().ingest([("win", "spam"), ("lunch", "ham")])
+        ...     store.classifier().forget([("win", "spam")]).forgotten
+        1
+        """
         return self._feeds(None).forget(memory_source(records))
 
     def forget_files(
         self, *paths: PathLike, columns: Columns | None = None, reading: ReadOptions | None = None
     ) -> Forgotten:
-        """Subtract what files and folders added. Standard input, `-`, is read and subtracted."""
+        """Subtract what files and folders added, though they may have been deleted since.
+
+        Args:
+            paths: Files and folders that were ingested. Standard input, "-", is read instead.
+            columns: The roles of the columns of standard input.
+            reading: How to read standard input.
+
+        >>> import nbstore, pathlib
+        >>> _ = pathlib.Path("mail.csv").write_text("text,label\\nwin a prize,spam\\n")
+        >>> with nbstore.connect(":memory:") as store:
+        ...     report = store.classifier().ingest_files("mail.csv")
+        ...     store.classifier().forget_files("mail.csv").forgotten
+        1
+        """
         if paths == ("-",):
             return self._feeds(columns).forget(*_sources(paths, reading))
         return self._feeds(columns).forget_paths(paths)
 
     def forget_ids(self, *ids: str | int) -> Forgotten:
+        """Subtract the records that have these ids.
+
+        >>> import nbstore
+        >>> with nbstore.connect(":memory:") as store:
+        ...     report = store.classifier().ingest([nbstore.Example("win", "spam", id=7)])
+        ...     store.classifier().forget_ids(7).forgotten
+        1
+        """
         from nbstore.ingestion import identified
         from nbstore.ingestion.report import Forgotten
 
@@ -94,7 +168,15 @@ class Classifier(Model[ClassifierState]):
             return Forgotten(identified.forget(change, receipts))
 
     def relabel(self, record_id: str | int, label: str) -> None:
-        """Move a record to another class, until its source changes its own label for it."""
+        """Move a record to another class, until its source changes its own label for it.
+
+        >>> import nbstore
+        >>> with nbstore.connect(":memory:") as store:
+        ...     report = store.classifier().ingest([nbstore.Example("lunch", "spam", id=7)])
+        ...     store.classifier().relabel(7, "ham")
+        ...     store.classifier().describe()["classes"]
+        {'ham': 1}
+        """
         from nbstore.ingestion import identified
 
         record_id, label = clean_name(str(record_id), "id"), clean_name(str(label), "label")
@@ -102,94 +184,318 @@ class Classifier(Model[ClassifierState]):
             identified.relabel(change, record_id, label)
 
     def configure(
-        self, *, reset: bool = False, rename_labels: Mapping[str, str] | None = None, **options: Any
+        self,
+        *,
+        reset: bool = False,
+        rename_labels: Mapping[str, str] | None = None,
+        method: str | None = None,
+        smoothing: str | None = None,
+        alpha: float | None = None,
+        prior_alpha: float | None = None,
+        temperature: float | None = None,
+        numbers: Numbers | None = None,
+        threshold: float | None = None,
     ) -> None:
-        """Store options, and merge each old label into a new one, for later input too.
+        """Store settings for every later query. They replace those given to `Store.classifier`.
 
-        `reset` first returns the smoother, the alphas and the temperature to their defaults.
+        Args:
+            reset: First return all but the method to its default, and drop what `tune` fitted.
+            rename_labels: Merges each old label into a new one, in later input too.
+            method, smoothing, alpha, prior_alpha, temperature, numbers, threshold:
+                As in `classify`.
+
+        >>> import nbstore
+        >>> with nbstore.connect(":memory:") as store:
+        ...     inbox = store.classifier()
+        ...     report = inbox.ingest([("win a prize", "junk"), ("lunch at noon?", "ham")])
+        ...     inbox.configure(threshold=0.6, rename_labels={"junk": "spam"})
+        ...     inbox.classify("a prize").label
+        'spam'
         """
-        asked = ClassifierOptions.given(options)
+        asked = ClassifierOptions(
+            method, smoothing, alpha, prior_alpha, temperature, numbers, threshold
+        )
         with self._writer().open() as change:
-            stored = without_smoothing(change.model.settings) if reset else change.model.settings
+            stored = without_scoring(change.model.settings) if reset else change.model.settings
             change.save_settings(merge_settings(asked, Columns(), stored))
-            counts.rename_labels(change, rename_labels or {})
+            if rename_labels:
+                labels = ClassifierState.read(change.tx, change.model).totals.classes
+                counts.rename_labels(change, rename_labels)
+                tuned = Tuned.stored(change.model.settings).renamed(rename_labels, labels)
+                change.save_settings(tuned.stored_in(change.model.settings))
+        if reset:
+            self.options = ClassifierOptions.stored(without_scoring(self.options.as_dict()))
+        self.options = self.options.giving_way_to(asked)
+
+    def _store_settings(self, options: ClassifierOptions, tuned: Tuned) -> None:
+        """Store what `tune` found, in place of what it found before."""
+        with self._writer().open() as change:
+            settings = merge_settings(options, Columns(), change.model.settings)
+            change.save_settings(tuned.stored_in(settings))
+        self.options = self.options.giving_way_to(options)
 
     # Asking
 
-    def classify(self, query: Input, **options: Any) -> Prediction:
-        """The options are the fields of `Question` and of `ClassifierOptions`."""
-        return self._predictor.predict([query], *self._split(options))[0]
+    def classify(
+        self,
+        query: Input,
+        *,
+        top: int | None = None,
+        threshold: float | None = None,
+        explain: bool = False,
+        against: str | None = None,
+        priors: Mapping[str, float] | None = None,
+        method: str | None = None,
+        smoothing: str | None = None,
+        alpha: float | None = None,
+        prior_alpha: float | None = None,
+        temperature: float | None = None,
+        numbers: Numbers | None = None,
+    ) -> Prediction:
+        """Say which class a text or a record belongs to, and how probably.
+
+        A setting that is left out is as given to `Store.classifier`, or else as stored.
+
+        Args:
+            query: A text, or values by attribute.
+            top: Give the probabilities of only so many classes.
+            threshold: Give no label below this probability.
+            explain: Add each feature's share of the scores.
+            against: Explain why the likeliest class leads this one, rather than the second.
+            priors: The shares of classes to expect. The others divide the rest as learned.
+            method: How text is scored: "weighted", "multinomial", "complement" or "bernoulli".
+            smoothing: "laplace", "absolute", "epsilon" or "none".
+            alpha: How much to smooth.
+            prior_alpha: Added to each class's number of records.
+            temperature: How much to temper overconfidence.
+            numbers: "bins", or "gaussian" for the textbook's normal distribution.
+
+        >>> import nbstore
+        >>> with nbstore.connect(":memory:") as store:
+        ...     colours = store.classifier(method="multinomial")
+        ...     report = colours.ingest([("red red red", "a"), ("blue", "b")])
+        ...     answer = colours.classify("red", explain=True)
+        >>> answer.label, answer.probabilities
+        ('a', {'a': 0.705..., 'b': 0.294...})
+        >>> [(term.feature, term.counts) for term in answer.explanation.terms]
+        [('(prior)', {'a': 1, 'b': 1}), ('red', {'a': 3, 'b': 0})]
+        """
+        options = self._with(method, smoothing, alpha, prior_alpha, temperature, numbers)
+        question = Question(top, threshold, explain, against, priors)
+        return self._predict([query], options, question)[0]
 
     def classify_many(
-        self, queries: Iterable[Input], *, jobs: int = 1, **options: Any
+        self,
+        queries: Iterable[Input],
+        *,
+        jobs: int | None = None,
+        top: int | None = None,
+        threshold: float | None = None,
+        explain: bool = False,
+        against: str | None = None,
+        priors: Mapping[str, float] | None = None,
+        method: str | None = None,
+        smoothing: str | None = None,
+        alpha: float | None = None,
+        prior_alpha: float | None = None,
+        temperature: float | None = None,
+        numbers: Numbers | None = None,
     ) -> Iterator[Prediction]:
-        """Stream predictions in order, each thousand or so from one snapshot."""
+        """Stream predictions in order, each thousand or so from one snapshot.
+
+        Args:
+            queries: Texts or mappings, in any iterable.
+            jobs: 1 keeps a large batch from using a second thread.
+            top, threshold, explain, against, priors, and the settings: As in `classify`.
+                With many classes, `top` saves time.
+
+        >>> import nbstore
+        >>> with nbstore.connect(":memory:") as store:
+        ...     inbox = store.classifier()
+        ...     report = inbox.ingest([("win a prize", "spam"), ("lunch at noon?", "ham")])
+        ...     [answer.label for answer in inbox.classify_many(["a prize", "lunch", "zzz"])]
+        ['spam', 'ham', None]
+        """
         if isinstance(queries, str | Mapping):
             raise InputError("That is one query; give it to classify, or put it in a list.")
         if type(queries).__name__ == "DataFrame":  # which would yield its columns' names
             raise InputError('Give the rows of a data frame, as in df.to_dict("records").')
-        return (
-            answer for _, answer in self._predictor.stream(queries, *self._split(options), jobs)
-        )
+        options = self._with(method, smoothing, alpha, prior_alpha, temperature, numbers)
+        question = Question(top, threshold, explain, against, priors)
+        return (answer for _, answer in self._answer(queries, options, question, jobs))
 
     def classify_files(
         self,
         *paths: PathLike,
         text: str | None = None,
         reading: ReadOptions | None = None,
-        jobs: int = 1,
-        **options: Any,
+        jobs: int | None = None,
+        top: int | None = None,
+        threshold: float | None = None,
+        explain: bool = False,
+        against: str | None = None,
+        priors: Mapping[str, float] | None = None,
+        method: str | None = None,
+        smoothing: str | None = None,
+        alpha: float | None = None,
+        prior_alpha: float | None = None,
+        temperature: float | None = None,
+        numbers: Numbers | None = None,
     ) -> Iterator[Prediction]:
         """Stream a prediction for each row or document, with its id and cells.
 
-        `text` names the column that holds the text, where the model knows it by another name.
+        Args:
+            paths: Files and folders, or "-" for standard input.
+            text: The column that holds the text, where the model knows it by another name.
+            reading: The format, the encoding and the like.
+            jobs, top, threshold, explain, against, priors, and the settings:
+                As in `classify_many`.
+
+        >>> import nbstore, pathlib
+        >>> _ = pathlib.Path("new.csv").write_text("id,text\\n7,a prize\\n")
+        >>> with nbstore.connect(":memory:") as store:
+        ...     inbox = store.classifier()
+        ...     report = inbox.ingest([("win a prize", "spam"), ("lunch at noon?", "ham")])
+        ...     [(answer.id, answer.label) for answer in inbox.classify_files("new.csv")]
+        [('7', 'spam')]
         """
+        options = self._with(method, smoothing, alpha, prior_alpha, temperature, numbers)
+        question = Question(top, threshold, explain, against, priors)
         columns = self.columns()
         sources = _sources(paths, reading)
         queries = (query for source in sources for query in read_queries(source, columns, text))
-        for query, answer in self._predictor.stream(queries, *self._split(options), jobs):
+        for query, answer in self._answer(queries, options, question, jobs):
             answer.id, answer.cells = query.record.id, query.cells
             yield answer
 
-    def columns(self) -> Columns:
-        """The stored roles of columns, and kinds of attributes."""
-        return self._predictor.state().columns
+    def _with(self, *settings: Any) -> ClassifierOptions:
+        """This classifier's options under a query's, which come in the order of their fields."""
+        if settings.count(None) == len(settings):
+            return self.options
+        return ClassifierOptions(*settings).over(self.options)
 
-    def features(self, top: int = 10) -> list[TellingFeature]:
-        """The most telling features of each class. This reads the whole model."""
-        from nbstore.classification.telling import telling_features
+    def _predict(
+        self, items: Sequence[Item], options: ClassifierOptions, question: Question
+    ) -> list[Prediction]:
+        return self._query(lambda tx, state: state.scorer(tx, options).predict(tx, items, question))
+
+    def _answer(
+        self,
+        items: Iterable[Given],
+        options: ClassifierOptions,
+        question: Question,
+        jobs: int | None = None,
+    ) -> Iterator[tuple[Given, Prediction]]:
+        chunks, seen = in_chunks(items), 0
+        for chunk in chunks:
+            if seen + len(chunk) <= SUMMED_IN_SQL or question.wants_explanation:
+                yield from zip(chunk, self._predict(chunk, options, question), strict=True)
+                seen += len(chunk)
+                continue
+            from nbstore.classification import bulk
+
+            rest = chain([chunk], chunks)
+            for piece, evidence in bulk.stream(self._query, options, rest, jobs, seen):
+                yield from zip(piece, evidence.predictions(question), strict=True)
+
+    def _verdicts(
+        self, items: Iterable[Given], options: ClassifierOptions, jobs: int | None = None
+    ) -> Iterator[tuple[list[Given], Verdicts]]:
+        """The answers as arrays, a chunk at a time."""
+        from nbstore.classification import bulk
+
+        for piece, evidence in bulk.stream(self._query, options, in_chunks(items), jobs):
+            yield piece, evidence.verdicts()
+
+    def _evidence(self, items: Sequence[Item], options: ClassifierOptions) -> Evidence:
+        """Each attribute's terms, untuned, as arrays."""
+        from nbstore.classification import bulk
 
         with self._snapshot() as (tx, state):
-            return telling_features(tx, state, top)
+            return bulk.evidence_by_attribute(tx, state, options, items)
+
+    # Looking inside
+
+    def columns(self) -> Columns:
+        """The stored roles of columns, and kinds of attributes.
+
+        >>> import nbstore
+        >>> with nbstore.connect(":memory:") as store:
+        ...     report = store.classifier().ingest([({"amount": 35.2}, "food")])
+        ...     store.classifier().columns().attributes
+        {'amount': 'number'}
+        """
+        return self._state().columns
+
+    def features(self, top: int = 10) -> list[TopFeature]:
+        """The `top` features that speak most for each class. This reads the whole model.
+
+        >>> import nbstore
+        >>> with nbstore.connect(":memory:") as store:
+        ...     colours = store.classifier(extractor="words")
+        ...     report = colours.ingest([("the red", "a"), ("the blue", "b")])
+        ...     [(each.label, each.feature) for each in colours.features(top=1)]
+        [('a', 'red'), ('b', 'blue')]
+        """
+        from nbstore.classification.top_features import top_features
+
+        with self._snapshot() as (tx, state):
+            return top_features(tx, state, top)
 
     def categories(self, most: int = 100) -> dict[str, list[str]]:
-        """The values of each category that has at most so many, as a form would offer them."""
-        from nbstore.storage.class_scan import category_values
+        """The values of each category that has at most `most`, as a form would offer them.
+
+        >>> import nbstore
+        >>> with nbstore.connect(":memory:") as store:
+        ...     lights = store.classifier()
+        ...     records = [({"colour": "red"}, "stop"), ({"colour": "green"}, "go")]
+        ...     report = lights.ingest(records, columns=nbstore.Columns.stated(category=["colour"]))
+        ...     lights.categories()
+        {'colour': ['green', 'red']}
+        """
+        from nbstore.storage.classifier_sql import category_values
 
         with self._snapshot() as (tx, state):
-            sizes = state.outline.attributes
+            sizes = state.totals.attributes
             names = [name for name in state.attributes("category") if sizes[name].features <= most]
             found = category_values(tx, state.model, names) if names else {}
         return {name: sorted(values) for name, values in found.items()}
 
     def describe(self) -> dict[str, Any]:
+        """The model's settings and sizes, as plain data.
+
+        >>> import nbstore
+        >>> with nbstore.connect(":memory:") as store:
+        ...     report = store.classifier().ingest([("win a prize", "spam")])
+        ...     about = store.classifier().describe()
+        >>> about["method"], about["classes"]
+        ('weighted', {'spam': 1})
+        """
         with self._snapshot() as (_, state):
-            outline, settings = state.outline, state.model.settings
-        features = {name: each.features for name, each in outline.attributes.items()}
+            totals, settings = state.totals, state.model.settings
         return {
             "name": self.name,
             "kind": self.counts.kind,
-            "records": outline.records,
+            "records": totals.records,
             "method": DEFAULT_METHOD,
             "smoothing": DEFAULT_SMOOTHING,
             **ClassifierOptions.stored(settings).as_dict(),
-            "classes": {label: each.records for label, each in outline.classes.items()},
+            **({"tuned": settings["tuned"]} if "tuned" in settings else {}),
+            "classes": {label: each.records for label, each in totals.classes.items()},
             "attributes": dict(state.columns.attributes),
-            "features": sum(features.values()),
+            "features": sum(totals.attributes[name].features for name in state.with_features()),
             "inferred": list(state.columns.inferred),
             "ignored": list(state.columns.ignored),
             "aliases": settings.get("aliases", {}),
         }
+
+    def _state(self) -> ClassifierState:
+        with self._snapshot() as (_, state):
+            state.require_records()
+            return state
+
+    def _read_state(self, tx: Transaction, model: ModelRow) -> ClassifierState:
+        return ClassifierState.read(tx, model)
 
     # Measuring
 
@@ -218,28 +524,18 @@ class Classifier(Model[ClassifierState]):
     def tune_files(
         self, *paths: PathLike, columns: Columns | None = None, reading: ReadOptions | None = None
     ) -> Tuning:
-        """Likewise. Of a file that was ingested, a fifth is held out of a copy of the model."""
+        """As `tune`. Of a file that was ingested, a fifth is held out of a copy of the model."""
         return self._measurer(columns).tune(_sources(paths, reading))
 
     def _measurer(self, columns: Columns | None) -> Measurer:
         from nbstore.classification.measuring import Measurer
 
-        return Measurer(self._feeds(columns), self._predictor)
+        return Measurer(self._feeds(columns), self)
 
     def _feeds(self, columns: Columns | None) -> Feeds:
         from nbstore.classification.learning import Feeds
 
         return Feeds(self._writer(), self.options, columns or Columns())
-
-    def _read_state(self, tx: Transaction, model: ModelRow) -> ClassifierState:
-        return ClassifierState.read(tx, model)
-
-    def _split(self, options: dict[str, Any]) -> tuple[ClassifierOptions, Question]:
-        if not options:
-            return self.options, PLAIN_QUESTION
-        of_question = {name: options[name] for name in options.keys() & Question.__annotations__}
-        rest = {name: value for name, value in options.items() if name not in of_question}
-        return ClassifierOptions.given(rest).over(self.options), Question(**of_question)
 
 
 def _sources(paths: Iterable[PathLike], reading: ReadOptions | None) -> list[Source]:

@@ -1,22 +1,40 @@
-"""From records to a tally. This is all that a worker process runs."""
+"""What is counted of a record. This is all that an ingestion's worker process runs."""
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, combinations
+from typing import Any, Self
+
+import msgspec
 
 from nbstore import limits
 from nbstore.decimals import to_units
 from nbstore.plugin import Extractor, registry
+from nbstore.reading import Columns
 from nbstore.records import Kind, Record
 from nbstore.tally import FEATURES, NUMBERS, RECORDS, Group, Tally
 from nbstore.text import is_storable, shorten, storable
+
+PAIRS = " pairs"
+"""The attribute under which pairs are counted. No column's name starts with a space."""
+
+# Between one power of two and the next there are so many bins.
+COARSE, FINE = 4, 32
 
 
 @dataclass(frozen=True)
 class RecordCounter:
     kinds: Mapping[str, Kind]
     extractor: str | None
+    bins: bool = False
+    pairs: bool = False
+
+    @classmethod
+    def for_settings(cls, settings: Mapping[str, Any], columns: Columns | None = None) -> Self:
+        kinds = (columns or Columns.from_json(settings.get("columns", {}))).kinds
+        return cls(kinds, settings.get("extractor"), "bins" in settings, "pairs" in settings)
 
     def __call__(self, records: Sequence[Record], tally: Tally) -> int:
         """Count the records that have a label, and say how many have none."""
@@ -28,39 +46,113 @@ class RecordCounter:
             if label is None:
                 unlabelled += len(rows)
             elif weight:
-                self._count(label, weight, rows, tally)
+                for section, name, counts in self._count(rows):
+                    if weight > 1:
+                        counts = {key: weight * count for key, count in counts.items()}
+                    if counts:
+                        tally[Group(section, name, label)].update(counts)
         return unlabelled
 
-    def _count(self, label: str, weight: int, rows: list[Mapping[str, str]], tally: Tally) -> None:
-        tally[Group(RECORDS, "", label)][""] += weight * len(rows)
-        for name in set[str]().union(*rows):
+    def _count(self, rows: list[Mapping[str, str]]) -> Iterable[tuple[str, str, Mapping[str, int]]]:
+        """The counts of one class's rows, each with its section and attribute."""
+        yield RECORDS, "", {"": len(rows)}
+        names = set[str]().union(*rows)
+        for name in names:
             values = [row[name] for row in rows if name in row]
-            tally[Group(RECORDS, name, label)][""] += weight * len(values)
-            section, counts = self._summarise(self.kinds[name], values)
-            if weight > 1:
-                counts = {key: weight * count for key, count in counts.items()}
-            if counts:
-                tally[Group(section, name, label)].update(counts)
+            yield RECORDS, name, {"": len(values)}
+            if self.kinds[name] == "text":
+                assert self.extractor
+                yield FEATURES, name, count_features(registry.extractor(self.extractor), values)
+            elif self.kinds[name] == "category":
+                yield FEATURES, name, Counter(map(shorten, values))
+            else:
+                numbers = Counter(values)
+                yield NUMBERS, name, _moments(numbers)
+                if self.bins:
+                    yield FEATURES, name, _count_bins(numbers)
+        if self.pairs:
+            yield RECORDS, PAIRS, {"": len(rows)}
+            yield FEATURES, PAIRS, self._count_pairs(names, rows)
 
-    def _summarise(self, kind: Kind, values: list[str]) -> tuple[str, Mapping[str, int]]:
-        if kind == "number":
-            units = list(map(to_units, values))
-            squares = sum(each * each for each in units)
-            return NUMBERS, {"count": len(units), "sum": sum(units), "squares": squares}
-        if kind == "category":
-            return FEATURES, Counter(map(shorten, values))
-        assert self.extractor
-        return FEATURES, count_features(registry.extractor(self.extractor), values)
+    def _count_pairs(self, names: set[str], rows: list[Mapping[str, str]]) -> Counter[str]:
+        columns = {}
+        for name in sorted(names):
+            if (kind := self.kinds[name]) != "text":
+                values = [row.get(name) for row in rows]
+                cells = {value: paired_value(kind, value) for value in set(values) if value}
+                columns[name] = [value and cells[value] for value in values]
+        counts = Counter[str]()
+        for (first, its_cells), (second, other_cells) in combinations(columns.items(), 2):
+            for (one, other), count in Counter(zip(its_cells, other_cells, strict=True)).items():
+                if one and other:
+                    counts[pair_feature(first, one, second, other)] = count
+        return counts
 
 
 def count_features(extractor: Extractor, texts: Iterable[str]) -> Mapping[str, int]:
     """The features of all the texts, in the form in which they are stored."""
     with registry.blaming(extractor):
         counts = Counter(chain.from_iterable(map(extractor.extract, texts)))
-        is_short = max(map(len, counts), default=0) <= limits.FEATURE_CHARACTERS
-        if is_short and is_storable("".join(counts)):
+        if are_storable(counts):
             return counts
     mended = Counter[str]()
     for feature, count in counts.items():
-        mended[shorten(storable(feature))] += count
+        mended[stored_form(feature)] += count
     return mended
+
+
+def are_storable(features: Collection[str]) -> bool:
+    """Whether each is its own `stored_form`, as nearly all are."""
+    are_short = max(map(len, features), default=0) <= limits.FEATURE_CHARACTERS
+    return are_short and is_storable("".join(features))
+
+
+def stored_form(feature: str) -> str:
+    return shorten(storable(feature))
+
+
+def to_float(number: str) -> float:
+    """Below the stored precision a number is zero: its square would underflow in PostgreSQL."""
+    value = float(number)
+    return value if abs(value) >= 10.0**-limits.NUMBER_DIGITS else 0.0
+
+
+def bin_of(number: float, per_doubling: int) -> tuple[str, float]:
+    """The name and the width of a number's bin, which no other data can move. Zero has its own.
+
+    The name gives the bin's edge that is nearer to zero, and how fine the bin is.
+
+    >>> bin_of(1202, COARSE), bin_of(1202, FINE)
+    (('1024/4', 256.0), ('1184/32', 32.0))
+    """
+    width = math.ldexp(0.5, math.frexp(number)[1]) / per_doubling if number else 0.0
+    edge = number and math.trunc(number / width) * width
+    return f"{edge:.6g}/{per_doubling}", width
+
+
+def paired_value(kind: Kind, value: str) -> str:
+    """What stands for a value in a pair: a category's own feature, or a number's coarse bin."""
+    return bin_of(to_float(value), COARSE)[0] if kind == "number" else shorten(value)
+
+
+def pair_feature(first: str, its_value: str, second: str, other_value: str) -> str:
+    """The attributes come in the order of their names."""
+    return shorten(msgspec.json.encode([first, its_value, second, other_value]).decode())
+
+
+def _moments(numbers: Counter[str]) -> dict[str, int]:
+    units = [(to_units(number), times) for number, times in numbers.items()]
+    return {
+        "count": numbers.total(),
+        "sum": sum(each * times for each, times in units),
+        "squares": sum(each * each * times for each, times in units),
+    }
+
+
+def _count_bins(numbers: Counter[str]) -> Counter[str]:
+    counts = Counter[str]()
+    for number, times in numbers.items():
+        value = to_float(number)
+        counts[bin_of(value, COARSE)[0]] += times
+        counts[bin_of(value, FINE)[0]] += times
+    return counts

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 
 @dataclass
@@ -11,12 +11,14 @@ class Term:
     """One feature's, value's or prior's part in the scores. Each mapping is by label."""
 
     attribute: str | None
-    """None for the prior."""
+    """None for the prior, and for the offsets that `tune` fitted."""
     feature: str
     shares: dict[str, float | None]
     """None is a probability of zero, which is counted apart from the score."""
     counts: dict[str, int] = field(default_factory=dict)
     times: int = 1
+    spans: list[tuple[int, int]] = field(default_factory=list)
+    """Where a text's feature comes from: each is a start and an end, as in `text[start:end]`."""
 
     @property
     def lead(self) -> float:
@@ -64,3 +66,15 @@ class Prediction:
         }
         echo = {} if self.id is None else {"id": self.id}
         return echo | answer | {name: value for name, value in extras.items() if value}
+
+
+class TopFeature(NamedTuple):
+    """A feature that speaks for a class."""
+
+    label: str
+    attribute: str
+    feature: str
+    """For a number, the class's mean."""
+    occurrences: int
+    weight: float
+    """The log of how much likelier it is in this class than in the others."""

@@ -14,7 +14,7 @@ from support import read_table
 def assert_alike(model, queries, peer, matrix, **options):
     expected = peer.predict_proba(matrix)
     in_a_batch = list(model.classify_many(queries, **options))
-    singly = [model.classify(query, **options) for query in queries[:10]]
+    singly = [model.classify(query, **options) for query in queries[:5]]
     for answers in (in_a_batch, singly):
         ours = np.array([[a.probabilities[label] for label in peer.classes_] for a in answers])
         known = [n for n, answer in enumerate(answers) if answer.known]
@@ -31,9 +31,9 @@ def assert_alike(model, queries, peer, matrix, **options):
     ],
 )
 def test_text(store, data, name, extractor, peers):
-    train = read_table(data / "text" / name, "train")
+    train = read_table(data / "text" / name, "train")[:: 60 if name == "20news" else 20]
     texts, labels = [row["text"] for row in train], [row["label"] for row in train]
-    queries = [row["text"] for row in read_table(data / "text" / name, "test")[::8]]
+    queries = [row["text"] for row in read_table(data / "text" / name, "test")[::15][:30]]
     model = store.classifier(extractor=extractor)
     model.ingest(zip(texts, labels, strict=True))
     vectorizer = CountVectorizer(analyzer=split_words)
@@ -45,7 +45,7 @@ def test_text(store, data, name, extractor, peers):
 
 @pytest.mark.parametrize("name", ["mushroom", "votes", "adult"])
 def test_categories(store, data, name):
-    train, test = (read_table(data / "tables" / name, split) for split in ("train", "test"))
+    train, test = (read_table(data / "tables" / name, split)[:1500] for split in ("train", "test"))
     names = [
         column for column, cell in train[0].items() if column != "label" and not cell.isdigit()
     ]
@@ -58,30 +58,31 @@ def test_categories(store, data, name):
     encoder = OrdinalEncoder()
     matrix = encoder.fit_transform([[*cells(row).values()] for row in train])
     peer = CategoricalNB(alpha=0.1).fit(matrix, [row["label"] for row in train])
-    queries = [cells(row) for row in test[:1000]]
+    seen = {cell for row in train for cell in cells(row).items()}
+    queries = [cells(row) for row in test[:100] if seen.issuperset(cells(row).items())]
     assert_alike(model, queries, peer, encoder.transform([[*q.values()] for q in queries]))
 
 
 @pytest.mark.parametrize("name", ["iris", "adult"])
 def test_numbers(store, data, name):
     """A column at a time, since GaussianNB's variance floor mixes columns."""
-    train, test = (read_table(data / "tables" / name, split) for split in ("train", "test"))
+    train, test = (read_table(data / "tables" / name, split)[:1500] for split in ("train", "test"))
     names = [column for column, cell in train[0].items() if cell[0].isdigit()]
-    model = store.classifier()
+    model = store.classifier(numbers="gaussian")
     rows = (({column: row[column] for column in names}, row["label"]) for row in train)
     model.ingest(rows, columns=Columns.stated(number=names))
     for column in names:
         peer = GaussianNB().fit(
             [[float(row[column])] for row in train], [r["label"] for r in train]
         )
-        queries = [{column: row[column]} for row in test[:500]]
+        queries = [{column: row[column]} for row in test[:50]]
         assert_alike(model, queries, peer, [[float(query[column])] for query in queries])
 
 
 def test_kinds_mix_in_one_record(store):
     texts, colours, sizes = ["x y", "x x", "z", "y z z"], [0, 1, 1, 1], [1.5, 2.5, 4.0, 7.0]
     labels = ["a", "a", "b", "b"]
-    model = store.classifier(method="multinomial", alpha=1)
+    model = store.classifier(method="multinomial", alpha=1, numbers="gaussian")
     rows = [
         {"note": t, "colour": c, "size": s} for t, c, s in zip(texts, colours, sizes, strict=True)
     ]

@@ -218,7 +218,7 @@ def test_awkward_text_is_counted_alike_everywhere(model):
 
 
 def test_too_many_classes_are_refused(model):
-    with pytest.raises(errors.LimitError, match="--label-column"):
+    with pytest.raises(errors.LimitError, match="5,000 classes"):
         model.ingest(("x", str(n)) for n in range(limits.CLASSES + 1))
 
 
@@ -230,14 +230,14 @@ def test_counts_cannot_overflow(model):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"smoothing": "none"}, "--method multinomial"),
-        ({"extractor": "chars"}, "counted with the extractor 'bigrams'"),
+        ({"smoothing": "none"}, "method='multinomial'"),
+        ({"numbers": "round"}, "'bins' or 'gaussian'"),
+        ({"threshold": 2}, "`threshold` a number from 0 to 1"),
         ({"method": "magic"}, "choose from weighted"),
-        ({"alpha": 0}, "--smoothing none"),
-        ({"alpha": math.nan}, "--alpha"),
+        ({"alpha": 0}, "smoothing='none'"),
+        ({"alpha": math.nan}, "`alpha`"),
         ({"method": "multinomial", "smoothing": "absolute", "alpha": 2}, "at most 1"),
         ({"smoothing": "nonesuch"}, "not installed"),
-        ({"colour": "red"}, "no option"),
     ],
 )
 def test_unsuitable_options_are_refused(store, options, message):
@@ -246,6 +246,19 @@ def test_unsuitable_options_are_refused(store, options, message):
         store.classifier().classify("red", **options)
     with pytest.raises(nbstore.Error, match=message):
         store.classifier(**options).ingest(RED_BLUE)
+
+
+def test_the_first_ingestion_fixes_the_extractor(store):
+    store.classifier().ingest(RED_BLUE)
+    other = store.classifier(extractor="chars")
+    for use in (lambda: other.classify("red"), lambda: other.ingest(RED_BLUE)):
+        with pytest.raises(errors.SettingError, match="counted with the extractor 'phrases'"):
+            use()
+
+
+def test_an_unknown_setting_is_refused(store):
+    with pytest.raises(TypeError, match="colour"):
+        store.classifier().classify("red", colour="red")
 
 
 def test_bernoulli_needs_features_counted_once(model):

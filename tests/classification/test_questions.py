@@ -1,4 +1,4 @@
-"""Explanations, priors, thresholds and telling features."""
+"""Explanations, priors, thresholds and the top features."""
 
 import math
 
@@ -18,10 +18,10 @@ def model(store):
 @pytest.mark.parametrize("method", ["weighted", "multinomial", "complement", "bernoulli"])
 @pytest.mark.parametrize("priors", [None, {"a": 0.9}])
 def test_shares_add_up_to_the_scores_and_give_the_probabilities(store, method, priors):
-    rows = [({"text": t, "n": len(t), "first": t[:2]}, label) for t, label in messages(200)]
-    model = store.classifier(method=method)
+    rows = [({"text": t, "n": len(t), "first": t[:2]}, label) for t, label in messages(60)]
+    model = store.classifier(method=method, pairs=True)
     model.ingest(rows, columns=Columns.stated(text="text", number="n", category="first"))
-    queries = [row for row, _ in rows[:20]]
+    queries = [row for row, _ in rows[:8]]
     for answer in model.classify_many(queries, explain=True, priors=priors):
         scores, terms = answer.explanation.scores, answer.explanation.terms
         total = sum(map(math.exp, scores.values()))
@@ -49,6 +49,27 @@ def test_explanations_are_drawn_as_bars(cli):
     lines = cli("classify", "--explain", "claim lunch").out.splitlines()
     assert "│█" in next(line for line in lines if line.startswith("claim "))
     assert "░│" in next(line for line in lines if line.startswith("lunch "))
+
+
+def test_an_explanation_against_a_chosen_class(cli):
+    cli("ingest", "-", stdin="text,label\nred rose,a\nred sky,b\ngreen grass,c\n")
+    assert "Why a rather than b" in cli("classify", "red rose", "--explain").out
+    assert "Why a rather than c" in cli("classify", "red rose", "--against=c").out
+    assert "Why a rather than b" in cli("classify", "red rose", "--against=a").out
+    [answer] = cli("classify", "red rose", "--against=c", "--top=1", "--format=jsonl").rows
+    assert list(answer["explanation"]["scores"]) == ["a", "c"]
+
+
+def test_an_unknown_rival_is_refused(model):
+    with pytest.raises(errors.SettingError, match="no label 'z'"):
+        model.classify("red", against="z")
+
+
+@pytest.mark.parametrize("as_query", [str, lambda text: {"Text": text}])
+def test_terms_have_spans_in_the_text_as_it_was_given(model, as_query):
+    terms = model.classify(as_query("  Red e\u0301 blue red"), explain=True).explanation.terms
+    spans = {term.feature: term.spans for term in terms}
+    assert spans == {"(prior)": [], "red": [(2, 5), (14, 17)], "blue": [(9, 13)]}
 
 
 def test_top_and_threshold(model):

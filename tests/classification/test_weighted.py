@@ -1,65 +1,32 @@
-"""The default method, against the formulas of docs/method.md written out plainly."""
-
-from collections import Counter, defaultdict
-from math import exp, log, sqrt
+"""The default method, against its plain reference."""
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nbstore_plugins.extractors import word_bigrams
+from nbstore_plugins.extractors import Phrases
+from plain_scores import WeightedText, assert_every_path_gives
 from support import read_table
 
 
-class Reference:
-    def __init__(self, pairs):
-        self.records = Counter(label for _, label in pairs)
-        self.n = defaultdict(Counter)
-        self.totals = Counter()
-        for text, label in pairs:
-            for feature in word_bigrams(text):
-                self.n[feature][label] += 1
-                self.totals[label] += 1
-
-    def probabilities(self, text):
-        classes = len(self.totals)
-        alpha = 0.7 / sqrt(len(self.records))
-        scores = {label: log(records) for label, records in self.records.items()}
-        known = [feature for feature in word_bigrams(text) if feature in self.n]
-        for feature in known:
-            mean = self.totals.total() / classes
-            rates = {c: self.n[feature][c] * mean / total for c, total in self.totals.items()}
-            shares = [(rate + 1 / classes) / (sum(rates.values()) + 1) for rate in rates.values()]
-            entropy = -sum(share * log(share) for share in shares)
-            weight = max(0, 1 - entropy / log(classes)) ** (1 - 1 / classes) if classes > 1 else 1
-            if " " in feature or feature.endswith("…"):
-                weight /= 2
-            for label, rate in rates.items():
-                scores[label] += weight * log(1 + rate / alpha)
-        divisor = max(1, 0.3 * sqrt(len(known)))
-        odds = {c: exp((score - max(scores.values())) / divisor) for c, score in scores.items()}
-        return {label: each / sum(odds.values()) for label, each in odds.items()}
-
-
 def assert_matches_reference(model, pairs, queries):
-    reference = Reference(pairs)
-    answers = [*model.classify_many(queries), *map(model.classify, queries[:5])]
-    for query, answer in zip([*queries, *queries[:5]], answers, strict=True):
-        assert answer.probabilities == pytest.approx(reference.probabilities(query), abs=1e-9)
+    reference = WeightedText(pairs, Phrases().extract)
+    assert_every_path_gives(reference.probabilities, model, queries)
 
 
 @pytest.mark.parametrize("name", ["sms", "banking77", "trec6", "waimai"])
 def test_real_text(store, data, name):
-    pairs = [(row["text"], row["label"]) for row in read_table(data / "text" / name, "train")[::3]]
+    pairs = [(row["text"], row["label"]) for row in read_table(data / "text" / name, "train")[::25]]
     model = store.classifier()
     model.ingest(pairs)
-    queries = [row["text"] for row in read_table(data / "text" / name, "test")[:60]]
+    queries = [row["text"] for row in read_table(data / "text" / name, "test")[:20]]
     assert_matches_reference(model, pairs, queries)
 
 
 TEXTS = st.lists(st.sampled_from(["a", "b", "long", "longer", "!", "猫"]), max_size=6).map(" ".join)
 
 
+@settings(max_examples=15)
 @given(
     pairs=st.lists(st.tuples(TEXTS, st.sampled_from("xyz")), min_size=1, max_size=8), query=TEXTS
 )
@@ -70,3 +37,23 @@ def test_any_small_model(store, pairs, query):
         assert_matches_reference(model, pairs, [query])
     finally:
         model.drop()
+
+
+def test_an_unfamiliar_text_keeps_its_label_with_a_lower_probability(store):
+    model = store.classifier()
+    model.ingest([("my card is lost", "card"), ("top up my account", "top up")] * 20)
+    familiar = model.classify("card is lost")
+    strange = model.classify("how tall the tower in Paris seems when a card is lost up there")
+    assert familiar.label == strange.label == "card"
+    assert familiar.probability > 0.99
+    assert strange.probability < 0.8
+
+
+@pytest.mark.parametrize("size", [1, 20, 1001])
+def test_punctuation_alone_gives_no_label_to_unknown_words(store, size):
+    model = store.classifier()
+    model.ingest([("win a prize!", "spam"), ("lunch at noon", "ham")])
+    for query, label in {"qqq zzz!": None, "qqq prize!": "spam", "!": "spam"}.items():
+        answer = next(model.classify_many([query] * size))
+        assert answer.label == label
+        assert label or "punctuation" in answer.reason

@@ -10,12 +10,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from nbstore.cli import options as opt
-from nbstore.cli.ingesting import (
-    progress,
-)
+from nbstore.cli.ingesting import progress
 from nbstore.cli.output import hint_at_input, print_rows
 from nbstore.cli.reading_options import Reading
-from nbstore.cli.scoring_options import Scoring
+from nbstore.cli.scoring_options import Scoring, Threshold
 from nbstore.errors import InputError
 from nbstore_plugins.commands.predictions import print_predictions
 
@@ -45,17 +43,21 @@ def classify(
     top: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Show only the likeliest classes.")
     ] = None,
-    threshold: Annotated[
-        float, typer.Option(min=0, max=1, metavar="P", help="Below this, give no label.")
-    ] = 0.0,
+    threshold: Threshold = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show each feature's share.")] = False,
+    against: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="Explain why it is not this class.")
+    ] = None,
     priors: Annotated[
         list[str] | None,
         typer.Option("--prior", metavar="LABEL=P", help="How common a class really is."),
     ] = None,
     db: opt.Db = opt.DEFAULT_DB,
     model: opt.ModelName = opt.DEFAULT,
-    jobs: opt.Jobs = 1,
+    jobs: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="1 keeps a large input from using a second core."),
+    ] = None,
     format_: opt.FormatOption = opt.Format.table,
 ) -> None:
     """Say which class each text or record belongs to, and how probably."""
@@ -63,10 +65,13 @@ def classify(
         texts, inputs = None, ["-", *(inputs or ())]
     if bool(inputs) == bool(texts or values):
         raise typer.BadParameter("give either TEXT and --set, or --input")
+    explain = explain or against is not None
+    lists_all = explain or format_ is opt.Format.jsonl
     question: dict[str, Any] = {
-        "top": top,
+        "top": top or (None if lists_all else 1),
         "threshold": threshold,
         "explain": explain,
+        "against": against,
         "priors": _priors(priors),
     }
     with opt.connect(db) as store:
@@ -77,6 +82,8 @@ def classify(
         with nullcontext(None) if is_quiet else progress("Classifying", inputs or ()) as advance:
             if inputs:
                 options = replace(reading.options(advance), on_header=header.extend)
+                if "-" in inputs:  # reading ahead would hold back the answers to a slow pipe
+                    jobs = jobs or 1
                 answers = classifier.classify_files(
                     *inputs, text=text, reading=options, jobs=jobs, **question
                 )
@@ -131,6 +138,6 @@ def features(
     model: opt.ModelName = opt.DEFAULT,
     format_: opt.FormatOption = opt.Format.table,
 ) -> None:
-    """List the most telling features of each class."""
+    """List the features that speak most for each class."""
     with opt.connect(db) as store:
         print_rows((each._asdict() for each in store.classifier(model).features(top)), format_)

@@ -1,0 +1,390 @@
+"""The parts of a score: each text, the categories, the numbers, and the pairs.
+
+A part breaks a document into keys, such as features or values. The database gives each known key
+a term in each class, and adds the terms up.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from operator import add, mul
+from typing import Any, Generic, TypeVar
+
+import msgspec
+import sqlalchemy as sa
+
+from nbstore.classification import features
+from nbstore.classification.features import COARSE, FINE, PAIRS
+from nbstore.plugin import Extractor, Method, Smoother, registry
+from nbstore.records import Kind
+from nbstore.storage import scoring_sql
+from nbstore.storage.class_totals import ClassTotals
+from nbstore.storage.sql import to_json
+from nbstore.storage.transaction import Transaction
+from nbstore.text import shorten
+
+Document = Mapping[str, str]
+"""Values by attribute."""
+
+Key = TypeVar("Key")
+Bag = Mapping[Key, int]
+"""How often a document has each key."""
+
+Query = tuple[sa.Executable, dict[str, Any]]
+
+_MANY_DOCUMENTS = 16
+_MOST_COLUMNS = 200
+
+
+@dataclass(slots=True)
+class Sum:
+    """One part of one document's scores. Each list has a place for each class, by label."""
+
+    scores: list[float]
+    zeros: list[float] | None = None
+    """How many probabilities of zero the scores leave out."""
+
+    known: int = 0
+    is_recognised: bool = True
+
+
+class Part(ABC, Generic[Key]):
+    name: str
+    """Its attribute or, if it has several, a name that no attribute can have."""
+
+    most_values = 0
+    """How many keys of a document can have a term in every class."""
+
+    terms: scoring_sql.Select
+    """The statement that lists a term for each key and class: see `parameters`."""
+
+    def __init__(self, model_id: int, totals: ClassTotals) -> None:
+        self.places = {each.id: place for place, each in enumerate(totals.classes.values())}
+        self._parameters: dict[str, Any] = {"model": model_id}
+
+        self.bases: list[float | None] = [0.0] * len(self.places)
+        """What each known key adds to a class, besides its term. None is a probability of zero."""
+
+        self.absences: list[float] | None = None
+        """What any document with a known key starts from."""
+
+    @abstractmethod
+    def keys(self, doc: Document) -> Iterable[Key]: ...
+
+    def bag(self, doc: Document) -> Bag[Key]:
+        return dict.fromkeys(self.keys(doc), 1)
+
+    def weights(self, keys: Iterable[Key]) -> Iterable[float]:
+        """What multiplies each key's terms."""
+        return (1.0 for _ in keys)
+
+    def factor(self, known: int) -> float:
+        """What multiplies the sum, given the number of known keys."""
+        return 1.0
+
+    @abstractmethod
+    def parameters(self, keys: Sequence[Key]) -> dict[str, Any]:
+        """For `terms`, whose rows then have a key's number, a class's id, a count and a term."""
+
+    @abstractmethod
+    def ask(self, bags: Sequence[Bag[Key]]) -> Query:
+        """The query that adds up the terms of each bag."""
+
+    @abstractmethod
+    def sums(self, rows: list[Any], bags: Sequence[Bag[Key]]) -> dict[int, Sum]:
+        """The answer to `ask`, by the number of the bag. One with no known key is left out."""
+
+    @abstractmethod
+    def describe(self, key: Key, doc: Document) -> tuple[str, str]:
+        """An attribute and a feature, as an explanation shows them."""
+
+
+class Text(Part[str]):
+    """One text attribute, scored by a method."""
+
+    def __init__(
+        self,
+        tx: Transaction,
+        model_id: int,
+        totals: ClassTotals,
+        name: str,
+        *,
+        extractor: Extractor,
+        method: Method,
+        smoother: Smoother,
+        alpha: float,
+        weight: float,
+    ) -> None:
+        super().__init__(model_id, totals)
+        self.name, self.extractor, self._method, self._weight = name, extractor, method, weight
+        self._statements = statements = scoring_sql.text_statements(method, smoother)
+        self.terms = statements.terms
+
+        attribute = totals.attributes[name]
+        sizes = [t.total for (a, _), t in totals.totals.items() if a == attribute.id and t.total]
+        self._parameters |= {
+            "attribute": attribute.id,
+            "alpha": alpha,
+            "distinct": float(attribute.features),
+            "grand_total": float(sum(sizes)),
+            "classes": float(len(sizes)),
+        }
+        self.usually_known = 1 - attribute.seen_once / sum(sizes)
+        """The share of a new text's features that are known, if it is like those learned."""
+
+        if statements.bases is not None:
+            for class_id, base in tx.rows(statements.bases, **self._parameters):
+                self.bases[self.places[class_id]] = base
+        if statements.absences is not None:
+            self.absences = [0.0] * len(self.places)
+            for class_id, part in tx.rows(statements.absences, **self._parameters):
+                self.absences[self.places[class_id]] += part
+        self._has_zeros = None in self.bases
+
+    def keys(self, doc: Document) -> Iterable[str]:
+        return self.extractor.extract(doc[self.name]) if self.name in doc else ()
+
+    def bag(self, doc: Document) -> Bag[str]:
+        with registry.blaming(self.extractor):
+            # A set's order follows the hash seed, and a sum's last digits follow its order.
+            found = sorted(self.keys(doc))
+            if not features.are_storable(found):
+                found = list(map(features.stored_form, found))
+        return dict.fromkeys(found, 1) if self.extractor.once_per_document else Counter(found)
+
+    def weights(self, keys: Iterable[str]) -> Iterable[float]:
+        if not self._method.uses_feature_weights:
+            return super().weights(keys)
+        with registry.blaming(self.extractor):
+            return list(map(self.extractor.weight, keys))
+
+    def factor(self, known: int) -> float:
+        return self._weight
+
+    def parameters(self, keys: Sequence[str]) -> dict[str, Any]:
+        return self._parameters | {"input": to_json(dict(zip(keys, range(len(keys)), strict=True)))}
+
+    def ask(self, bags: Sequence[Bag[str]]) -> Query:
+        parameters = self._parameters | {
+            "input": to_json(dict(enumerate(map(self._amounts, bags))))
+        }
+        if self._sums_by_column(bags):
+            parameters["features"] = to_json(dict.fromkeys(sorted(set[str]().union(*bags)), 1))
+            return self._statements.sums_by_column(tuple(self.places)), parameters
+        sums = self._statements.sums(is_single=len(bags) == 1, has_zeros=self._has_zeros)
+        return sums, parameters
+
+    def sums(self, rows: list[Any], bags: Sequence[Bag[str]]) -> dict[int, Sum]:
+        if self._sums_by_column(bags):
+            return {
+                doc: self._sum(gains, amount, known, bags[doc])
+                for doc, amount, known, *gains in rows
+            }
+        gains, matched = ([[0.0] * len(self.places) for _ in bags] for _ in range(2))
+        documents = []
+        for doc, class_id, gain, amount, known in rows:
+            if class_id is None:
+                documents.append((doc, amount, known))
+            else:
+                place = self.places[class_id]
+                gains[doc or 0][place], matched[doc or 0][place] = gain, amount
+        sums = {}
+        for doc, amount, known in documents:
+            sums[doc] = self._sum(gains[doc], amount, known, bags[doc])
+            if self._has_zeros:
+                unmatched = zip(matched[doc], self.bases, strict=True)
+                sums[doc].zeros = [round(amount - m, 9) if b is None else 0 for m, b in unmatched]
+        return sums
+
+    def recognises(self, known: Iterable[str], every: Iterable[str]) -> bool:
+        """Punctuation is too little to go by, in a text whose words are all unknown."""
+        is_punctuation = self.extractor.is_punctuation
+        return not all(map(is_punctuation, known)) or all(map(is_punctuation, every))
+
+    def describe(self, key: str, doc: Document) -> tuple[str, str]:
+        return self.name, key
+
+    def _amounts(self, bag: Bag[str]) -> Mapping[str, float]:
+        if not self._method.uses_feature_weights:
+            return bag
+        return dict(zip(bag, map(mul, bag.values(), self.weights(bag)), strict=True))
+
+    def _sums_by_column(self, bags: Sequence[Bag[str]]) -> bool:
+        is_narrow = len(self.places) <= _MOST_COLUMNS
+        return len(bags) >= _MANY_DOCUMENTS and is_narrow and not self._has_zeros
+
+    def _sum(self, scores: list[float], amount: float, known_json: str, bag: Bag[str]) -> Sum:
+        if any(self.bases):
+            scores = [s + amount * (b or 0.0) for s, b in zip(scores, self.bases, strict=True)]
+        if self.absences:
+            scores = list(map(add, scores, self.absences))
+        known = msgspec.json.decode(known_json)
+        return Sum(scores, None, len(known), self.recognises(reversed(known), bag))
+
+
+class Values(Part[Key]):
+    """A part whose statements give each known key a term in every class."""
+
+    def __init__(
+        self, model_id: int, totals: ClassTotals, statements: scoring_sql.ValueStatements
+    ) -> None:
+        super().__init__(model_id, totals)
+        self._attributes = totals.attributes
+        self._statements = statements
+        self.terms = statements.terms
+
+    @abstractmethod
+    def _fields(self, key: Key) -> tuple[Any, ...]:
+        """What the statements need to know of a key."""
+
+    def parameters(self, keys: Sequence[Key]) -> dict[str, Any]:
+        return self._with_input((0, 1, *self._fields(key)) for key in keys)
+
+    def ask(self, bags: Sequence[Bag[Key]]) -> Query:
+        return self._statements.sums, self._with_input(
+            (doc, weight, *self._fields(key))
+            for doc, bag in enumerate(bags)
+            for key, weight in zip(bag, self.weights(bag), strict=True)
+        )
+
+    def sums(self, rows: list[Any], bags: Sequence[Bag[Key]]) -> dict[int, Sum]:
+        sums: dict[int, Sum] = {}
+        for doc, class_id, score, possible, known in rows:
+            found = sums.get(doc) or sums.setdefault(
+                doc, Sum([0.0] * len(self.places), None, known)
+            )
+            found.scores[self.places[class_id]] = score
+            if possible < known:
+                found.zeros = found.zeros or [0.0] * len(self.places)
+                found.zeros[self.places[class_id]] = known - possible
+        return sums
+
+    def _with_input(self, values: Iterable[tuple[Any, ...]]) -> dict[str, Any]:
+        return self._parameters | {"input": to_json(dict(enumerate(values)))}
+
+
+Cell = tuple[str, str]
+"""An attribute and its value."""
+
+
+class Cells(Values[Cell]):
+    """Attributes of one kind, each with its own weight."""
+
+    def __init__(
+        self,
+        model_id: int,
+        totals: ClassTotals,
+        statements: scoring_sql.ValueStatements,
+        weights: Mapping[str, float],
+    ) -> None:
+        super().__init__(model_id, totals, statements)
+        self.attribute_weights = weights
+        self.most_values = len(weights)
+
+    def keys(self, doc: Document) -> list[Cell]:
+        weights = self.attribute_weights
+        return [cell for cell in doc.items() if cell[0] in weights]
+
+    def weights(self, keys: Iterable[Cell]) -> Iterable[float]:
+        return (self.attribute_weights[name] for name, _ in keys)
+
+    def describe(self, key: Cell, doc: Document) -> Cell:
+        return key
+
+
+class Categories(Cells):
+    name = " categories"
+
+    def __init__(
+        self,
+        model_id: int,
+        totals: ClassTotals,
+        weights: Mapping[str, float],
+        smoother: Smoother,
+        alpha: float,
+    ) -> None:
+        super().__init__(model_id, totals, scoring_sql.category_statements(smoother), weights)
+        self._parameters["alpha"] = alpha
+
+    def _fields(self, key: Cell) -> tuple[int, str]:
+        return self._attributes[key[0]].id, shorten(key[1])
+
+
+class Numbers(Cells):
+    name = " numbers"
+
+    def __init__(
+        self,
+        model_id: int,
+        totals: ClassTotals,
+        weights: Mapping[str, float],
+        *,
+        is_textbook: bool,
+        has_bins: bool,
+    ) -> None:
+        build = scoring_sql.gaussian_statements if is_textbook else scoring_sql.bin_statements
+        super().__init__(model_id, totals, build(), weights)
+        self._moments = totals.moments
+        self._reads_bins = has_bins and not is_textbook
+
+    def _fields(self, key: Cell) -> tuple[int, float, str | None, str | None]:
+        attribute_id, number = self._attributes[key[0]].id, features.to_float(key[1])
+        if not self._reads_bins:
+            return attribute_id, number, None, None
+        # A bin wider than a class's spread would blur what the Gaussian can tell apart.
+        widest = self._spreads[attribute_id]
+        coarse, coarse_width = features.bin_of(number, COARSE)
+        fine, fine_width = features.bin_of(number, FINE)
+        return (
+            attribute_id,
+            number,
+            coarse if coarse_width <= widest else None,
+            fine if fine_width <= widest else None,
+        )
+
+    @cached_property
+    def _spreads(self) -> dict[int, float]:
+        """By attribute, the root of the mean over records of their class's variance."""
+        attributes = {each.id: each for each in self._attributes.values()}
+        variances = dict.fromkeys(attributes, 0.0)
+        for (attribute_id, _), own in self._moments.items():
+            overall = attributes[attribute_id]
+            variance = (own.n * own.variance + overall.variance) / (own.n + 1)
+            variances[attribute_id] += variance * own.n / overall.records
+        return {attribute_id: math.sqrt(each) for attribute_id, each in variances.items()}
+
+
+class Pairs(Values[tuple[Cell, Cell]]):
+    """Every two of a record's categories and numbers."""
+
+    name = PAIRS
+
+    def __init__(
+        self, model_id: int, totals: ClassTotals, kinds: Mapping[str, Kind], weight: float
+    ) -> None:
+        super().__init__(model_id, totals, scoring_sql.pair_statements())
+        self._parameters["attribute"] = totals.attributes[PAIRS].id
+        self._kinds = sorted(kinds.items())
+        self._weight = weight
+        self.most_values = math.comb(len(kinds), 2)
+
+    def keys(self, doc: Document) -> Iterable[tuple[Cell, Cell]]:
+        present = ((name, kind) for name, kind in self._kinds if name in doc)
+        return combinations([(n, features.paired_value(kind, doc[n])) for n, kind in present], 2)
+
+    def factor(self, known: int) -> float:
+        values = (1 + math.sqrt(1 + 8 * known)) / 2  # d values make d (d - 1) / 2 pairs
+        return self._weight * 2 / values
+
+    def describe(self, key: tuple[Cell, Cell], doc: Document) -> Cell:
+        (first, _), (second, _) = key
+        return f"{first} & {second}", f"{doc[first]} & {doc[second]}"
+
+    def _fields(self, key: tuple[Cell, Cell]) -> tuple[str, int, str, int, str]:
+        (first, its_value), (second, other_value) = key
+        pair = features.pair_feature(first, its_value, second, other_value)
+        return pair, self._attributes[first].id, its_value, self._attributes[second].id, other_value

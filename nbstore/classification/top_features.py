@@ -1,0 +1,49 @@
+"""The features that speak most for each class."""
+
+import math
+from collections.abc import Iterator
+
+from nbstore.classification.results import TopFeature
+from nbstore.classification.scoring import ClassifierState, require_top
+from nbstore.storage import scoring_sql
+from nbstore.storage.class_totals import ClassTotals, Moments
+from nbstore.storage.sql import to_json
+from nbstore.storage.transaction import Transaction
+
+
+def top_features(tx: Transaction, state: ClassifierState, top: int) -> list[TopFeature]:
+    require_top(top)
+    state.require_records()
+    totals = state.totals
+    labels = {each.id: label for label, each in totals.classes.items()}
+    names = {each.id: name for name, each in totals.attributes.items()}
+    counted = {name: totals.attributes[name].id for name in state.with_features()}
+    ranked = tx.rows(
+        scoring_sql.top_features(), model=state.model.id, top=top, input=to_json(counted)
+    )
+    by_label: dict[str, list[TopFeature]] = {label: [] for label in totals.classes}
+    for class_id, attribute_id, *rest in (*ranked, *_means(totals)):
+        label = labels[class_id]
+        by_label[label].append(TopFeature._make([label, names[attribute_id], *rest]))
+    return [
+        feature
+        for features in by_label.values()
+        for feature in sorted(features, key=lambda f: (-round(f.weight, 9), f.feature))[:top]
+    ]
+
+
+def _means(totals: ClassTotals) -> Iterator[tuple[int, int, str, int, float]]:
+    """A class's mean of a number speaks for it as far as it is unlikely in the other classes."""
+    pooled = totals.pooled()
+    for (attribute_id, class_id), own in totals.moments.items():
+        others = pooled[attribute_id].plus(own, -1)
+        floor = scoring_sql.VARIANCE_FLOOR * pooled[attribute_id].variance
+        if others.n and floor:
+            weight = _log_density(own.mean, own, floor) - _log_density(own.mean, others, floor)
+            if weight > 0:
+                yield class_id, attribute_id, f"≈ {own.mean:.4g}", own.n, weight
+
+
+def _log_density(value: float, moments: Moments, floor: float) -> float:
+    variance = moments.variance + floor
+    return -(math.log(variance) + (value - moments.mean) ** 2 / variance) / 2

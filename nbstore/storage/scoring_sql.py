@@ -1,0 +1,444 @@
+"""The statements that score a query, reading only the rows of its own features and values.
+
+docs/method.md derives them. Each is built once, and takes its input as one JSON parameter.
+"""
+
+import math
+from functools import cache, lru_cache
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import func
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql import visitors
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
+
+from nbstore.plugin import Counts, Method, Smoother, TextCounts, registry
+from nbstore.storage import class_tables as tables
+from nbstore.storage.sql import Expression, cross, each, greatest, probe, real
+
+Select = sa.Select[*tuple[Any, ...]]
+
+VARIANCE_FLOOR = 1e-9
+"""The textbook Gaussian adds this share of the overall variance to a class's, which may be 0."""
+
+DOUBT = 0.02
+"""The chance that a number says nothing of its class. So it cannot overrule all else."""
+
+BACK_OFF = 10.0
+"""For how many records the next coarser estimate counts, beside those in a number's bin."""
+
+PAIR_BACK_OFF = 4.0
+"""For how many records independence counts, beside those that have one value of a pair."""
+
+_MODEL = sa.bindparam("model", type_=sa.Integer)
+_ATTRIBUTE = sa.bindparam("attribute", type_=sa.Integer)
+_ALPHA = sa.bindparam("alpha", type_=sa.Double)
+_INPUT = sa.bindparam("input", type_=sa.Text)
+
+_n = tables.counts.alias("n")
+_t = tables.totals.alias("t")
+_c = tables.classes.alias("c")
+_a = tables.attributes.alias("a")
+_g = tables.numbers.alias("g")
+
+
+# Text
+
+
+class TextStatements:
+    """Runs one method. `input` holds, by document, the amount of each feature."""
+
+    def __init__(self, method: Method, smoother: Smoother) -> None:
+        self._method = method
+        self._counts = TextCounts(
+            n=real(_n.c.count),
+            total=real(_t.c.total),
+            records=real(_t.c.records),
+            seen=real(_t.c.features),
+            distinct=sa.bindparam("distinct", type_=sa.Double),
+            grand_total=sa.bindparam("grand_total", type_=sa.Double),
+            classes=sa.bindparam("classes", type_=sa.Double),
+            alpha=_ALPHA,
+            summary=real(None),
+            smoother=smoother,
+        )
+        self.bases = self._bases()
+        self.absences = self._absences()
+        self.terms = self._terms()
+
+    @cache  # noqa: B019 - `text_statements` keeps every instance anyway
+    def sums(self, *, is_single: bool, has_zeros: bool) -> sa.Executable:
+        """For each document and class, the gains and, if wanted, the amounts that gave them.
+
+        A row with no class follows, with the document's known features and their amounts.
+        """
+        documents, features = _documents()
+        known = self._known(cross(documents, features), features, doc=documents.c.key)
+        rows, gain = self._gains(known)
+        # Sorting is most of the work, so the rows carry no more than they must.
+        groups = [_n.c.class_id] if is_single else [known.c.doc, _n.c.class_id]
+        by_class = sa.select(
+            sa.null() if is_single else known.c.doc,
+            _n.c.class_id,
+            func.sum(known.c.amount * gain),
+            func.sum(known.c.amount) if has_zeros else sa.null(),
+            sa.null(),
+        )
+        amounts, names = func.sum(known.c.amount), _json_list(known.c.feature)
+        by_document = sa.select(known.c.doc, sa.null(), sa.null(), amounts, names)
+        return sa.union_all(
+            by_class.select_from(rows).group_by(*groups),
+            by_document.where(known.c.summary.is_not(None)).group_by(known.c.doc),
+        )
+
+    @lru_cache(maxsize=16)  # noqa: B019
+    def sums_by_column(self, class_ids: tuple[int, ...]) -> sa.Executable:
+        """For many documents: the gains of each of `features` once, then a sum for each class."""
+        distinct = each(sa.bindparam("features", type_=sa.Text), "f")
+        known = self._known(distinct, distinct)
+        rows, gain = self._gains(known)
+        columns = [
+            func.sum(gain).filter(_n.c.class_id == sa.literal_column(str(c))).label(f"class_{c}")
+            for c in class_ids
+        ]
+        by_feature = sa.select(known.c.feature, *columns).select_from(rows)
+        gains = _materialized(by_feature.group_by(known.c.feature), "gains")
+        documents, features = _documents()
+        doc, amount = sa.cast(documents.c.key, sa.Integer), real(features.c.value)
+        sums = (func.coalesce(func.sum(amount * gains.c[column.name]), 0.0) for column in columns)
+        return (
+            sa.select(doc, func.sum(amount), _json_list(features.c.key), *sums)
+            .select_from(cross(cross(documents, features), gains))
+            .where(gains.c.feature == features.c.key)
+            .group_by(doc)
+        )
+
+    def _terms(self) -> Select:
+        """What the sums add up. Here `input` gives each feature a number, which its rows carry."""
+        features = each(_INPUT, "f")
+        known = self._known(features, features)
+        rows, gain = self._gains(known)
+        number = sa.cast(known.c.amount, sa.Integer)
+        return _term_rows(number, _n.c.class_id, _n.c.count, gain).select_from(rows)
+
+    def _bases(self) -> Select | None:
+        base = self._method.base(self._of_any_class())
+        return None if base is None else _for_each_class(base)
+
+    def _absences(self) -> sa.Executable | None:
+        """By class, in two parts, what a text without any feature scores."""
+        never = self._of_any_class()._replace(n=real(0))
+        of_unseen, of_seen = self._method.absent(never), self._method.absent(self._counts)
+        if of_unseen is None or of_seen is None:
+            return None
+        seen = sa.select(_n.c.class_id, func.sum(of_seen)).select_from(_with_totals(_n, of_seen))
+        return sa.union_all(
+            _for_each_class((never.distinct - never.seen) * of_unseen),
+            seen.where(_of(_n, _ATTRIBUTE)).group_by(_n.c.class_id),
+        )
+
+    def _known(self, source: Any, features: Any, doc: Expression | None = None) -> sa.CTE:
+        """Each feature with its summary, which is NULL if no class has had the feature."""
+        summary = self._method.summary(self._counts)
+        lookup: Select
+        if summary is None:
+            lookup = sa.select(sa.literal_column("1")).select_from(_n).limit(1)
+        else:
+            if_any = sa.case((func.count() > 0, summary))
+            lookup = sa.select(if_any).select_from(_with_totals(_n, summary))
+        lookup = lookup.where(_of(_n, _ATTRIBUTE, feature=features.c.key)).correlate(features)
+        known = sa.select(
+            *(() if doc is None else [sa.cast(doc, sa.Integer).label("doc")]),
+            features.c.key.label("feature"),
+            real(features.c.value).label("amount"),
+            sa.type_coerce(lookup.scalar_subquery(), sa.Double).label("summary"),
+        )
+        return _materialized(known.select_from(source), "known")
+
+    def _gains(self, known: sa.CTE) -> tuple[sa.FromClause, Expression]:
+        """The stored rows of the features, and the gain of each."""
+        gain = self._method.gain(self._counts._replace(summary=known.c.summary))
+        its_rows = known.c.summary.is_not(None) & _of(_n, _ATTRIBUTE, feature=known.c.feature)
+        return _with_totals(probe(known, _n, its_rows), gain), gain
+
+    def _of_any_class(self) -> TextCounts:
+        """A class that has had no text has no row of totals."""
+        total, records, seen = map(_or_zero, (_t.c.total, _t.c.records, _t.c.features))
+        return self._counts._replace(total=total, records=records, seen=seen)
+
+
+@cache
+def text_statements(method: Method, smoother: Smoother) -> TextStatements:
+    with registry.blaming(smoother):  # a method that uses it would be blamed for its faults
+        counts = Counts(*(sa.column(name, sa.Double) for name in Counts._fields))
+        if method.uses_smoother:
+            smoother.ratio(sa.column("n", sa.Double), counts)
+    with registry.blaming(method):
+        return TextStatements(method, smoother)
+
+
+def _documents() -> tuple[sa.TableValuedAlias, sa.TableValuedAlias]:
+    documents = each(_INPUT, "d")
+    return documents, each(documents.c.value, "f")
+
+
+def _with_totals(rows: sa.FromClause, expression: Expression) -> sa.FromClause:
+    """The join costs a lookup for each row, so it is made only for a formula that reads totals."""
+    if not any(getattr(part, "table", None) is _t for part in visitors.iterate(expression)):
+        return rows
+    return probe(rows, _t, _of(_t, _ATTRIBUTE, class_id=_n.c.class_id))
+
+
+def _for_each_class(value: Expression) -> Select:
+    totals = probe(_c, _t, _of(_t, _ATTRIBUTE, class_id=_c.c.id), optional=True)
+    return sa.select(_c.c.id, value).select_from(totals).where(_c.c.model_id == _MODEL)
+
+
+# Categories, numbers and pairs
+
+
+class ValueStatements:
+    """Gives each known value a term in every class. NULL stands for a probability of zero.
+
+    `input` numbers the values. Each is a list: its document, its amount, and then its own fields.
+    """
+
+    def __init__(self, values: sa.CTE, rows: sa.FromClause, count: Expression, term: Expression):
+        self.terms = _term_rows(values.c.number, _c.c.id, _or_zero(count), term).select_from(rows)
+        parts = (values.c.doc, _c.c.id, (values.c.amount * term).label("part"))
+        doc, class_id, part = sa.select(*parts).select_from(rows).subquery("parts").c
+        total = func.coalesce(func.sum(part), 0.0)
+        self.sums = sa.select(doc, class_id, total, func.count(part), func.count())
+        self.sums = self.sums.group_by(doc, class_id)
+
+
+@cache
+def category_statements(smoother: Smoother) -> ValueStatements:
+    given = _values(attribute=sa.Integer, value=sa.Text)
+    known = sa.select(given, _a.c.features).select_from(_with_attribute(given))
+    v = _materialized(known.where(_is_known(given.c.attribute, given.c.value)), "v")
+    rows = probe(_by_class(v), _t, _of(_t, v.c.attribute, class_id=_c.c.id), optional=True)
+    rows = _with_count(rows, _n, v.c.attribute, v.c.value)
+    counts = Counts(real(_t.c.total), real(_t.c.features), real(v.c.features), _ALPHA)
+    with registry.blaming(smoother):
+        seen, unseen = smoother.seen(real(_n.c.count), counts), smoother.unseen(counts)
+    term = sa.case(
+        (_t.c.total.is_(None), -func.ln(counts.distinct)),
+        (_n.c.count.is_(None), None if unseen is None else func.ln(unseen)),
+        else_=func.ln(seen),
+    )
+    return ValueStatements(v, rows, _n.c.count, term)
+
+
+@cache
+def gaussian_statements() -> ValueStatements:
+    """The textbook's density: the class's own or, if it has no values, that of all classes."""
+    v = _numbers()
+    rows = probe(_by_class(v), _g, _of(_g, v.c.attribute, class_id=_c.c.id), optional=True)
+    variance = func.coalesce(_g.c.variance, v.c.variance) + VARIANCE_FLOOR * v.c.variance
+    distance = v.c.value - func.coalesce(_g.c.mean, v.c.mean)
+    term = _log_density(distance, variance) - math.log(math.tau) / 2
+    return ValueStatements(v, rows, _g.c.count, term)
+
+
+@cache
+def bin_statements() -> ValueStatements:
+    """The records in a number's fine bin, backed off to its coarse bin and then to the Gaussian."""
+
+    def share(v: sa.CTE) -> Expression:
+        return real(_g.c.count) / real(v.c.records)
+
+    def fit(v: sa.CTE) -> Expression:
+        # As if the class had one more record, spread like those of all classes.
+        variance = (real(_g.c.count) * _g.c.variance + v.c.variance) / real(_g.c.count + 1)
+        return func.ln(share(v)) + _log_density(v.c.value - _g.c.mean, variance)
+
+    def odds(v: sa.CTE) -> Expression:
+        return func.exp(greatest(fit(v) - v.c.best_fit, -200.0))  # PostgreSQL refuses to underflow
+
+    def over_classes(v: sa.CTE, aggregate: Expression) -> Expression:
+        return sa.select(aggregate).where(_of(_g, v.c.attribute)).correlate(v).scalar_subquery()
+
+    def in_bin(v: sa.CTE, bin: str) -> Expression:
+        its_rows = _of(_n, v.c.attribute, feature=v.c[bin])
+        records = sa.select(_or_zero(func.sum(_n.c.count))).where(its_rows).correlate(v)
+        return records.scalar_subquery().label(f"in_{bin}")
+
+    v = _numbers()
+    v = _materialized(sa.select(v, over_classes(v, func.max(fit(v))).label("best_fit")), "fitted")
+    all_odds = over_classes(v, func.sum(odds(v))).label("all_odds")
+    v = _materialized(sa.select(v, all_odds, in_bin(v, "coarse"), in_bin(v, "fine")), "binned")
+
+    rows = probe(_by_class(v), _g, _of(_g, v.c.attribute, class_id=_c.c.id), optional=True)
+    chance = (1 - DOUBT) * odds(v) / real(v.c.all_odds) + DOUBT * share(v)
+    for bin in ("coarse", "fine"):
+        n = tables.counts.alias(bin)
+        rows = _with_count(rows, n, v.c.attribute, v.c[bin])
+        chance = (_or_zero(n.c.count) + BACK_OFF * chance) / (v.c[f"in_{bin}"] + BACK_OFF)
+    term = sa.case((_g.c.count.is_(None), 0.0), else_=func.ln(chance / share(v)))
+    return ValueStatements(
+        v, rows, sa.case((v.c.fine.is_(None), _g.c.count), else_=n.c.count), term
+    )
+
+
+@cache
+def pair_statements() -> ValueStatements:
+    """How much likelier each value of a pair is beside the other than it is alone."""
+    given = _values(
+        pair=sa.Text, first=sa.Integer, first_value=sa.Text, second=sa.Integer, second_value=sa.Text
+    )
+    sides = ("first", "second")
+    are_known = (_is_known(given.c[side], given.c[f"{side}_value"]) for side in sides)
+    v = _materialized(sa.select(given).where(*are_known), "v")
+    rows = _with_count(_by_class(v), _n, _ATTRIBUTE, v.c.pair)
+    ratio: Any = 1.0
+    for side in sides:
+        alone, t = tables.counts.alias(f"{side}_n"), tables.totals.alias(f"{side}_t")
+        rows = _with_count(rows, alone, v.c[side], v.c[f"{side}_value"])
+        is_needed = _n.c.count.is_not(None)
+        rows = probe(rows, t, is_needed & _of(t, v.c[side], class_id=_c.c.id), optional=True)
+        # The two ratios' factors are regrouped, so that each factor reads one side.
+        over_chance = _or_zero(real(_n.c.count) * real(t.c.records) / real(alone.c.count))
+        ratio *= (over_chance + PAIR_BACK_OFF) / (_or_zero(alone.c.count) + PAIR_BACK_OFF)
+    return ValueStatements(v, rows, _n.c.count, func.ln(ratio))
+
+
+def _values(**fields: Any) -> sa.CTE:
+    lists = each(_INPUT, "lists")
+    columns = (
+        sa.cast(_Item(lists.c.value, sa.literal_column(str(place))), type_).label(name)
+        for place, (name, type_) in enumerate(
+            dict(doc=sa.Integer, amount=sa.Double, **fields).items()
+        )
+    )
+    number = sa.cast(lists.c.key, sa.Integer).label("number")
+    return _materialized(sa.select(number, *columns), "given")
+
+
+def _numbers() -> sa.CTE:
+    """A number that has never varied says nothing, and is left out."""
+    given = _values(attribute=sa.Integer, value=sa.Double, coarse=sa.Text, fine=sa.Text)
+    known = sa.select(given, _a.c.records, _a.c.mean, _a.c.variance)
+    return _materialized(known.select_from(_with_attribute(given)).where(_a.c.variance > 0), "v")
+
+
+def _log_density(distance: Expression, variance: Expression) -> Expression:
+    """A Gaussian's, less its constant."""
+    return -0.5 * (func.ln(variance) + distance * distance / variance)
+
+
+def _with_attribute(values: sa.CTE) -> sa.FromClause:
+    return probe(values, _a, (_a.c.model_id == _MODEL) & (_a.c.id == values.c.attribute))
+
+
+def _by_class(values: sa.CTE) -> sa.Join:
+    return probe(values, _c, _c.c.model_id == _MODEL)
+
+
+def _with_count(rows: Any, n: Any, attribute: Expression, value: Expression) -> sa.Join:
+    return probe(rows, n, _of(n, attribute, feature=value, class_id=_c.c.id), optional=True)
+
+
+def _is_known(attribute: Any, value: Expression) -> Expression:
+    # Unlike EXISTS, a limit keeps PostgreSQL from reading all of the attribute's rows at once.
+    lookup = sa.select(_n.c.class_id).where(_of(_n, attribute, feature=value)).limit(1)
+    return lookup.correlate(attribute.table).scalar_subquery().is_not(None)
+
+
+# The features that speak most for each class
+
+
+@cache
+def top_features() -> Select:
+    """Each class's `top` features: class, attribute, feature, count and weight. Reads every row.
+
+    The weight is ln P(feature | class) - ln P(feature | any other class), with 1 added to every
+    count, so that a feature has to be common as well as exclusive to rank high. `input` has the
+    ids of the attributes.
+    """
+    wanted = each(_INPUT, "wanted")
+    is_wanted = (_a.c.model_id == _MODEL) & (_a.c.id == sa.cast(wanted.c.value, sa.Integer))
+    total = sa.select(real(func.sum(_t.c.total))).where(_of(_t, _a.c.id)).correlate(_a)
+    sizes = sa.select(_a.c.id, _a.c.features, total.scalar_subquery().label("total"))
+    a = _materialized(sizes.select_from(probe(wanted, _a, is_wanted)), "sizes")
+
+    everywhere = func.sum(_n.c.count).over(partition_by=(_n.c.attribute_id, _n.c.feature))
+    shares = sa.select(a, _n.c.feature, _n.c.class_id, _n.c.count, real(everywhere).label("all"))
+    n = shares.select_from(probe(a, _n, _of(_n, a.c.id))).subquery("shares")
+
+    here = real(n.c.count + 1) / real(_t.c.total + n.c.features)
+    elsewhere = (n.c.all - n.c.count + 1) / (n.c.total - _t.c.total + n.c.features)
+    weight = func.ln(here / elsewhere)
+    place = func.row_number().over(partition_by=n.c.class_id, order_by=(-weight, n.c.feature))
+    ranked = (
+        sa.select(n.c.class_id, n.c.id, n.c.feature, n.c.count, weight.label("weight"))
+        .add_columns(place.label("place"))
+        .select_from(probe(n, _t, _of(_t, n.c.id, class_id=n.c.class_id)))
+        .where(weight > 1e-12)
+        .subquery("ranked")
+    )
+    return sa.select(*ranked.c[:5]).where(
+        ranked.c.place <= sa.bindparam("top", type_=sa.BigInteger)
+    )
+
+
+# Pieces of all these
+
+
+@cache
+def as_lists(terms: Select) -> Select:
+    """The numbers, classes and terms as three JSON lists, made while other threads run."""
+    rows = terms.subquery("terms")
+    return sa.select(*map(_json_list, (rows.c.number, rows.c.class_id, rows.c.term)))
+
+
+def _term_rows(*columns: Expression) -> Select:
+    names = ("number", "class_id", "count", "term")
+    return sa.select(*(column.label(name) for column, name in zip(columns, names, strict=True)))
+
+
+def _of(table: Any, attribute: Any, **rest_of_key: Any) -> Expression:
+    """The condition for the rows of one attribute of the model."""
+    key = {"model_id": _MODEL, "attribute_id": attribute, **rest_of_key}
+    return sa.and_(*(table.c[name] == value for name, value in key.items()))
+
+
+def _or_zero(count: Expression) -> Expression:
+    return real(func.coalesce(count, 0))
+
+
+def _materialized(rows: Select, name: str) -> sa.CTE:
+    return rows.cte(name).prefix_with("MATERIALIZED")
+
+
+class _Item(FunctionElement[Any]):
+    """The item at a place in a JSON list."""
+
+    name = "item"
+    inherit_cache = True
+
+
+@compiles(_Item)
+def _item(item: _Item, compiler: SQLCompiler, **options: Any) -> str:
+    items, place = (compiler.process(part, **options) for part in item.clauses)
+    if compiler.dialect.name == "sqlite":
+        return f"json_extract({items}, '$[{place}]')"
+    return f"CAST({items} AS json) ->> {place}"
+
+
+class _json_list(FunctionElement[str]):
+    """The aggregate that gathers values in the text of a JSON list."""
+
+    name = "json_list"
+    type = sa.Text()
+    inherit_cache = True
+
+
+@compiles(_json_list)
+def _compile_json_list(values: _json_list, compiler: SQLCompiler, **options: Any) -> str:
+    value = compiler.process(values.clauses, **options)
+    if compiler.dialect.name == "sqlite":
+        return f"json_group_array({value})"
+    return f"coalesce(CAST(json_agg({value}) AS text), '[]')"

@@ -16,6 +16,9 @@ JSON_DEPTH = 64
 ATTRIBUTES = 10_000
 CLASSES = 5_000
 
+PAIRED_ATTRIBUTES = 40
+"""The categories and numbers of a model that counts pairs: 780 pairs in each record."""
+
 COUNT = 2**63 - 1
 """Any count or total: the largest that both databases hold."""
 

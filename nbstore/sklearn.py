@@ -40,7 +40,9 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         alpha: float | None = None,
         prior_alpha: float | None = None,
         temperature: float | None = None,
+        numbers: str | None = None,
         extractor: str | None = None,
+        pairs: bool | None = None,
         columns: Columns | None = None,
         db: str | None = None,
         model: str = "default",
@@ -50,7 +52,9 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.alpha = alpha
         self.prior_alpha = prior_alpha
         self.temperature = temperature
+        self.numbers = numbers
         self.extractor = extractor
+        self.pairs = pairs
         self.columns = columns
         self.db = db
         self.model = model

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Self, TextIO
+from typing import TYPE_CHECKING, Any, Literal, Self, TextIO
 
 from nbstore.errors import NotFoundError
 from nbstore.storage import models
@@ -31,11 +31,43 @@ class Store:
         """Close the connections, unless they belong to an engine that was passed in."""
         self._database.close()
 
-    def classifier(self, name: str = "default", **options: Any) -> Classifier:
-        """The options are the fields of `ClassifierOptions`."""
-        from nbstore.classification.classifier import Classifier
+    def classifier(
+        self,
+        name: str = "default",
+        *,
+        method: str | None = None,
+        smoothing: str | None = None,
+        alpha: float | None = None,
+        prior_alpha: float | None = None,
+        temperature: float | None = None,
+        numbers: Literal["bins", "gaussian"] | None = None,
+        threshold: float | None = None,
+        extractor: str | None = None,
+        pairs: bool | None = None,
+    ) -> Classifier:
+        """A classifier, which need not exist yet. Keep it, as it caches its totals between writes.
 
-        return Classifier(self._database, name, **options)
+        The settings override the stored ones in its queries, and are stored when it ingests.
+
+        Args:
+            name: Tells it from the database's other classifiers.
+            method, smoothing, alpha, prior_alpha, temperature, numbers, threshold:
+                As in `Classifier.classify`.
+            extractor: What to count in a text. The first ingestion fixes it.
+            pairs: Also count pairs of attributes. The first ingestion fixes it.
+
+        >>> import nbstore
+        >>> with nbstore.connect(":memory:") as store:
+        ...     store.classifier("inbox", method="multinomial").ingest([("win", "spam")]).added
+        1
+        """
+        from nbstore.classification.classifier import Classifier
+        from nbstore.classification.settings import ClassifierOptions
+
+        options = ClassifierOptions(
+            method, smoothing, alpha, prior_alpha, temperature, numbers, threshold, extractor, pairs
+        )
+        return Classifier(self._database, name, options)
 
     def lexicon(self, name: str = "default", **options: Any) -> Lexicon:
         from nbstore.spelling.lexicon import Lexicon

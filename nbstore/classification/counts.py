@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping
 
+from nbstore.classification.features import PAIRS
 from nbstore.classification.settings import (
     ClassifierOptions,
+    check_same_counting,
+    counting_settings,
     earlier_columns,
     stored_columns,
     with_columns,
 )
-from nbstore.errors import ConflictError, NotFoundError, SettingError
+from nbstore.errors import NotFoundError, SettingError
 from nbstore.ingestion.writer import Change
 from nbstore.numerals import as_whole
 from nbstore.storage import classifier_sql
@@ -28,19 +31,21 @@ class ClassCounts:
 
     def essential_settings(self, tx: Transaction, model: ModelRow) -> Settings:
         all_kinds = stored_columns(model.settings).kinds
-        kinds = {name: all_kinds[name] for name in ClassTotals.read(tx, model.id).attributes}
-        extractor = {"extractor": model.settings["extractor"]} if "text" in kinds.values() else {}
-        return {**extractor, "columns": {"kinds": kinds}}
+        names = ClassTotals.read(tx, model.id).attributes
+        kinds = {name: all_kinds[name] for name in names if name != PAIRS}
+        is_used = {
+            "extractor": "text" in kinds.values(),
+            "bins": "number" in kinds.values(),
+            "pairs": PAIRS in names,
+        }
+        counting = {k: v for k, v in counting_settings(model.settings).items() if is_used[k]}
+        return {**counting, "columns": {"kinds": kinds}}
 
     def merge_settings(self, tx: Transaction, model: ModelRow, loaded: Settings) -> Settings:
         """Where the two may differ, the stored model's choice stands."""
         stored = model.settings
         ours, theirs = ClassifierOptions.stored(stored), ClassifierOptions.stored(loaded)
-        if ours.extractor and theirs.extractor not in (None, ours.extractor):
-            raise ConflictError(
-                f"The dump was counted with the extractor {theirs.extractor!r} and the model with"
-                f" {ours.extractor!r}, so nothing was loaded; load it under another name."
-            )
+        check_same_counting(stored, loaded)
         options = ClassifierOptions(extractor=theirs.extractor).over(ours) if stored else theirs
         columns = stored_columns(loaded).merged(stored_columns(stored))
         aliases = dict(stored.get("aliases", {}))
@@ -49,7 +54,8 @@ class ClassCounts:
             if alias not in taken:
                 aliases[alias] = aliases.get(label, label)
         its_columns = [*earlier_columns(loaded), stored_columns(loaded)]
-        settings = with_columns({**(stored or loaded), **options.as_dict()}, columns, *its_columns)
+        settings = {**(stored or loaded), **options.as_dict(), **counting_settings(loaded)}
+        settings = with_columns(settings, columns, *its_columns)
         return settings | ({"aliases": aliases} if aliases else {})
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from nbstore.classification.features import RecordCounter
 from nbstore.classification.settings import (
     ClassifierOptions,
+    counting_options,
     earlier_columns,
-    extractor_for,
     merge_settings,
     stored_columns,
     with_columns,
@@ -50,7 +50,7 @@ class Feeds:
         with self.writer.database.read() as tx:
             settings = existing_model(tx, self.writer.counts.kind, self.writer.name).settings
         columns = stored_columns(settings).merged(self.stated)
-        count = RecordCounter(columns.kinds, settings.get("extractor"))
+        count = RecordCounter.for_settings(settings, columns)
         return forget_feed(
             Feed(self.writer, count, source.name, lambda: read_records(source, columns))
         )
@@ -68,19 +68,18 @@ class Feeds:
         settings = self.writer.stored_settings()
         stored = stored_columns(settings)
         columns = infer_columns(source, self.stated, stored)
-        extractor = extractor_for(self.options, settings, columns, is_mail=source.is_mail)
-        if extractor:
-            registry.extractor(extractor)  # if it is missing, say so before reading
+        options = counting_options(self.options, settings, columns, is_mail=source.is_mail)
+        if options.extractor:
+            registry.extractor(options.extractor)  # if it is missing, say so before reading
         known_values = self._category_values(stored.numerals)
 
         def read_other(roles: Columns, path: Path) -> Iterator[Record]:
             return read_records(source.alike(path), roles)
 
         earlier = earlier_columns(with_columns(settings, columns)) if source.path else []
-        options = replace(self.options, extractor=extractor)
         return Feed(
             writer=replace(self.writer, merge_settings=partial(merge_settings, options, columns)),
-            count=RecordCounter(columns.kinds, extractor),
+            count=RecordCounter.for_settings(merge_settings(options, columns, settings)),
             name=source.name,
             read=lambda: read_records(source, columns, known_values=known_values),
             path=source.path,

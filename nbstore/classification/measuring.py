@@ -6,23 +6,23 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from nbstore.classification import tuning
-from nbstore.classification.decision import PLAIN_QUESTION
+from nbstore.classification.classifier import Classifier
 from nbstore.classification.evaluation import Evaluation
 from nbstore.classification.features import count_features
 from nbstore.classification.learning import Feeds
-from nbstore.classification.predictor import Predictor
+from nbstore.classification.scoring import Question
 from nbstore.classification.scratch import scratch
 from nbstore.classification.settings import (
-    TUNED_ALPHA,
     ClassifierOptions,
-    extractor_for,
+    Tuned,
+    counting_options,
     merge_settings,
     stored_columns,
 )
 from nbstore.errors import BelowZeroError, InputError, SettingError
 from nbstore.ingestion.feed import path_key
 from nbstore.plugin import registry
-from nbstore.reading import Columns, Source, has_any_of, infer_columns, read_records
+from nbstore.reading import Source, has_any_of, infer_columns, read_records
 from nbstore.records import Record
 from nbstore.storage.ledger import Ledger
 from nbstore.storage.record_receipts import RecordReceipts
@@ -36,11 +36,11 @@ _MOST_TO_TUNE = 5000
 @dataclass(frozen=True)
 class Measurer:
     feeds: Feeds
-    predictor: Predictor
+    classifier: Classifier
 
     def evaluate(self, sources: Sequence[Source], jobs: int) -> Evaluation:
         evaluation = Evaluation()
-        _score(self.predictor, self.feeds.options, self._read(sources), evaluation, jobs)
+        _score(self.classifier, self.feeds.options, self._read(sources), evaluation, jobs)
         if not evaluation.records:
             raise InputError("There are no labelled records to evaluate; check --label-column.")
         return evaluation
@@ -55,10 +55,10 @@ class Measurer:
         records: list[Record] = []
         for source in sources:
             columns = infer_columns(source, self.feeds.stated, stored_columns(settings))
-            extractor = extractor_for(self.feeds.options, settings, columns, is_mail=source.is_mail)
-            settings = merge_settings(
-                replace(self.feeds.options, extractor=extractor), columns, settings
+            options = counting_options(
+                self.feeds.options, settings, columns, is_mail=source.is_mail
             )
+            settings = merge_settings(options, columns, settings)
             records += read_records(source, columns)
         evaluation = Evaluation()
         evaluation.unlabelled = sum(record.label is None for record in records)
@@ -73,7 +73,7 @@ class Measurer:
             for fold in range(folds):
                 held_out = records[fold::folds]
                 model.add(held_out, -1)
-                _score(model.predictor, ClassifierOptions(), held_out, evaluation, jobs)
+                _score(model.classifier, ClassifierOptions(), held_out, evaluation, jobs)
                 model.add(held_out)
         return evaluation
 
@@ -86,11 +86,9 @@ class Measurer:
                 "Those records were ingested, but have changed since; ingest them again, or tune"
                 " on a file that the model has not seen."
             )
-        result = result or self._fit(self.predictor, records)
+        result = result or self._fit(self.classifier, records)
         fitted = replace(self.feeds.options, alpha=result.alpha, temperature=result.temperature)
-        with self.feeds.writer.open() as change:
-            settings = merge_settings(fitted, Columns(), change.model.settings)
-            change.save_settings(settings | {TUNED_ALPHA: result.alpha})
+        self.classifier._store_settings(fitted, Tuned(alpha=result.alpha))
         return result
 
     def _fit_to_a_copy(self, records: list[Record]) -> tuning.Tuning | None:
@@ -99,17 +97,17 @@ class Measurer:
         Gives None if the model turns out not to hold the records.
         """
         held_out = records[: max(len(records) // 5, min(_LEAST_TO_TUNE, len(records) // 2))]
-        with self.predictor.snapshot() as (tx, state), scratch(state.model.settings) as copy:
+        with self.classifier._snapshot() as (tx, state), scratch(state.model.settings) as copy:
             copy.copy(self.feeds.writer.counts.scan(tx, state.model))
             try:
                 copy.add(held_out, -1)
             except BelowZeroError:
                 return None
-            return replace(self._fit(copy.predictor, held_out), held_out_of_copy=True)
+            return replace(self._fit(copy.classifier, held_out), held_out_of_copy=True)
 
     def _knows_all(self, records: list[Record]) -> bool:
         """New text nearly always has new features, so text without any has been learned."""
-        with self.predictor.snapshot() as (tx, state):
+        with self.classifier._snapshot() as (_, state):
             if not (names := state.attributes("text")):
                 return False
             extractor = registry.extractor(state.model.settings["extractor"])
@@ -119,48 +117,48 @@ class Measurer:
             features = sum(
                 len(count_features(extractor, [t])) for doc in docs for t in doc.values()
             )
-            found = state.scorer(tx, self.feeds.options).gather(tx, docs)
-        return features == sum(evidence.known_features for evidence in found)
+        found = self.classifier._evidence(list(map(Record, docs)), self.feeds.options)
+        return bool(features == found.known.sum())
 
-    def _fit(self, predictor: Predictor, records: list[Record]) -> tuning.Tuning:
+    def _fit(self, classifier: Classifier, records: list[Record]) -> tuning.Tuning:
         if len(records) < _LEAST_TO_TUNE:
             raise InputError(f"Tuning needs at least {_LEAST_TO_TUNE} held-out records; give more.")
         options = self.feeds.options
-        with predictor.snapshot() as (tx, state):
+        with classifier._snapshot() as (tx, state):
             alpha, temperature = tuning.fit(tx, state, options, records)
         before, after = Evaluation(), Evaluation()
-        _score(predictor, options, records, before)
-        _score(predictor, replace(options, alpha=alpha, temperature=temperature), records, after)
+        _score(classifier, options, records, before)
+        _score(classifier, replace(options, alpha=alpha, temperature=temperature), records, after)
         return tuning.Tuning(alpha, temperature, before, after)
 
     def _read(self, sources: Sequence[Source]) -> Iterator[Record]:
-        columns = self.predictor.state().columns.merged(self.feeds.stated)
+        columns = self.classifier._state().columns.merged(self.feeds.stated)
         return (record for source in sources for record in read_records(source, columns))
 
     def _was_ingested(self, source: Source) -> bool:
         if source.path is None:
             return False
         path = path_key(source.path)
-        with self.predictor.snapshot() as (tx, state):
+        with self.classifier._snapshot() as (tx, state):
             files = Ledger(tx, state.model.id).at_or_under(path)
             return bool(files or RecordReceipts(tx, state.model.id).some_from(path))
 
 
 def _score(
-    predictor: Predictor,
+    classifier: Classifier,
     options: ClassifierOptions,
     records: Iterable[Record],
     evaluation: Evaluation,
     jobs: int = 1,
 ) -> None:
-    state = predictor.state()
-    spellings = {label.casefold(): label for label in state.outline.classes}
-    for record, prediction in predictor.stream(records, options, PLAIN_QUESTION, jobs):
+    state = classifier._state()
+    spellings = {label.casefold(): label for label in state.totals.classes}
+    for record, prediction in classifier._answer(records, options, Question(threshold=0.0), jobs):
         if record.label is None:
             evaluation.unlabelled += 1
             continue
         label = state.label(record.label)
-        if label not in state.outline.classes and (known := spellings.get(label.casefold())):
+        if label not in state.totals.classes and (known := spellings.get(label.casefold())):
             raise InputError(
                 f"The label {label!r} differs only in case from the model's {known!r}; use one"
                 " spelling, or make an alias with `nbstore configure --rename-label`."

@@ -6,7 +6,6 @@ from contextlib import closing, contextmanager
 from nbstore.classification.classifier import Classifier
 from nbstore.classification.counts import ClassCounts
 from nbstore.classification.features import RecordCounter
-from nbstore.classification.settings import stored_columns
 from nbstore.ingestion.batches import Pace, count_batches
 from nbstore.ingestion.writer import Writer
 from nbstore.parallel import chunked
@@ -22,8 +21,8 @@ _ENTRIES_AT_ONCE = 200_000
 class Scratch:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._writer = Writer(database, ClassCounts(), _NAME, lambda _: settings)
-        self._count = RecordCounter(stored_columns(settings).kinds, settings.get("extractor"))
-        self.predictor = Classifier(database, _NAME)._predictor
+        self._count = RecordCounter.for_settings(settings)
+        self.classifier = Classifier(database, _NAME)
 
     def copy(self, entries: Iterable[Entry]) -> None:
         with self._writer.open() as change:

@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from nbstore.classification.decision import posterior
+import numpy as np
+
+from nbstore.classification.bulk import evidence_by_attribute
 from nbstore.classification.evaluation import LEAST_PROBABILITY, Evaluation
-from nbstore.classification.predictor import in_chunks
-from nbstore.classification.scorer import ClassifierState
-from nbstore.classification.settings import ClassifierOptions
+from nbstore.classification.scoring import ClassifierState
+from nbstore.classification.settings import ClassifierOptions, Tuned
 from nbstore.records import Record
 from nbstore.storage.transaction import Transaction
 
@@ -35,25 +36,14 @@ def fit(
 
     @cache
     def best_for(alpha: float) -> tuple[float, float]:
-        scorer = state.scorer(tx, replace(options, alpha=alpha))
-        places = {label: place for place, label in enumerate(scorer.labels)}
-        cases = [
-            (places[label], record.weight, evidence)
-            for chunk in in_chunks(records)
-            for record, evidence in zip(
-                chunk, scorer.gather(tx, [each.values for each in chunk]), strict=True
-            )
-            if (label := state.label(record.label or "")) in places
-        ]
+        evidence = evidence_by_attribute(tx, state, replace(options, alpha=alpha), records)
+        is_right = np.array([[state.label(r.label)] for r in records]) == evidence.labels
+        weights = is_right.any(axis=1) * [record.weight for record in records]
 
         @cache
         def loss(temperature: float) -> float:
-            total = 0.0
-            for place, weight, evidence in cases:
-                scores = scorer.scores(evidence, temperature)
-                right = posterior(scores, evidence.zeros, scorer.smoother.forgives_zeros)[place]
-                total -= weight * math.log(max(right, LEAST_PROBABILITY))
-            return total
+            right = (evidence.probabilities(temperature, Tuned()) * is_right).sum(axis=1)
+            return -float(weights @ np.log(np.maximum(right, LEAST_PROBABILITY)))
 
         temperature = min(current.temperature, _minimise(loss, *_TEMPERATURES, steps=10), key=loss)
         return loss(temperature), temperature

@@ -3,7 +3,7 @@
 from nbstore.plugin.classification import Counts, Extractor, Smoother
 from nbstore.plugin.commands import Command
 from nbstore.plugin.hooks import hookimpl
-from nbstore.plugin.methods import Method
+from nbstore.plugin.methods import Method, TextCounts
 from nbstore.plugin.readers import Reader
 from nbstore.plugin.spelling import CandidateGenerator, ErrorModel, Vocabulary
 
@@ -16,6 +16,7 @@ __all__ = [
     "Method",
     "Reader",
     "Smoother",
+    "TextCounts",
     "Vocabulary",
     "hookimpl",
 ]

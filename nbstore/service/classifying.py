@@ -57,7 +57,7 @@ class Relabelling(ForClassifier):
 
 class Question(ForClassifier):
     top: Top | None = None
-    threshold: Probability = Field(0, description="Below this, the label is null.")
+    threshold: Probability | None = Field(None, description="Below this, the label is null.")
     explain: bool = False
     priors: dict[str, Probability] | None = Field(None, description="How common each class is.")
 

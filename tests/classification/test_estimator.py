@@ -29,7 +29,8 @@ def test_cross_validation_matches_multinomial_nb():
 def test_in_a_pipeline_on_numbers():
     X, y = load_iris(return_X_y=True)
     ours, theirs = (
-        make_pipeline(StandardScaler(), nb).fit(X, y) for nb in (NaiveBayes(), GaussianNB())
+        make_pipeline(StandardScaler(), nb).fit(X, y)
+        for nb in (NaiveBayes(numbers="gaussian"), GaussianNB())
     )
     np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-9)
     np.testing.assert_array_equal(ours.predict(X), theirs.predict(X))

@@ -12,7 +12,7 @@ from nbstore.cli.ingesting import (
 )
 from nbstore.cli.output import plural, print_csv, print_jsonl, print_rows, print_table, say
 from nbstore.cli.reading_options import Reading, Roles
-from nbstore.cli.scoring_options import Extractor, Scoring
+from nbstore.cli.scoring_options import Extractor, Pairs, Scoring
 
 if TYPE_CHECKING:
     from nbstore.classification.evaluation import Evaluation
@@ -24,6 +24,7 @@ def evaluate(
     scoring: Scoring,
     reading: Reading,
     extractor: Extractor = None,
+    pairs: Pairs = False,
     folds: Annotated[
         int | None,
         typer.Option(min=2, metavar="K", help="Cross-validate the files; store nothing."),
@@ -41,7 +42,9 @@ def evaluate(
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise typer.BadParameter("give a name that ends in .html", param_hint="--report")
     with opt.connect(db) as store, progress("Evaluating", files) as advance:
-        classifier = store.classifier(model, extractor=extractor, **vars(scoring))
+        classifier = store.classifier(
+            model, extractor=extractor, pairs=pairs or None, **vars(scoring)
+        )
         evaluation = classifier.evaluate_files(
             *files,
             columns=roles.columns(),

@@ -19,7 +19,7 @@ from nbstore.cli.ingesting import (
 )
 from nbstore.cli.output import say
 from nbstore.cli.reading_options import Reading, Roles
-from nbstore.cli.scoring_options import Extractor, Scoring
+from nbstore.cli.scoring_options import Extractor, Pairs, Scoring
 from nbstore.errors import NotFoundError
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ def ingest(
     scoring: Scoring,
     reading: Reading,
     extractor: Extractor = None,
+    pairs: Pairs = False,
     db: opt.Db = opt.DEFAULT_DB,
     model: opt.ModelName = opt.DEFAULT,
     if_changed: IfChangedOption = IfChanged.refuse,
@@ -42,7 +43,9 @@ def ingest(
 ) -> None:
     """Learn labelled records. What was counted before is not counted again."""
     with opt.connect(db) as store:
-        classifier = store.classifier(model, extractor=extractor, **vars(scoring))
+        classifier = store.classifier(
+            model, extractor=extractor, pairs=pairs or None, **vars(scoring)
+        )
         inferred_before = _inferred_kinds(classifier)
         with pace(jobs, scheduler, batch_size) as its_pace, progress("Learning", files) as advance:
             report = classifier.ingest_files(

@@ -72,7 +72,7 @@ def configure(
         ),
     ] = None,
     reset: Annotated[
-        bool, typer.Option("--reset", help="Return smoothing, alphas and temperature to default.")
+        bool, typer.Option("--reset", help="Return all but the method to its default.")
     ] = False,
     model: opt.ModelName = opt.DEFAULT,
     lexicon: opt.LexiconName = opt.DEFAULT,

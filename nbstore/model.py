@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, ClassVar, Generic, TypeVar
 
 from nbstore.ingestion.writer import CountStore, Writer, existing_model
@@ -10,11 +10,13 @@ from nbstore.storage import models
 from nbstore.storage.database import Database
 from nbstore.storage.ledger import Ledger
 from nbstore.storage.models import ModelRow, Settings
-from nbstore.storage.transaction import Transaction
+from nbstore.storage.transaction import ChangedError, Transaction
 from nbstore.text import clean_name
 
 State = TypeVar("State")
 Answer = TypeVar("Answer")
+
+_QUICK_ATTEMPTS = 3
 
 
 class Model(ABC, Generic[State]):
@@ -58,18 +60,36 @@ class Model(ABC, Generic[State]):
 
     def _query(self, work: Callable[[Transaction, State], Answer]) -> Answer:
         """As `_snapshot`, in fewer round trips. If a write comes between, `work` runs again."""
+        if self._database.is_remote and (cached := self._cached):
+            revision, state = cached
+            premise = models.still_at(revision, self.counts.kind, self.name)
+            with suppress(ChangedError):
+                return self._database.ask(premise, lambda tx: work(tx, state))
+        for _ in range(_QUICK_ATTEMPTS):
+            try:
+                with self._database.read(repeatable=True) as tx:
+                    return work(tx, self._state(tx))
+            except ChangedError:
+                self._cached = None
         with self._snapshot() as (tx, state):
             return work(tx, state)
 
     @contextmanager
     def _snapshot(self) -> Iterator[tuple[Transaction, State]]:
         """The model as the latest commit left it, whichever process made that commit."""
-        with self._database.read() as tx:
-            cached = self._cached
-            if not cached or cached[0] != models.revision(tx, self.counts.kind, self.name):
-                model = self._find(tx)
-                cached = self._cached = model.revision, self._read_state(tx, model)
-            yield tx, cached[1]
+        try:
+            with self._database.read() as tx:
+                yield tx, self._state(tx)
+        except ChangedError:
+            self._cached = None
+            raise
+
+    def _state(self, tx: Transaction) -> State:
+        cached = self._cached
+        if not cached or cached[0] != models.revision(tx, self.counts.kind, self.name):
+            model = self._find(tx)
+            cached = self._cached = model.revision, self._read_state(tx, model)
+        return cached[1]
 
     def _find(self, tx: Transaction) -> ModelRow:
         return existing_model(tx, self.counts.kind, self.name)

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 class Store:
     """Safe to share between threads. It creates nothing until something is ingested."""
 
-    def __init__(self, target: Target = "nbstore.db") -> None:
-        self._database = Database(target)
+    def __init__(self, target: Target = "nbstore.db", *, timeout: float | None = None) -> None:
+        self._database = Database(target, timeout)
 
     def __enter__(self) -> Self:
         return self

@@ -1,6 +1,7 @@
 """Puts the commands together, and turns errors into one sentence and an exit code."""
 
 import io
+import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -52,15 +53,25 @@ def _global_options(version: bool = typer.Option(False, "--version", help="Show 
         raise typer.Exit
 
 
+class _Notices(logging.Handler):
+    """Shows what the library logs, such as that it is waiting for a lock."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
 def run(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
+    log, notices = logging.getLogger("nbstore"), _Notices(logging.WARNING)
+    log.addHandler(notices)
     try:
         try:
             with speaking("cli"):
                 build_app(arguments)(arguments, prog_name="nbstore")
         finally:
+            log.removeHandler(notices)
             sys.stdout.flush()
     except BrokenPipeError:  # as in `nbstore dump | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from nbstore.errors import SettingError
 
 if TYPE_CHECKING:
     from nbstore.store import Store
@@ -46,7 +49,17 @@ Jobs = Annotated[
 def connect(db: str) -> Store:
     from nbstore.store import Store
 
-    return Store(db)
+    return Store(db, timeout=timeout())
+
+
+def timeout() -> float | None:
+    """How many seconds a command may wait for another process, if the environment says."""
+    if not (given := os.environ.get("NBSTORE_TIMEOUT")):
+        return None
+    try:
+        return float(given)
+    except ValueError:
+        raise SettingError(f"NBSTORE_TIMEOUT is a number of seconds, not {given!r}.") from None
 
 
 def pairs(given: Iterable[str] | None, option: str, *, last_sign: bool = False) -> dict[str, str]:

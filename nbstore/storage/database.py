@@ -1,181 +1,147 @@
-"""Owns connections, locks, commit, rollback and the wording of database errors."""
+"""Hands out transactions, on a schema that is there and current, with errors in plain words."""
 
-import os
-import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import TypeVar
 
 import sqlalchemy as sa
 
-from nbstore.errors import NotFoundError, SchemaError, SettingError, StorageError
-from nbstore.storage import engines, revisions
-from nbstore.storage.dialects import DIALECTS
-from nbstore.storage.transaction import Transaction
+from nbstore.errors import BusyError, NotFoundError, SettingError, StorageError
+from nbstore.storage import revisions, targets
+from nbstore.storage.targets import Target
+from nbstore.storage.transaction import ChangedError, Premise, Purpose, Transaction
+from nbstore.storage.waiting import Wait
+from nbstore.wording import phrase
 
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
+__all__ = ["Database", "Target"]
 
-Target = str | os.PathLike[str] | sa.Engine
+DEFAULT_TIMEOUT = 600.0
+
+Answer = TypeVar("Answer")
 
 
 class Database:
-    def __init__(self, target: Target) -> None:
-        url = target.url if isinstance(target, sa.Engine) else engines.parse_target(target)
-        if url.get_backend_name() not in DIALECTS:
-            raise SettingError(f"Use SQLite or PostgreSQL, not {url.get_backend_name()}.")
-        self.name = engines.public_name(url)
-        self._dialect = DIALECTS[url.get_backend_name()]
-        self._resources = ExitStack()
-        self._file: Path | None = None
-        if self._dialect.name == "sqlite" and self.name != ":memory:":
-            self._file = Path(self.name).expanduser().resolve()
-        self._engine = target if isinstance(target, sa.Engine) else self._create_engine(url)
-        self._is_borrowed = self._engine is target
-        self._errors = sa.exc.DBAPIError, self._engine.dialect.loaded_dbapi.Error
-        self._process = os.getpid()
-        self._schema_is_current = False
-        self._thread_lock = threading.Lock()
-
-    def _create_engine(self, url: sa.URL) -> sa.Engine:
-        if self.name == ":memory:":  # SQLite's own is not shared between threads
-            import tempfile
-
-            folder = self._resources.enter_context(tempfile.TemporaryDirectory(prefix="nbstore-"))
-            self._file = Path(folder, "scratch.db")
-        engine = engines.sqlite_engine(self._file) if self._file else engines.postgresql_engine(url)
-        self._resources.callback(engine.dispose)
-        return engine
+    def __init__(self, target: Target, timeout: float | None = None) -> None:
+        if timeout is None:
+            timeout = targets.timeout_in(target)
+        if timeout is not None and not (isinstance(timeout, int | float) and timeout >= 0):
+            raise SettingError(f"The timeout is a number of seconds, 0 or more, not {timeout!r}.")
+        self._timeout = DEFAULT_TIMEOUT if timeout is None else timeout
+        connections = self._connections = targets.connections_to(target)
+        weakref.finalize(self, connections.close)
+        self.name = connections.name
+        self.allows_threads = not connections.is_single
+        """False if all work has to stay on the thread that asked for it."""
+        self.is_remote = connections.transaction_type.dialect.name == "postgresql"
 
     def close(self) -> None:
-        self._resources.close()
+        self._connections.close()
 
-    @contextmanager
-    def read(self) -> Iterator[Transaction]:
-        """One snapshot. Raises NotFoundError where nothing has been written yet."""
-        if not self._schema_is_current and self._file and not self._file.exists():
-            raise self._nothing_here()
-        with self._transaction(write=False) as tx:
-            if not self._schema_is_current:
-                if not revisions.check(tx, self.name):
-                    raise self._nothing_here()
-                self._schema_is_current = True
-            yield tx
+    def read(self, *, repeatable: bool = False) -> AbstractContextManager[Transaction]:
+        """One snapshot. Raises NotFoundError where nothing has been written yet.
+
+        A repeatable read never waits for a writer, but may end in ChangedError instead.
+        """
+        return self._transaction("query" if repeatable else "read")
+
+    def read_tables(self) -> AbstractContextManager[Transaction]:
+        """One snapshot of an application's tables, in which nothing can be written."""
+        return self._transaction("tables")
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
         """One transaction, committed unless its body raises. The first creates the schema."""
-        if not self._schema_is_current and not self._has_schema():
-            self._migrate()
-        with self._turn(), self._transaction(write=True) as tx:
+        with self._writing() as tx:
+            is_new = not self._connections.schema_is_current and not self._has_schema(tx)
+            if is_new:
+                revisions.upgrade(tx, self.name)
             yield tx
 
     def upgrade(self) -> bool:
         """Create the schema or bring it up to date, and say whether that changed anything."""
-        with suppress(SchemaError):
-            if self._has_schema():
-                return False
-        return self._migrate()
+        with self._writing() as tx:
+            return revisions.upgrade(tx, self.name)
 
-    def _has_schema(self) -> bool:
-        try:
-            with self.read():
-                return True
-        except NotFoundError:
-            return False
+    def ask(self, premise: Premise, work: Callable[[Transaction], Answer]) -> Answer:
+        """Run queries in one round trip each. Raises ChangedError unless the premise holds."""
+        from nbstore.storage.postgresql import OneTripQuery, is_psycopg
 
-    def _migrate(self) -> bool:
-        with self._turn():
-            self._create_file()
-            with self._transaction(write=True) as tx:
-                changed = revisions.upgrade(tx, self.name)
-        self._schema_is_current = True
-        return changed
-
-    def _create_file(self) -> None:
-        """Start a new file in WAL mode. An application's existing file keeps its own mode."""
-        if self._file and not (self._file.exists() and self._file.stat().st_size):
-            try:
-                self._file.touch(mode=0o666)
-                with self._engine.connect() as connection:
-                    # A document changes a row or two on each of many pages, all to be rewritten.
-                    connection.exec_driver_sql("PRAGMA page_size = 1024")
-                    connection.exec_driver_sql("PRAGMA journal_mode = WAL")
-            except (OSError, *self._errors) as error:
-                raise self._failure(error) from error
+        if self._connections.is_callers:
+            raise ChangedError
+        with self._transaction("query", bare=True) as tx:
+            if not is_psycopg(tx.driver):
+                raise ChangedError
+            return OneTripQuery(tx, premise).run(work)
 
     @contextmanager
-    def _turn(self) -> Iterator[None]:
-        """Wait until no other nbstore writer has the SQLite file.
-
-        Before SQLite 3.51.3, a write that met another connection's checkpoint could be lost.
-        """
-        with ExitStack() as locks:
-            if self._dialect.name == "sqlite":
-                self._notice_fork()
-                locks.enter_context(self._thread_lock)
-            if self._file:
+    def _writing(self) -> Iterator[Transaction]:
+        connections, wait = self._connections, Wait(self.name, self._timeout)
+        in_the_body = False
+        try:
+            with connections.writing(wait):
+                tx = connections.begin("write", wait)
                 try:
-                    locks.enter_context(self._file_lock.acquire(poll_interval=0.005))
-                except OSError as error:
-                    raise self._failure(error) from error
-            yield
-
-    @cached_property
-    def _file_lock(self) -> "BaseFileLock":
-        from filelock import FileLock
-
-        if self._file and not self._file.parent.is_dir():
-            raise StorageError(f"The folder of {self.name} does not exist; create it.")
-        return FileLock(f"{self._file}-lock")
-
-    def _notice_fork(self) -> None:
-        """A forked child must not touch its parent's connections or locks."""
-        if self._process != os.getpid():
-            self._engine.dispose(close=False)
-            self._thread_lock = threading.Lock()
-            self.__dict__.pop("_file_lock", None)
-            self._process = os.getpid()
+                    in_the_body = True
+                    yield tx
+                    in_the_body = False
+                    connections.commit(tx)
+                finally:
+                    connections.end(tx)
+        except (connections.driver_error, sa.exc.SQLAlchemyError) as error:
+            raise self._explain(error, wait) from error
+        except OSError as error:
+            if in_the_body:
+                raise
+            raise self._explain(error, wait) from error
 
     @contextmanager
-    def _transaction(self, *, write: bool) -> Iterator[Transaction]:
-        self._notice_fork()
+    def _transaction(self, purpose: Purpose, *, bare: bool = False) -> Iterator[Transaction]:
+        connections, wait = self._connections, Wait(self.name, self._timeout)
         try:
-            pooled = self._engine.raw_connection()
-            tx = Transaction(self._engine, pooled, self._dialect)
             try:
-                if "nbstore" not in pooled.info:
-                    self._dialect.prepare(tx.driver)
-                    pooled.info["nbstore"] = True
-                if self._is_borrowed:  # let its events emit their BEGIN first, not inside ours
-                    _ = tx.connection
-                with self._dialect.transaction(tx.driver, write=write):
-                    yield tx
-                    if write:
-                        tx.rows("COMMIT")
+                if not connections.exists():
+                    raise self._nothing_here(purpose)
+                tx = connections.begin(purpose, wait, bare=bare)
+            except OSError as error:
+                raise self._explain(error, wait) from error
+            try:
+                must_check = not (connections.schema_is_current or bare or purpose == "tables")
+                if must_check and not self._has_schema(tx):
+                    raise self._nothing_here(purpose)
+                yield tx
             finally:
-                if pooled.is_valid and getattr(tx.driver, "closed", False):
-                    pooled.invalidate()
-                pooled.close()
-        except self._errors as error:
-            raise self._failure(error) from error
+                connections.end(tx)
+        except (connections.driver_error, sa.exc.SQLAlchemyError) as error:
+            raise self._explain(error, wait) from error
 
-    def _failure(self, error: BaseException) -> StorageError:
-        reason = str(getattr(error, "orig", error)).partition("\n")[0].rstrip(".")
-        if reason == "file is not a database":
-            return StorageError(f"{self.name} is not a SQLite database; name another with --db.")
-        if self._dialect.name == "sqlite":
-            advice = "check its disk's free space and its permissions"
-        elif "read-only" in reason:
-            advice = "send writes to the primary server"
-        else:
-            advice = "check that the server is running and that the URL is right"
-        return StorageError(f"The database {self.name} failed ({reason}); {advice}, and try again.")
+    def _has_schema(self, tx: Transaction) -> bool:
+        found = revisions.check(tx, self.name)
+        # What an application's transaction shows may yet be rolled back.
+        self._connections.schema_is_current = found and not self._connections.is_callers
+        return found
 
-    def _nothing_here(self) -> NotFoundError:
-        return NotFoundError(
-            f"Nothing has been ingested into {self.name} yet; run `nbstore ingest` for a"
-            " classifier or `nbstore words english` for a lexicon, or name another --db."
+    def _explain(self, error: BaseException, wait: Wait) -> StorageError:
+        self._connections.schema_is_current = False
+        if isinstance(error, sa.exc.TimeoutError):
+            return BusyError(
+                f"The engine's pool had no free connection to {self.name} in time; enlarge the"
+                " pool, or work inside your own transaction with `nbstore.connect(connection)`."
+            )
+        if isinstance(error, sa.exc.DBAPIError) and error.orig:
+            error = error.orig
+        elif isinstance(error, sa.exc.SQLAlchemyError):
+            reason = str(error.args[0] if error.args else error).partition("\n")[0].rstrip(".")
+            return StorageError(f"SQLAlchemy cannot work on {self.name}: {reason}.")
+        return self._connections.transaction_type.explain(error, wait)
+
+    def _nothing_here(self, purpose: Purpose) -> NotFoundError:
+        if purpose == "tables":
+            return NotFoundError(f"There is no database {self.name}; check its name.")
+        advice = phrase(
+            cli="run `nbstore ingest` for a classifier or `nbstore words english` for a lexicon,"
+            " or name another --db",
+            python="call `ingest` on a classifier or a lexicon, or connect to another database",
+            http="teach a classifier or a lexicon first",
         )
+        return NotFoundError(f"Nothing has been ingested into {self.name} yet; {advice}.")

@@ -4,19 +4,11 @@ Bulk data travels as one JSON object, which both databases can unpack into rows.
 therefore takes one round trip and a fixed number of parameters, however large the batch.
 """
 
-import math
-import sqlite3
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import cached_property
-from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy import Table
-
-BUSY_MILLISECONDS = 600_000
-"""How long SQLite waits for a writer that is not nbstore, and so does not take our lock."""
 
 
 class Dialect(ABC):
@@ -55,23 +47,6 @@ class Dialect(ABC):
     def delete(self, table: Table, source: str, on: str) -> str:
         """SQL that deletes the rows, aliased `doomed` in `on`, that `source` probes."""
 
-    @abstractmethod
-    def prepare(self, driver: Any) -> None:
-        """Set up a new connection."""
-
-    @abstractmethod
-    @contextmanager
-    def transaction(self, driver: Any, *, write: bool) -> Iterator[None]:
-        """Begin, and roll back whatever has not been committed at the end."""
-
-    @abstractmethod
-    def lock_schema(self, driver: Any) -> None:
-        """Keep other processes from migrating until this write transaction ends."""
-
-    @abstractmethod
-    def stream(self, driver: Any, sql: str, parameters: dict[str, Any]) -> Iterator[Any]:
-        """Give rows without holding them all in memory."""
-
 
 class SQLite(Dialect):
     name = "sqlite"
@@ -95,51 +70,12 @@ class SQLite(Dialect):
                 SELECT {", ".join(f"doomed.{name}" for name in key)}
                 FROM {source} {self.probe(table.name, "doomed", on)})"""
 
-    def prepare(self, driver: Any) -> None:
-        driver.execute(f"PRAGMA busy_timeout = {BUSY_MILLISECONDS}")
-        try:
-            driver.execute("SELECT ln(1)")
-        except sqlite3.OperationalError:  # mathematics is a compile option
-            self.add_mathematics(driver)
-
-    @staticmethod
-    def add_mathematics(driver: sqlite3.Connection) -> None:
-        def passing_null(function: Callable[..., float]) -> Callable[..., float | None]:
-            return lambda *arguments: None if None in arguments else function(*arguments)
-
-        functions: dict[str, Callable[..., float]] = {
-            "ln": math.log,
-            "sqrt": math.sqrt,
-            "exp": math.exp,
-            "power": math.pow,
-        }
-        for name, function in functions.items():
-            driver.create_function(name, -1, passing_null(function), deterministic=True)
-
-    @contextmanager
-    def transaction(self, driver: Any, *, write: bool) -> Iterator[None]:
-        if driver.in_transaction:  # an application's engine may have emitted its own BEGIN
-            driver.execute("ROLLBACK")
-        # A read that turns into a write fails at once instead of waiting, hence IMMEDIATE.
-        driver.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-        try:
-            yield
-        finally:
-            driver.rollback()
-
-    def lock_schema(self, driver: Any) -> None:
-        """A write transaction already has the whole file."""
-
-    def stream(self, driver: Any, sql: str, parameters: dict[str, Any]) -> Iterator[Any]:
-        yield from driver.execute(sql, parameters)
-
 
 class PostgreSQL(Dialect):
     name = "postgresql"
     greatest = "greatest"
     insert = "INSERT"
     join_text = "string_agg"
-    _SCHEMA_LOCK = int.from_bytes(b"nbstore")
 
     def each(self, json_object: str) -> str:
         return f"json_each_text(CAST({json_object} AS json))"
@@ -153,42 +89,6 @@ class PostgreSQL(Dialect):
         return f"""
             DELETE FROM {table.name} WHERE ctid = ANY(ARRAY(
                 SELECT doomed.ctid FROM {source} {self.probe(table.name, "doomed", on)}))"""
-
-    def prepare(self, driver: Any) -> None:
-        """A session keeps no state, so that a pooler may hand it to others."""
-
-    @contextmanager
-    def transaction(self, driver: Any, *, write: bool) -> Iterator[None]:
-        # Writers queue for the model's row and must then see their predecessor's work.
-        level = "READ COMMITTED" if write else "REPEATABLE READ READ ONLY"
-        driver.rollback()  # an application's engine may have begun a transaction of its own
-        autocommit, driver.autocommit = driver.autocommit, True
-        try:
-            # The planner cannot size JSON, and a table may have no statistics yet: its guesses
-            # would lead it to compile small queries and to scan for single keys.
-            driver.cursor().execute(
-                f"BEGIN ISOLATION LEVEL {level}; SET LOCAL jit = off;"
-                " SET LOCAL enable_seqscan = off; SET LOCAL work_mem = '64MB'"
-            )
-            yield
-        finally:
-            if not driver.closed:
-                driver.rollback()
-                driver.autocommit = autocommit
-
-    def lock_schema(self, driver: Any) -> None:
-        driver.cursor().execute(f"SELECT pg_advisory_xact_lock({self._SCHEMA_LOCK})")
-
-    def stream(self, driver: Any, sql: str, parameters: dict[str, Any]) -> Iterator[Any]:
-        name = f"nb_stream_{id(parameters)}"
-        cursor = driver.cursor()
-        cursor.execute(f"DECLARE {name} NO SCROLL CURSOR FOR {sql}", parameters)
-        while True:
-            cursor.execute(f"FETCH 2000 FROM {name}")
-            if not (rows := cursor.fetchall()):
-                break
-            yield from rows
-        cursor.execute(f"CLOSE {name}")
 
 
 DIALECTS: dict[str, Dialect] = {"sqlite": SQLite(), "postgresql": PostgreSQL()}

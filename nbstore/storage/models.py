@@ -7,10 +7,40 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from nbstore.storage import sql
 from nbstore.storage.schema import metadata, models
-from nbstore.storage.transaction import Transaction
+from nbstore.storage.transaction import Premise, Transaction
 
 Settings = dict[str, Any]
+
+_FIELDS = ("id", "revision", "settings")
+_is_named = (models.c.kind == sa.bindparam("its_kind")) & (
+    models.c.name == sa.bindparam("its_name")
+)
+_new_revision = sa.bindparam("new_revision", type_=sa.BigInteger)
+
+_REVISION = sa.select(models.c.revision).where(_is_named)
+_FIND = sa.select(*models.c[_FIELDS]).where(_is_named)
+_NAMES = sa.select(models.c.kind, models.c.name).order_by(models.c.kind, models.c.name)
+_RENEW = (
+    sa.update(models).where(_is_named).values(revision=_new_revision).returning(*models.c[_FIELDS])
+)
+_CREATE = sql.upsert(
+    sa.insert(models).values(
+        kind=sa.bindparam("its_kind"),
+        name=sa.bindparam("its_name"),
+        revision=_new_revision,
+        settings="{}",
+    ),
+    {"revision": sql.excluded("revision")},
+    key=("kind", "name"),
+    returning=_FIELDS,
+)
+_SAVE_SETTINGS = (
+    sa.update(models)
+    .where(models.c.id == sa.bindparam("model"))
+    .values(settings=sa.bindparam("new"))
+)
 
 
 @dataclass(frozen=True)
@@ -18,54 +48,40 @@ class ModelRow:
     id: int
     name: str
     revision: int
-    """Changes with every write. It is random, so even a dropped model's is never seen again."""
+    """Changes with every write. It is random, so one that was rolled back is never seen again."""
     settings: Settings
 
 
 def revision(tx: Transaction, kind: str, name: str) -> int | None:
-    found = tx.rows(
-        "SELECT revision FROM nb_models WHERE kind = :kind AND name = :name", kind=kind, name=name
-    )
+    found = tx.steady_model(f"{kind} {name}", _REVISION, _naming(kind, name))
     return found[0][0] if found else None
 
 
+def still_at(revision: int, kind: str, name: str) -> Premise:
+    return Premise(_REVISION, _naming(kind, name), [(revision,)])
+
+
 def find(tx: Transaction, kind: str, name: str) -> ModelRow | None:
-    found = tx.rows(
-        "SELECT id, revision, settings FROM nb_models WHERE kind = :kind AND name = :name",
-        kind=kind,
-        name=name,
-    )
-    return _row(name, found)
+    return _row(name, tx.steady_model(f"{kind} {name}", _FIND, _naming(kind, name)))
 
 
 def names(tx: Transaction) -> list[tuple[str, str]]:
     """Every model's kind and name."""
-    return tx.rows("SELECT kind, name FROM nb_models ORDER BY kind, name")
+    return tx.rows(_NAMES)
 
 
 def lock(tx: Transaction, kind: str, name: str, *, create: bool) -> ModelRow | None:
     """Wait for the model's other writers, and give it a new revision."""
-    parameters = {"kind": kind, "name": name, "revision": int.from_bytes(os.urandom(7))}
-    found = tx.rows(
-        """UPDATE nb_models SET revision = :revision WHERE kind = :kind AND name = :name
-           RETURNING id, revision, settings""",
-        **parameters,
-    )
+    parameters = _naming(kind, name) | {"new_revision": int.from_bytes(os.urandom(7))}
+    found = tx.lock_model(f"{kind} {name}", _RENEW, parameters)
     if create and not found:  # the upsert alone would use up an id on every write
-        found = tx.rows(
-            """INSERT INTO nb_models (kind, name, revision, settings)
-               VALUES (:kind, :name, :revision, '{}')
-               ON CONFLICT (kind, name) DO UPDATE SET revision = :revision
-               RETURNING id, revision, settings""",
-            **parameters,
-        )
+        found = tx.rows(_CREATE, **parameters)
     return _row(name, found)
 
 
 def save_settings(tx: Transaction, model: ModelRow, settings: Settings) -> ModelRow:
     if settings != model.settings:
-        text = json.dumps(settings, ensure_ascii=False)
-        tx.execute(sa.update(models).where(models.c.id == model.id).values(settings=text))
+        tx.rows(_SAVE_SETTINGS, model=model.id, new=json.dumps(settings, ensure_ascii=False))
     return replace(model, settings=settings)
 
 
@@ -73,6 +89,10 @@ def drop(tx: Transaction, model: ModelRow) -> None:
     for table in metadata.tables.values():
         owner = table.c.id if table is models else table.c.model_id
         tx.execute(sa.delete(table).where(owner == model.id))
+
+
+def _naming(kind: str, name: str) -> dict[str, Any]:
+    return {"its_kind": kind, "its_name": name}
 
 
 def _row(name: str, found: list[Any]) -> ModelRow | None:

@@ -6,11 +6,15 @@ import sqlalchemy as sa
 
 from nbstore.errors import SchemaError
 from nbstore.storage.transaction import Transaction
+from nbstore.wording import phrase
 
 HEAD = "0005"
 """The newest revision. Revisions are numbered, so they compare as text."""
 
 VERSION_TABLE = "nb_alembic_version"
+
+_COMMAND = "run `nbstore db upgrade`"
+_REVISION = sa.select(sa.table(VERSION_TABLE, sa.column("version_num")))
 
 _alembic_is_not_thread_safe = threading.Lock()
 
@@ -19,14 +23,13 @@ def check(tx: Transaction, database: str) -> bool:
     """Say whether the schema exists; raise if it is not this release's."""
     revision = _revision(tx, database)
     if revision is not None and revision < HEAD:
-        raise SchemaError(
-            f"{database} was written by an older release of nbstore; run `nbstore db upgrade`."
-        )
+        advice = phrase(cli=_COMMAND, python="call `store.upgrade()`", http=_COMMAND)
+        raise SchemaError(f"{database} was written by an older release of nbstore; {advice}.")
     return revision is not None
 
 
 def upgrade(tx: Transaction, database: str) -> bool:
-    tx.dialect.lock_schema(tx.driver)
+    tx.lock_schema()
     if _revision(tx, database) == HEAD:  # another process may have got here first
         return False
 
@@ -45,9 +48,10 @@ def upgrade(tx: Transaction, database: str) -> bool:
 
 
 def _revision(tx: Transaction, database: str) -> str | None:
-    if not sa.inspect(tx.connection).has_table(VERSION_TABLE):
+    if not tx.has_table(VERSION_TABLE):
         return None
-    revision: str | None = tx.execute(sa.text(f"SELECT version_num FROM {VERSION_TABLE}")).scalar()
+    found = tx.rows(_REVISION)
+    revision: str | None = found[0][0] if found else None
     if revision is not None and revision > HEAD:
         raise SchemaError(
             f"{database} was written by a newer release of nbstore; upgrade nbstore to open it."

@@ -1,50 +1,64 @@
 """One snapshot to read, or one atomic write."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property, lru_cache
-from typing import Any
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import sqlalchemy as sa
 
+from nbstore.errors import BusyError, StorageError
 from nbstore.storage import sql
 from nbstore.storage.dialects import Dialect
 from nbstore.storage.sql import to_json
+from nbstore.storage.waiting import Wait
 
 __all__ = ["Transaction", "to_json"]
 
 Statement = sa.Executable | str
 Parameters = Mapping[str, Any]
 
+Purpose = Literal["write", "read", "query", "tables"]
+"""A query is a read that can be repeated. With "tables", what is read is the application's."""
 
-class Transaction:
+
+class Premise(NamedTuple):
+    """A statement, and the rows that it must still give for a query's answer to hold."""
+
+    statement: Statement
+    parameters: Parameters
+    rows: list[Any]
+
+
+class ChangedError(BusyError):
+    """What was read may not be one snapshot. Reading it again is safe."""
+
+
+class Transaction(ABC):
     """Runs Core statements on the driver's own cursor, and gives the driver's own rows.
 
     A query for one document takes less time than SQLAlchemy needs to wrap its result. Each
     statement object is compiled once, so keep it, and pass what varies by `sa.bindparam`.
     """
 
-    def __init__(self, engine: sa.Engine, pooled: sa.PoolProxiedConnection, dialect: Dialect):
-        self._engine = engine
-        self._pooled = pooled
-        self.driver: Any = pooled.dbapi_connection
-        self.dialect = dialect
+    dialect: ClassVar[Dialect]
 
-    @cached_property
-    def connection(self) -> sa.Connection:
-        connection = sa.Connection(self._engine, self._pooled)
-        connection.begin()
-        return connection
+    def __init__(
+        self, driver: Any, orm_dialect: sa.Dialect, purpose: Purpose, wait: Wait, *, joined: bool
+    ) -> None:
+        self.driver = driver
+        self.purpose = purpose
+        self.wait = wait
+        self.joined = joined
+        """Whether this is a part of the application's transaction, which it must not end."""
+        self._orm_dialect = orm_dialect
 
-    def execute(self, statement: sa.Executable, parameters: Any = None) -> sa.CursorResult[Any]:
-        return self.connection.execute(statement, parameters)
+    # Statements
 
     def rows(self, statement: Statement, /, **parameters: Any) -> list[Any]:
         """Run a statement. One with no result gives no rows."""
         text, constants = compiled(statement, self.dialect)
-        cursor = self.driver.cursor()
-        cursor.execute(text, constants | parameters)
-        rows: list[Any] = cursor.fetchall() if cursor.description else []
-        return rows
+        return self._run(text, constants | parameters)
 
     def batch(self, queries: Iterable[tuple[Statement, Parameters]]) -> list[list[Any]]:
         """The rows of each query. A warm `Model._query` sends them all in one round trip."""
@@ -53,7 +67,7 @@ class Transaction:
     def stream(self, statement: Statement, /, **parameters: Any) -> Iterator[Any]:
         """Give a query's rows without holding them all in memory."""
         text, constants = compiled(statement, self.dialect)
-        return self.dialect.stream(self.driver, text, constants | parameters)
+        yield from self.cursor(text, constants | parameters)
 
     def repeat(self, statement: Statement, parameters: Iterable[Parameters]) -> None:
         """Run a write once for each set of parameters. psycopg makes that one round trip."""
@@ -69,6 +83,59 @@ class Transaction:
         """Delete rows by their whole primary key."""
         if keys:
             self.repeat(_delete_row(table), _named(table.primary_key.columns.keys(), keys))
+
+    def execute(self, statement: sa.Executable, parameters: Any = None) -> sa.CursorResult[Any]:
+        """Run a statement that is made on the spot, in SQLAlchemy's ordinary way."""
+        return self.connection.execute(statement, parameters)
+
+    @cached_property
+    def connection(self) -> sa.Connection:
+        """This transaction for SQLAlchemy and Alembic, neither of which can end it."""
+        lent: Any = _Lent(self.driver)
+        connection = sa.Connection(_plain_engine(self._orm_dialect), lent)
+        connection.begin()
+        if self._orm_dialect.server_version_info is None:
+            self._orm_dialect.initialize(connection)
+        return connection
+
+    # What each database does in its own way
+
+    @abstractmethod
+    def cursor(self, query: str, parameters: Parameters | None = None) -> Any:
+        """A driver's cursor that streams the rows of exactly one query, and describes them."""
+
+    @abstractmethod
+    def begin(self) -> None: ...
+
+    @abstractmethod
+    def commit(self) -> None: ...
+
+    @abstractmethod
+    def end(self) -> None:
+        """Undo what was not committed, and leave the connection as it was found."""
+
+    @abstractmethod
+    def has_table(self, name: str) -> bool: ...
+
+    @abstractmethod
+    def lock_schema(self) -> None:
+        """Keep other processes from migrating until this write ends."""
+
+    @abstractmethod
+    def lock_model(self, key: str, update: Statement, parameters: Parameters) -> list[Any]:
+        """Wait for a model's other writers, and run the update of its row."""
+
+    @abstractmethod
+    def steady_model(self, key: str, query: Statement, parameters: Parameters) -> list[Any]:
+        """Read a model's row, and see to it that the rest of the model is read as of that row."""
+
+    @staticmethod
+    @abstractmethod
+    def explain(error: BaseException, wait: Wait) -> StorageError:
+        """Word a driver's error."""
+
+    @abstractmethod
+    def _run(self, text: str, parameters: Parameters) -> list[Any]: ...
 
 
 @lru_cache(maxsize=1024)
@@ -95,3 +162,26 @@ def _upsert_row(table: sa.Table) -> sa.Executable:
 @cache
 def _delete_row(table: sa.Table) -> sa.Executable:
     return sa.delete(table).where(*(each == sa.bindparam(each.name) for each in table.primary_key))
+
+
+@lru_cache(maxsize=16)
+def _plain_engine(dialect: sa.Dialect) -> sa.Engine:
+    """One that never connects, and has none of an application's events or options."""
+    never: Any = None
+    return sa.Engine(sa.NullPool(lambda: never), dialect, sa.URL.create(dialect.name))
+
+
+class _Lent:
+    """A driver's connection as SQLAlchemy expects it from a pool, less the means to end it."""
+
+    is_valid = True
+
+    def __init__(self, driver: Any) -> None:
+        self.dbapi_connection = self.driver_connection = driver
+        self.cursor = driver.cursor
+        self.info: dict[Any, Any] = {}
+
+    def _leave_it(self, *_: object) -> None:
+        pass
+
+    commit = rollback = close = invalidate = _leave_it

@@ -15,8 +15,8 @@ from alembic.script import ScriptDirectory
 
 import nbstore
 import nbstore_migrations
-from nbstore.storage import engines, revisions, schema
-from nbstore.storage.dialects import SQLite
+from nbstore.storage import revisions, schema, targets
+from nbstore.storage.sqlite import add_mathematics
 from support import SAMPLES
 
 RED_BLUE = [("red red red", "a"), ("blue", "b")]
@@ -25,7 +25,7 @@ RED_BLUE = [("red red red", "a"), ("blue", "b")]
 @pytest.fixture
 def engine(db):
     """As an application would make it."""
-    engine = sa.create_engine(engines.parse_target(db))
+    engine = sa.create_engine(targets.parse_url(db))
     yield engine
     engine.dispose()
 
@@ -148,7 +148,7 @@ def test_a_read_only_postgresql_session(postgres):
 def test_the_stand_ins_for_sqlites_optional_mathematics():
     sql = "SELECT ln(2), sqrt(2), exp(2), power(2, 0.3), ln(NULL)"
     connection = sqlite3.connect(":memory:")
-    SQLite.add_mathematics(connection)
+    add_mathematics(connection)
     assert connection.execute(sql).fetchone() == pytest.approx(
         (0.693147, 1.414214, 7.389056, 1.231144, None)
     )

@@ -1,0 +1,169 @@
+"""Where transactions come from, and what becomes of connections when the process forks."""
+
+import os
+import sys
+import threading
+import time
+import weakref
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from nbstore.errors import StorageError
+from nbstore.storage.transaction import Purpose, Transaction
+from nbstore.storage.waiting import Wait
+
+FORK_SECONDS = 5.0
+"""How long a fork waits for other threads to leave a SQLite file."""
+
+
+class Connections(ABC):
+    """The connections to one database: nbstore's own, or an application's."""
+
+    name: str
+    """How messages name the database."""
+    transaction_type: type[Transaction]
+    driver_error: type[Exception]
+
+    is_single = False
+    """Whether everything goes through one connection, which threads cannot share out."""
+    is_callers = False
+    """Whether the application may roll back whatever is written."""
+    delays_forks = False
+
+    def __init__(self) -> None:
+        self.schema_is_current = False
+        self._users: dict[object, int] = {}
+        self._in_progress: set[Transaction] = set()
+        self._reset()
+        with _no_fork:
+            _everyone.add(self)
+
+    def begin(self, purpose: Purpose, wait: Wait, *, bare: bool = False) -> Transaction:
+        """Start a transaction, to be given to `end`. A bare one is just a connection."""
+        ticket = object()
+        with _no_fork:
+            self._users[ticket] = threading.get_ident()
+        try:
+            failures = 0
+            while True:
+                tx = None
+                try:
+                    tx = self._take(purpose, wait)
+                    if not bare:
+                        tx.begin()
+                    break
+                except BaseException as error:
+                    if tx:
+                        self._finish(tx)
+                    failures += 1
+                    if not self._is_passing(error, tx, failures):
+                        raise
+                    self.close_idle()
+            self._in_progress.add(tx)
+            self._users[tx] = threading.get_ident()
+            return tx
+        finally:
+            del self._users[ticket]
+
+    def commit(self, tx: Transaction) -> None:
+        if tx not in self._in_progress:
+            raise StorageError("A forked process cannot finish the write that its parent began.")
+        tx.commit()
+
+    def end(self, tx: Transaction) -> None:
+        if tx in self._in_progress:  # rather than in that of the parent process
+            try:
+                self._finish(tx)
+            finally:
+                self._in_progress.remove(tx)
+                del self._users[tx]
+
+    def exists(self) -> bool:
+        """False if connecting would make a file."""
+        return True
+
+    @contextmanager
+    def writing(self, wait: Wait) -> Iterator[None]:
+        """What has to surround a write's transaction."""
+        yield
+
+    def close(self) -> None:
+        self.close_idle()
+
+    @abstractmethod
+    def close_idle(self) -> None: ...
+
+    @abstractmethod
+    def _take(self, purpose: Purpose, wait: Wait) -> Transaction:
+        """A connection, with a transaction that is yet to begin."""
+
+    @abstractmethod
+    def _give_back(self, tx: Transaction) -> None: ...
+
+    def _is_passing(self, error: BaseException, tx: Transaction | None, failures: int) -> bool:
+        """Whether a new connection may well begin where this one could not."""
+        return False
+
+    def _finish(self, tx: Transaction) -> None:
+        try:
+            tx.end()
+        finally:
+            self._give_back(tx)
+
+    @abstractmethod
+    def _reset(self) -> None:
+        """Make the locks and the pool: at the start, and again in a forked child."""
+
+    def _before_fork(self) -> None:
+        self.close_idle()
+
+    def _after_fork(self) -> None:
+        if self._in_progress:
+            keep_for_ever(self._in_progress)
+        self._users, self._in_progress = {}, set()
+        self._reset()
+
+
+def keep_for_ever(inherited: Any) -> None:
+    """Never finalise something of the parent's: that would roll its transaction back."""
+    import ctypes
+
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(inherited))
+
+
+# A child inherits SQLite's record of its locks but not the locks. It would then write unprotected,
+# even through new connections, and lose it all when the parent closed the file. So no connection
+# may be open during a fork: those in use are waited for, and the idle ones are closed.
+
+_everyone: "weakref.WeakSet[Connections]" = weakref.WeakSet()
+_no_fork = threading.RLock()
+
+
+def _before_fork() -> None:
+    _no_fork.acquire()
+    deadline, forking_thread = time.monotonic() + FORK_SECONDS, threading.get_ident()
+    for connections in _everyone:
+        while (
+            connections.delays_forks
+            and set(connections._users.copy().values()) - {forking_thread}
+            and time.monotonic() < deadline
+        ):
+            time.sleep(0.002)
+        connections._before_fork()
+
+
+def _in_the_child() -> None:
+    global _no_fork
+    _no_fork = threading.RLock()
+    for connections in _everyone:
+        connections._after_fork()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(
+        before=_before_fork,
+        after_in_parent=lambda: _no_fork.release(),
+        after_in_child=_in_the_child,
+    )

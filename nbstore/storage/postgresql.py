@@ -1,0 +1,339 @@
+"""Transactions on PostgreSQL, and nbstore's own connections to it.
+
+A session keeps no state from one transaction to the next, so a pooler may hand it to others.
+"""
+
+import itertools
+import math
+import threading
+import zlib
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+
+from nbstore.errors import BusyError, SettingError, StorageError, UnknownOutcomeError
+from nbstore.storage.connections import Connections
+from nbstore.storage.dialects import DIALECTS
+from nbstore.storage.transaction import (
+    ChangedError,
+    Parameters,
+    Premise,
+    Purpose,
+    Statement,
+    Transaction,
+    compiled,
+)
+from nbstore.storage.waiting import Wait
+
+# The planner cannot size JSON, and a table may have no statistics yet: its guesses would lead it
+# to compile small queries and to scan for single keys.
+_PLANNING = {"jit": "off", "enable_seqscan": "off", "work_mem": "64MB"}
+_SNAPSHOT = "ISOLATION LEVEL REPEATABLE READ READ ONLY"
+_SCHEMA_LOCK = int.from_bytes(b"nbstore")
+_ROWS_AT_ONCE = 2000
+
+Answer = TypeVar("Answer")
+
+_cursor_numbers = itertools.count()
+
+
+class PostgreSQLTransaction(Transaction):
+    dialect = DIALECTS["postgresql"]
+
+    _undo = ""
+    _number: int | None = None
+    """The server's for this write."""
+    _callers_settings: Parameters | None = None
+    _sees_later_commits = False
+    """In an application's transaction at READ COMMITTED, each statement has its own snapshot."""
+    _premises: tuple[Premise, ...] = ()
+    _cursors: tuple[Any, ...] = ()
+
+    def begin(self) -> None:
+        settings = self._settings()
+        if self.joined:
+            self._script("SAVEPOINT nbstore")
+            self._undo = "ROLLBACK TO nbstore; RELEASE nbstore"
+            names = ("transaction_isolation", *settings)
+            [(level, *values)] = self._script(
+                "SELECT " + ", ".join(f"current_setting('{name}')" for name in names)
+            )
+            self._callers_settings = dict(zip(settings, values, strict=True))
+            self._sees_later_commits = level.startswith("read") and self.purpose != "write"
+            read_only = "" if self.purpose == "write" else "SET TRANSACTION READ ONLY; "
+            self._script(read_only + _set_locally(settings))
+            return
+        self._undo = "ROLLBACK"
+        if self.purpose == "write":
+            # Writers queue for the model's row, and must then see their predecessor's work.
+            [(self._number,)] = self._script(
+                f"BEGIN ISOLATION LEVEL READ COMMITTED; {_set_locally(settings)};"
+                " SELECT txid_current()"
+            )
+        else:
+            self._script(f"BEGIN {_SNAPSHOT}; {_set_locally(settings)}")
+
+    def commit(self) -> None:
+        self._close_cursors()
+        if self._callers_settings:  # ours would last as long as the application's transaction
+            self._script(f"{_set_locally(self._callers_settings)}; RELEASE nbstore")
+        else:
+            try:
+                self._script("COMMIT")
+            except self.driver.Error as error:
+                if not self.driver.closed:
+                    raise
+                raise UnknownOutcomeError(
+                    f"The connection to {self.wait.database} was lost during a commit, so it is"
+                    f" unknown whether the write was stored; `SELECT txid_status({self._number})`"
+                    " there tells, and files or records with ids can safely be ingested again."
+                ) from error
+        self._undo = ""
+
+    def end(self) -> None:
+        has_changed = False
+        with suppress(self.driver.Error):  # a failure is being reported already
+            has_changed = any(
+                self.rows(p.statement, **p.parameters) != p.rows for p in self._premises
+            )
+        with suppress(self.driver.Error):
+            self._close_cursors()
+        if self._undo and not self.driver.closed:
+            self._script(self._undo)
+        if has_changed:
+            raise ChangedError("The model was written while it was being read; try again.")
+
+    def cursor(self, query: str, parameters: Parameters | None = None) -> Any:
+        # psycopg2 refuses a plain cursor in a transaction that it did not begin itself.
+        name, is_psycopg2 = f"nbstore_{next(_cursor_numbers)}", not is_psycopg(self.driver)
+        cursor = self.driver.cursor(name, withhold=is_psycopg2)
+        self._cursors = (*(each for each in self._cursors if not each.closed), cursor)
+        cursor.itersize = _ROWS_AT_ONCE
+        cursor.execute(query, parameters)
+        return cursor
+
+    def _close_cursors(self) -> None:
+        cursors, self._cursors = self._cursors, ()
+        for cursor in cursors:
+            cursor.close()
+
+    def has_table(self, name: str) -> bool:
+        [(table, schema)] = self._run(
+            "SELECT to_regclass(%(name)s), current_schema()", {"name": name}
+        )
+        if not table and not schema:
+            raise StorageError(
+                f"The search_path of {self.wait.database} has no schema that this role may use;"
+                " create one, or GRANT USAGE on it."
+            )
+        if table:  # an upgrade or a compaction would hold up the first read of these
+            with self.wait.announced():
+                self._script(f"SELECT FROM {name}, nb_models LIMIT 0")
+        return bool(table)
+
+    def lock_schema(self) -> None:
+        with self.wait.announced():
+            self._script(f"SELECT pg_advisory_xact_lock({_SCHEMA_LOCK})")
+
+    def lock_model(self, key: str, update: Statement, parameters: Parameters) -> list[Any]:
+        with self.wait.announced():
+            self._script(f"SELECT pg_advisory_xact_lock({_lock_number(key)})")
+            return self.rows(update, **parameters)
+
+    def steady_model(self, key: str, query: Statement, parameters: Parameters) -> list[Any]:
+        if self._sees_later_commits and self.purpose != "query":
+            with self.wait.announced():  # writers then wait, until the savepoint is rolled back
+                self._script(f"SELECT pg_advisory_xact_lock_shared({_lock_number(key)})")
+        rows = self.rows(query, **parameters)
+        if self._sees_later_commits and self.purpose == "query":
+            self._premises += (Premise(query, parameters, rows),)
+        return rows
+
+    def _settings(self) -> dict[str, str]:
+        seconds = self.wait.left
+        milliseconds = max(1, math.ceil(1000 * seconds)) if seconds < 2_000_000 else 0
+        return {"lock_timeout": str(milliseconds)} | ({} if self.purpose == "tables" else _PLANNING)
+
+    def _run(self, text: str, parameters: Parameters) -> list[Any]:
+        cursor = self.driver.cursor()
+        cursor.execute(text, parameters)
+        return cursor.fetchall() if cursor.description else []
+
+    def _script(self, statements: str) -> list[Any]:
+        """Run several statements in one round trip, and give the rows of the last."""
+        cursor = self.driver.cursor()
+        cursor.execute(statements)
+        while is_psycopg(self.driver) and cursor.nextset():
+            pass
+        return cursor.fetchall() if cursor.description else []
+
+    @staticmethod
+    def explain(error: BaseException, wait: Wait) -> StorageError:
+        code = getattr(error, "sqlstate", None) or getattr(error, "pgcode", None) or ""
+        if code == "55P03":
+            return wait.timed_out()
+        reason = str(error).partition("\n")[0].rstrip(".")
+        advice = _ADVICE.get(code) or _ADVICE.get(code[:2], "see the server's log")
+        kind = BusyError if code.startswith("40") else StorageError
+        return kind(f"The database {wait.database} failed ({reason}); {advice}.")
+
+
+_UNREACHABLE = "check that the server is running and that the URL is right, and try again"
+_ADVICE = {  # by SQLSTATE, or by its first two characters
+    "": _UNREACHABLE,
+    "08": _UNREACHABLE,
+    "22P05": "its encoding cannot hold this text, so use a database made with ENCODING 'UTF8'",
+    "25006": "send writes to the primary server, in a transaction that is not read-only",
+    "25P02": "roll your transaction back first",
+    "3F000": "create the schema that the search_path names, or GRANT USAGE on it",
+    "40": "run the transaction again",
+    "42": "check that its tables are as they should be",
+    "42501": "ask its owner to GRANT this role that right",
+    "53": "check the server's free disk space, memory and connections, and try again",
+    "57": _UNREACHABLE,
+    "57014": "unless it was cancelled by hand, raise the role's statement_timeout",
+}
+
+
+class OneTripQuery(PostgreSQLTransaction):
+    """Sends each batch of queries with its own snapshot and settings, in one round trip.
+
+    Each also reads the model's revision. As that changes with every write, batches that find the
+    same one have read the same counts, just as if they had shared a transaction.
+    """
+
+    def __init__(self, tx: Transaction, premise: Premise) -> None:
+        super().__init__(tx.driver, tx._orm_dialect, "query", tx.wait, joined=False)
+        self._premise = premise
+        self._is_checked = False
+
+    def run(self, work: Callable[[Transaction], Answer]) -> Answer:
+        """Even what `work` concludes without a query, an error included, rests on the premise."""
+        try:
+            return work(self)
+        finally:
+            if not self._is_checked:
+                self.batch([])
+
+    def cursor(self, query: str, parameters: Parameters | None = None) -> Any:
+        raise ChangedError  # this needs a real transaction
+
+    def execute(self, statement: sa.Executable, parameters: Any = None) -> sa.CursorResult[Any]:
+        raise ChangedError
+
+    def rows(self, statement: Statement, /, **parameters: Any) -> list[Any]:
+        return self.batch([(statement, parameters)])[0]
+
+    def batch(self, queries: Iterable[tuple[Statement, Parameters]]) -> list[list[Any]]:
+        premise = self._premise
+        texts = [self._spell(*query) for query in (premise[:2], *queries)]
+        opening = f"SET TRANSACTION {_SNAPSHOT}; {_set_locally(self._settings())}"
+        cursor = self.driver.cursor()
+        self._is_checked = True
+        try:
+            cursor.execute(";\n".join([opening, *texts]), prepare=False)
+        except self.driver.Error as error:
+            # The server may have restarted, or the tables be gone: a full read will say which.
+            if self.driver.closed or error.sqlstate == "42P01":
+                raise ChangedError from error
+            raise
+        for _ in range(opening.count(";")):
+            cursor.nextset()
+        found, *results = [cursor.nextset() and cursor.fetchall() for _ in texts]
+        if found != premise.rows:
+            raise ChangedError
+        return results
+
+    def _spell(self, statement: Statement, parameters: Parameters) -> str:
+        """Only SQL without parameters may hold several statements."""
+        from psycopg.sql import quote
+
+        def literal(value: Any) -> str:
+            if isinstance(value, float):  # a bare one would be a slow, exact decimal
+                return f"'{float(value)!r}'::float8"
+            return f"({value})" if type(value) is int else quote(value, self.driver)
+
+        text, constants = compiled(statement, self.dialect)
+        return text % {name: literal(value) for name, value in {**constants, **parameters}.items()}
+
+
+def is_psycopg(driver: Any) -> bool:
+    """Rather than psycopg2."""
+    return hasattr(driver, "pgconn")
+
+
+def _set_locally(settings: Parameters) -> str:
+    return "; ".join(f"SET LOCAL {name} = '{value}'" for name, value in settings.items())
+
+
+def _lock_number(key: str) -> int:
+    return int.from_bytes(b"nbs") << 32 | zlib.crc32(key.encode())
+
+
+class PostgreSQLServer(Connections):
+    """Writers have their own share of the connections, so that a queue of them delays no read."""
+
+    transaction_type = PostgreSQLTransaction
+
+    MOST_READERS, MOST_WRITERS = 10, 5
+    _DEFAULTS = (
+        ("connect_timeout", 10),
+        ("keepalives_idle", 30),  # with the next two, a server that vanishes is noticed in a minute
+        ("keepalives_interval", 10),
+        ("keepalives_count", 3),
+    )
+
+    def __init__(self, name: str, url: sa.URL) -> None:
+        self.name = name
+        try:
+            options = {"use_native_hstore": False, "poolclass": sa.NullPool}
+            self._dialect = sa.create_engine(url, **options).dialect
+        except ImportError as error:
+            raise SettingError(
+                f"PostgreSQL needs a driver ({error}); install nbstore with its `postgres` extra."
+            ) from error
+        self.driver_error = self._dialect.loaded_dbapi.Error
+        self._arguments, given = self._dialect.create_connect_args(url)
+        self._options = {**dict(self._DEFAULTS), **given, "client_encoding": "utf8"}
+        if self._dialect.driver == "psycopg":
+            self._options["prepare_threshold"] = None  # it would break behind older poolers
+        super().__init__()
+
+    def close_idle(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
+
+    def _take(self, purpose: Purpose, wait: Wait) -> Transaction:
+        share = self._writers if purpose == "write" else self._readers
+        wait.until(lambda seconds: share.acquire(timeout=seconds))
+        try:
+            try:
+                driver = self._idle.pop()
+            except IndexError:
+                driver = self._dialect.connect(*self._arguments, **self._options)
+                driver.autocommit = True  # we send BEGIN ourselves
+        except BaseException:
+            share.release()
+            raise
+        return PostgreSQLTransaction(driver, self._dialect, purpose, wait, joined=False)
+
+    def _give_back(self, tx: Transaction) -> None:
+        if not tx.driver.closed and not tx.driver.info.transaction_status:
+            self._idle.append(tx.driver)
+        else:
+            tx.driver.close()
+        (self._writers if tx.purpose == "write" else self._readers).release()
+
+    def _is_passing(self, error: BaseException, tx: Transaction | None, failures: int) -> bool:
+        """An idle connection may have outlived its server."""
+        return (
+            failures == 1 and isinstance(error, self.driver_error) and bool(tx and tx.driver.closed)
+        )
+
+    def _reset(self) -> None:
+        self._idle: list[Any] = []
+        self._readers = threading.Semaphore(self.MOST_READERS)
+        self._writers = threading.Semaphore(self.MOST_WRITERS)

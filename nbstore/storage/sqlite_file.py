@@ -1,0 +1,362 @@
+"""nbstore's own connections to a SQLite file, which other processes and users may share."""
+
+import os
+import shutil
+import sqlite3
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path, PurePath
+from urllib.parse import quote, urlencode
+
+from sqlalchemy.dialects.sqlite.pysqlite import SQLiteDialect_pysqlite
+
+from nbstore.errors import Error, StorageError
+from nbstore.storage.connections import Connections, keep_for_ever
+from nbstore.storage.sqlite import SQLiteTransaction, add_mathematics, error_name, has_mathematics
+from nbstore.storage.transaction import ChangedError, Purpose, Transaction
+from nbstore.storage.waiting import Wait, WriterLock, lock_file, share_like
+
+Identity = tuple[int, int]
+"""A device and an inode. While a file is open, no other can have them."""
+
+_MOST_IDLE = 5
+_ORM_DIALECT = SQLiteDialect_pysqlite(dbapi=sqlite3)
+
+_inherited: set[Identity] = set()
+"""The files that a parent process had open when it forked."""
+
+
+class _Connection(sqlite3.Connection):
+    identity: Identity
+    is_reusable = True
+    at_rest: tuple[int, ...] | None = None
+    """The file's size and times, if it is being read without locks."""
+    log: int | None = None
+    """The write-ahead log, held open to show that it is in use: see `_remove_foreign_log`."""
+
+    def close(self) -> None:
+        super().close()
+        self._close_log()
+
+    def _close_log(self) -> None:
+        log, self.log = self.log, None
+        if log is not None:
+            os.close(log)
+
+
+class SQLiteFile(Connections):
+    transaction_type = SQLiteTransaction
+    driver_error = sqlite3.Error
+    delays_forks = True
+
+    def __init__(self, name: str, options: Mapping[str, str]) -> None:
+        """`options` are those of a SQLite URI. The name `:memory:` makes a scratch file."""
+        self.name = name
+        self._options = options
+        self._scratch_owner = os.getpid() if name == ":memory:" else None
+        if self._scratch_owner:  # a database that is really in memory cannot be shared by threads
+            import tempfile
+
+            name = f"{tempfile.mkdtemp(prefix='nbstore-')}/scratch.db"
+        self._given = os.fspath(Path(name).expanduser().absolute())
+        self._identity: Identity | None = None
+        super().__init__()
+
+    @property
+    def _path(self) -> Path:
+        return Path(os.path.realpath(self._given))
+
+    def exists(self) -> bool:
+        return has_content(self._given)
+
+    def close(self) -> None:
+        with suppress(Error, OSError):
+            if self._idle and identity_of(self._given) != self._identity:
+                self._let_go(Wait(self.name, 1))
+        self.close_idle()
+        if self._scratch_owner == os.getpid():
+            shutil.rmtree(Path(self._given).parent, ignore_errors=True)
+
+    def close_idle(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
+
+    @contextmanager
+    def writing(self, wait: Wait) -> Iterator[None]:
+        path = self._path
+        if self._options.get("mode") == "ro" or "immutable" in self._options:
+            raise StorageError(f"{self.name} was opened read-only; take that out of its URL.")
+        if not path.parent.is_dir():
+            raise StorageError(f"The folder of {self.name} does not exist; create it.")
+        if path.exists() and not _may_write(path):
+            raise StorageError(f"{self.name} may not be written; check its permissions.")
+        if self.exists() and not lock_file(path).exists():
+            self.end(self.begin("read", wait))  # put no lock file beside what is not a database
+        with self._lock.held(path, wait):
+            is_new = not path.exists()
+            try:
+                if is_new:
+                    self._create(path, wait)
+                if not has_content(path):
+                    start_in_wal_mode(self, wait)
+                yield
+            except BaseException:
+                if is_new:
+                    self._remove_if_unused(path, wait)
+                raise
+
+    def commit(self, tx: Transaction) -> None:
+        super().commit(tx)
+        if identity_of(self._given) != tx.driver.identity:
+            raise StorageError(
+                f"{self.name} was deleted or replaced during the write, which went to the old"
+                " file; try again."
+            )
+        _name_the_log(self._path, tx.driver)
+
+    def _take(self, purpose: Purpose, wait: Wait) -> Transaction:
+        identity = identity_of(self._given)
+        if identity != self._identity:
+            self._let_go(wait)
+            self._identity = identity
+        driver = self._idle_connection(identity) or self._connect(wait)
+        return SQLiteTransaction(driver, _ORM_DIALECT, purpose, wait, joined=False)
+
+    def _idle_connection(self, identity: Identity | None) -> _Connection | None:
+        with suppress(IndexError):
+            while (driver := self._idle.pop()).identity != identity:
+                driver.close()
+            return driver
+        return None
+
+    def _give_back(self, tx: Transaction) -> None:
+        driver = tx.driver
+        is_sound = driver.is_reusable and not driver.in_transaction
+        if is_sound and driver.identity == self._identity and len(self._idle) < _MOST_IDLE:
+            self._idle.append(driver)
+            return
+        driver.close()
+        if driver.at_rest and driver.at_rest != _version_of(self._path):
+            raise ChangedError(
+                f"{self.name} was written while it was being read, by a user who cannot lock it;"
+                " try again, or read it as a user who may write the file and its folder."
+            )
+
+    def _is_passing(self, error: BaseException, tx: Transaction | None, failures: int) -> bool:
+        """Another user may have just made the -wal and -shm files, and not yet shared them."""
+        is_shut_out = error_name(error).startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN"))
+        if (is_shut_out or isinstance(error, ChangedError)) and failures < 5:
+            time.sleep(0.02 * failures)
+            return True
+        return False
+
+    def _connect(self, wait: Wait) -> _Connection:
+        path = self._path
+        identity = identity_of(path)
+        refuse_if_inherited(identity, self.name)
+        options, at_rest = {"mode": "rw", **self._options}, None
+        if options["mode"] == "rwc":  # only a write makes the file
+            options["mode"] = "rw"
+        is_visitor = not (_may_write(path) and _may_write(path.parent))
+        if is_visitor:
+            # A reader makes two files beside the database. A visitor either cannot, or would lock
+            # the owner out with them. So it takes no locks, and checks afterwards that none wrote.
+            version = _version_of(path)
+            if not any(_beside(path, suffix).exists() for suffix in ("wal", "journal")):
+                options["immutable"], at_rest = "1", version
+        else:
+            self._remove_foreign_log(path, wait)
+        driver = sqlite3.connect(
+            file_uri(path, options),
+            uri=True,
+            timeout=0,  # see `SQLiteTransaction.patiently`
+            isolation_level=None,
+            check_same_thread=False,
+            cached_statements=256,
+            factory=_Connection,
+        )
+        try:
+            self._set_up(driver, wait)
+            if not identity or identity != identity_of(path):
+                raise ChangedError(f"{self.name} was replaced while it was opened; try again.")
+        except BaseException:
+            driver.close()
+            raise
+        driver.identity, driver.at_rest, driver.is_reusable = identity, at_rest, not is_visitor
+        if not is_visitor:
+            _name_the_log(path, driver)
+        return driver
+
+    def _set_up(self, driver: _Connection, wait: Wait) -> None:
+        level = "OFF" if self._scratch_owner else "FULL"
+        tx = SQLiteTransaction(driver, _ORM_DIALECT, "read", wait, joined=False)
+        tx.patiently(f"PRAGMA synchronous = {level}")
+        driver.execute("PRAGMA fullfsync = ON")  # on macOS, a plain sync stops at the disk's cache
+        driver.execute("PRAGMA cache_size = -32000")
+        driver.execute("PRAGMA wal_autocheckpoint = 8000")  # pages, of which ours are small
+        if not has_mathematics():
+            add_mathematics(driver)
+
+    # A file that comes and goes
+
+    def _create(self, path: Path, wait: Wait) -> None:
+        if self._options.get("mode") == "rw":
+            raise StorageError(f"{self.name} does not exist; take mode=rw out of its URL.")
+        self._let_go(wait)
+        _remove(path, "wal", "shm")  # they may be left from a file that was deleted while open
+        path.touch()
+
+    def _remove_if_unused(self, path: Path, wait: Wait) -> None:
+        """Take back a file that was made for a write that failed."""
+        with suppress(Error, OSError, sqlite3.Error):
+            tx = self.begin("read", wait)
+            try:
+                is_empty = not tx.rows("SELECT 1 FROM sqlite_master")
+            finally:
+                self.end(tx)
+            self.close_idle()
+            if is_empty and not _beside(path, "wal").exists():  # it goes with the last connection
+                path.unlink()
+                _remove(path, "lock")
+
+    def _let_go(self, wait: Wait) -> None:
+        """Leave a file that has been deleted or moved, with all of its commits inside it."""
+        self.schema_is_current = False
+        if driver := self._idle_connection(self._identity):
+            with closing(driver):
+                with suppress(sqlite3.Error):
+                    driver.execute("PRAGMA wal_checkpoint(PASSIVE)")
+                self._remove_foreign_log(self._path, wait)
+        self.close_idle()
+
+    def _remove_foreign_log(self, path: Path, wait: Wait) -> None:
+        """SQLite finds a file's log by name, and would corrupt a new file with the old one's.
+
+        Only one that is still held open is removed: a crashed one may have been copied here with
+        its database, and its inode then proves nothing.
+        """
+        if _log_is_foreign(path):
+            with self._lock.held(path, wait):
+                if _log_is_foreign(path):
+                    _remove(path, "wal", "shm")
+
+    # Forks
+
+    def _reset(self) -> None:
+        self._idle: list[_Connection] = []
+        self._lock = WriterLock()
+
+    def _after_fork(self) -> None:
+        if self._users or self._idle:
+            keep_for_ever(self._idle)
+            note_inherited(self._given)
+        super()._after_fork()
+
+
+def start_in_wal_mode(connections: Connections, wait: Wait) -> None:
+    """For an empty file. An application's existing one keeps its own mode."""
+    tx = connections.begin("write", wait, bare=True)
+    try:
+        if isinstance(tx, SQLiteTransaction) and not tx.joined:
+            # A document changes a row or two on each of many pages, all to be rewritten.
+            tx.patiently("PRAGMA page_size = 1024")
+            tx.patiently("PRAGMA journal_mode = WAL")
+    finally:
+        connections.end(tx)
+
+
+def note_inherited(path: str | Path) -> None:
+    if identity := identity_of(path):
+        _inherited.add(identity)
+
+
+def refuse_if_inherited(identity: Identity | None, name: str) -> None:
+    if identity in _inherited:
+        raise StorageError(
+            f"This process was forked while a connection to {name} was in use, so SQLite cannot"
+            " lock the file here; fork outside any transaction, or start workers with 'spawn'."
+        )
+
+
+def file_uri(path: PurePath, options: Mapping[str, str]) -> str:
+    """SQLite takes no host in a URI, so a Windows share's name has to be part of the path."""
+    spelled = quote(os.fsencode(path.as_posix()), safe="/:")
+    return f"file://{'' if spelled.startswith('/') else '/'}{spelled}?{urlencode(options)}"
+
+
+def has_content(path: str | Path) -> bool:
+    try:
+        return os.path.getsize(path) > 0  # noqa: PTH202
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+
+
+def identity_of(path: str | Path) -> Identity | None:
+    try:
+        status = os.stat(path)  # noqa: PTH116
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return status.st_dev, status.st_ino
+
+
+def _version_of(path: Path) -> tuple[int, ...]:
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _may_write(path: Path) -> bool:
+    return os.access(path, os.W_OK, effective_ids=os.access in os.supports_effective_ids)
+
+
+def _beside(path: Path, suffix: str) -> Path:
+    return Path(f"{path}-{suffix}")
+
+
+def _remove(path: Path, *suffixes: str) -> None:
+    for suffix in suffixes:
+        _beside(path, suffix).unlink(missing_ok=True)
+
+
+def _name_the_log(path: Path, driver: _Connection) -> None:
+    """Note in the lock file whose the log is, and hold it open. Share it with the file's group."""
+    if sys.platform == "win32":  # where an open file can be neither deleted nor replaced
+        return
+    import fcntl
+
+    try:
+        if driver.log is None:
+            driver.log = os.open(_beside(path, "wal"), os.O_RDONLY)
+            for suffix in ("wal", "shm"):
+                share_like(_beside(path, suffix), path)
+        note = _note(os.fstat(driver.log), driver.identity)
+        with suppress(FileNotFoundError):  # until something is written, the log is harmless
+            if lock_file(path).read_bytes() != note:
+                file = os.open(lock_file(path), os.O_WRONLY | os.O_NOFOLLOW)
+                with os.fdopen(file, "wb") as lock:
+                    lock.write(note)
+        fcntl.flock(driver.log, fcntl.LOCK_SH)
+    except OSError:
+        driver._close_log()
+
+
+def _log_is_foreign(path: Path) -> bool:
+    if sys.platform == "win32":
+        return False
+    import fcntl
+
+    with suppress(OSError), _beside(path, "wal").open("rb") as log:
+        ours = _note(os.fstat(log.fileno()), identity_of(path) or (0, 0))
+        noted = lock_file(path).read_bytes()
+        if noted != ours and noted.split()[:2] == ours.split()[:2]:
+            try:
+                fcntl.flock(log, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return lock_file(path).read_bytes() == noted
+    return False
+
+
+def _note(log: os.stat_result, database: Identity) -> bytes:
+    return b"%40d %40d %40d %40d\n" % (log.st_dev, log.st_ino, *database)

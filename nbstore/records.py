@@ -1,7 +1,7 @@
 """What readers hand to models."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Kind = Literal["text", "category", "number"]
@@ -22,8 +22,11 @@ class Record:
     weight: int = 1
 
     finished: bool = True
-    """False for a file's last record when no line end follows it: it may still grow."""
+    """False for a file's last record, if it may still grow: a line without its end, or a mail."""
 
     document: str | None = None
     """The absolute path of its own file, or of its slot in an mbox. A record that comes from there
     later is a new version of this one, whatever its id."""
+
+    place: int | str = field(default="", compare=False)
+    """Where it is in its source, for `Source.locate`."""

@@ -24,7 +24,7 @@ InputFormat = Annotated[
     str | None,
     typer.Option(
         metavar="NAME",
-        help="csv, tsv, jsonl, json, text, fasttext, excel, mail or mbox, if the name misleads.",
+        help="Such as csv, jsonl or text, if the name misleads. `nbstore plugins` lists them.",
         rich_help_panel=READING,
     ),
 ]
@@ -39,6 +39,36 @@ Decimal = Annotated[
 Sheet = Annotated[
     str | None, typer.Option(metavar="NAME", help="A workbook's sheet.", rich_help_panel=READING)
 ]
+NoHeader = Annotated[
+    bool,
+    typer.Option(
+        "--no-header",
+        help="The first row is a record. Columns are named 1, 2, 3...",
+        rich_help_panel=READING,
+    ),
+]
+ColumnNames = Annotated[
+    str | None,
+    typer.Option(
+        metavar="A,B",
+        help="Names for a table whose first row is a record.",
+        rich_help_panel=READING,
+    ),
+]
+Header = Annotated[
+    bool,
+    typer.Option(
+        "--header", help="The first row is names, whatever it looks like.", rich_help_panel=READING
+    ),
+]
+SkipBadRows = Annotated[
+    bool,
+    typer.Option(
+        "--skip-bad-rows",
+        help="Go on past unreadable rows, and say which.",
+        rich_help_panel=READING,
+    ),
+]
 
 
 @dataclass
@@ -48,6 +78,10 @@ class Reading:
     delimiter: Delimiter = None
     decimal: Decimal = None
     sheet: Sheet = None
+    no_header: NoHeader = False
+    columns: ColumnNames = None
+    header: Header = False
+    skip_bad_rows: SkipBadRows = False
 
     def options(
         self, on_bytes: Callable[[int], None] | None = None, label: str | None = None
@@ -65,18 +99,27 @@ def _column(help_: str, metavar: str = "COLUMN") -> object:
 class Roles:
     label: Annotated[str | None, _column("One label for all of the input.", "NAME")] = None
     label_column: Annotated[str | None, _column("The labels, if they are not in `label`.")] = None
-    id_column: Annotated[str | None, _column("Ids, by which records replace old ones.")] = None
+    id_column: Annotated[
+        list[str] | None,
+        _column("Ids, by which records replace old ones. Repeat for an id of several."),
+    ] = None
     weight_column: Annotated[str | None, _column("How many times each row counts.")] = None
     text: Annotated[list[str] | None, _column("Text. Repeatable, as are those below.")] = None
     category: Annotated[list[str] | None, _column("Categories.")] = None
-    number: Annotated[list[str] | None, _column("Measurements.")] = None
+    number: Annotated[list[str] | None, _column("Measurements or amounts.")] = None
     ignore: Annotated[list[str] | None, _column("A column to leave out.")] = None
     missing: Annotated[list[str] | None, _column("A cell that means no value.", "CELL")] = None
 
     def columns(self) -> Columns:
         from nbstore.reading import Columns
 
-        lists = (self.text, self.category, self.number, self.ignore, self.missing)
         return Columns.stated(
-            self.label_column, self.id_column, self.weight_column, *(each or () for each in lists)
+            label=self.label_column,
+            id=self.id_column,
+            weight=self.weight_column,
+            text=self.text,
+            category=self.category,
+            number=self.number,
+            ignore=self.ignore,
+            missing=self.missing,
         )

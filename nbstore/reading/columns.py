@@ -6,8 +6,9 @@ from functools import cached_property
 from typing import Any, Self
 
 from nbstore.errors import SettingError
-from nbstore.numerals import as_whole
-from nbstore.reading.rows import Expected, fold
+from nbstore.reading.numbers import as_whole
+from nbstore.reading.options import role_option
+from nbstore.reading.rows import PLAIN, Expected, column_key
 from nbstore.records import TEXT, Kind
 from nbstore.text import clean, clean_name
 
@@ -16,14 +17,23 @@ ID = "id"
 
 # A workbook's error cells are empty, and these are what they become in its CSV.
 _SPREADSHEET_ERRORS = ("#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!")
+_LISTS = ("ignored", "missing", "inferred", "numerals")
+
+Names = str | Iterable[str] | None
 
 
 @dataclass(frozen=True)
 class Columns:
-    """Which column is the label, the id, the weight or an attribute. Names are in lower case."""
+    """Which column is the label, the id, the weight or an attribute. Names are in lower case.
+
+    Make one with `Columns.stated`. `Classifier.columns` gives those that a model has stored.
+    """
 
     label: str | None = None
-    id: str | None = None
+
+    id: str | tuple[str, ...] | None = None
+    """A tuple where several columns make the id together."""
+
     weight: str | None = None
     kinds: Mapping[str, Kind] = field(default_factory=dict)
 
@@ -39,40 +49,61 @@ class Columns:
     numerals: tuple[str, ...] = ()
     """The inferred categories whose values were all numbers, and so may be measurements."""
 
+    infer_rest: bool = False
+
     @classmethod
     def stated(
         cls,
         label: str | None = None,
-        id: str | None = None,
+        id: Names = None,
         weight: str | None = None,
-        text: Iterable[str] = (),
-        category: Iterable[str] = (),
-        number: Iterable[str] = (),
-        ignore: Iterable[str] = (),
-        missing: Iterable[str] = (),
+        text: Names = (),
+        category: Names = (),
+        number: Names = (),
+        ignore: Names = (),
+        missing: Names = (),
         infer_rest: bool = False,
     ) -> Self:
-        """The roles that a user's options give."""
-        options: dict[str, str] = {}
+        """Give columns their roles. Those left out are inferred, unless there is a text.
 
-        def claim(option: str, given: Iterable[str] | None) -> list[str]:
-            names = sorted({fold(clean_name(name, "column name")) for name in _several(given)})
+        Args:
+            label: The column of labels, if it is not `label`.
+            id: The column of ids, or several that make an id together.
+            weight: The column that says how many times each row counts.
+            text: A column of text, or several. The next four also take one or several.
+            category: Columns whose values are compared whole.
+            number: Columns of measurements or amounts.
+            ignore: Columns to leave out.
+            missing: Cells that mean "no value", in any column.
+            infer_rest: Use the unnamed columns even beside a text.
+
+        >>> columns = Columns.stated(id=["Date", "Ref"], text="Payee", number="Amount")
+        >>> columns.id, columns.kinds
+        (('date', 'ref'), {'payee': 'text', 'amount': 'number'})
+        """
+        roles: dict[str, str] = {}
+
+        def claim(role: str, given: Names) -> list[str]:
+            names = _keys(given)
             for name in names:
-                if options.setdefault(name, option) != option:
+                if roles.setdefault(name, role) != role:
                     raise SettingError(
-                        f"Column {name!r} is given to both {options[name]} and {option};"
-                        " choose one."
+                        f"Column {name!r} is given to both {role_option(roles[name])} and"
+                        f" {role_option(role)}; choose one."
                     )
             return names
 
-        by_kind: dict[Kind, Iterable[str]] = {"text": text, "category": category, "number": number}
+        # One part of an id, such as a payee, may well be an attribute too.
+        ids = tuple(_keys(id))
+        by_kind: dict[Kind, Names] = {"text": text, "category": category, "number": number}
         return cls(
-            label=min(claim("--label-column", label), default=None),
-            id=min(claim("--id-column", id), default=None),
-            weight=min(claim("--weight-column", weight), default=None),
-            kinds={name: kind for kind in by_kind for name in claim(f"--{kind}", by_kind[kind])},
-            ignored=tuple(claim("--ignore", ignore)),
+            label=min(claim("label", label), default=None),
+            id=ids if len(ids) > 1 else min(claim("id", ids), default=None),
+            weight=min(claim("weight", weight), default=None),
+            kinds={name: kind for kind in by_kind for name in sorted(claim(kind, by_kind[kind]))},
+            ignored=_ordered(claim("ignore", ignore)),
             missing=_ordered(clean(cell).strip() for cell in _several(missing)),
+            infer_rest=infer_rest,
         )
 
     def merged(self, other: "Columns") -> "Columns":
@@ -84,15 +115,17 @@ class Columns:
                     " use another model, or drop this one and ingest again."
                 )
         stated = self._stated | other._stated
+        is_same_id = set(other.id_columns) == set(self.id_columns)  # Their first order stands.
         merged = Columns(
             label=other.label or self.label,
-            id=other.id or self.id,
+            id=self.id if is_same_id else other.id or self.id,
             weight=other.weight or self.weight,
             kinds=dict(sorted({**self.kinds, **other.kinds}.items())),
             ignored=_ordered(set(self.ignored).difference(other.attributes).union(other.ignored)),
             missing=_ordered(self.missing + other.missing),
             inferred=_ordered(set(self.inferred + other.inferred) - stated),
             numerals=_ordered(set(self.numerals + other.numerals) - stated),
+            infer_rest=self.infer_rest or other.infer_rest,
         )
         for role in ("label", "id", "weight"):
             if (name := getattr(merged, role)) in merged.attributes:
@@ -105,33 +138,46 @@ class Columns:
     def to_json(self) -> dict[str, Any]:
         return {
             "label": self.label,
-            "id": self.id,
+            "id": list(self.id) if isinstance(self.id, tuple) else self.id,
             "weight": self.weight,
             "kinds": dict(sorted(self.kinds.items())),
             **{name: list(getattr(self, name)) for name in _LISTS},
+            **({"infer_rest": True} if self.infer_rest else {}),
         }
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
+        id = data.get("id")
+        lists: dict[str, Any] = {name: tuple(data.get(name, ())) for name in _LISTS}
         return cls(
-            data.get("label"),
-            data.get("id"),
-            data.get("weight"),
-            dict(data.get("kinds", {})),
-            *(tuple(data.get(name, ())) for name in _LISTS),
+            label=data.get("label"),
+            id=tuple(id) if isinstance(id, list) else id,
+            weight=data.get("weight"),
+            kinds=dict(data.get("kinds", {})),
+            infer_rest=bool(data.get("infer_rest")),
+            **lists,
         )
 
     def attribute(self, name: str) -> str | None:
         """The attribute that a name means, however it was typed."""
-        name = fold(name)
+        name = column_key(name)
         return name if name in self.attributes else None
+
+    def has_role(self, name: str) -> bool:
+        return column_key(name) in self.named
+
+    def keys_of(self, names: tuple[str, ...]) -> list[str]:
+        """A row's names as the model knows them."""
+        return [self.text_attribute or TEXT] if names is PLAIN else list(map(column_key, names))
+
+    def expected(self, *, labelled: bool = False, querying: bool = False) -> Expected:
+        # Columns that are named 1, 2, 3 would be found in many a row of data.
+        names = frozenset(name for name in self.named | {LABEL, TEXT} if not name.isdecimal())
+        return Expected(names, (self.label or LABEL) if labelled else None, querying)
 
     @property
     def id_columns(self) -> tuple[str, ...]:
-        return (self.id,) if self.id else ()
-
-    def has_role(self, name: str) -> bool:
-        return fold(name) in self.named
+        return tuple(_several(self.id))
 
     @cached_property
     def attributes(self) -> Mapping[str, Kind]:
@@ -150,12 +196,13 @@ class Columns:
     @cached_property
     def named_only(self) -> bool:
         """Whether columns without a role are passed over, as they are beside a stated text."""
-        return any(self.attributes.get(name) == "text" for name in self._stated)
+        has_text = any(self.attributes.get(name) == "text" for name in self._stated)
+        return has_text and not self.infer_rest
 
     @cached_property
     def named(self) -> frozenset[str]:
         """Every column that has a role."""
-        names = (self.label, self.id, self.weight, *self.kinds, *self.ignored)
+        names = (self.label, *self.id_columns, self.weight, *self.kinds, *self.ignored)
         return frozenset(filter(None, names))
 
     @cached_property
@@ -165,22 +212,21 @@ class Columns:
             ("", "?", *_SPREADSHEET_ERRORS, *self.missing, *map(as_whole, self.missing))
         )
 
-    def expected(self, *, labelled: bool = False, querying: bool = False) -> Expected:
-        return Expected(self.named | {LABEL, TEXT}, labelled, querying)
-
     @property
     def _stated(self) -> set[str]:
         return set(self.kinds).difference(self.inferred)
 
 
-_LISTS = ("ignored", "missing", "inferred", "numerals")
-
-
-def _several(names: Iterable[str] | None) -> Iterable[str]:
+def _several(names: Names) -> Iterable[str]:
     """Take a lone name as itself, not as its letters."""
     if names is None:
         return ()
     return (names,) if isinstance(names, str) else names
+
+
+def _keys(names: Names) -> list[str]:
+    keys = (column_key(clean_name(str(name), "column name")) for name in _several(names))
+    return list(dict.fromkeys(keys))
 
 
 def _ordered(names: Iterable[str]) -> tuple[str, ...]:

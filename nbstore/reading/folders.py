@@ -1,64 +1,61 @@
 """Folders of documents or mail, labelled by the folders that they are in."""
 
+import os
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from nbstore import limits
 from nbstore.errors import InputError
-from nbstore.reading import formats
-from nbstore.reading.options import ReadOptions
-from nbstore.reading.rows import PLAIN, Expected, Lookahead, Row, too_long
+from nbstore.plugin import Reader, registry
+from nbstore.reading.files import InputFile, mail_reader, named_reader, read_rows, without_packing
+from nbstore.reading.options import ReadOptions, read_option
+from nbstore.reading.rows import PLAIN, Expected, Lookahead, Row, locate, too_long
 from nbstore.reading.sources import FileSource, Source
-from nbstore.reading.streams import decode, read_bytes, unreadable
+from nbstore.reading.streams import read_bytes, unreadable
 from nbstore.text import clean, digest, readable_path
 
 _HIDDEN = (".", "~$")  # Office keeps a ~$ file beside each that is open.
 _CLUTTER = frozenset({"__MACOSX", "Thumbs.db", "desktop.ini"})
-_MAILDIR = ("cur", "new")
-
-
-def sources_in(name: str, options: ReadOptions) -> list[Source]:
-    folder = Path(name).resolve()
-    entries = _entries(folder)
-    if not any(_walk(folder)) and not _is_maildir(folder):
-        raise InputError(f"The folder {name} has no files; check its name.")
-    if any(entry.is_dir() for entry in entries):
-        return [FolderSource(name, folder, options)]
-    tables = [entry for entry in entries if _is_table(entry, options)]
-    sources: list[Source] = [
-        FileSource(str(Path(name, table.name)), table.resolve(), options) for table in tables
-    ]
-    if len(tables) < len(entries):
-        sources.insert(0, FolderSource(name, folder, options, frozenset(tables)))
-    return sources
+_MAILDIR = ("cur", "new")  # Its `tmp` holds half-delivered mail.
 
 
 class _File(NamedTuple):
-    path: Path
+    path: str
     name: str
     label: str | None
+    in_maildir: bool
+
+
+def sources_in(name: str, options: ReadOptions) -> list[Source]:
+    """The folder as one source. In one without folders, each table is a source of its own."""
+    folder = FolderSource(name, options)
+    files = folder.listed
+    if not files and not _is_maildir(str(folder.path)):
+        raise InputError(f"The folder {name} has no files; check its name.")
+    if any(entry.is_dir() for entry in _entries(str(folder.path))):
+        return [folder]
+    tables: list[Source] = [_alone(file, options) for file in files if _is_table(file, options)]
+    folder.listed = [file for file in files if not _is_table(file, options)]
+    return [folder, *tables] if folder.listed else tables
 
 
 class FolderSource(Source):
     path: Path
 
-    def __init__(
-        self, name: str, path: Path, options: ReadOptions, without: frozenset[Path] = frozenset()
-    ) -> None:
-        super().__init__(name, path, options)
-        self._without = without
+    def __init__(self, name: str, options: ReadOptions) -> None:
+        super().__init__(name, Path(name).resolve(), options)
+        self._passed_over: list[str] = []
+        self._has_label_folders = not _is_maildir(str(self.path))
+        shown = "" if Path(name) == Path() else os.path.join(Path(name), "")  # noqa: PTH118
+        self.listed = list(self._walk(str(self.path), readable_path(shown), None, ()))
 
     @cached_property
     def is_mail(self) -> bool:
         """Whether most of the first files are; a README among them does not matter."""
-        votes = [
-            self._format(file, Lookahead(read_bytes(file.path, file.name))) in formats.MAIL
-            for file in islice(self._files(), 25)
-        ]
-        return 2 * sum(votes) >= max(len(votes), 1) or _is_maildir(self.path)
+        votes = [self._mail_reader(file, self._open(file)) is not None for file in self.listed[:25]]
+        return 2 * sum(votes) >= max(len(votes), 1) or not self._has_label_folders
 
     @property
     def is_documents(self) -> bool:
@@ -70,101 +67,111 @@ class FolderSource(Source):
     def preview(self, expected: Expected) -> Iterator[Row]:
         return self._rows(expected, show_progress=False)
 
+    def files(self) -> list[str]:
+        """The paths that are read, in order."""
+        return [file.path for file in self.listed]
+
     def each_file(self) -> list[Source]:
-        return [FileSource(file.name, file.path.resolve(), self.options) for file in self._files()]
+        return [_alone(file, self.options) for file in self.listed]
 
-    def locate(self, row: Row) -> str:
-        return str(row.place)
+    def locate(self, place: int | str) -> str:
+        return str(place)
 
-    def _files(self) -> Iterator[_File]:
-        labels_by_folder = not _is_maildir(self.path)
-        for path in _walk(self.path):
-            if path not in self._without:
-                parts = path.parts[len(self.path.parts) :]
-                label = readable_path(parts[0]) if len(parts) > 1 and labels_by_folder else None
-                yield _File(path, readable_path(str(Path(self.name, *parts))), label)
+    def _walk(
+        self, folder: str, shown: str, label: str | None, above: tuple[str, ...]
+    ) -> Iterator[_File]:
+        if (real := os.path.realpath(folder)) in above:  # A link back up.
+            return
+        is_maildir = _is_maildir(folder)
+        parent, own_name = os.path.split(folder)
+        in_maildir = own_name in _MAILDIR and _is_maildir(parent)
+        for entry in _entries(folder, with_hidden=True):
+            own = readable_path(entry.name)
+            if _is_hidden(entry) or (is_maildir and entry.name not in _MAILDIR):
+                if entry.is_dir() and _is_maildir(entry.path):
+                    self._passed_over.append(shown + own)
+            elif entry.is_file():
+                yield _File(entry.path, shown + own, label, in_maildir)
+            elif entry.is_dir():
+                inner = label or (own if self._has_label_folders else None)
+                yield from self._walk(entry.path, shown + own + os.sep, inner, (*above, real))
 
-    def _format(self, file: _File, chunks: Lookahead[bytes]) -> str | None:
-        folder = file.path.parent
-        if folder.name in _MAILDIR and _is_maildir(folder.parent):
-            return "mail"
-        return formats.binary_format(file.name, chunks, self.options)
+    def _open(self, file: _File, show_progress: bool = False) -> InputFile:
+        path = Path(file.path)
+        chunks = read_bytes(path, file.name, self.options.on_bytes if show_progress else None)
+        return InputFile(self, file.name, path, chunks)
+
+    def _mail_reader(self, file: _File, opened: InputFile) -> Reader | None:
+        return registry.reader("mail") if file.in_maildir else mail_reader(opened)
 
     def _rows(self, expected: Expected, show_progress: bool) -> Iterator[Row]:
-        if any(self._files()) and all(_is_table(file.path, self.options) for file in self._files()):
+        if self.listed and all(_is_table(file, self.options) for file in self.listed):
             raise InputError(
                 f"The folders in {self.name} hold tables, not documents; name the files themselves,"
-                " or give --input-format text to learn each file as one text."
+                f" or give {read_option('input_format', 'text')} to learn each file as one text."
             )
-        has_labels = any(file.label for file in self._files())
-        for file in self._files():
-            on_bytes = self.options.on_bytes if show_progress else None
-            chunks = Lookahead(read_bytes(file.path, file.name, on_bytes))
-            if self.is_mail and (kind := self._format(file, chunks)) == "mbox":
-                is_named = formats.by_extension(file.name) == "mbox"  # As spam.mbox is.
-                label = file.label or (_stem(file) if is_named else None)
-                yield from _messages(file, chunks, kind, label)
-            elif expected.labelled and has_labels and not file.label:
-                yield Row(file.name, (), ())  # A README beside the labels' folders.
-            elif self.is_mail or formats.by_extension(file.name) in formats.MAIL:
-                yield from _messages(file, chunks, "mail", file.label)
+        for name in self._passed_over:
+            self.note(f"Skipped the mail folder {name}; to read it, name it with its own label.")
+        needs_label = expected.label and any(file.label for file in self.listed)
+        for file in self.listed:
+            opened = self._open(file, show_progress)
+            named = named_reader(file.name)
+            reader = self._mail_reader(file, opened) if self.is_mail else None
+            if reader and reader.name == "mbox":
+                stem = Path(without_packing(file.name)).stem if named is reader else None
+                yield from _messages(opened, reader, file.label or stem)  # As spam.mbox is spam.
+            elif needs_label and not file.label:
+                yield Row(file.name)  # A README beside the labels' folders.
+            elif self.is_mail or (named and named.holds == "mail"):
+                yield from _messages(opened, reader or registry.reader("mail"), file.label)
             else:
-                yield _document(file, decode(chunks, file.name, self.options.encoding))
+                try:
+                    yield _document(file, opened)
+                except InputError as error:
+                    self.skip(error)
+                    yield Row(file.name)
 
 
-def _messages(file: _File, chunks: Lookahead[bytes], kind: str, label: str | None) -> Iterator[Row]:
-    from nbstore.reading.formats import mail
-
-    for row in mail.read_rows(file.name, chunks, kind, file.path):
-        row.place = f"{file.name}, {row.place}" if row.place else file.name
-        row.label = label
+def _messages(file: InputFile, reader: Reader, label: str | None) -> Iterator[Row]:
+    for row in read_rows(file, reader):
+        row.place, row.label = locate(file.name, row.place), label
         yield row
 
 
-def _document(file: _File, chunks: Iterator[str]) -> Row:
+def _document(file: _File, opened: InputFile) -> Row:
     text = ""
-    for chunk in chunks:
+    for chunk in opened.text():
         text += chunk
         if len(text) > limits.RECORD_CHARACTERS:
             raise too_long(file.name)
     text = clean(text).replace("\r\n", "\n").replace("\r", "\n").strip()
-    id = f"{clean(readable_path(file.path.name))}#{digest(text)}"
-    document = readable_path(str(file.path))
-    return Row(file.name, PLAIN, [text], label=file.label, id=id, document=document)
+    id = f"{clean(file.name.rpartition(os.sep)[2])}#{digest(text)}"
+    return Row(file.name, PLAIN, [text], label=file.label, id=id, document=readable_path(file.path))
 
 
-def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    if (real := folder.resolve()) in above:  # A link back up.
-        return
-    # A Maildir also holds half-delivered mail in tmp, and its server's own files.
-    entries = [folder / name for name in _MAILDIR] if _is_maildir(folder) else _entries(folder)
-    for entry in entries:
-        if entry.is_file():
-            yield entry
-        elif entry.is_dir():
-            yield from _walk(entry, (*above, real))
+def _alone(file: _File, options: ReadOptions) -> Source:
+    return FileSource(file.name, Path(file.path).resolve(), options)
 
 
-def _entries(folder: Path) -> list[Path]:
+def _entries(folder: str, with_hidden: bool = False) -> list[os.DirEntry[str]]:
     try:
-        names = sorted(entry.name for entry in folder.iterdir())
+        with os.scandir(folder) as entries:
+            shown = (entry for entry in entries if with_hidden or not _is_hidden(entry))
+            return sorted(shown, key=lambda entry: entry.name)
     except OSError as error:
-        raise unreadable(str(folder), error) from None
-    return [
-        folder / name for name in names if not name.startswith(_HIDDEN) and name not in _CLUTTER
-    ]
+        raise unreadable(folder, error) from None
 
 
-def _is_maildir(folder: Path) -> bool:
+def _is_hidden(entry: os.DirEntry[str]) -> bool:
+    return entry.name.startswith(_HIDDEN) or entry.name in _CLUTTER
+
+
+def _is_maildir(folder: str) -> bool:
     # Copying drops empty folders, but `new` alone may well be a label.
-    return (folder / "cur").is_dir() and (
-        (folder / "new").is_dir() or [entry.name for entry in _entries(folder)] == ["cur"]
-    )
+    cur, new = (os.path.isdir(f"{folder}{os.sep}{name}") for name in _MAILDIR)  # noqa: PTH112
+    return cur and (new or [entry.name for entry in _entries(folder)] == ["cur"])
 
 
-def _is_table(path: Path, options: ReadOptions) -> bool:
-    return (options.input_format or formats.by_extension(path.name)) in formats.TABLES
-
-
-def _stem(file: _File) -> str:
-    return Path(file.name.removesuffix(".gz")).stem
+def _is_table(file: _File, options: ReadOptions) -> bool:
+    reader = named_reader(file.name, options.input_format)
+    return reader is not None and reader.holds == "table"

@@ -1,22 +1,24 @@
-"""Settles the roles of a source's columns, guessing those that nobody has stated."""
+"""Gives a role to each of a source's columns, guessing those that nobody has stated."""
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from operator import attrgetter
 
 from nbstore import limits
 from nbstore.errors import InputError
-from nbstore.numerals import as_whole
-from nbstore.reading.cells import MOST_NUMERALS, ONLY_EMPTY, read_category, read_text
 from nbstore.reading.columns import ID, LABEL, Columns
-from nbstore.reading.layout import check_names, column_names, label_column, no_label, too_wide
-from nbstore.reading.memory import MemorySource
-from nbstore.reading.numbers import NO_NUMBER, Numeral, is_code, readings
-from nbstore.reading.rows import PLAIN, Row, listing, quote, sample
-from nbstore.reading.sources import Source
+from nbstore.reading.layout import checked_names, label_column, no_label, too_wide
+from nbstore.reading.numbers import NO_NUMBER, SIMPLE, as_whole, bare_amount, readings
+from nbstore.reading.options import role_option
+from nbstore.reading.rows import PLAIN, Numeral, Row, listing, quote, sample
+from nbstore.reading.sources import MemorySource, Source
+from nbstore.reading.values import INVISIBLE, ONLY_EMPTY, is_date, read_category, read_text
 from nbstore.records import TEXT, Kind
+
+_MOST_CODES = 10
+"""Whole numbers with more different values than this are measurements."""
 
 _MOST_KEYWORDS = 20
 
@@ -24,13 +26,9 @@ _MOST_KEYWORDS = 20
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 _WORD = rf"[{_UNSPACED}]{{1,2}}|[^\s{_UNSPACED}]+"
 
-_PLACEHOLDER = re.compile(r"\W+|\D{3,}")  # Not the K of school grades, or a 2A among codes.
-
-_CURRENCY = "[$¢£¥\u20a0-\u20bf]"
-_WITH_UNIT = re.compile(
-    rf"[-−(]?(?:(?P<before>[A-Z]{{0,2}}{_CURRENCY})\s*-?)?(?P<number>[0-9](?:[0-9.,'’\s]*[0-9])?)"
-    rf"(?:\s*(?P<after>{_CURRENCY}|%|°[CF]?|(?<=\s)[^\W\d][\w/]{{0,3}}))?\)?"
-)
+_PLACEHOLDER = r"\W+|\D{3,}"  # Not the K of school grades, or a 2A among codes.
+_MONEY = r"[$¢£¥\u20a0-\u20bf]|[0-9][.,][0-9]|[0-9] \w\w|[A-Z]{3} [0-9]"  # Not R1, or (2).
+_WITH_UNIT = r"[-−]?([0-9](?:[0-9.,'’\s]*[0-9])?)\s*(%|°[CF]?|(?<=\s)[^\W\d][\w/]{0,3})"
 
 
 def infer_columns(source: Source, stated: Columns, stored: Columns) -> Columns:
@@ -38,38 +36,37 @@ def infer_columns(source: Source, stated: Columns, stored: Columns) -> Columns:
     # A caller's mappings may each lack an attribute, and may come one at a time.
     required = stated.named - stored.named if isinstance(source, MemorySource) else stated.named
     survey = _Survey(source, stored.merged(stated), required)
-    survey.check()
     columns = survey.columns
-    source.settled = True
     if columns.named_only:
+        source.if_unknown_column = "pass" if stated.named_only else "note"
         return columns
-    columns = columns.merged(_infer(source, survey.unnamed))
+    source.if_unknown_column = "refuse"
+
+    kinds: dict[str, Kind] = {}
+    ignored, numerals = [], []
+    for column in survey.unstated_columns():
+        if column.name in columns.numerals:
+            column.note_many_codes()
+        elif column.identifies_rows() or column.holds_dates():
+            ignored.append(column.name)
+        else:
+            kinds[column.name] = column.kind()
+            if kinds[column.name] == "category" and column.holds_quantities():
+                numerals.append(column.name)
+    columns = columns.merged(
+        Columns(
+            kinds=kinds, ignored=tuple(ignored), inferred=tuple(kinds), numerals=tuple(numerals)
+        )
+    )
     if len(columns.kinds) > limits.ATTRIBUTES:
         raise too_wide(source.name)
-    if survey.labelled_rows and not columns.attributes:
+    if survey.rows and not columns.attributes:
         raise InputError(
-            f"{source.name} has nothing to learn from in its columns {listing(survey.names)};"
-            " add a column of values, or check --delimiter."
+            f"{source.name} has nothing to learn from in its columns {listing(survey.names)}, as"
+            f" ids and dates are left out; add a column of values, or name one with"
+            f" {role_option('category')}."
         )
     return columns
-
-
-@dataclass
-class _Values:
-    """What the sample shows of one column."""
-
-    counts: Counter[str] = field(default_factory=Counter)
-    first_rows: dict[str, Row] = field(default_factory=dict)
-    has_gaps: bool = False
-    zero_fractions: set[str] = field(default_factory=set)
-    """Such as `.00`. They are left out of the values above."""
-
-    @property
-    def shows_fractions(self) -> bool:
-        """A data frame writes whole numbers as 7.0 if their column has, or once had, a gap."""
-        has_gaps = self.has_gaps or any(cell.lower() in NO_NUMBER for cell in self.counts)
-        may_be_whole = has_gaps or self.counts.total() > 2 * MOST_NUMERALS  # Not so by chance.
-        return bool(self.zero_fractions - ({".0", ",0"} if may_be_whole else set()))
 
 
 class _Survey:
@@ -78,188 +75,246 @@ class _Survey:
     def __init__(self, source: Source, columns: Columns, required: frozenset[str]) -> None:
         self.columns = columns
         self.names: dict[str, None] = {}
-        self.unnamed: dict[str, _Values] = {}
-        self.labelled_rows = 0
+        self.rows: dict[tuple[str, ...], list[Row]] = defaultdict(list)
+        """The labelled ones, by their names. A row of units has no label, and so spoils nothing."""
         self._source = source
-        self._required = required
-        self._has_labels = source.options.label is not None
-        self._is_plain = False
 
-        layout: tuple[str, ...] | None = None
-        for row in sample(source.preview(columns.expected(labelled=not self._has_labels))):
-            if row.names != layout:
-                layout = row.names
-                label, unnamed = self._meet(row)
-            self._has_labels |= row.label is not None or label is not None
-            if self.columns.named_only and self._has_labels and not self._absent():
-                break
-            # A row of units or notes has no label, and must not spoil a column of numbers.
-            if self._is_labelled(row, label):
-                self.labelled_rows += 1
-                self._count(row, unnamed)
+        for_all, blanks = source.options.label, columns.blanks
+        has_labels = for_all is not None
+        is_label: dict[str, bool] = {}
+        names: tuple[str, ...] = ()
+        for row in sample(source.preview(columns.expected(labelled=not has_labels))):
+            if row.names is not names and row.names != names:
+                names, position = row.names, self._meet(row)
+                has_labels |= row.label is not None or position is not None
+                if self.columns.named_only and has_labels and required <= self.names.keys():
+                    break
+            label = for_all or row.label
+            if label is None:
+                label = "" if position is None else row.cells[position]
+            if label not in is_label:
+                is_label[label] = read_text(blanks, label) is not None
+            if is_label[label]:
+                self.rows[names].append(row)
 
-    def check(self) -> None:
-        if not self.names:
-            return
-        if absent := self._absent():
+        if self.names and (absent := required - self.names.keys()):
             raise InputError(
-                f"{self._source.name} has no column {min(absent)!r};"
-                f" its columns are {listing(self.names)}."
+                f"{source.name} has no column {min(absent)!r}; its columns are"
+                f" {listing(self.names)}."
             )
-        if not self._has_labels:
-            raise no_label(self._source, self.columns, None if self._is_plain else self.names)
+        if self.names and not has_labels:
+            raise no_label(source, self.columns, PLAIN if names is PLAIN else self.names)
 
-    def _absent(self) -> Collection[str]:
-        return self._required - self.names.keys()
-
-    def _meet(self, row: Row) -> tuple[int | None, list[tuple[int, _Values]]]:
-        """Note a new set of names. Gives the places of its label and of its unnamed columns."""
-        check_names(self._source, row)
-        names = column_names(row.names, self.columns)
-        self._is_plain = row.names is PLAIN
-        self.names.update(dict.fromkeys(filter(None, names)))
-        if TEXT in names and TEXT not in self.columns.named:
+    def _meet(self, row: Row) -> int | None:
+        """Note a new set of names, and give the position of its label."""
+        keys = checked_names(self._source, row, self.columns)
+        self.names |= dict.fromkeys(filter(None, keys))
+        label = label_column(self._source, keys, self.columns)
+        if TEXT in keys and TEXT not in self.columns.named and label != TEXT:
             self.columns = self.columns.merged(Columns(kinds={TEXT: "text"}))
         if len(self.names) > limits.ATTRIBUTES and not self.columns.named_only:
-            raise too_wide(self._source.locate(row))
-        label = label_column(names, self.columns)
-        return names.index(label) if label else None, [
-            (position, self.unnamed.setdefault(name, _Values()))
-            for position, name in enumerate(names)
-            if name and name != LABEL and name not in self.columns.named
-        ]
+            raise too_wide(self._source.locate(row.place))
+        return keys.index(label) if label else None
 
-    def _is_labelled(self, row: Row, position: int | None) -> bool:
-        label = self._source.options.label or row.label
-        if label is None and position is not None:
-            label = row.cells[position]
-        return bool(label and read_text(self.columns.blanks, label))
+    def unstated_columns(self) -> list["_Column"]:
+        """Those with no role yet, and the guessed codes. An empty one is left for a later file."""
+        columns = self.columns
+        cells_of: dict[str, list[str]] = defaultdict(list)
+        rows_of: dict[str, list[Row]] = defaultdict(list)
+        for names, rows in self.rows.items():
+            keys = columns.keys_of(names)
+            known = columns.named.difference(columns.numerals) | {""}
+            known |= {label_column(self._source, keys, columns) or "", LABEL}
+            if self._has_attribute_named_label(keys, rows):
+                known -= {LABEL}
+            if not known.issuperset(keys):
+                by_column = zip(*map(attrgetter("cells"), rows), strict=True)
+                for name, cells in zip(keys, by_column, strict=True):
+                    if name not in known:
+                        cells_of[name] += cells
+                        rows_of[name] += rows
+        found = (_Column(self._source, columns, n, cells_of[n], rows_of[n]) for n in cells_of)
+        return [column for column in found if column.counts]
 
-    def _count(self, row: Row, unnamed: list[tuple[int, _Values]]) -> None:
-        for position, values in unnamed:
-            cell = row.cells[position]
-            if cell not in values.counts:
-                written = read_text(self.columns.blanks, cell) or ""
-                if (whole := as_whole(written)) in self.columns.blanks:
-                    values.has_gaps = True
-                    continue
-                if whole != written:
-                    values.zero_fractions.add(written.lstrip("-0123456789"))
-                cell = cell if type(cell) is Numeral and whole == written else whole
-                values.first_rows.setdefault(cell, row)
-            values.counts[cell] += 1
-
-
-def _infer(source: Source, unnamed: dict[str, _Values]) -> Columns:
-    kinds: dict[str, Kind] = {}
-    ignored, numerals = [], []
-    for name, values in unnamed.items():
-        present = [cell for cell in values.counts if cell.lower() not in NO_NUMBER]
-        numbers = [cell for cell in present if readings(cell)]
-        if not present:
-            continue  # A later file may show what it holds.
-        are_measurements = _are_measurements(numbers, values.shows_fractions)
-        if _identifies_rows(name, values.counts):
-            ignored.append(name)
-        elif are_measurements and _are_numbers(source, name, values, present, numbers):
-            kinds[name] = "number"
-        elif _have_a_unit(present, values.counts.total()):
-            raise InputError(
-                f"{source.locate(values.first_rows[present[0]])}, column {name!r}:"
-                f" {quote(present[0])} is a number with a unit; save the column as plain numbers,"
-                f" or give --category {name!r} or --ignore {name!r}."
-            )
-        elif _are_sentences(values.counts):
-            kinds[name] = "text"
-        else:
-            _check_spellings(source, name, values)
-            kinds[name] = "category"
-            if len(numbers) == len(present) and not any(map(is_code, numbers)):
-                numerals.append(name)
-    return Columns(
-        kinds=kinds, ignored=tuple(ignored), inferred=tuple(kinds), numerals=tuple(numerals)
-    )
-
-
-def _identifies_rows(name: str, counts: Counter[str]) -> bool:
-    """Row numbers predict the label perfectly in a sorted file, and not at all in the next."""
-    if name == ID or re.fullmatch(r"unnamed: 0(\.\d+)*", name):  # One for each trip via pandas.
-        return True
-    if len(counts) <= MOST_NUMERALS or len(counts) < counts.total():
-        return False
-    if re.search(r"(\b|_)(id|uuid|guid)$", name):
-        return True
-    if not re.search(r"id$|^(index|row|no\.?|nr\.?|#)$", name):
-        return False
-    serials = [int(cell) for cell in counts if cell.isdecimal() and len(cell) < 20]
-    return len(serials) == len(counts) and max(serials) - min(serials) < 2 * len(serials)
-
-
-def _are_measurements(numbers: list[str], shows_fractions: bool = False) -> bool:
-    if any(map(is_code, numbers)):
-        return False
-    # Codes have neither fractions nor thousands separators.
-    has_marks = shows_fractions or any(re.search(r"[.,'’\s]|[eE]-", n) for n in numbers)
-    return has_marks or len(numbers) > MOST_NUMERALS
-
-
-def _have_a_unit(cells: list[str], rows: int) -> bool:
-    """Prices and percentages as a spreadsheet shows them: as categories, few would ever match."""
-    if len(cells) <= min(MOST_NUMERALS, rows / 2):  # Two plans, or three rates of tax.
-        return False
-    units, numbers = set(), []
-    for cell in cells:
-        found = _WITH_UNIT.fullmatch(cell) if len(cell) < 40 else None
-        if not found or not readings(found["number"]):
+    def _has_attribute_named_label(self, keys: list[str], rows: list[Row]) -> bool:
+        """A caller's key `label` is one, unless it only repeats the labels beside other keys."""
+        if not isinstance(self._source, MemorySource) or LABEL not in keys:
             return False
-        units.add((found["before"], found["after"]))
-        numbers.append(as_whole(found["number"]))
-    return len(units) == 1 and any(units.pop()) and _are_measurements(numbers)
+        position = keys.index(LABEL)
+        differs = any(as_whole(row.cells[position]) != as_whole(row.label or "") for row in rows)
+        return LABEL not in self.columns.named and (differs or len(keys) == 1)
 
 
-def _are_numbers(
-    source: Source, name: str, values: _Values, present: list[str], numbers: list[str]
-) -> bool:
-    """Whether all the values are numbers. A few that are not are more likely slips than codes."""
-    others = set(present).difference(numbers)
-    if not others:
+class _Column:
+    """What the sample shows of one column."""
+
+    def __init__(
+        self, source: Source, columns: Columns, name: str, cells: list[str], rows: list[Row]
+    ) -> None:
+        self.name = name
+        self._source, self._cells, self._rows = source, cells, rows
+        self._declared = source.declared_kinds.get(name)
+        self.counts = Counter[str]()
+        """By value, without the missing ones."""
+        self._first_cells: dict[str, str] = {}
+        self._zero_fractions: set[str] = set()
+        self._numbers: list[str] = []
+        self._others: list[str] = []
+        for cell, count in Counter(cells).items():
+            is_simple = SIMPLE.fullmatch(cell)
+            written = cell if is_simple else read_text(ONLY_EMPTY, cell.strip(INVISIBLE)) or ""
+            value = as_whole(written) if written.endswith(("0", ".", ",")) else written
+            if value in columns.blanks or (not is_simple and value.lower() in NO_NUMBER):
+                continue
+            if value != written:
+                self._zero_fractions.add(written.lstrip("-0123456789"))
+            if value not in self.counts:
+                self._first_cells[value] = cell
+                is_number = is_simple or readings(cell if type(cell) is Numeral else value)
+                (self._numbers if is_number else self._others).append(value)
+            self.counts[value] += count
+        self._total = self.counts.total()
+
+    def identifies_rows(self) -> bool:
+        """Row numbers predict the label perfectly in a sorted file, and not at all in the next."""
+        name, values = self.name, self.counts
+        if name == ID or re.fullmatch(r"unnamed: 0(\.\d+)*", name):  # One for each trip via pandas.
+            return True
+        if len(values) <= _MOST_CODES or len(values) < self._total:
+            return False
+        if re.search(r"(\b|_)(id|uuid|guid)$", name):
+            return True
+        if not re.search(r"id$|^(index|row|no\.?|nr\.?|#)$", name):
+            return False
+        serials = [int(value) for value in values if value.isdecimal() and len(value) < 20]
+        return len(serials) == len(values) and max(serials) - min(serials) < 2 * len(serials)
+
+    def holds_dates(self) -> bool:
+        """As categories, the days that were learned would outvote all else."""
+        if self._declared == "category" or not self._is_mostly(filter(is_date, self._others)):
+            return False
+        self._source.note(
+            f"Left out {self.name!r}, which holds dates or times; to count each as a category,"
+            f" give {role_option('category', self.name)}."
+        )
         return True
-    slips = sum(values.counts[cell] for cell in others)
-    sound = sum(values.counts[cell] for cell in numbers)
-    are_few = sound >= 2 * slips and slips <= max(1, sound / 20)
-    # However often they come: a word or two for "no value", or an accountant's (15.75) and 15.75-.
-    are_placeholders = (
-        len(numbers) > MOST_NUMERALS
-        and len(others) <= 2
-        and all(map(_PLACEHOLDER.fullmatch, others))
-    )
-    if not (are_few or are_placeholders or all(readings(cell.strip("()-")) for cell in others)):
-        return False
-    first = next(cell for cell in present if cell in others)
-    raise InputError(
-        f"{source.locate(values.first_rows[first])}, column {name!r}: {quote(first)} is among"
-        f" numbers; mend it, name it with --missing, or give --category {name!r}."
-    )
 
+    def holds_quantities(self) -> bool:
+        """Whether every value is a number, and none is padded with zeros as a code is."""
+        return not (self._others or self._declared or any(map(_is_padded, self._numbers)))
 
-def _check_spellings(source: Source, name: str, values: _Values) -> None:
-    """Among a few keywords, `Red` beside `red` is mostly a slip; but `Aa` is not `AA`."""
-    if len(values.counts) > _MOST_KEYWORDS:
-        return
-    spellings: dict[str, str] = {}
-    for cell, row in values.first_rows.items():
-        value = read_category(ONLY_EMPTY, cell) or ""
-        keyword = unicodedata.normalize("NFKC", value).casefold().removesuffix(".")
-        if spellings.setdefault(keyword, value) != value:
-            raise InputError(
-                f"{source.locate(row)}, column {name!r}: {quote(value)} is almost"
-                f" {quote(spellings[keyword])}; spell them alike, or give --category {name!r}"
-                " to count them apart."
+    def note_many_codes(self) -> None:
+        if len(self.counts) > _MOST_CODES and self.holds_quantities():
+            self._source.note(
+                f"{self.name!r} was taken for a category, but has many different numbers; if they"
+                " are measurements, ingest into a new model with"
+                f" {role_option('number', self.name)}."
             )
 
+    def kind(self) -> Kind:
+        if self._declared in ("number", "category"):
+            return self._declared
+        if not self._declared:
+            self._refuse_amounts()
+            if self._are_measurements() and self._are_others_slips():
+                return "number"
+        if self._are_phrases():
+            return "text"
+        self._check_spellings()
+        return "category"
 
-def _are_sentences(counts: Counter[str]) -> bool:
-    """Long values are text; so are short phrases, unless they repeat as a category's do."""
-    words = sum(len(re.findall(_WORD, cell[:200])) * count for cell, count in counts.items())
-    mean = words / counts.total()
-    return mean >= 5 or (mean > 2 and len(counts) > counts.total() / 2)
+    def _are_measurements(self) -> bool:
+        """Codes are a few whole numbers that come again and again, or are padded with zeros."""
+        numbers = self._numbers
+        if not numbers or any(map(_is_padded, numbers)):
+            return False
+        if len(numbers) > _MOST_CODES or any(re.search(r"[.,'’\s]|[eE]-", n) for n in numbers):
+            return True
+        # A data frame writes whole numbers as 7.0 if their column has, or once had, a gap.
+        is_long = self._total > 2 * _MOST_CODES
+        may_be_whole = is_long or self._total < len(self._cells)
+        if self._zero_fractions - ({".0", ",0"} if may_be_whole else set()):
+            return True
+        return not (is_long or self._others or 1 < len(numbers) <= self._total / 2)
+
+    def _are_others_slips(self) -> bool:
+        """Whether what is no number, if anything, is a slip among numbers and not a code."""
+        others = self._others
+        if not others:
+            return True
+        slips = sum(self.counts[value] for value in others)
+        sound = self._total - slips
+        are_few = sound >= 2 * slips and slips <= max(1, sound / 20)
+        # However often they come: a word or two for "no value".
+        are_placeholders = (
+            len(self._numbers) > _MOST_CODES
+            and len(others) <= 2
+            and all(re.fullmatch(_PLACEHOLDER, value) for value in others)
+        )
+        if not (are_few or are_placeholders):
+            return False
+        if self._source.options.skip_bad_rows:
+            return True
+        raise self._doubt(
+            others[0],
+            f"is among numbers; mend it, or give {role_option('missing', others[0][:40])} or"
+            f" {role_option('category', self.name)}",
+        )
+
+    def _refuse_amounts(self) -> None:
+        """Prices and percentages as a spreadsheet shows them: as categories, few would match."""
+        short = [value for value in self._others if len(value) < 40]
+        as_category = role_option("category", self.name)
+        amounts = [value for value in short if re.search(_MONEY, value) and bare_amount(value)]
+        signed = [value for value in short if readings(value.strip("()-"))]
+        if len(signed) + len(self._numbers) > _MOST_CODES:
+            amounts = amounts or signed
+        if amounts and self._is_mostly([*amounts, *self._numbers], 0.5):
+            as_number = role_option("number", self.name)
+            raise self._doubt(
+                amounts[0], f"looks like an amount; give {as_number} or {as_category}"
+            )
+        found = list(filter(None, (re.fullmatch(_WITH_UNIT, value) for value in short)))
+        are_all_alike = len(found) == len(self.counts) and len({each[2] for each in found}) == 1
+        are_many = len(found) > _MOST_CODES or (
+            len(found) > self._total / 2 and any(not each[1].isdecimal() for each in found)
+        )
+        if are_all_alike and are_many:
+            raise self._doubt(
+                short[0],
+                "is a number with a unit; save the column as plain numbers, or give"
+                f" {as_category} or {role_option('ignore', self.name)}",
+            )
+
+    def _are_phrases(self) -> bool:
+        """Long values are text; so are short phrases, unless a few repeat as a category's do."""
+        counts = self.counts
+        words = sum(len(re.findall(_WORD, value[:200])) * n for value, n in counts.items())
+        seen_once = sum(count == 1 for count in counts.values())
+        are_varied = seen_once > self._total / 4 or len(counts) > min(100, self._total / 2)
+        return words >= 5 * self._total or (words >= 1.5 * self._total and are_varied)
+
+    def _check_spellings(self) -> None:
+        """Among a few keywords, `Red` beside `red` is mostly a slip; but `Aa` is not `AA`."""
+        spellings: dict[str, str] = {}
+        for value in self.counts if len(self.counts) <= _MOST_KEYWORDS else ():
+            spelling = read_category(ONLY_EMPTY, value) or ""
+            keyword = unicodedata.normalize("NFKC", spelling).casefold().removesuffix(".")
+            if spellings.setdefault(keyword, spelling) != spelling:
+                raise self._doubt(
+                    value,
+                    f"is almost {quote(spellings[keyword])}; spell them alike, or give"
+                    f" {role_option('category', self.name)} to count them apart",
+                )
+
+    def _is_mostly(self, values: Iterable[str], share: float = 0.8) -> bool:
+        return sum(self.counts[value] for value in values) >= share * self._total
+
+    def _doubt(self, value: str, problem: str) -> InputError:
+        row = self._rows[self._cells.index(self._first_cells[value])]
+        where = self._source.locate(row.place)
+        return InputError(f"{where}, column {self.name!r}: {quote(value)} {problem}.")
+
+
+def _is_padded(number: str) -> bool:
+    return number[0] == "0" and number[1:2].isdigit()

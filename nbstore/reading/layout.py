@@ -1,129 +1,78 @@
-"""Where each role is found among a row's cells."""
+"""Where each role is found among a row's cells, and what the cells of its attributes hold."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
-from itertools import chain
+from itertools import chain, compress
+from operator import call
 from typing import NamedTuple
 
 from nbstore import limits
 from nbstore.errors import InputError, LimitError
-from nbstore.reading import cells
 from nbstore.reading.columns import LABEL, Columns
 from nbstore.reading.numbers import NumberColumn, shown_mark
-from nbstore.reading.rows import PLAIN, Row, fold, listing, quote, sample, too_long
+from nbstore.reading.options import header_options, read_option, role_option
+from nbstore.reading.rows import PLAIN, Row, at, column_key, listing, quote, sample, too_long
 from nbstore.reading.sources import Source
-from nbstore.records import TEXT
+from nbstore.reading.values import ReadCell, Remembered, read_category, read_text
+
+_REMEMBERED_CELLS = 200_000
 
 
 class Layout(NamedTuple):
     """Positions in the rows that share one set of names."""
 
-    attributes: list[tuple[str, int, cells.Reader]]
+    attributes: list[str]
+    positions: list[int]
+    readers: list[ReadCell]
     label: int | None
-    id: int | None
+    ids: list[int]
     weight: int | None
 
     unknown_columns: list[int]
     """The columns without a role."""
 
 
-def column_names(names: tuple[str, ...], columns: Columns) -> list[str]:
-    """A row's names as the model knows them."""
-    if names is PLAIN:
-        return [columns.text_attribute or TEXT]
-    return [fold(name) for name in names]
-
-
-def label_column(names: Collection[str], columns: Columns) -> str | None:
-    if columns.label in names:
-        return columns.label
-    return LABEL if LABEL in names and LABEL not in columns.named else None
-
-
-def check_names(source: Source, row: Row) -> None:
-    if len(row.names) > limits.ATTRIBUTES:
-        raise too_wide(source.locate(row))
-    if len(longest := max(row.names, key=len, default="")) > limits.NAME_CHARACTERS:
-        raise LimitError(
-            f"{source.locate(row)}: the column name {quote(longest)} is over"
-            f" {limits.NAME_CHARACTERS} characters; start the table with a row of short names."
-        )
-
-
-def too_wide(where: str) -> LimitError:
-    return LimitError(
-        f"{where}: there are over {limits.ATTRIBUTES:,} columns; leave some out, or join them"
-        " into one text."
-    )
-
-
-def require_columns(source: Source, rows: Iterable[Row], columns: Columns, labelled: bool) -> None:
-    """Refuse input whose first rows have no label, or nothing that the model reads."""
-    needs_label = labelled and source.options.label is None
-    needs_attribute = True
-    seen: dict[str, None] = {}
-    plain = False
-    for row in sample(rows):
-        check_names(source, row)
-        names = column_names(row.names, columns)
-        needs_label = needs_label and row.label is None and not label_column(names, columns)
-        needs_attribute = needs_attribute and columns.attributes.keys().isdisjoint(names)
-        if not needs_label and not needs_attribute:
-            return
-        plain = row.names is PLAIN
-        seen.update(dict.fromkeys(filter(None, names)))
-    if seen and needs_label:
-        raise no_label(source, columns, None if plain else seen)
-    if seen and plain:
-        raise InputError(
-            f"{source.name} is plain text, but the model reads {listing(columns.attributes)};"
-            " give a table with those columns."
-        )
-    if seen:
-        raise InputError(
-            f"{source.name} has the columns {listing(seen)}, but the model reads"
-            f" {listing(columns.attributes)}; name its columns the same in the first row."
-        )
-
-
-def has_any_of(source: Source, columns: Columns) -> bool:
-    """Whether a source's first rows have one of these attributes."""
-    rows = sample(source.preview(columns.expected(labelled=source.options.label is None)))
-    return any(columns.attributes.keys() & column_names(row.names, columns) for row in rows)
-
-
-def no_label(source: Source, columns: Columns, names: Iterable[str] | None) -> InputError:
-    if names is None:
-        return InputError(
-            f"{source.name} has no labels; give one for all of it with --label NAME,"
-            " or give a folder with a folder for each label."
-        )
-    return InputError(
-        f"{source.name} has no label column {columns.label or LABEL!r}, only {listing(names)};"
-        " name one in the first row or with --label-column, or give them all --label NAME."
-    )
-
-
 class RowReader:
     """Reads the cells of one source. Rows of JSON may each have other names, hence layouts."""
 
     def __init__(
-        self,
-        source: Source,
-        columns: Columns,
-        coming: Callable[[], Iterator[Row]],
-        id_column: str | None,
-        numerals: Mapping[str, Collection[str]],
+        self, source: Source, columns: Columns, coming: Callable[[], Iterator[Row]]
     ) -> None:
-        self._source = source
-        self._columns = columns
-        self._coming = coming
-        self._id_column = id_column
-        self._numerals = numerals
-        self._current: list[Row] = []
-        self._readers: dict[str, cells.Reader] = {}
+        """`coming` gives the rows that are yet to be read, without using them up."""
+        self.source = source
+        self.columns = columns
+        self.coming = coming
+        self.id_columns = columns.id_columns
+        self._current = Row(0)
+        self._room = _REMEMBERED_CELLS // (len(columns.attributes) + 1)
+        self._readers: dict[str, ReadCell] = {}
         self._numbers: dict[str, NumberColumn] = {}
         self._layouts: dict[tuple[str, ...], Layout] = {}
+
+    def require_columns(self, *, label: bool) -> None:
+        """Refuse input whose first rows have no label, or nothing that the model reads."""
+        source, columns = self.source, self.columns
+        lacks_label, lacks_attribute = label, True
+        seen: dict[str, None] = {}
+        for row in sample(self.coming()):
+            names = checked_names(source, row, columns)
+            lacks_label &= row.label is None and not label_column(source, names, columns)
+            lacks_attribute &= columns.attributes.keys().isdisjoint(names)
+            if not lacks_label and not lacks_attribute:
+                return
+            seen |= dict.fromkeys(PLAIN if row.names is PLAIN else filter(None, names))
+        if seen and lacks_label:
+            raise no_label(source, columns, seen)
+        if PLAIN[0] in seen:
+            raise InputError(
+                f"{source.name} is plain text, but the model reads {listing(columns.attributes)};"
+                " give a table with those columns."
+            )
+        if seen:
+            raise InputError(
+                f"{source.name} has the columns {listing(seen)}, but the model reads"
+                f" {listing(columns.attributes)}; name its columns the same{_if_headless(source)}."
+            )
 
     def layout(self, row: Row) -> Layout:
         if (layout := self._layouts.get(row.names)) is None:
@@ -133,36 +82,43 @@ class RowReader:
         return layout
 
     def values(self, row: Row, layout: Layout) -> dict[str, str]:
-        self._current = [row]
-        values = {}
-        row_cells = row.cells
-        size = 0
-        for name, position, read in layout.attributes:
-            try:
-                value = read(row_cells[position])
-            except InputError as error:
-                raise self.blame(row, position, error) from None
-            if value is not None:
-                values[name] = value
-                size += len(value)
+        """A cell that its column has seen before costs no Python call here."""
+        self._current = row
+        cells, positions = row.cells, layout.positions
+        try:
+            if len(positions) == 1:
+                value = layout.readers[0](cells[positions[0]]) or ""
+                values, size = {layout.attributes[0]: value} if value else {}, len(value)
+            else:
+                read = list(map(call, layout.readers, map(cells.__getitem__, positions)))
+                values = dict(compress(zip(layout.attributes, read, strict=False), read))  # type: ignore[arg-type]
+                size = len("".join(values.values()))
+        except InputError:
+            for position, reader in zip(positions, layout.readers, strict=True):
+                try:
+                    reader(cells[position])
+                except InputError as error:
+                    raise self.blame(row, position, error) from None
+            raise
         if size > limits.RECORD_CHARACTERS:
-            raise too_long(self._source.locate(row))
+            raise too_long(self.source.locate(row.place))
         return values
 
     def blame(self, row: Row, position: int | None, error: InputError) -> InputError:
         """The error, naming the cell."""
-        where = self._source.locate(row)
+        where = self.source.locate(row.place)
         if position is not None and row.names is not PLAIN:
             where += f", column {row.names[position].strip()!r}"
-        return cells.at(where, error)
+        return at(where, error)
 
-    def numbers(self, name: str, row: Row) -> NumberColumn:
+    def numbers(self, name: str) -> NumberColumn:
         if name not in self._numbers:
             self._numbers[name] = NumberColumn(
-                self._columns.blanks,
-                self._source.options.decimal,
-                row.usual_decimal,
+                self.columns.blanks,
+                self.source.options.decimal,
+                self.source.usual_decimal,
                 partial(self._decimal_mark, name),
+                self._room,
             )
         return self._numbers[name]
 
@@ -175,51 +131,96 @@ class RowReader:
         )
 
     def _coming_cells(self, wanted: Collection[str]) -> Iterator[str]:
-        for row in sample(chain(self._current, self._coming())):
-            for name, cell in zip(row.names, row.cells, strict=True):
-                if fold(name) in wanted:
-                    yield cell
+        for row in sample(chain([self._current], self.coming())):
+            yield from compress(row.cells, (column_key(name) in wanted for name in row.names))
 
     def _lay_out(self, row: Row) -> Layout:
-        check_names(self._source, row)
-        columns = self._columns
-        names = column_names(row.names, columns)
-        label = label_column(names, columns)
-        roles = {label, self._id_column, columns.weight}
+        columns = self.columns
+        names = checked_names(self.source, row, columns)
+        label = label_column(self.source, names, columns)
+        roles = {label, *self.id_columns, columns.weight}
         positions: dict[str | None, int] = {}
         unknown_columns = []
         for position, name in enumerate(names):
             if name in roles or name in columns.attributes:
                 if positions.setdefault(name, position) != position:
                     raise InputError(
-                        f"{self._source.name} has two columns named {name!r}; rename one."
+                        f"{self.source.name} has two columns named {name!r}; rename one, or leave"
+                        f" both out with {role_option('ignore', name)}."
                     )
-            elif name and name not in columns.named and name != LABEL:
+            elif name and name not in columns.named:
                 unknown_columns.append(position)
+        # Sorted, so that the order of a file's columns makes no difference.
+        attributes = sorted(columns.attributes.keys() & names)
         return Layout(
-            # Sorted, so that the order of a file's columns makes no difference.
-            [
-                (name, positions[name], self._reader(name, row))
-                for name in sorted(columns.attributes.keys() & names)
-            ],
+            attributes,
+            [positions[name] for name in attributes],
+            list(map(self._reader, attributes)),
             positions.get(label),
-            positions.get(self._id_column),
+            [positions[name] for name in self.id_columns if name in positions],
             positions.get(columns.weight),
             unknown_columns,
         )
 
-    def _reader(self, name: str, row: Row) -> cells.Reader:
+    def _reader(self, name: str) -> ReadCell:
+        kind, blanks = self.columns.kinds[name], self.columns.blanks
+        if kind == "text":
+            return partial(read_text, blanks)
+        if kind == "number":
+            return self.numbers(name).__getitem__
         if name not in self._readers:
-            self._readers[name] = self._new_reader(name, row)
+            self._readers[name] = Remembered(partial(read_category, blanks), self._room).__getitem__
         return self._readers[name]
 
-    def _new_reader(self, name: str, row: Row) -> cells.Reader:
-        kind, blanks = self._columns.kinds[name], self._columns.blanks
-        if kind == "text":
-            return partial(cells.read_text, blanks)
-        if kind == "number":
-            return self.numbers(name, row).read
-        read: cells.Reader = partial(cells.read_category, blanks)
-        if name in self._numerals:
-            read = cells.watch_numerals(read, name, self._numerals[name])
-        return cells.Remembered(read).__getitem__
+
+def checked_names(source: Source, row: Row, columns: Columns) -> list[str]:
+    """A row's names as the model knows them, if they are within the limits."""
+    if len(row.names) > limits.ATTRIBUTES:
+        raise too_wide(source.locate(row.place))
+    if len(longest := max(row.names, key=len, default="")) > limits.NAME_CHARACTERS:
+        raise LimitError(
+            f"{source.locate(row.place)}: the column name {quote(longest)} is over"
+            f" {limits.NAME_CHARACTERS} characters; use short names{_if_headless(source)}."
+        )
+    return columns.keys_of(row.names)
+
+
+def label_column(source: Source, names: Collection[str], columns: Columns) -> str | None:
+    if columns.label in names:
+        return columns.label
+    usual = (LABEL, source.declared_label)
+    return next((name for name in usual if name in names and name not in columns.named), None)
+
+
+def has_any_of(source: Source, columns: Columns) -> bool:
+    """Whether a source's first rows have one of these attributes."""
+    rows = sample(source.preview(columns.expected(labelled=source.options.label is None)))
+    return any(columns.attributes.keys() & columns.keys_of(row.names) for row in rows)
+
+
+def no_label(source: Source, columns: Columns, names: Iterable[str]) -> InputError:
+    for_all = read_option("label", "NAME")
+    if PLAIN[0] in names:
+        return InputError(
+            f"{source.name} has no labels; give one for all of it with {for_all},"
+            " or give a folder with a folder for each label."
+        )
+    return InputError(
+        f"{source.name} has no label column {columns.label or LABEL!r}, only {listing(names)};"
+        f" name one with {role_option('label')}, or give them all {for_all}{_if_headless(source)}."
+    )
+
+
+def too_wide(where: str) -> LimitError:
+    return LimitError(
+        f"{where}: there are over {limits.ATTRIBUTES:,} columns; leave some out, or join them"
+        " into one text."
+    )
+
+
+def _if_headless(source: Source) -> str:
+    return (
+        f"; if the first row is a record, give {header_options()}"
+        if source.header_is_guessed
+        else ""
+    )

@@ -1,25 +1,24 @@
-"""Numbers as people write them: 1234.5, 1,234.5, 1.234,5, 1 234,5."""
+"""Numbers as people write them: 1234.5, 1,234.5, 1.234,5, 1 234,5, ($12.50), 12.50 DR."""
 
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 
 from nbstore import limits
 from nbstore.errors import InputError, LimitError
-from nbstore.numerals import as_whole
-from nbstore.reading.rows import quote
+from nbstore.reading.options import read_option, role_option
+from nbstore.reading.rows import Numeral, RunOn, quote
+from nbstore.wording import phrase
 
 NO_NUMBER = frozenset({"na", "n/a", "#n/a", "nan", "null"})
 """In any letter case, these are missing in a number column, and ordinary values elsewhere."""
 
+SIMPLE = re.compile(r"-?(?:[0-9]{1,40}(?:\.[0-9]+)?|\.[0-9]+)")
+"""As programs write them, which is most."""
+
 _MARKS = {".": "point", ",": "comma"}
 _TOO_LARGE = float(10**limits.NUMBER_DIGITS)
-
-
-class Numeral(str):
-    """A cell that was a number in its source, so that its point is surely a decimal point."""
-
-    __slots__ = ()
 
 
 def _pattern(mark: str, grouped: str) -> re.Pattern[str]:
@@ -34,43 +33,100 @@ _PATTERNS = {
 }
 _TO_PLAIN = {".": str.maketrans("", "", ", '’"), ",": str.maketrans(",", ".", ". '’")}
 
+_ZERO_FRACTION = re.compile(r"(-?(?:0|[1-9][0-9]*))[.,]0*")
+_COMMA_FRACTION = re.compile(r"-?[0-9]+,[0-9]+")
+_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}")
+
+_DIGITS = re.compile(r"((?:(?<![^\W\d_])[.,])?[0-9](?:[0-9.,'’ ]*[0-9])?)")
+# What may stand around an amount, `#`, besides its currency. A debit is money going out.
+_SIGNS = {
+    **dict.fromkeys(("#", "+#", "#+", "#cr", "cr#"), ""),
+    **dict.fromkeys(("-#", "#-", "(#)", "#dr", "dr#"), "-"),
+}
+
+
+def as_whole(value: str) -> str:
+    """`7` for `7.0` or `7,00`, as data frames and spreadsheets write it; else the value as it is.
+
+    `7.000` stays, since it may be thousands.
+    """
+    found = _ZERO_FRACTION.fullmatch(value)
+    if not found or _THOUSANDS.fullmatch(value):
+        return value
+    return "0" if found[1] == "-0" else found[1]
+
+
+def with_point(value: str) -> str:
+    """`2.5` for `2,5`. Every digit stays, since version 3.10 is not version 3.1."""
+    if _COMMA_FRACTION.fullmatch(value) and not _THOUSANDS.fullmatch(value):
+        return value.replace(",", ".")
+    return value
+
 
 def readings(cell: str, marks: Iterable[str] = _MARKS) -> dict[str, str]:
     """The cell as plain decimal text, for each decimal mark under which it is a number."""
     if type(cell) is Numeral:
         return dict.fromkeys(marks, str(cell)) if _PATTERNS["."].fullmatch(cell) else {}
-    if not cell.isascii():
-        # Full-width digits and no-break spaces, but not 10², which is not 102.
-        cell = "".join(map(_narrow, cell)).replace("−", "-")
+    cell = _in_ascii(cell)
     return {
         mark: cell.translate(_TO_PLAIN[mark]) for mark in marks if _PATTERNS[mark].fullmatch(cell)
     }
 
 
-def _narrow(character: str) -> str:
-    if unicodedata.decomposition(character).startswith(("<wide>", "<noBreak>", "<compat> 0020")):
-        return unicodedata.normalize("NFKC", character)
-    return character
+def _in_ascii(cell: str) -> str:
+    """Full-width digits, no-break spaces and minus signs, but not 10², which is not 102."""
+    if cell.isascii():
+        return cell
+    forms = ("<wide>", "<noBreak>", "<compat> 0020")
+    narrow = (
+        unicodedata.normalize("NFKC", each)
+        if unicodedata.decomposition(each).startswith(forms)
+        else each
+        for each in cell
+    )
+    return "".join(narrow).replace("−", "-")
+
+
+def bare_amount(cell: str) -> str | None:
+    """`-12.50` for `($12.50)`, `12.50- €` or `12.50 DR`; None if the cell is no amount."""
+    parts = _DIGITS.split(_in_ascii(cell)) if len(cell) < 60 else []
+    if len(parts) != 3 or (sign := _sign(parts[0], parts[2])) is None:
+        return None
+    return sign + parts[1] if readings(parts[1]) else None
+
+
+@lru_cache(maxsize=256)
+def _sign(before: str, after: str) -> str | None:
+    from price_parser import Price
+
+    around = "".join(f"{before}#{after}".split())
+    if around.lower() not in _SIGNS:
+        currency = Price.fromstring(f"{before} {after}").currency or ""
+        # One letter after a number is more often a multiple, as in 12K, than a currency.
+        if len(currency) == 1 and currency.isascii() and currency.isalpha() and currency in after:
+            return None
+        around = re.sub(rf"{re.escape(currency)}\.?", "", around, count=1)
+    return _SIGNS.get(around.lower())
 
 
 def shown_mark(cells: Iterable[str]) -> str | None:
     """The decimal mark of the first cell that can be read only one way."""
     for cell in cells:
-        if len(marks := readings(cell if type(cell) is Numeral else cell.strip())) == 1:
+        cell = cell if type(cell) is Numeral else cell.strip()
+        if len(marks := readings(cell) or readings(bare_amount(cell) or "")) == 1:
             return next(iter(marks))
     return None
 
 
-def is_code(cell: str) -> bool:
-    """Whether a number is padded with zeros, as 007 is."""
-    return cell[0] == "0" and cell[1:2].isdigit()
+class UnclearColumn(InputError):
+    """A fault of a whole column, which skipping one row would not mend."""
 
 
-class NumberColumn:
-    """Reads the numbers of one column, which keeps to one decimal mark.
+class NumberColumn(dict[str, str | None]):
+    """Gives each cell of one column as decimal text, and remembers up to `room` of them.
 
-    Most cells show their mark. For one that does not, such as 1,234, `look_around` seeks the
-    mark in other cells; if they cannot tell either, only the `usual` mark is taken on trust.
+    A column keeps to one decimal mark. Most cells show it. For one that does not, such as 1,234,
+    `look_around` seeks it in other cells; if they cannot tell either, only `usual` is trusted.
     """
 
     def __init__(
@@ -79,57 +135,73 @@ class NumberColumn:
         mark: str | None = None,
         usual: str | None = ".",
         look_around: Callable[[], str | None] = lambda: None,
+        room: int = 0,
     ) -> None:
-        self._blanks = blanks
-        self._has_numeric_blanks = any(blank[-1:].isdigit() for blank in blanks)
         self.mark = mark
+        self._blanks = blanks
         self._usual = usual
         self._look_around = look_around
+        self._room = room
 
-    def read(self, cell: str) -> str | None:
-        if cell in self._blanks:
-            return None
-        if cell.isdigit() and cell.isascii() and len(cell) < limits.NUMBER_DIGITS:
-            return str(cell)
+    def __missing__(self, cell: str) -> str | None:
+        # Beside a decimal comma, the text 1.234 and the Numeral 1.234 differ.
+        is_clear = self.mark == "." or "." not in cell
+        if (is_clear or type(cell) is Numeral) and SIMPLE.fullmatch(cell):
+            number: str | None = str(cell)
+        else:
+            number = self._read(cell)
+        if number in self._blanks or (number and number[-1] in "0." and self._is_blank(number)):
+            number = None
+        if is_clear and len(self) < self._room and len(cell) < 100:
+            self[cell] = number
+        return number
+
+    def _is_blank(self, number: str) -> bool:
+        return as_whole(number) in self._blanks
+
+    def _read(self, cell: str) -> str | None:
+        refuse_run_on(cell)
         if type(cell) is not Numeral:
             cell = cell.replace("\0", " ").strip()
-            if cell in self._blanks or cell.lower() in NO_NUMBER:
-                return None
-        number = self._plain(cell)
-        if self._has_numeric_blanks and as_whole(number) in self._blanks:
+        if cell in self._blanks or cell.lower() in NO_NUMBER:
             return None
+        if not (found := readings(cell) or readings(bare_amount(cell) or "")):
+            raise InputError(
+                f"{quote(cell)} is not a number; mend it or, if it means that there is no value,"
+                f" give {role_option('missing', cell[:40])}."
+            )
+        number = found[self._mark_for(cell, found)]
         if abs(float(number)) >= _TOO_LARGE:
             raise LimitError(
                 f"{quote(cell)} is too large; keep numbers below 1e{limits.NUMBER_DIGITS}."
             )
         return number
 
-    def _plain(self, cell: str) -> str:
-        if self.mark and (found := readings(cell, self.mark)):
-            return found[self.mark]
-        found = readings(cell)
-        if not found:
-            raise InputError(
-                f"{quote(cell)} is not a number; mend it, or name it with --missing if it means"
-                " that there is no value."
-            )
-        if self.mark:
-            raise InputError(
-                f"{quote(cell)} does not fit the decimal {_MARKS[self.mark]} of this column;"
-                " write its numbers one way, and say which with --decimal."
-            )
-        if len(found) == 1:
+    def _mark_for(self, cell: str, found: dict[str, str]) -> str:
+        if self.mark is None and len(found) == 1:
             [self.mark] = found
-        elif found["."] != found[","]:
-            self.mark = self._settle(cell, found)
-        return found[self.mark or "."]
+        elif self.mark is None and found["."] != found[","]:
+            usual = self._usual if self._usual and self._usual in cell else None
+            self.mark = self._look_around() or usual
+            if self.mark is None:
+                raise UnclearColumn(f"{quote(cell)} may be {found['.']} or {found[',']}; {_ask()}.")
+        if (mark := self.mark or ".") not in found:
+            raise UnclearColumn(
+                f"{quote(cell)} does not fit the decimal {_MARKS[mark]} of this column; {_ask()}."
+            )
+        return mark
 
-    def _settle(self, cell: str, found: dict[str, str]) -> str:
-        if mark := self._look_around():
-            return mark
-        if self._usual and self._usual in cell:
-            return self._usual
+
+def _ask() -> str:
+    return phrase(
+        cli="write the numbers one way, and name their decimal mark: --decimal . or --decimal ,",
+        python=f"write it as in 1234.5, or give a file's mark, as in {read_option('decimal', ',')}",
+        http="send it as a JSON number",
+    )
+
+
+def refuse_run_on(cell: str) -> None:
+    if type(cell) is RunOn:
         raise InputError(
-            f"{quote(cell)} may be {found['.']} or {found[',']};"
-            " say which with --decimal . or --decimal , (the mark before the fraction)."
+            f"{quote(cell)} runs on into a column that has no name; give it one in the header."
         )

@@ -1,16 +1,36 @@
-"""What a user can say about how input is written."""
+"""What a caller can say about how input is written, and how messages name those options."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from nbstore.errors import SettingError
-
-INPUT_FORMATS = ("csv", "tsv", "jsonl", "json", "text", "fasttext", "excel", "mail", "mbox")
+from nbstore.wording import phrase, setting
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Each field is the command-line option of the same name."""
+    """How files are written. Each field is the command-line option of the same name.
+
+    Args:
+        label: One label for all of the input.
+        encoding: A Python codec's name, if the text is not UTF-8.
+        input_format: The name of an installed reader, if the file's name misleads.
+        delimiter: What separates a table's cells: one character, or "tab".
+        decimal: The decimal mark of numbers, "." or ",".
+        sheet: The sheet of a workbook.
+        no_header: The first row is a record. Columns are named 1, 2, 3 and so on.
+        columns: Names for the columns of a table whose first row is a record.
+        header: The first row is names, whatever it looks like. `columns` then replaces them.
+        skip_bad_rows: Go on past unreadable rows, and say which they were.
+        on_bytes: Told now and then how many more bytes have been read from disk.
+        on_header: Told the column names of a table of queries, even if no row follows them.
+
+    >>> import nbstore, pathlib
+    >>> _ = pathlib.Path("sms.csv").write_text("spam,win a prize\\nham,see you at noon\\n")
+    >>> model = nbstore.connect(":memory:").classifier()
+    >>> model.ingest_files("sms.csv", reading=ReadOptions(columns=["label", "text"])).added
+    2
+    """
 
     label: str | None = None
     encoding: str | None = None
@@ -18,29 +38,61 @@ class ReadOptions:
     delimiter: str | None = None
     decimal: str | None = None
     sheet: str | None = None
-
+    no_header: bool = False
+    columns: str | Sequence[str] | None = None
+    header: bool = False
+    skip_bad_rows: bool = False
     on_bytes: Callable[[int], None] | None = None
-    """Told now and then how many more bytes have been read from disk."""
-
     on_header: Callable[[Sequence[str]], None] | None = None
-    """Told the column names of a table of queries, even if no row follows them."""
-
-    def stated(self) -> dict[str, object]:
-        """The options that were given, and that decide which records a file holds."""
-        return {name: value for name, value in vars(self).items() if value and not callable(value)}
 
     def __post_init__(self) -> None:
-        if self.input_format not in (None, *INPUT_FORMATS):
-            raise SettingError(
-                f"There is no input format {self.input_format!r};"
-                f" give --input-format one of {', '.join(INPUT_FORMATS)}."
-            )
         if self.decimal not in (None, ".", ","):
-            raise SettingError(f"{self.decimal!r} is no decimal mark; give --decimal '.' or ','.")
+            raise SettingError(
+                f"{self.decimal!r} is no decimal mark; give {setting('decimal')} '.' or ','."
+            )
         if self.delimiter in ("tab", "\\t"):  # A real tab is hard to type in a shell.
             object.__setattr__(self, "delimiter", "\t")
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
             raise SettingError(
-                f"{self.delimiter!r} cannot separate fields;"
-                " give --delimiter one character, such as ';', or the word tab."
+                f"{self.delimiter!r} cannot separate fields; give {setting('delimiter')} one"
+                " character, such as ';', or the word tab."
             )
+        if self.header and self.no_header:
+            raise SettingError(f"Give only one of {setting('header')} and {setting('no_header')}.")
+        if self.columns is not None and not (self.names and all(self.names)):
+            raise SettingError(f"Give {setting('columns')} a name for each column, in order.")
+
+    @property
+    def names(self) -> list[str]:
+        """The names in `columns`, which may be one text with commas."""
+        names = self.columns.split(",") if isinstance(self.columns, str) else self.columns
+        return [name.strip() for name in names or ()]
+
+    @property
+    def is_headless(self) -> bool:
+        return self.no_header or bool(self.columns and not self.header)
+
+    def stated(self) -> dict[str, object]:
+        """The options that were given, and that decide which records a file holds."""
+        given = vars(self) | {"columns": self.names}
+        return {name: value for name, value in given.items() if value and not callable(value)}
+
+
+def read_option(name: str, value: object = True) -> str:
+    """A field of `ReadOptions`, as the caller would give it."""
+    spelled = setting(name, value)
+    return phrase(cli=spelled, python=f"ReadOptions({spelled})", http=spelled)
+
+
+def role_option(role: str, column: str | None = None) -> str:
+    """A keyword of `Columns.stated`, as the caller would give it."""
+    flag = f"--{role}-column" if role in ("label", "id", "weight") else f"--{role}"
+    return phrase(
+        cli=flag if column is None else f"{flag} {column!r}",
+        python=f"Columns.stated({role}={'...' if column is None else repr(column)})",
+        http=setting(role, column),
+    )
+
+
+def header_options() -> str:
+    return f"{read_option('no_header')} or {read_option('columns', 'label,text')}"

@@ -1,12 +1,12 @@
 """Running text, for a lexicon."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from nbstore import limits
 from nbstore.errors import LimitError
-from nbstore.reading.rows import locate
 from nbstore.reading.sources import Source
+from nbstore.reading.streams import Lines
 from nbstore.records import TEXT, Record
 from nbstore.text import clean
 
@@ -15,41 +15,33 @@ _PIECE = limits.TOKEN_CHARACTERS
 
 def read_prose(source: Source) -> Iterator[Record]:
     """A record for each line that is not blank, or for each piece of a very long line."""
-    for piece, finished in _pieces(source.text(), source.name):
+    for piece, finished in _pieces(source):
         if text := clean(piece).strip():
             yield Record({TEXT: text}, finished=finished)
 
 
-def _pieces(chunks: Iterable[str], name: str) -> Iterator[tuple[str, bool]]:
+def _pieces(source: Source) -> Iterator[tuple[str, bool]]:
     """Cuts depend only on the text before them, so they stay put when the file grows."""
-    number = 1
-    rest = ""
-    after_cr = False
-    for chunk in chunks:
-        text = chunk.removeprefix("\n") if after_cr else chunk
-        after_cr = chunk.endswith("\r")
-        *lines, rest = (rest + text.replace("\r\n", "\n").replace("\r", "\n")).split("\n")
-        for line in lines:
-            while len(line) > _PIECE:
-                piece, line = _cut(line, locate(name, number))
-                yield piece, True
+    number, line = 1, ""
+    for more in Lines(source.text(), source.name, _PIECE, in_pieces=True):
+        line += more.rstrip("\r\n")
+        while len(line) > _PIECE:
+            end = _last_break(line[: _PIECE + 1], source.locate(number))
+            yield line[:end], True
+            line = line[end:]
+        if more[-1] in "\r\n":
             yield line, True
-            number += 1
-        while len(rest) > _PIECE:
-            piece, rest = _cut(rest, locate(name, number))
-            yield piece, True
-    yield rest, False
+            number, line = number + 1, ""
+    yield line, False
 
 
-def _cut(line: str, where: str) -> tuple[str, str]:
+def _last_break(text: str, where: str) -> int:
     import regex
 
-    head = line[: _PIECE + 1]
     # `regex` knows that a combining mark is part of its word. An apostrophe may be.
-    found = re.match(r"(?s).*\s", head) or regex.match(r"(?s).*[^\w'’]", head)
-    if not found:
-        raise LimitError(
-            f"{where}: over {limits.TOKEN_CHARACTERS:,} characters run on without a break;"
-            " remove them, as they are no word."
-        )
-    return line[: found.end()], line[found.end() :]
+    if found := re.match(r"(?s).*\s", text) or regex.match(r"(?s).*[^\w'’]", text):
+        return found.end()
+    raise LimitError(
+        f"{where}: over {limits.TOKEN_CHARACTERS:,} characters run on without a break;"
+        " remove them, as they are no word."
+    )

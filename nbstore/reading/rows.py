@@ -1,14 +1,14 @@
-"""The one shape that every format is read into, before columns have roles."""
+"""The one shape that every format is read into, and the words for saying where a row is."""
 
-import itertools
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import count
 from typing import Generic, NamedTuple, TypeVar
 
 from nbstore import limits
-from nbstore.errors import LimitError
+from nbstore.errors import InputError, LimitError
 from nbstore.text import clean
 
 SAMPLE_ROWS = 10_000
@@ -16,6 +16,9 @@ SAMPLE_CHARACTERS = 20_000_000
 
 PLAIN = ("\0text",)
 """The names of a row that is a whole text, not cells under a header."""
+
+UNREADABLE: list[str] = []
+"""The cells of a row that is skipped, as opposed to one that is empty."""
 
 T = TypeVar("T")
 
@@ -27,9 +30,11 @@ class Row:
     place: int | str
     """A line number, or words such as "item 3"."""
 
-    names: tuple[str, ...]
-    cells: Sequence[str]
+    names: tuple[str, ...] = ()
+    cells: Sequence[str] = ()
+
     finished: bool = True
+    """False for a last line without a line end, which may still grow."""
 
     # Some formats keep these outside the cells.
     label: str | None = None
@@ -37,26 +42,39 @@ class Row:
     weight: int = 1
     document: str | None = None
 
-    usual_decimal: str | None = "."
-    """None where 1.234 may well be a thousand and more, as between semicolons."""
+
+class Numeral(str):
+    """A cell that was a number in its source, so that its point is surely a decimal point."""
+
+    __slots__ = ()
+
+
+class Listed(str):
+    """A cell that was a list of several values in its source."""
+
+    __slots__ = ()
+
+
+class RunOn(str):
+    """A row's last named cell, joined with the unnamed ones after it. Only a text may run on."""
+
+    __slots__ = ()
 
 
 class Expected(NamedTuple):
     """What the caller hopes to find, which tells a header from a title and a table from prose."""
 
-    names: frozenset[str]
+    names: frozenset[str] = frozenset()
 
-    labelled: bool
-    """Whether the input has to carry its own labels."""
+    label: str | None = None
+    """The column of labels, if the input has to carry its own."""
 
     querying: bool = False
     """Whether each row wants an answer, even an empty one."""
 
-    on_header: Callable[[Sequence[str]], None] | None = None
-
     def count_in(self, cells: Iterable[str]) -> int:
         short = (cell for cell in cells if len(cell) <= limits.NAME_CHARACTERS)
-        return len(self.names.intersection(map(fold, short)))
+        return len(self.names.intersection(map(column_key, short)))
 
 
 class Lookahead(Generic[T]):
@@ -83,18 +101,19 @@ class Lookahead(Generic[T]):
 
 
 def sample(rows: Iterable[Row]) -> Iterator[Row]:
-    """The first rows: as many as can be held in memory to judge the rest by."""
+    """The first rows that are records: as many as can be held in memory to judge the rest by."""
     characters = 0
-    for count, row in enumerate(rows, 1):
-        yield row
+    for number, row in enumerate(rows, 1):
+        if row.names:
+            yield row
         # A short cell costs far more memory than its characters.
-        characters += sum(map(len, row.cells)) + 16 * len(row.cells)
-        if count == SAMPLE_ROWS or characters > SAMPLE_CHARACTERS:
+        characters += len("".join(row.cells)) + 16 * len(row.cells)
+        if number == SAMPLE_ROWS or characters > SAMPLE_CHARACTERS:
             return
 
 
 @lru_cache(maxsize=2 * limits.ATTRIBUTES)
-def fold(name: str) -> str:
+def column_key(name: str) -> str:
     """The form in which column names are compared and stored."""
     return clean(" ".join(clean(name).replace("\ufeff", "").split()).casefold())
 
@@ -108,7 +127,7 @@ def told_apart(names: Sequence[str]) -> list[str]:
             numbered = (f"{name}.{number}" for number in numbers[name])
             distinct.append(next(each for each in numbered if each not in taken))
         else:
-            numbers[name] = itertools.count(1)
+            numbers[name] = count(1)
             distinct.append(name)
     return distinct
 
@@ -117,6 +136,12 @@ def locate(name: str, place: int | str) -> str:
     if isinstance(place, int):
         return f"{name}, line {place}"
     return f"{name}, {place}" if place else name
+
+
+def at(where: str, error: InputError) -> InputError:
+    """The same error, saying where it happened."""
+    message = str(error)
+    return type(error)(f"{where}: {message[0].lower()}{message[1:]}")
 
 
 def quote(cell: str) -> str:

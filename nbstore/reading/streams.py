@@ -2,33 +2,50 @@
 
 import codecs
 import io
+import re
 import sys
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import nullcontext
+from importlib import import_module
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from nbstore import limits
 from nbstore.errors import InputError, SettingError
+from nbstore.reading.options import read_option
 from nbstore.reading.rows import locate, too_long
+from nbstore.wording import setting
 
 CHUNK = 1 << 16
-_GZIP = b"\x1f\x8b"
+
+# Each group is named for the module that unpacks what starts so.
+_PACKED = re.compile(
+    rb"(?P<gzip>\x1f\x8b)|(?P<bz2>BZh[1-9]1AY&SY)|(?P<lzma>\xfd7zXZ\0)"
+    rb"|(?P<Zstandard>\x28\xb5\x2f\xfd)|(?P<LZ4>\x04\x22\x4d\x18|Dovecot-LZ4)"
+)
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF8: "utf-8-sig",
+    codecs.BOM_UTF32_LE: "utf-32",  # Before UTF-16, whose mark it starts with.
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
 
 
 def read_bytes(
     path: Path | None, name: str, on_bytes: Callable[[int], None] | None = None
 ) -> Generator[bytes, None, None]:
-    """The content of a file, or of standard input, unpacked if it is gzipped."""
+    """The content of a file, or of standard input, unpacked if it is compressed."""
     try:
         with path.open("rb") if path else nullcontext(sys.stdin.buffer) as file:
             stream = io.BufferedReader(_Metered(file, on_bytes), CHUNK)
-            if stream.peek(2).startswith(_GZIP):
-                yield from _gunzip(stream, name)
+            if packed := _PACKED.match(stream.peek(16)):
+                yield from _unpack(stream, name, str(packed.lastgroup))
             else:
                 # read1 hands over what a pipe has now, so that answers keep up with questions.
-                yield from iter(lambda: stream.read1(CHUNK), b"")
+                while chunk := stream.read1(CHUNK):
+                    yield chunk
     except OSError as error:
         raise unreadable(name, error) from None
 
@@ -52,30 +69,36 @@ class _Metered(io.RawIOBase):
         return size
 
 
-def _gunzip(stream: io.BufferedIOBase, name: str) -> Iterator[bytes]:
-    import gzip
-    import zlib
-
+def _unpack(stream: io.BufferedIOBase, name: str, method: str) -> Iterator[bytes]:
     try:
-        with gzip.GzipFile(fileobj=stream) as file:
-            yield from iter(lambda: file.read(CHUNK), b"")
-    except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise InputError(f"{name} is a damaged or cut-off gzip file; get a whole copy.") from None
+        file = import_module(method.lower()).open(stream) if method.islower() else None
+    except ImportError:  # Python can be built without bz2 and lzma.
+        file = None
+    if file is None:
+        raise InputError(f"{name} is compressed with {method}; unpack it first.")
+    try:
+        while chunk := file.read(CHUNK):
+            yield chunk
+    except Exception:  # Each module has errors of its own.
+        raise InputError(
+            f"{name} is a damaged or cut-off {method} file; get a whole copy."
+        ) from None
 
 
 def decode(chunks: Iterable[bytes], name: str, encoding: str | None) -> Iterator[str]:
     """Decode strictly. A byte-order mark overrules `encoding`."""
-    import webencodings
-
+    rest = iter(chunks)
+    first = next(rest, b"")
     line = 1
     try:
-        texts, _ = webencodings.iter_decode(chunks, _encoding(encoding or "utf-8"), errors="strict")
-        for number, text in enumerate(texts):
+        for number, text in enumerate(
+            codecs.iterdecode(chain([first], rest), codec_for(first, encoding))
+        ):
             # UTF-16 without its mark is valid UTF-8, and would be counted letter by letter.
             if number == 0 and text.count("\0") > 2 + len(text) / 3 and "\0\0\0\0" not in text:
                 raise InputError(
-                    f"{name} is full of NUL characters;"
-                    " if it is text, name its encoding, as in --encoding utf-16le."
+                    f"{name} is full of NUL characters; if it is text, name its encoding, as in"
+                    f" {read_option('encoding', 'utf-16le')}."
                 )
             line += text.count("\n")
             yield text
@@ -84,39 +107,47 @@ def decode(chunks: Iterable[bytes], name: str, encoding: str | None) -> Iterator
             line += error.object.count(b"\n", 0, error.start)
         raise InputError(
             f"{locate(name, line)}: this is not {encoding or 'UTF-8'} text; save it as UTF-8,"
-            " or name its encoding with --encoding (such as windows-1252 or gb18030)."
+            f" or name its encoding, as in {read_option('encoding', 'windows-1252')}."
         ) from None
 
 
-def _encoding(label: str) -> Any:
-    """The encoding with this name on the web or in Python."""
-    import webencodings
-
-    if encoding := webencodings.lookup(label):
-        return encoding
+def codec_for(start: bytes, encoding: str | None) -> str:
+    """The codec of text that starts with these bytes."""
     try:
-        "a".encode(label)  # Unlike a look-up, this refuses codecs such as hex.
+        "a".encode(encoding or "utf-8")  # Unlike a look-up, this refuses codecs such as hex.
     except (LookupError, ValueError):
         raise SettingError(
-            f"There is no encoding {label!r}; give --encoding one such as utf-8 or windows-1252."
+            f"There is no encoding {encoding!r}; give {setting('encoding')} one of Python's,"
+            " such as utf-8 or windows-1252."
         ) from None
-    return webencodings.Encoding(label, codecs.lookup(label))
+    marked = (codec for mark, codec in _BYTE_ORDER_MARKS.items() if start.startswith(mark))
+    return next(marked, encoding or "utf-8")
 
 
 class Lines:
-    """The lines of a text, each with its LF, CRLF or CR."""
+    """The lines of a text, each with its LF, CRLF or CR.
+
+    One that is over `longest` is an error or, with `in_pieces`, comes a piece at a time.
+    """
 
     def __init__(
-        self, chunks: Iterable[str], name: str, longest: int = limits.RECORD_CHARACTERS + CHUNK
+        self,
+        chunks: Iterable[str],
+        name: str,
+        longest: int = limits.RECORD_CHARACTERS + CHUNK,
+        *,
+        in_pieces: bool = False,
     ) -> None:
         self.unfinished: int | None = None
         """The number of the last line, once it is known to have no line end."""
-        self._lines = chain.from_iterable(self._batches(chunks, name, longest))
+        self._lines = chain.from_iterable(self._batches(chunks, name, longest, in_pieces))
 
     def __iter__(self) -> Iterator[str]:
         return self._lines
 
-    def _batches(self, chunks: Iterable[str], name: str, longest: int) -> Iterator[list[str]]:
+    def _batches(
+        self, chunks: Iterable[str], name: str, longest: int, in_pieces: bool
+    ) -> Iterator[list[str]]:
         count = 0
         rest = ""
         for chunk in chunks:
@@ -128,8 +159,11 @@ class Lines:
                 yield lines
             else:
                 rest += chunk
-            if len(rest) > longest:
-                raise too_long(locate(name, count + 1))
+            if len(rest) > longest and not rest.endswith("\r"):
+                if not in_pieces:
+                    raise too_long(locate(name, count + 1))
+                yield [rest]
+                rest = ""
         if rest:
             if not rest.endswith("\r"):
                 self.unfinished = count + 1

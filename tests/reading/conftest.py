@@ -11,6 +11,13 @@ from nbstore.reading import (
     read_queries,
     read_records,
 )
+from nbstore.wording import speaking
+
+
+@pytest.fixture(autouse=True)
+def _messages_name_flags():
+    with speaking("cli"):
+        yield
 
 
 @pytest.fixture
@@ -31,11 +38,18 @@ def write(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def ingest():
+def notes():
+    """What the `ingest` and `pairs` fixtures have been told."""
+    return []
+
+
+@pytest.fixture
+def ingest(notes):
     """Reads a path as an ingestion does, and gives the columns and the records."""
 
     def ingest(path, stated=None, stored=None, **options):
         [source] = open_sources([path], ReadOptions(**options))
+        source.notes = notes
         columns = infer_columns(source, stated or Columns(), stored or Columns())
         return columns, list(read_records(source, columns))
 

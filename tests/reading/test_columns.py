@@ -5,7 +5,7 @@ import json
 import pytest
 
 from nbstore.errors import InputError, LimitError, SettingError
-from nbstore.reading import Columns, ReadOptions, open_sources, read_records, rows
+from nbstore.reading import Columns, rows
 
 
 def column(cells, name="x", delimiter="\t"):
@@ -15,7 +15,10 @@ def column(cells, name="x", delimiter="\t"):
 @pytest.mark.parametrize(
     ("cells", "kind"),
     [
-        (range(10), "category"),
+        ([*range(10)] * 2, "category"),
+        ([7] * 21, "category"),
+        ([7, 7], "number"),
+        ([25, 31, 47, 25], "number"),
         (range(11), "number"),
         ([1, 2.5], "number"),
         (["1.5", "NA", "null", "?", ""], "number"),
@@ -23,17 +26,19 @@ def column(cells, name="x", delimiter="\t"):
         (["007", *range(20)], "category"),
         (["NA", "EU"], "category"),
         (["A/5", "PC 17", 1.5, 2.5, 3.5], "category"),
-        (["2024-01-31", "31.01.2024"], "category"),
-        (["Ada Lovelace", "Alan Turing"], "category"),
+        (["1.2.3", "10.4.1", "10.0.0.1"], "category"),
+        (["GROCERCO 0141", "RAILCO 9921"], "text"),
+        ([f"GROCERCO {n % 150}" for n in range(900)], "text"),
+        (["New York", "Los Angeles"] * 2, "category"),
         (["none of the above", "all of the above"] * 5, "category"),
         (["win a big prize", "lunch at noon?"], "text"),
         (["速度也太慢了，两个半小时才送到", "味道不错，下次再来"], "text"),
         (["5%", "10%", "20%"], "category"),
-        (["$10.00", "$20.00"], "category"),
-        (["$9.99", "$19.99"] * 2, "category"),
+        (["$1-$5", "$5-$9"], "category"),
+        (["R1", "R2", "(3)"], "category"),
         ([*range(1, 13), "K", "K"], "category"),
         ([*range(1, 23), "X", "Y"], "category"),
-        (["1.5 TSI", "2.0 TDI"], "category"),
+        (["1.5 TSI", "2.0 TDI"] * 2, "category"),
         ([f"{n}A" for n in range(20)], "category"),
         (["", "?"], None),
     ],
@@ -137,12 +142,12 @@ NUMBER = Columns.stated(number=["x"])
         (column(["1.234"], delimiter=";"), None, "may be 1.234 or 1234"),
         (column(["1.5", "2,5"]), None, "line 3.*does not fit the decimal point"),
         (column([1.5, "about 2", 3.5]), None, "line 3, column 'x': 'about 2' is among numbers"),
-        (column(["$1,234.50", "($3.25)"]), None, "line 2, column 'x': .* with a unit.*--category"),
-        (column(["1.234,50\xa0€", "-3,25\xa0€"]), None, "is a number with a unit"),
+        (column(["$1,234.50", "($3.25)"]), None, "line 2, column 'x': .* an amount; give --number"),
+        (column(["1.234,50\xa0€", "-3,25\xa0€"]), None, "looks like an amount"),
         (column([f"{n}%" for n in range(11)]), None, "'0%' is a number with a unit"),
         (column(["2.5 kg", "NA", "3 kg"]), None, "'2.5 kg' is a number with a unit"),
         (column([*range(11), *["-"] * 20]), None, "line 13, column 'x': '-' is among numbers"),
-        (column([1.5, "(2.5)", "3.5-"]), None, r"line 3, column 'x': '\(2.5\)' is among numbers"),
+        (column([1.5, "(2.5)", "3.5-"]), None, r"line 3, column 'x': '\(2.5\)' looks like an"),
         (column(["red", "Red"]), None, "line 3, column 'x': 'Red' is almost 'red'"),
         (column(["inf"]), NUMBER, "'inf' is not a number"),
         (column(["1_000"]), NUMBER, "'1_000' is not a number"),
@@ -166,15 +171,12 @@ def test_huge_numbers_and_weights_are_refused(pairs):
         pairs("label,y,x\na,p,1e13\n", stated=Columns.stated(weight="x"))
 
 
-def test_an_inferred_category_of_numbers_cannot_pass_ten_values(write, ingest):
-    columns, _ = ingest(write("first.tsv", column(range(9))))
-    [source] = open_sources([write("later.tsv", column([3, 9, 10]))], ReadOptions())
-    known = {"x": [str(n) for n in range(9)]}
-    with pytest.raises(InputError, match=r"line 4, column 'x': '10' makes over 10.*--number"):
-        list(read_records(source, columns, known_values=known))
-    assert len(list(read_records(source, columns, known_values={"x": [*known["x"], "n"]}))) == 3
-    stated = columns.merged(Columns.stated(category=["x"]))
-    assert len(list(read_records(source, stated, known_values=known))) == 3
+def test_an_inferred_category_that_gets_many_numbers_is_noted(write, ingest, notes):
+    columns, _ = ingest(write("first.tsv", column([1, 2, 1, 2])))
+    assert len(ingest(write("later.tsv", column(range(11))), stored=columns)[1]) == 11
+    assert "'x' was taken for a category" in notes.pop()
+    ingest("later.tsv", Columns.stated(category="x"), columns)
+    assert not notes
 
 
 def test_a_column_that_fills_only_after_the_sample_is_not_dropped(pairs, monkeypatch):

@@ -66,8 +66,8 @@ def test_a_last_line_that_is_still_being_written_waits(write, ingest):
         ("in.jsonl", LINES + '{"label": "a",}', "line 3: this is not valid JSON"),
         ("in.jsonl", LINES + "7\n", "line 3: this is not a JSON object"),
         ("in.jsonl", '{"label": ["a", "b"], "text": "x"}', "column 'label': 'a, b' is a list"),
-        ("in.json", json.dumps(OBJECTS, indent=0)[:-2], "line 9: the JSON array lacks"),
-        ("in.json", '[\n{"label": "a",\n"text" "x"}]', "line 3: this is not valid JSON"),
+        ("in.json", json.dumps(OBJECTS, indent=0)[:-2], "item 3: this is not valid JSON"),
+        ("in.json", '[\n{"label": "a",\n"text" "x"}]', "item 1: this is not valid JSON"),
         ("in.txt", "__label__a __label__b text\n", "line 1: there are several labels"),
         ("in.txt", 'Dear all,\n"Hello" there, and, so on\n', "has no labels.*--label NAME"),
         ("in.zip", "PK\3\4", "unpack it"),
@@ -117,7 +117,7 @@ def test_every_record_has_an_id_or_none_has(pairs):
 @pytest.mark.parametrize("name", ["in.json", "in.jsonl"])
 @pytest.mark.parametrize("depth", [limits.JSON_DEPTH, 100_000])
 def test_deep_nesting_is_refused(pairs, name, depth):
-    with pytest.raises(LimitError, match="line 1: the record is nested over 64 deep"):
+    with pytest.raises(LimitError, match=r"(line|item) 1: the record is nested over 64 deep"):
         pairs('{"label": "a", "x": ' + "[" * depth + "]" * depth + "}", name)
 
 
@@ -202,7 +202,7 @@ def test_faults_in_folders_are_named(write, ingest):
 
 
 def test_importing_loads_no_format():
-    heavy = {"csv", "gzip", "email.parser", "python_calamine", "regex", "webencodings", "html"}
-    script = "import sys, nbstore.reading; print(*sys.modules)"
+    heavy = {"arff", "gzip", "ijson", "price_parser", "pyarrow", "python_calamine", "webencodings"}
+    script = "import sys, nbstore.reading, nbstore_plugins.readers; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
     assert heavy.isdisjoint(loaded.stdout.decode().split())

@@ -67,7 +67,7 @@ def test_numpy_times_arrays_and_masks():
         "c": np.ma.masked,
         "d": np.datetime64("NaT", "ns"),
     }
-    [record] = records([(values, np.array([1.0]))])
+    [record] = records([(values, np.array([1.0]))], stated=Columns.stated(category="a"))
     assert record == Record({"a": "2024-01-31 12:00:00", "b": "p, q"}, "1")
 
 
@@ -132,7 +132,7 @@ def test_one_query():
     [
         ("red", "--set NAME=VALUE"),
         ({"color": "red"}, "knows none of 'color'; use its attributes: 'colour', 'size'"),
-        ({"size": "1,234"}, "'size' is a number"),
+        ({"size": "1,234"}, "'1,234' can be read in two ways; enter 'size'"),
         (7, "type int is neither a text nor a mapping"),
     ],
 )

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 from nbstore import limits
 from nbstore.errors import InputError, LimitError, SettingError
-from nbstore.reading import Columns, ReadOptions, streams
-from nbstore.reading.formats import delimited
+from nbstore.reading import Columns, InputFile, ReadOptions, open_sources, streams
+from nbstore_plugins.readers import delimited
 
 CLEAN = "label,café,size\na,thé,1234.5\nb,red,2.25\n"
 RECORDS = [("a", {"café": "thé", "size": "1234.5"}), ("b", {"café": "red", "size": "2.25"})]
@@ -62,9 +62,9 @@ def test_a_title_is_passed_over_without_a_familiar_name(pairs):
     assert pairs(content, label="a")[0] == ("a", {"x": "1", "y": "b", "z": "c"})
 
 
-def test_units_and_totals_are_skipped_and_do_not_spoil_a_number(pairs):
-    found = pairs("label,size\n,kg\na,1.5\nb,2.5\nTotal,4\n")
-    assert found == [(None, {}), ("a", {"size": "1.5"}), ("b", {"size": "2.5"}), (None, {})]
+def test_a_row_of_units_is_skipped_and_does_not_spoil_a_number(pairs):
+    found = pairs("label,size\n,kg\na,1.5\nb,2.5\n")
+    assert found == [(None, {}), ("a", {"size": "1.5"}), ("b", {"size": "2.5"})]
 
 
 def test_a_spreadsheets_errors_are_missing_in_its_csv_as_in_the_workbook(pairs):
@@ -74,9 +74,9 @@ def test_a_spreadsheets_errors_are_missing_in_its_csv_as_in_the_workbook(pairs):
     assert pairs(workbook(data=rows), "in.xlsx") == expected
 
 
-def test_total_is_a_label_anywhere_but_alone_at_the_end(pairs):
-    found = pairs("label,size\ntotal,1.5\nitem,2.5\ntotal,4\n")
-    assert [label for label, _ in found] == ["total", "item", "total"]
+def test_a_last_row_that_says_total_is_a_record(pairs):
+    assert pairs("text,label\nhello,0\nbalance,1\ntotal,1\n")[2] == ("1", {"text": "total"})
+    assert pairs("label,size\nitem,2.5\nTotal,4\n")[1] == ("Total", {"size": "4"})
 
 
 @given(
@@ -129,7 +129,7 @@ def test_long_fields_nuls_and_odd_labels_are_kept(pairs):
         ("label,text;;\na,x;;\n", "column name 'text;;'.*semicolons"),
         ("label,text,Text\na,x,y\n", "two columns named 'text'"),
         ("class,text\na,x\n", "no label column 'label', only 'class', 'text'.*--label-column"),
-        ("spam,win a prize\n", "has only the row 'spam', 'win a prize'"),
+        ("spam,win a prize\n", "looks like a record.*no row follows it.*--no-header"),
         (b"label,text\na,x\nb,caf\xe9\n", "in.csv, line 3: this is not UTF-8 text.*--encoding"),
         ("label,text\na,x\n".encode("utf-16-le"), "in.csv is full of NUL.*--encoding"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "in.csv is a damaged or cut-off gzip file"),
@@ -207,9 +207,11 @@ def test_the_hosts_field_limit_is_neither_used_nor_changed(pairs, hosts_field_li
     start = f'label{delimiter}text\na{delimiter}"'
     assert pairs(f'{start}{"x" * 200_000}"\n') == [("a", {"text": "x" * 200_000})]
 
-    kilobytes = iter([start, *["line" * 250 + "\n"] * 20_000])
+    kilobytes = iter([start.encode(), *[b"line" * 250 + b"\n"] * 20_000])
+    [source] = open_sources(["-"], ReadOptions())
+    file = InputFile(source, "pipe", None, kilobytes, Columns().expected())
     with pytest.raises(LimitError, match="pipe, line 2: a field is over 5,000,000"):
-        list(delimited.read_rows("pipe", kilobytes, None, ",", Columns().expected()))
+        list(delimited.read_csv(file))
     assert len(list(kilobytes)) > 14_000
     assert csv.field_size_limit() == hosts_field_limit
 
@@ -236,7 +238,8 @@ def test_a_workbook_gives_what_its_cells_show(pairs, name):
         [None, 1, 0.1 + 0.2, 7, datetime.date(2024, 1, 31), True],
         [None, 0, 1.234, "007", None, False],
     ]
-    assert pairs(workbook(notes=[["Read me"]], data=rows), name, decimal=",") == [
+    content, stated = workbook(notes=[["Read me"]], data=rows), Columns.stated(category="day")
+    assert pairs(content, name, stated, decimal=",") == [
         ("1", {"code": "7", "day": "2024-01-31", "ok": "true", "size": "0.3"}),
         ("0", {"code": "007", "ok": "false", "size": "1.234"}),
     ]

@@ -49,12 +49,12 @@ def test_whole_numbers_are_read_as_in_the_clean_file(write, ingest, name):
 @pytest.mark.parametrize(
     ("cells", "kind"),
     [
-        (["2", "4", ""], "category"),
-        (["2.0", "4.0", ""], "category"),
-        (["2.0", "4.0", "NaN"], "category"),
+        (["2", "4", ""] * 2, "category"),
+        (["2.0", "4.0", ""] * 2, "category"),
+        (["2.0", "4.0", "NaN"] * 2, "category"),
         (["2.0", "4.0"] * 11, "category"),
-        (["2.0", "4.0"], "number"),
-        (["2.00", "4.00", ""], "number"),
+        (["2.0", "4.0"] * 2, "number"),
+        (["2.00", "4.00", ""] * 2, "number"),
     ],
 )
 def test_a_fraction_of_zero_shows_a_measurement_unless_a_data_frame_explains_it(
@@ -129,7 +129,7 @@ def test_an_id_that_was_rounded_is_refused(pairs, name, content):
 @pytest.mark.parametrize("labels", [["1", "NA"], ["NA", "1.0"], ["TRUE", "NA"]])
 def test_na_beside_labels_that_are_numbers_is_not_made_a_class(pairs, labels):
     content = "label,text\n" + "".join(f"{label},x\n" for label in labels)
-    with pytest.raises(InputError, match=r"line 3, column 'label': .*'NA'.*--missing NA"):
+    with pytest.raises(InputError, match=r"line 3, column 'label': .*'NA'.*--missing 'NA'"):
         pairs(content)
     assert (None, {}) in pairs(content, stated=Columns.stated(missing=["NA"]))
 

@@ -1,0 +1,180 @@
+"""What one cell means in each role. Errors leave it to the caller to say where the cell is."""
+
+import re
+import sys
+from collections.abc import Callable, Mapping
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+from nbstore import limits
+from nbstore.errors import InputError, LimitError
+from nbstore.reading.numbers import NumberColumn, UnclearColumn, as_whole, refuse_run_on, with_point
+from nbstore.reading.rows import PLAIN, Listed, Numeral, Row, quote
+from nbstore.text import clean, clean_name
+
+ReadCell = Callable[[str], str | None]
+
+ONLY_EMPTY = frozenset({""})
+"""For cells in which `?` and the like do not mean "no value"."""
+
+# Python, JSON and spreadsheets each spell these their own way.
+_BOOLEANS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
+
+# Besides spaces, the marks that come along unseen when a value is pasted or files are joined.
+INVISIBLE = " \u200b\u200e\u200f\u2060\ufeff"
+
+_PANDAS_GAPS = ("NAType", "NaTType")
+
+_MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}\.?"
+_DAY = (
+    r"\d{4}([-/.])\d\d?\1\d\d?|\d{4}年\d\d?月\d\d?日"
+    r"|\d\d?([-/])\d\d?\2(?:\d\d){1,2}|\d\d?\. ?\d\d?\. ?\d{4}|[0-3]\d\.[01]\d\.\d\d"
+    rf"|\d\d?(?:\.|st|nd|rd|th)?[- ]{_MONTH},?[- ](?:\d\d){{1,2}}"
+    rf"|{_MONTH} \d\d?(?:st|nd|rd|th)?,? \d{{4}}"
+)
+_TIME = r"\d\d?:\d\d[\d:.]*(?:\s?[ap]m)?\s?(?:[a-z]{1,4})?(?:[-+][\d:]{2,5})?"
+_DATE = rf"(?i)(?:[a-z]{{3,9}},? )?(?:{_DAY})(?:,?[ T]{_TIME})?|\d\d:\d\d:\d\d"
+
+
+class Remembered(dict[str, str | None]):
+    """The answers of `read`, for a column whose few values come again and again."""
+
+    def __init__(self, read: ReadCell, room: int = limits.CLASSES) -> None:
+        self._read = read
+        self._room = room
+
+    def __missing__(self, cell: str) -> str | None:
+        value = self._read(cell)
+        if len(self) < self._room and len(cell) < 100:
+            self[cell] = value
+        return value
+
+
+def read_text(blanks: frozenset[str], cell: str) -> str | None:
+    text = clean(cell).strip()
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    # Looking a long text up would mean hashing all of it.
+    return None if len(text) <= limits.NAME_CHARACTERS and text in blanks else text
+
+
+def read_category(blanks: frozenset[str], cell: str) -> str | None:
+    refuse_run_on(cell)
+    if (value := read_text(blanks, cell.strip(INVISIBLE))) is None:
+        return None
+    if not value[0].isalpha() and (value := with_point(as_whole(value))) in blanks:
+        return None
+    return _BOOLEANS.get(value) or value.replace("\xa0", " ")
+
+
+def read_name(blanks: frozenset[str], what: str, cell: str) -> str | None:
+    """A label or an id. `what` says which, for the errors."""
+    refuse_run_on(cell)
+    if type(cell) is Listed:
+        raise InputError(f"{quote(cell)} is a list, but a record has one {what}; keep one.")
+    name = read_text(blanks, as_whole(cell) if type(cell) is Numeral else cell.strip(INVISIBLE))
+    return name and clean_name(name.replace("\xa0", " "), what)
+
+
+def is_date(cell: str) -> bool:
+    """Whether a cell is a day, a time of day, or both."""
+    return 6 <= len(cell) < 50 and re.fullmatch(_DATE, cell) is not None
+
+
+def read_weight(numbers: NumberColumn, cell: str) -> int:
+    try:
+        weight = Decimal(numbers[cell] or -1)
+    except (UnclearColumn, LimitError):
+        raise
+    except InputError:
+        weight = Decimal(-1)
+    if weight < 0 or weight != int(weight):
+        raise InputError(f"{quote(cell)} is not a weight; give a whole number, 0 or more.")
+    if weight > limits.WEIGHT:
+        raise LimitError(f"{quote(cell)} is too heavy; keep weights up to {limits.WEIGHT:,}.")
+    return int(weight)
+
+
+def to_row(place: int | str, content: str | Mapping[Any, Any]) -> Row:
+    """A text, or a mapping of Python values, as a row."""
+    if isinstance(content, str):
+        return Row(place, PLAIN, [content])
+    cells = flatten(content)
+    return Row(place, tuple(cells), list(cells.values()))
+
+
+def flatten(values: Mapping[Any, Any], depth: int = 1) -> dict[str, str]:
+    """The cells of a mapping, by name. A nested one gives names such as `user.city`."""
+    _check_depth(depth)
+    cells = {}
+    for name, value in values.items():
+        if isinstance(value, str):
+            cells[str(name)] = value
+        elif isinstance(value, dict):
+            cells |= {f"{name}.{key}": cell for key, cell in flatten(value, depth + 1).items()}
+        else:
+            cells[str(name)] = to_cell(value, depth + 1)
+    return cells
+
+
+def to_cell(value: Any, depth: int = 1) -> str:
+    """Write a value from Python, JSON or a workbook as a cell."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, float):
+        return Numeral(value) if value == value else ""
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, int):
+        # Unlike str(), Decimal takes any number of digits.
+        return Numeral(int(value) if abs(value) < 2**64 else Decimal(value))
+    if isinstance(value, Decimal):
+        return "" if value.is_nan() else Numeral(value)
+    if isinstance(value, list | tuple | Mapping):
+        _check_depth(depth)
+        items = value.values() if isinstance(value, Mapping) else value
+        cells = [to_cell(item, depth + 1) for item in items]
+        return Listed(", ".join(cells)) if len(cells) > 1 else cells[0] if cells else ""
+    return _from_library(value, depth)
+
+
+def _from_library(value: Any, depth: int) -> str:
+    # A value can only be NumPy's if the caller has imported it.
+    if (numpy := sys.modules.get("numpy")) and isinstance(value, numpy.generic | numpy.ndarray):
+        if isinstance(value, numpy.floating):
+            return to_cell(float(str(value)))  # A float32 0.1 converts to 0.10000000149.
+        if value.dtype.kind in "mM" and value.dtype.name.endswith("[ns]"):
+            # Python has no such times, and would get an int.
+            value = value.astype(value.dtype.name.replace("[ns]", "[us]"))
+        return to_cell(value.tolist(), depth)
+    kind = type(value).__name__
+    if kind in _PANDAS_GAPS:
+        return ""
+    if hasattr(value, "isoformat") or kind in ("timedelta", "UUID", "Interval", "Period"):
+        return str(value)
+    raise InputError(f"A value of type {kind} cannot be counted; give a string or a number.")
+
+
+def to_content(value: Any) -> str | Mapping[Any, Any]:
+    """What a caller gives as a record or a query. A missing value is an empty text."""
+    if isinstance(value, str | dict | Mapping):
+        return value
+    kind = type(value).__name__
+    if kind == "Series":  # A row of a data frame.
+        return dict(value.items())
+    if value is None or kind in _PANDAS_GAPS or (isinstance(value, Real) and value != value):
+        return ""
+    advice = 'its rows, as in df.to_dict("records")' if kind == "DataFrame" else "one of those"
+    raise InputError(f"A value of type {kind} is neither a text nor a mapping; give {advice}.")
+
+
+def _check_depth(depth: int) -> None:
+    if depth > limits.JSON_DEPTH:
+        raise too_deep()
+
+
+def too_deep() -> LimitError:
+    return LimitError(f"The record is nested over {limits.JSON_DEPTH} deep; flatten it.")

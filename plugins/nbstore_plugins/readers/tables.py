@@ -1,0 +1,233 @@
+"""Finds the header among the titles and gaps around a table, and fits the rows to it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, dropwhile, islice
+
+from nbstore.errors import InputError
+from nbstore.reading.files import InputFile
+from nbstore.reading.numbers import readings
+from nbstore.reading.options import header_options, read_option
+from nbstore.reading.rows import (
+    UNREADABLE,
+    Expected,
+    Row,
+    RunOn,
+    column_key,
+    listing,
+    locate,
+    quote,
+)
+from nbstore.reading.values import is_date
+
+HEAD_ROWS = 100
+"""How far down a header is looked for."""
+
+
+def is_surely_header(cells: Sequence[str], expected: Expected) -> bool:
+    return expected.count_in(cells) >= min(2, len(cells) or 1)
+
+
+def read_table(file: InputFile, unnamed_rows: Iterable[Row], delimiter: str = "") -> Iterator[Row]:
+    """Give rows their names. A workbook has no delimiter."""
+    options, expected = file.options, file.expected
+    rows = dropwhile(lambda row: not _filled(row.cells), unnamed_rows)
+    if not (head := list(islice(rows, 1))):
+        return iter(())
+    is_stated = options.is_headless or options.header
+    if not is_stated and not is_surely_header(head[0].cells, expected):
+        head += islice(rows, HEAD_ROWS)
+    start = 0 if is_stated else _find_header([row.cells for row in head], expected)
+    header = [cell.strip() for cell in head[start].cells]
+    known = 0 if is_stated else expected.count_in(header)
+    if not is_stated:
+        _check_header(file, head[start], head[start + 1 :], known)
+    if start:
+        file.note(
+            f"Passed over what is above the header, in {locate(file.name, head[start].place)}."
+        )
+    if options.columns:
+        header = options.names + [""] * (len(header) - len(options.names)) * (not header[-1])
+    elif options.no_header:
+        header = [str(number) for number in range(1, len(header) + 1)]
+    file.declare(
+        header,
+        header_is_guessed=not (is_stated or known),
+        usual_decimal=None if delimiter == ";" else ".",
+    )
+    if options.is_headless:
+        body: Iterable[Row] = chain(head, rows)
+    else:
+        body = dropwhile(_underlines, chain(head[start + 1 :], rows))
+    keys = list(map(column_key, header))
+    if not is_stated and expected.label in keys and known <= 1:
+        body = _unless_label_is_name(file, body, header, keys.index(expected.label))
+    return _fitted(file, header, body, delimiter)
+
+
+def _find_header(rows: list[Sequence[str]], expected: Expected) -> int:
+    widths = [_filled(cells) for cells in rows]
+    matches = [expected.count_in(cells) for cells in rows]
+    best = matches.index(max(matches))
+    # One familiar word may be chance, so then what is above must also look like a title.
+    if matches[best] > 1 or (
+        matches[best] and (max(widths[:best], default=0) < widths[best] or not widths[best - 1])
+    ):
+        return best
+    usual = max(Counter(filter(None, widths)).items(), key=lambda pair: pair[::-1])[0]
+    # Notes may outnumber the rows of the table that follows them after a gap.
+    last_gap = max((i for i, width in enumerate(widths[:-2]) if not width), default=len(rows))
+    if usual == 1 and len(last := {len(cells) for cells in rows[last_gap + 1 :] if cells}) == 1:
+        usual = min(*last, max(widths))
+    full = next(index for index, width in enumerate(widths) if width >= usual)
+    # Rows above a gap are notes. Below it, a header may lack a name or two; a title lacks more.
+    after_gap = max((index + 1 for index in range(full) if not widths[index]), default=0)
+    return next(
+        index
+        for index in range(after_gap, full + 1)
+        if 2 * widths[index] > usual or (len(rows[index]) > 1 and rows[index][-1].strip())
+    )
+
+
+def _check_header(file: InputFile, header: Row, below: list[Row], known: int) -> None:
+    """A record that is taken for the header would be lost, so that is refused or at least said."""
+    names = [cell.strip() for cell in header.cells]
+    if names[-1].endswith(";"):
+        raise InputError(
+            f"{file.name} has the column name {quote(names[-1])}, as when a spreadsheet that"
+            " expects semicolons saves a file of commas; import the original with the right"
+            " separator."
+        )
+    if known > 1:
+        return
+    rows = [row.cells for row in below if _filled(row.cells)]
+    sign = _sign_of_record(names, [cells for cells in rows if len(cells) == len(names)])
+    if not known and (sign or (header.finished and not rows)):
+        raise _looks_like_record(file, header.place, sign or "no row follows it")
+    if not known or sign:
+        file.note(
+            f"Took {listing(filter(None, names))} in {locate(file.name, header.place)} for column"
+            f" names; if that row is a record, give {header_options()}."
+        )
+
+
+def _sign_of_record(names: list[str], rows: list[Sequence[str]]) -> str | None:
+    """What makes a first row look like those below it, if anything."""
+    digits = [int(name) for name in names if name.isdecimal() and len(name) < 6]
+    # Columns are numbered so by pandas, which may put its row numbers under an empty name.
+    are_numbered = len(digits) > 1 and digits in (
+        list(range(len(digits))),
+        list(range(1, len(digits) + 1)),
+    )
+    others = [cells for cells in rows if [cell.strip() for cell in cells] != names]
+    for position, name in enumerate(names):
+        column = [cells[position].strip() for cells in others]
+        if not name or not column or (are_numbered and name.isdecimal()):
+            continue
+        if name in column:
+            return f"{quote(name)} comes again in its column"
+        for kind, is_one in ("number", readings), ("date", is_date), ("sentence", _is_sentence):
+            if is_one(name) and 2 * sum(bool(is_one(cell)) for cell in column) >= len(column):
+                return f"{quote(name)} is a {kind}, like the cells below it"
+    return None
+
+
+def _is_sentence(cell: str) -> bool:
+    return cell.count(" ") >= 3
+
+
+def _unless_label_is_name(
+    file: InputFile, rows: Iterable[Row], header: list[str], position: int
+) -> Iterator[Row]:
+    name = header[position]
+    for row in rows:
+        is_again = position < len(row.cells) and row.cells[position].strip() == name
+        if is_again and _keys(row.cells) != _keys(header):
+            sign = f"{quote(name)} is both the name of the label column and a label"
+            raise _looks_like_record(file, row.place, sign)
+        yield row
+
+
+def _looks_like_record(file: InputFile, place: int | str, sign: str) -> InputError:
+    return InputError(
+        f"{locate(file.name, place)}: the first row looks like a record, not like column names:"
+        f" {sign}; if it is a record, give {header_options()}, and if not, {read_option('header')}."
+    )
+
+
+def _underlines(row: Row) -> bool:
+    """The dashes that Markdown and database consoles put under a header."""
+    cells = [cell.strip() for cell in row.cells if cell.strip()]
+    return len(cells) > 1 and all(re.fullmatch(r"[-:]{2,}", cell) for cell in cells)
+
+
+def _fitted(
+    file: InputFile, header: list[str], rows: Iterable[Row], delimiter: str
+) -> Iterator[Row]:
+    named = [position for position, name in enumerate(header) if name]
+    first, width = named[0], named[-1] + 1
+    names = tuple(header[:width])
+    # Columns to the left of the first name hold row numbers, as pandas and R write them.
+    gaps = [position for position in range(first, width) if not names[position]]
+    may_repeat = (width > 1 and not file.options.no_header) or file.options.columns
+    cases = (str, str.lower, str.upper, str.title, str.capitalize)
+    spellings = {case(name) for name in names if name and may_repeat for case in cases}
+    for row in rows:
+        cells = row.cells
+        if len(cells) != width or gaps or not cells[first].strip():
+            if cells is UNREADABLE:
+                yield row
+                continue
+            if not _filled(cells) and not (file.expected.querying and len(cells) == width == 1):
+                continue
+            if len(cells) < width and not row.finished and not file.expected.querying:
+                yield file.cut_short(row.place)
+                continue
+            if delimiter and _filled(cells[width : len(header)]):
+                run_on = RunOn(delimiter.join(cells[width - 1 : len(header)]).rstrip(delimiter))
+                cells = [*cells[: width - 1], run_on, *cells[len(header) :]]
+            if problem := _misfit(cells, header, width, gaps):
+                yield file.bad_row(row.place, problem)
+                continue
+            row.cells = cells = cells[:width]
+        if cells[-1].strip() in spellings and _is_header(file, row, names):
+            continue
+        row.names = names
+        yield row
+
+
+def _misfit(cells: Sequence[str], header: list[str], width: int, gaps: list[int]) -> str | None:
+    fields = f"The row has {len(cells)} field{'s' * (len(cells) != 1)} but the header has {width}"
+    if len(cells) < width:
+        return f"{fields}; complete or remove the row that starts {quote(cells[0])}."
+    for position in (*gaps, *range(width, min(len(header), len(cells)))):
+        if cells[position].strip():
+            return (
+                f"{quote(cells[position])} is in column {position + 1}, which has no name;"
+                " give it one in the header."
+            )
+    if _filled(cells[width:]):
+        as_lines = f", or give {read_option('input_format', 'text')} if each line is one text"
+        advice = "put double quotes around a value that holds the separator"
+        return f"{fields}; {advice}{as_lines * (width == 1)}."
+    return None
+
+
+def _is_header(file: InputFile, row: Row, names: tuple[str, ...]) -> bool:
+    """Whether the header comes again, as it does where files were joined end to end."""
+    found, wanted = _keys(row.cells), _keys(names)
+    if found != wanted and sorted(found) == sorted(wanted):
+        raise InputError(
+            f"{locate(file.name, row.place)}: the header comes again with its columns in another"
+            " order; give each table as a file of its own."
+        )
+    return found == wanted
+
+
+def _keys(cells: Iterable[str]) -> list[str]:
+    return [column_key(cell[:1000]).strip('"') for cell in cells if cell.strip()]
+
+
+def _filled(cells: Sequence[str]) -> int:
+    return sum(1 for cell in cells if cell.strip())

@@ -1,0 +1,141 @@
+"""Excel and OpenDocument workbooks. Unlike other formats, one is held in memory whole."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotLoaded,
+    MergedCellsNotSupported,
+    SheetVisibleEnum,
+)
+
+from nbstore import limits
+from nbstore.errors import InputError, LimitError
+from nbstore.reading.files import InputFile
+from nbstore.reading.options import read_option
+from nbstore.reading.rows import Numeral, Row, column_key, listing
+from nbstore.reading.values import to_cell
+from nbstore_plugins.readers.tables import HEAD_ROWS, read_table
+
+_FILLED_CELL = re.compile(rb'c r="([A-Z]{1,3})([0-9]{1,9})"[^>]*+(?<!/)>')
+_DURATION_FORMAT = re.compile(rb'(?i)numFmtId="46"|formatCode="[^"]*\[(h+|m+|s+)\]')
+_FAR_BELOW_ZERO = re.compile(rb"v>-(?:[0-9]{12}|[0-9.]+[eE]\+?0*(?:1[1-9]|[2-9][0-9]|[0-9]{3}))")
+
+
+def read_excel(file: InputFile) -> Iterator[Row]:
+    content = b"".join(file.chunks())
+    try:
+        _check_before_loading(file, content)
+        with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
+            sheets = _named(file, book) if file.options.sheet else _likely(file, book)
+    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(
+            f"{file.name} cannot be read as a workbook ({error}); save it again without a"
+            f" password, or give its real format, as in {read_option('input_format', 'csv')}."
+        ) from None
+    return read_table(file, _rows(file, sheets[0])) if sheets else iter(())
+
+
+def _check_before_loading(file: InputFile, content: bytes) -> None:
+    """calamine takes memory for every empty cell, and panics at a vast negative duration."""
+    if not content.startswith(b"PK"):
+        return
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if sum(each.file_size for each in archive.infolist()) > limits.WORKBOOK_BYTES:
+            raise LimitError(
+                f"{file.name} unpacks to over {limits.WORKBOOK_BYTES:,} bytes; save it as CSV."
+            )
+        parts = archive.namelist()
+        styles = archive.read("xl/styles.xml") if "xl/styles.xml" in parts else b""
+        for part in (each for each in parts if re.fullmatch(r"xl/worksheets/[^/]+\.xml", each)):
+            sheet = archive.read(part)
+            if _DURATION_FORMAT.search(styles) and _FAR_BELOW_ZERO.search(sheet):
+                raise _out_of_range(file)
+            filled, height, last = 0, 0, b"A"
+            for filled, cell in enumerate(_FILLED_CELL.finditer(sheet), 1):  # noqa: B007
+                if (len(column := cell[1]), column) > (len(last), last):
+                    last = column
+                height = max(height, int(cell[2]))
+            width = sum((letter - 64) * 26**place for place, letter in enumerate(last[::-1]))
+            if width * height > limits.EMPTY_CELLS + 20 * filled:
+                raise _too_empty(file, height, width)
+
+
+def _too_empty(file: InputFile, height: int, width: int) -> LimitError:
+    return LimitError(
+        f"{file.name} has a sheet that reaches to row {height:,} and column {width:,}, but is"
+        " nearly empty; delete the stray cells far from its table, or save it as CSV."
+    )
+
+
+def _out_of_range(file: InputFile) -> InputError:
+    return InputError(
+        f"{file.name} has a duration or date that is far out of range; mend that cell, or save"
+        " the sheet as CSV."
+    )
+
+
+def _named(file: InputFile, book: CalamineWorkbook) -> list[CalamineSheet]:
+    wanted = file.options.sheet or ""
+    for title in book.sheet_names:
+        if column_key(title) == column_key(wanted):
+            return [_load(book, title)]
+    raise InputError(
+        f"{file.name} has no sheet {wanted!r}; choose one of {listing(book.sheet_names)}."
+    )
+
+
+def _likely(file: InputFile, book: CalamineWorkbook) -> list[CalamineSheet]:
+    """The one sheet that holds the table, if any holds something."""
+    visible = (s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
+    sheets = [sheet for title in visible if (sheet := _load(book, title)).height]
+    if len(sheets) > 1:
+        sheets = [
+            sheet
+            for sheet in sheets
+            if any(file.expected.count_in(row.cells) for row in _rows(file, sheet, HEAD_ROWS))
+        ] or sheets
+    if len(sheets) > 1:
+        raise InputError(
+            f"{file.name} has the sheets {listing(sheet.name for sheet in sheets)};"
+            f" choose one with {read_option('sheet', 'NAME')}."
+        )
+    return sheets
+
+
+def _load(book: CalamineWorkbook, title: str) -> CalamineSheet:
+    try:
+        return book.get_sheet_by_name(title, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        return book.get_sheet_by_name(title, load_merged_cells=False)
+
+
+def _rows(file: InputFile, sheet: CalamineSheet, most: int | None = None) -> Iterator[Row]:
+    try:
+        rows = sheet.to_python(skip_empty_area=False, nrows=most)
+    except BaseException as error:
+        if type(error).__name__ not in ("PanicException", "OverflowError"):
+            raise
+        raise _out_of_range(file) from None
+    # A cell that is merged down several rows is each one's value, but is stored in the first.
+    with suppress(MergedCellsNotSupported, MergedCellsNotLoaded):
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+            for row in rows[top + 1 : bottom + 1]:
+                row[left : left + 1] = rows[top][left : left + 1]
+    for number, values in enumerate(rows, 1):
+        yield Row(f"sheet {sheet.name!r}, row {number}", (), list(map(_cell, values)))
+
+
+def _cell(value: object) -> str:
+    # A workbook holds every number as a float, and shows 15 digits of it.
+    if not isinstance(value, float):
+        return to_cell(value)
+    is_exact = value.is_integer() and abs(value) < 2**53
+    return to_cell(int(value)) if is_exact else Numeral(f"{value:.15g}")

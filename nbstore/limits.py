@@ -12,6 +12,12 @@ NAME_CHARACTERS = 500
 FEATURE_CHARACTERS = 200
 """A longer feature or category is stored as its start and a digest, so it is never refused."""
 
+WORKBOOK_BYTES = 1_000_000_000
+"""Unpacked. A workbook is held in memory whole."""
+
+EMPTY_CELLS = 3_000_000
+"""Between the corners of a sheet, beyond twenty for each filled one. Each takes memory."""
+
 JSON_DEPTH = 64
 ATTRIBUTES = 10_000
 CLASSES = 5_000

@@ -81,7 +81,7 @@ def test_a_table_lists_its_attributes_and_their_values(client):
     assert model["attributes"] == {"heat": "number", "sky": "category"}
     assert model["categories"] == {"sky": ["dry", "wet"]}
     assert post(client, "/classify", input={"heat": 24})["label"] == "out"
-    assert "'heat' is a number" in post(client, "/classify", 422, input={"heat": "x"})["error"]
+    assert "enter 'heat' as in" in post(client, "/classify", 422, input={"heat": "x"})["error"]
 
 
 def test_categories_with_many_values_are_not_listed(store):

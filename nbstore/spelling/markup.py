@@ -54,7 +54,8 @@ _LINES_OF_CODE = rf"""
       | :(?:r?type|vartype|raises?)\b {_REST_OF_LINE}            # a docstring's fields
       | :(?:param|arg|keyword|[ic]?var)[ ][^\n:]*+:
       | (?:From|To|Cc|Bcc|Reply-To):[^\n@]*+@{_REST_OF_LINE} )   # a mail's sender or recipients"""
-_TEX_ACCENT = r"""\\["`](?=\{?\p{L})"""
+# TeX's accents, and the escaped space with which reStructuredText joins the parts of a word.
+_ESCAPE_IN_WORD = r"""\\ (?:["`](?=\{?\p{L}) | (?<=[*`]\\)[ ])"""
 _INLINE_CODE = rf"""
     `(?<!``)(?P<more>`*+) (?:[^`\n]++|\n(?!{_LINE_END})|`++)+? `(?P=more)(?!`) _{{0,2}}"""
 _FORMULA = rf"""
@@ -96,7 +97,7 @@ _COVERS = [
     ([".. "], _DIRECTIVE, CODE),
     (["::"], _LITERAL_BLOCK, CODE),
     ([">>> ", "$ ", "----", "\n:", " :", "@"], _LINES_OF_CODE, CODE),
-    (["\\"], _TEX_ACCENT, CODE),
+    (["\\"], _ESCAPE_IN_WORD, CODE),
     (["`"], _INLINE_CODE, CODE),
     (["$"], _FORMULA, CODE),
     (["</"], _CODE_ELEMENT, CODE),

@@ -27,6 +27,11 @@ _RUN_OF_WORDS = regex.compile(
         [\p{{Term}}'’‘]*+""",
     regex.V1 | regex.VERBOSE,
 )
+# A short cut to the same result, for one word of a to z, or code, with common marks around it.
+_USUAL_PIECE = re.compile(
+    rf"""([(\["*|]*) (?:([A-Za-z]{{1,{LONGEST}}})|\{markup.CODE}+) ([)\]"*|.,:;!?]*) \s*""",
+    re.VERBOSE,
+)
 _LONGEST_KEPT_PIECE = 80
 _MOST_KEPT_PIECES = 100_000
 
@@ -138,10 +143,6 @@ def _read(piece: str) -> list[_Word | None]:
 
 
 def _find_words(text: str) -> Iterator[_Word]:
-    letters = text.rstrip(".,:")
-    if letters.isascii() and letters.isalpha() and len(letters) <= LONGEST:  # the usual case
-        yield _Word(letters, 0, False)
-        return
     for run in _RUN.finditer(text):
         if match := _RUN_OF_WORDS.fullmatch(run[0]):
             words = match.captures(1)
@@ -154,7 +155,15 @@ class _WordsOfPieces(dict[str, tuple[str, ...]]):
     """Gives what a piece adds to the stream, and remembers it for the next text."""
 
     def __missing__(self, piece: str) -> tuple[str, ...]:
-        words = tuple([fold(word.text) if word else BREAK for word in _read(piece)])
+        words: tuple[str, ...]
+        if not (usual := _USUAL_PIECE.fullmatch(piece)):
+            words = tuple([fold(word.text) if word else BREAK for word in _read(piece)])
+        elif not usual[2]:
+            words = (BREAK,)
+        else:
+            words = (BREAK, usual[2].lower()) if usual[1] else (usual[2].lower(),)
+            if usual[3] or piece.count("\n") > 1:
+                words += (BREAK,)
         if len(piece) <= _LONGEST_KEPT_PIECE:
             if len(self) >= _MOST_KEPT_PIECES:
                 self.clear()

@@ -34,7 +34,15 @@ class Model(ABC, Generic[State]):
         """The model's settings and sizes, as plain data."""
 
     def files(self) -> list[dict[str, Any]]:
-        """The ledger: each file that was ingested, and how many of its records."""
+        """The ledger: each file that was ingested, and how many of its records.
+
+        >>> import nbstore, pathlib
+        >>> _ = pathlib.Path("mail.csv").write_text("text,label\\nwin a prize,spam\\n")
+        >>> with nbstore.connect(":memory:") as store:
+        ...     _ = store.classifier().ingest_files("mail.csv")
+        ...     store.classifier().files()
+        [{'path': '...mail.csv', 'records': 1}]
+        """
         with self._database.read() as tx:
             return [
                 {
@@ -45,12 +53,27 @@ class Model(ABC, Generic[State]):
             ]
 
     def verify(self) -> list[str]:
-        """Recompute every total and index, and describe each difference."""
+        """Recompute every total and index, and describe each difference.
+
+        >>> import nbstore
+        >>> with nbstore.connect(":memory:") as store:
+        ...     _ = store.classifier().ingest([("win a prize", "spam")])
+        ...     store.classifier().verify()
+        []
+        """
         with self._database.read() as tx:
             return list(self.counts.verify(tx, self._find(tx)))
 
     def drop(self) -> None:
-        """Delete the model, with its settings and ledger."""
+        """Delete the model, with its settings and ledger.
+
+        >>> import nbstore
+        >>> with nbstore.connect(":memory:") as store:
+        ...     _ = store.classifier().ingest([("win a prize", "spam")])
+        ...     store.classifier().drop()
+        ...     store.models()
+        []
+        """
         with self._writer().open() as change:
             models.drop(change.tx, change.model)
 

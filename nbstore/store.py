@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Literal, Self, TextIO
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Literal, Self, TextIO
 
 from nbstore.errors import NotFoundError
 from nbstore.storage import models
-from nbstore.storage.database import Database, Target
+from nbstore.storage.database import Compacted, Database, Target
 
 if TYPE_CHECKING:
     from nbstore.classification.classifier import Classifier
@@ -16,7 +16,19 @@ if TYPE_CHECKING:
 
 
 class Store:
-    """Safe to share between threads. It creates nothing until something is ingested."""
+    """A database of classifiers and lexicons, as `nbstore.connect` gives it.
+
+    It creates nothing until something is ingested, and may be shared by threads and forks.
+
+    Args:
+        target: A SQLite path, a URL, `":memory:"` for a scratch database, or a SQLAlchemy engine.
+            Given a SQLAlchemy connection or session, it works inside your transactions.
+        timeout: The most seconds to wait for a lock before raising BusyError; by default 600.
+
+    >>> with Store(":memory:", timeout=5) as store:
+    ...     store.classifier("inbox").ingest([("win a prize", "spam")]).added
+    1
+    """
 
     def __init__(self, target: Target = "nbstore.db", *, timeout: float | None = None) -> None:
         self._database = Database(target, timeout)
@@ -28,7 +40,7 @@ class Store:
         self.close()
 
     def close(self) -> None:
-        """Close the connections, unless they belong to an engine that was passed in."""
+        """Close the connections, unless they are an application's."""
         self._database.close()
 
     def classifier(
@@ -69,19 +81,58 @@ class Store:
         )
         return Classifier(self._database, name, options)
 
-    def lexicon(self, name: str = "default", **options: Any) -> Lexicon:
+    def lexicon(
+        self,
+        name: str = "default",
+        *,
+        candidates: str | Sequence[str] | None = None,
+        error_model: str | None = None,
+        min_count: int | None = None,
+        threshold: float | None = None,
+    ) -> Lexicon:
+        """A lexicon, which need not exist yet. Keep it, as it caches its totals between writes.
+
+        The settings override the stored ones in its queries, and are stored when it ingests.
+
+        Args:
+            name: Tells it from the database's other lexicons.
+            candidates, error_model, min_count, threshold: As in `Lexicon.configure`.
+
+        >>> with Store(":memory:") as store:
+        ...     lexicon = store.lexicon("post")
+        ...     _ = lexicon.ingest("the parcel and the letter")
+        ...     lexicon.suggest("parcl")[0].word
+        'parcel'
+        """
         from nbstore.spelling.lexicon import Lexicon
 
-        return Lexicon(self._database, name, **options)
+        return Lexicon(
+            self._database,
+            name,
+            candidates=candidates,
+            error_model=error_model,
+            min_count=min_count,
+            threshold=threshold,
+        )
 
     def models(self) -> list[Classifier | Lexicon]:
-        """Every model: the classifiers, then the lexicons, each by name."""
+        """Every model: the classifiers, then the lexicons, each by name.
+
+        >>> with Store(":memory:") as store:
+        ...     _ = store.classifier("inbox").ingest([("win a prize", "spam")])
+        ...     [model.name for model in store.models()]
+        ['inbox']
+        """
         with self._database.read() as tx:
             names = models.names(tx)
         return [self._model(kind, name) for kind, name in names]
 
     def ping(self) -> None:
-        """Raise StorageError unless the database answers. It may still be empty."""
+        """Raise StorageError unless the database answers. It may still be empty.
+
+        >>> with Store(":memory:") as store:
+        ...     store.ping()
+        """
         try:
             with self._database.read() as tx:
                 models.names(tx)
@@ -89,8 +140,28 @@ class Store:
             pass
 
     def upgrade(self) -> bool:
-        """Create the schema or bring it up to date, and say whether that changed anything."""
+        """Create the schema or bring it up to date, and say whether that changed anything.
+
+        >>> with Store(":memory:") as store:
+        ...     store.upgrade(), store.upgrade()
+        (True, False)
+        """
         return self._database.upgrade()
+
+    def compact(self) -> Compacted:
+        """Give back the space of what was forgotten, and say how many bytes there were and are.
+
+        Writers wait until it is done. On PostgreSQL, so do readers.
+
+        >>> with Store(":memory:") as store:
+        ...     model = store.classifier()
+        ...     _ = model.ingest((f"text {number}", "a") for number in range(1000))
+        ...     model.drop()
+        ...     size = store.compact()
+        >>> size.after < size.before
+        True
+        """
+        return self._database.compact()
 
     def dump(
         self,
@@ -100,7 +171,22 @@ class Store:
         lexicon: str | None = None,
         counts_only: bool = False,
     ) -> None:
-        """Write the models named, or all of them, as they are at one instant."""
+        """Write the models named, or all of them, as they are at one instant.
+
+        Args:
+            out: An open text file.
+            classifier, lexicon: The name of one to write.
+            counts_only: Leave out the settings, ledger and receipts, so that equal counts give
+                equal text.
+
+        >>> import sys
+        >>> with Store(":memory:") as store:
+        ...     _ = store.classifier(extractor="words").ingest([("red red", "a")])
+        ...     store.dump(sys.stdout, counts_only=True)
+        {"nbstore_dump":...
+        ["features","text","a","red",2]
+        {"sha256":"..."}
+        """
         from nbstore.ingestion.dump import write_dump
 
         write_dump(self._database, out, self._kinds(), _named(classifier, lexicon), counts_only)
@@ -108,7 +194,21 @@ class Store:
     def load(
         self, text: Iterable[str], *, classifier: str | None = None, lexicon: str | None = None
     ) -> list[Classifier | Lexicon]:
-        """Add the models of a dump, such as an open file, under their own names or those given."""
+        """Add the models of a dump, all of them or none, and give them.
+
+        Args:
+            text: The dump, such as an open file.
+            classifier, lexicon: A new name for the dump's only model of that kind, or the name of
+                one to pick from several.
+
+        >>> import io
+        >>> with Store(":memory:") as store:
+        ...     _ = store.classifier().ingest([("win a prize", "spam")])
+        ...     store.dump(backup := io.StringIO())
+        ...     [copy] = store.load(io.StringIO(backup.getvalue()), classifier="copy")
+        ...     copy.classify("prize").label
+        'spam'
+        """
         from nbstore.ingestion.load import load_dump
 
         loaded = load_dump(self._database, text, self._kinds(), _named(classifier, lexicon))

@@ -3,7 +3,7 @@
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import sqlalchemy as sa
 
@@ -14,11 +14,18 @@ from nbstore.storage.transaction import ChangedError, Premise, Purpose, Transact
 from nbstore.storage.waiting import Wait
 from nbstore.wording import phrase
 
-__all__ = ["Database", "Target"]
+__all__ = ["Compacted", "Database", "Target"]
 
 DEFAULT_TIMEOUT = 600.0
 
 Answer = TypeVar("Answer")
+
+
+class Compacted(NamedTuple):
+    """Sizes in bytes: of the SQLite file, or of nbstore's tables in PostgreSQL."""
+
+    before: int
+    after: int
 
 
 class Database:
@@ -53,8 +60,7 @@ class Database:
     def write(self) -> Iterator[Transaction]:
         """One transaction, committed unless its body raises. The first creates the schema."""
         with self._writing() as tx:
-            is_new = not self._connections.schema_is_current and not self._has_schema(tx)
-            if is_new:
+            if not self._connections.schema_is_current and not self._has_schema(tx):
                 revisions.upgrade(tx, self.name)
             yield tx
 
@@ -62,6 +68,14 @@ class Database:
         """Create the schema or bring it up to date, and say whether that changed anything."""
         with self._writing() as tx:
             return revisions.upgrade(tx, self.name)
+
+    def compact(self) -> Compacted:
+        with self.read():  # raises where there is nothing to compact
+            pass
+        with self._writing(bare=True) as tx:
+            if tx.joined:
+                raise StorageError("A transaction cannot compact; connect with a URL or an engine.")
+            return Compacted(*tx.compact())
 
     def ask(self, premise: Premise, work: Callable[[Transaction], Answer]) -> Answer:
         """Run queries in one round trip each. Raises ChangedError unless the premise holds."""
@@ -75,17 +89,18 @@ class Database:
             return OneTripQuery(tx, premise).run(work)
 
     @contextmanager
-    def _writing(self) -> Iterator[Transaction]:
+    def _writing(self, *, bare: bool = False) -> Iterator[Transaction]:
         connections, wait = self._connections, Wait(self.name, self._timeout)
         in_the_body = False
         try:
             with connections.writing(wait):
-                tx = connections.begin("write", wait)
+                tx = connections.begin("write", wait, bare=bare)
                 try:
-                    in_the_body = True
+                    in_the_body = not bare
                     yield tx
                     in_the_body = False
-                    connections.commit(tx)
+                    if not bare:
+                        connections.commit(tx)
                 finally:
                     connections.end(tx)
         except (connections.driver_error, sa.exc.SQLAlchemyError) as error:

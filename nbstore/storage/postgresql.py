@@ -34,6 +34,15 @@ _SNAPSHOT = "ISOLATION LEVEL REPEATABLE READ READ ONLY"
 _SCHEMA_LOCK = int.from_bytes(b"nbstore")
 _ROWS_AT_ONCE = 2000
 
+_OUR_TABLES = """
+    SELECT t.oid::regclass::text, quote_ident(k.relname), pg_total_relation_size(t.oid)
+    FROM pg_class t
+    JOIN pg_index ON indrelid = t.oid AND indisprimary
+    JOIN pg_class k ON k.oid = indexrelid
+    JOIN pg_attribute ON attrelid = t.oid AND attname = 'model_id' AND attnum = 1
+    WHERE starts_with(t.relname, 'nb_')
+      AND t.relnamespace = (SELECT relnamespace FROM pg_class WHERE oid = 'nb_models'::regclass)"""
+
 Answer = TypeVar("Answer")
 
 _cursor_numbers = itertools.count()
@@ -118,6 +127,17 @@ class PostgreSQLTransaction(Transaction):
         cursors, self._cursors = self._cursors, ()
         for cursor in cursors:
             cursor.close()
+
+    def compact(self) -> tuple[int, int]:
+        tables = self._script(_OUR_TABLES)
+        for table, key, _ in tables:
+            self.begin()
+            with self.wait.announced():  # commands read the first, and so say why they wait
+                self._script(f"LOCK TABLE nb_alembic_version, {table}")
+            # Unlike VACUUM FULL, this can run in a transaction, and so with our settings.
+            self._script(f"CLUSTER {table} USING {key}; ANALYZE {table}")
+            self.commit()
+        return sum(row[2] for row in tables), sum(row[2] for row in self._script(_OUR_TABLES))
 
     def has_table(self, name: str) -> bool:
         [(table, schema)] = self._run(

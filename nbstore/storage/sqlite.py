@@ -63,8 +63,8 @@ class SQLiteTransaction(Transaction):
             (usual,) = self.driver.execute("PRAGMA busy_timeout").fetchone()
             self.driver.execute(f"PRAGMA busy_timeout = {math.ceil(1000 * seconds)}")
             try:
-                if succeeded := self._try(statement):
-                    return succeeded
+                if self._try(statement):
+                    return True
                 time.sleep(0.005)  # for some locks SQLite does not wait at all
                 return False
             finally:
@@ -75,12 +75,12 @@ class SQLiteTransaction(Transaction):
 
     def _try(self, statement: str) -> bool:
         try:
-            self.driver.execute(statement).fetchall()
+            rows = self.driver.execute(statement).fetchall()
         except sqlite3.OperationalError as error:
             if error_name(error).startswith("SQLITE_BUSY"):
                 return False
             raise
-        return True
+        return not ("checkpoint" in statement and rows[0][0])  # its way of saying "busy"
 
     def cursor(self, query: str, parameters: Parameters | None = None) -> sqlite3.Cursor:
         cursor: sqlite3.Cursor = self.driver.execute(query, parameters or ())
@@ -93,6 +93,15 @@ class SQLiteTransaction(Transaction):
         """One that was left half read would keep the connection in this snapshot."""
         for cursor in self._cursors or ():
             cursor.close()
+
+    def compact(self) -> tuple[int, int]:
+        size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        [(before,)] = self._run(size, {})
+        self.patiently("VACUUM")
+        [(after,)] = self._run(size, {})
+        # In WAL mode the file shrinks only now, once those who read the old pages have finished.
+        self.patiently("PRAGMA wal_checkpoint(TRUNCATE)")
+        return before, after
 
     def has_table(self, name: str) -> bool:
         return bool(self._run("SELECT 1 FROM sqlite_master WHERE name = :name", {"name": name}))

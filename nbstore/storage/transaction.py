@@ -115,6 +115,10 @@ class Transaction(ABC):
         """Undo what was not committed, and leave the connection as it was found."""
 
     @abstractmethod
+    def compact(self) -> tuple[int, int]:
+        """Rewrite the tables, in place of `begin`. Gives their bytes before and after."""
+
+    @abstractmethod
     def has_table(self, name: str) -> bool: ...
 
     @abstractmethod

@@ -11,6 +11,13 @@ def upgrade(db: opt.Db = opt.DEFAULT_DB) -> None:
         say("The schema is now up to date." if store.upgrade() else "The schema was up to date.")
 
 
+def compact(db: opt.Db = opt.DEFAULT_DB) -> None:
+    """Give back the space of what was forgotten. Others wait until it is done."""
+    with opt.connect(db) as store:
+        size = store.compact()
+    say(f"Compacted from {size.before / 1e6:,.1f} MB to {size.after / 1e6:,.1f} MB.")
+
+
 def verify(db: opt.Db = opt.DEFAULT_DB, format_: opt.FormatOption = opt.Format.table) -> None:
     """Recompute every total and index, and fail on a difference."""
     with opt.connect(db) as store:

@@ -54,8 +54,8 @@ _LINES_OF_CODE = rf"""
       | :(?:r?type|vartype|raises?)\b {_REST_OF_LINE}            # a docstring's fields
       | :(?:param|arg|keyword|[ic]?var)[ ][^\n:]*+:
       | (?:From|To|Cc|Bcc|Reply-To):[^\n@]*+@{_REST_OF_LINE} )   # a mail's sender or recipients"""
-# TeX's accents, and the escaped space with which reStructuredText joins the parts of a word.
-_ESCAPE_IN_WORD = r"""\\ (?:["`](?=\{?\p{L}) | (?<=[*`]\\)[ ])"""
+_TEX_ACCENT = r"""\\["`](?=\{?\p{L})"""
+_ESCAPED_SPACE = r"\\(?<=[*`]\\)[ ]"  # how reStructuredText puts markup inside a word
 _INLINE_CODE = rf"""
     `(?<!``)(?P<more>`*+) (?:[^`\n]++|\n(?!{_LINE_END})|`++)+? `(?P=more)(?!`) _{{0,2}}"""
 _FORMULA = rf"""
@@ -97,7 +97,8 @@ _COVERS = [
     ([".. "], _DIRECTIVE, CODE),
     (["::"], _LITERAL_BLOCK, CODE),
     ([">>> ", "$ ", "----", "\n:", " :", "@"], _LINES_OF_CODE, CODE),
-    (["\\"], _ESCAPE_IN_WORD, CODE),
+    (["\\"], _TEX_ACCENT, CODE),
+    (["\\"], _ESCAPED_SPACE, INLINE_MARKUP),
     (["`"], _INLINE_CODE, CODE),
     (["$"], _FORMULA, CODE),
     (["</"], _CODE_ELEMENT, CODE),

@@ -19,7 +19,8 @@ from nbstore.spelling.words import BREAK, LONGEST, WORD, fold
 
 _PIECE = re.compile(r"\S+\s*|\s+")
 # Markup between two letters, as in `**un**believable` or `(re)write`, leaves them in one run.
-_RUN = regex.compile(rf"""(?:{markup.RUN_CHARACTER}++|(?<=\p{{L}})[*`"()\[\]]++(?=\p{{L}}))++""")
+_MARKUP_IN_WORD = rf"""(?<=[\p{{L}}\{markup.CODE}])[*`"()\[\]]++(?=\p{{L}})"""
+_RUN = regex.compile(rf"(?:{markup.RUN_CHARACTER}++|{_MARKUP_IN_WORD})++")
 # Any other run has a digit or a sign in it: a number, an address, a path or an identifier.
 _RUN_OF_WORDS = regex.compile(
     rf"""['‘‚¿¡]*+ (?:({WORD}) (?:(?:[\-‐‑]++|\.{{3}})(?=\p{{L}}))?)++

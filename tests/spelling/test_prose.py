@@ -77,6 +77,7 @@ def test_code_and_markup_are_passed_over(text, line_end):
         "caf\\'e",
         "docu-\n  ment",
         "*n*\\ th",
+        "``n``\\ th",
     ],
 )
 def test_no_piece_of_a_word_is_a_word(word):

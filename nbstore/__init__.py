@@ -14,12 +14,13 @@ if TYPE_CHECKING:
     from nbstore.plugin import hookimpl
     from nbstore.reading import Columns, Example, ReadOptions
     from nbstore.spelling.lexicon import Lexicon
-    from nbstore.storage.database import Target
+    from nbstore.storage.database import Compacted, Target
     from nbstore.store import Store
 
 __all__ = [
     "Classifier",
     "Columns",
+    "Compacted",
     "Error",
     "Example",
     "Lexicon",
@@ -35,6 +36,7 @@ __all__ = [
 _HOMES = {
     "Classifier": "classification.classifier",
     "Columns": "reading",
+    "Compacted": "storage.database",
     "Example": "reading",
     "Lexicon": "spelling.lexicon",
     "Pace": "ingestion.batches",
@@ -45,11 +47,23 @@ _HOMES = {
 }
 
 
-def connect(target: Target = "nbstore.db") -> Store:
-    """Open a SQLite path, a database URL or a SQLAlchemy engine."""
+def connect(target: Target = "nbstore.db", *, timeout: float | None = None) -> Store:
+    """Open a database. Nothing is created until something is ingested.
+
+    Args:
+        target: A SQLite path, a URL, `":memory:"` for a scratch database, or a SQLAlchemy engine.
+            Given a SQLAlchemy connection or session, nbstore works inside your transactions.
+        timeout: The most seconds to wait for a lock before raising BusyError; by default 600.
+
+    >>> with connect(":memory:") as store:
+    ...     inbox = store.classifier()
+    ...     _ = inbox.ingest([("win a prize", "spam"), ("lunch at noon?", "ham")])
+    ...     inbox.classify("a prize").label
+    'spam'
+    """
     from nbstore.store import Store
 
-    return Store(target)
+    return Store(target, timeout=timeout)
 
 
 def __getattr__(name: str) -> Any:

@@ -23,7 +23,7 @@ _COMMANDS = {
     "Operations": {
         "backup": ["dump", "load"],
         "serve": ["serve"],
-        "database": ["db upgrade", "db verify"],
+        "database": ["db upgrade", "db verify", "db compact"],
     },
 }
 _GROUP_HELP = {"words": "Fill a lexicon, and score it.", "db": "Look after the database."}

@@ -91,7 +91,7 @@ class Model(ABC, Generic[State]):
         for _ in range(_QUICK_ATTEMPTS):
             try:
                 with self._database.read(repeatable=True) as tx:
-                    return work(tx, self._state(tx))
+                    return work(tx, self._current_state(tx))
             except ChangedError:
                 self._cached = None
         with self._snapshot() as (tx, state):
@@ -102,12 +102,12 @@ class Model(ABC, Generic[State]):
         """The model as the latest commit left it, whichever process made that commit."""
         try:
             with self._database.read() as tx:
-                yield tx, self._state(tx)
+                yield tx, self._current_state(tx)
         except ChangedError:
             self._cached = None
             raise
 
-    def _state(self, tx: Transaction) -> State:
+    def _current_state(self, tx: Transaction) -> State:
         cached = self._cached
         if not cached or cached[0] != models.revision(tx, self.counts.kind, self.name):
             model = self._find(tx)

@@ -1,5 +1,6 @@
 """What the benchmarks share: data, databases, clocks and the printed table."""
 
+import compileall
 import csv
 import gc
 import gzip
@@ -75,6 +76,10 @@ def bench(
     *, postgresql: bool = True, most_rounds: int | None = None, cpu: bool = False
 ) -> Iterator[Bench]:
     from servers import Postgres, postgres_binaries
+
+    # As installing does, and has done for the peers. A checkout may never keep its bytecode.
+    for folder in ("nbstore", "plugins", "migrations", "corpora"):
+        compileall.compile_dir(ROOT / folder, quiet=1)
 
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="nbstore-bench-")))

@@ -1,25 +1,30 @@
-"""Puts the service together."""
+"""Puts the service together, with its page and the endpoints that describe it."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
+from typing import Any, Literal
 
-from fastapi import Depends, FastAPI, Request, Response
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.staticfiles import StaticFiles
+from pydantic import BaseModel
 
-from nbstore.service import classifying, failures, overview, spelling
-from nbstore.service.guards import SiteGuard, bearer
-from nbstore.service.models import OpenModels
-from nbstore.service.settings import Settings
-from nbstore.store import Store
+from nbstore.classification.classifier import Classifier
+from nbstore.errors import NotFoundError
+from nbstore.service import classifying, failures, spelling
+from nbstore.service.guards import GuardedRoute, SiteGuard, bearer
+from nbstore.service.models import Models, OpenModels
+from nbstore.service.server import Settings
+
+router = APIRouter(route_class=GuardedRoute, tags=["Service"])
 
 
 def create_app(settings: Settings) -> FastAPI:
-    store = Store(settings.db)
+    models = OpenModels(settings)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with store:
+        with models.store:
             yield
 
     app = FastAPI(
@@ -33,12 +38,12 @@ def create_app(settings: Settings) -> FastAPI:
         exception_handlers=failures.HANDLERS,
     )
     app.state.settings = settings
-    app.state.models = OpenModels(store)
+    app.state.models = models
     app.add_middleware(SiteGuard, settings=settings)
 
     described_security = [Depends(bearer)] if settings.token else []
-    for router in (classifying.router, spelling.router, overview.router):
-        app.include_router(router, dependencies=described_security, responses=failures.DESCRIPTIONS)
+    for each in (classifying.router, spelling.router, router):
+        app.include_router(each, dependencies=described_security, responses=failures.DESCRIPTIONS)
     _add_page(app)
     return app
 
@@ -55,3 +60,41 @@ def _add_page(app: FastAPI) -> None:
     @app.get("/", include_in_schema=False)
     async def page(request: Request) -> Response:
         return await files.get_response("index.html", request.scope)
+
+
+class Health(BaseModel):
+    status: Literal["ok"]
+
+
+class Listing(BaseModel):
+    classifiers: list[dict[str, Any]]
+    lexicons: list[dict[str, Any]]
+    read_only: bool
+
+
+@router.get("/health")
+def health(models: Models) -> Health:
+    """Whether the database answers. An empty one is healthy."""
+    models.store.ping()
+    return Health(status="ok")
+
+
+@router.get("/models")
+def list_models(models: Models, request: Request) -> Listing:
+    """Every classifier and lexicon, with its settings and sizes."""
+    listing = Listing(classifiers=[], lexicons=[], read_only=request.app.state.settings.read_only)
+    found = []
+    with suppress(NotFoundError):  # nothing has been ingested yet
+        found = models.store.models()
+    for model in found:
+        with suppress(NotFoundError):  # it was dropped just now
+            if isinstance(model, Classifier):
+                listing.classifiers.append(model.describe() | {"categories": model.categories()})
+            else:
+                listing.lexicons.append(model.describe())
+    return listing
+
+
+@router.get("/openapi.json", include_in_schema=False)
+def openapi(request: Request) -> Any:
+    return request.app.openapi()

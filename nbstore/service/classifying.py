@@ -1,22 +1,32 @@
-"""The endpoints of classifiers. FastAPI runs each in a thread, as the library blocks."""
+"""The endpoints of classifiers. The library blocks, so each does its work in a thread."""
 
 from typing import Annotated, Any, Self
 
-from fastapi import APIRouter
+import msgspec
+from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field, model_validator
 
 from nbstore.classification.results import Explanation
+from nbstore.errors import LimitError
 from nbstore.ingestion.report import Forgotten, Ingested
-from nbstore.reading import Example
-from nbstore.service.bodies import Batch, Body, Probability, Top, either
-from nbstore.service.guards import WRITES
+from nbstore.reading import Columns, Example
+from nbstore.service.bodies import (
+    EXPLAINED_BATCH,
+    PROSE_CHARACTERS,
+    Batch,
+    Body,
+    Probability,
+    Top,
+    either,
+)
+from nbstore.service.guards import WRITES, GuardedRoute
 from nbstore.service.models import Models
-from nbstore.service.routes import GuardedRoute
 
 router = APIRouter(route_class=GuardedRoute, tags=["Classification"])
 
 Input = Annotated[str | dict[str, Any], either("a text, or an object of values by attribute")]
 Name = Annotated[str | int, either("a string or a whole number")]
+Strings = Annotated[str | list[str], either("a string, or a list of them")]
 
 
 class ForClassifier(Body):
@@ -37,6 +47,14 @@ class Record(Body):
 
 class Records(ForClassifier):
     records: Batch[Record]
+    text: Strings = Field([], description="Attributes to read as text.")
+    category: Strings = Field([], description="Attributes to read as categories.")
+    number: Strings = Field([], description="Attributes to read as numbers.")
+    ignore: Strings = Field([], description="Attributes to leave out.")
+    missing: Strings = Field([], description="Values that mean there is none.")
+
+    def columns(self) -> Columns:
+        return Columns.stated(**self.model_dump(exclude={"model", "records"}))
 
 
 class Forgetting(ForClassifier):
@@ -59,10 +77,11 @@ class Question(ForClassifier):
     top: Top | None = None
     threshold: Probability | None = Field(None, description="Below this, the label is null.")
     explain: bool = False
+    against: str | None = Field(None, description="Explain the lead over this label.")
     priors: dict[str, Probability] | None = Field(None, description="How common each class is.")
 
     def options(self) -> dict[str, Any]:
-        return self.model_dump(include={"top", "threshold", "explain", "priors"})
+        return self.model_dump(exclude={"model", "input", "inputs"}, exclude_unset=True)
 
 
 class Query(Question):
@@ -71,6 +90,11 @@ class Query(Question):
 
 class Queries(Question):
     inputs: Batch[Input]
+
+    def is_too_much_to_explain(self) -> bool:
+        values = ([each] if isinstance(each, str) else each.values() for each in self.inputs)
+        characters = sum(len(str(value)) for each in values for value in each)
+        return len(self.inputs) > EXPLAINED_BATCH or characters > PROSE_CHARACTERS
 
 
 class Prediction(BaseModel):
@@ -87,36 +111,50 @@ class Predictions(BaseModel):
     results: list[Prediction]
 
 
-@router.post("/classify", response_model_exclude_unset=True)
-def classify(body: Query, models: Models) -> Prediction:
+@router.post("/classify", response_model=Prediction)
+def classify(body: Query, models: Models) -> Response:
     """Say which class a text or record belongs to, and how probably."""
-    answer = models.classifier(body.model).classify(body.input, **body.options())
-    return Prediction(**answer.as_dict())
+    return _json(models.classifier(body.model).classify(body.input, **body.options()).as_dict())
 
 
-@router.post("/classify/batch", response_model_exclude_unset=True)
-def classify_batch(body: Queries, models: Models) -> Predictions:
+@router.post("/classify/batch", response_model=Predictions)
+def classify_batch(body: Queries, models: Models) -> Response:
     """Classify many, and answer in the same order."""
+    if (body.explain or body.against is not None) and body.is_too_much_to_explain():
+        raise LimitError(
+            f"A batch to explain may hold {EXPLAINED_BATCH:,} inputs and {PROSE_CHARACTERS:,}"
+            " characters; send it in parts, or a long text alone to /classify."
+        )
     answers = models.classifier(body.model).classify_many(body.inputs, **body.options())
-    return Predictions(results=[Prediction(**answer.as_dict()) for answer in answers])
+    # Each is encoded as it comes, since JSON takes a fraction of the memory of its objects.
+    return _json({"results": [msgspec.Raw(msgspec.json.encode(a.as_dict())) for a in answers]})
+
+
+def _json(answer: dict[str, Any]) -> Response:
+    """Given plain data, FastAPI would check and copy every probability before it wrote them."""
+    return Response(msgspec.json.encode(answer), media_type="application/json")
 
 
 @router.post("/ingest", dependencies=WRITES)
-def ingest(body: Records, models: Models) -> Ingested:
+async def ingest(body: Records, models: Models) -> Ingested:
     """Learn all of the records or none, making the classifier if need be."""
-    return models.classifier(body.model).ingest(map(Record.example, body.records))
+    classifier, examples = models.classifier(body.model), map(Record.example, body.records)
+    return await models.write(
+        body.model, lambda: classifier.ingest(examples, columns=body.columns())
+    )
 
 
 @router.post("/forget", dependencies=WRITES)
-def forget(body: Forgetting, models: Models) -> Forgotten:
+async def forget(body: Forgetting, models: Models) -> Forgotten:
     """Subtract what was learned from all of the ids or records, or from none."""
-    classifier = models.classifier(body.model)
+    classifier, examples = models.classifier(body.model), map(Record.example, body.records)
     if body.ids:
-        return classifier.forget_ids(*body.ids)
-    return classifier.forget(map(Record.example, body.records))
+        return await models.write(body.model, lambda: classifier.forget_ids(*body.ids))
+    return await models.write(body.model, lambda: classifier.forget(examples))
 
 
 @router.post("/relabel", dependencies=WRITES, status_code=204)
-def relabel(body: Relabelling, models: Models) -> None:
+async def relabel(body: Relabelling, models: Models) -> None:
     """Move a record to another class, until its source changes its own label for it."""
-    models.classifier(body.model).relabel(body.id, str(body.label))
+    classifier = models.classifier(body.model)
+    await models.write(body.model, lambda: classifier.relabel(body.id, str(body.label)))

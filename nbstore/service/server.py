@@ -1,12 +1,71 @@
-"""The socket, and the uvicorn processes that answer on it."""
+"""Runs the service: its settings, its socket, and the uvicorn processes that answer on it."""
 
 import errno
+import json
+import os
+import re
 import socket
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from ipaddress import ip_address
+from typing import Self
 
 import uvicorn
+from uvicorn.supervisors import Multiprocess
 
 from nbstore.errors import SettingError
-from nbstore.service.settings import Settings
+
+_VARIABLE = "NBSTORE_WORKER_SETTINGS"
+
+SECONDS_TO_FINISH = 5
+"""What open requests are given once the service is told to stop. A client may never finish one."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Unsafe settings cannot be made."""
+
+    db: str = field(repr=False)
+    host: str = "127.0.0.1"
+    port: int = 8000
+    workers: int = 1
+    read_only: bool = False
+    timeout: float = 10
+    """Seconds for which a write waits for another process's lock."""
+    names: list[str] = field(default_factory=list)
+    """What clients call the service, besides `localhost`, `host` and any IP address."""
+    token: str = field(default="", repr=False)
+
+    def __post_init__(self) -> None:
+        if not (self.token or _is_loopback(self.host)):
+            raise SettingError(
+                f"Other machines could reach {self.host!r}; put a long random secret in"
+                " NBSTORE_TOKEN, or leave --host out."
+            )
+        if not re.fullmatch("[!-~]*", self.token):
+            raise SettingError("NBSTORE_TOKEN must fit in a header; use ASCII with no spaces.")
+        if self.db == ":memory:" and self.workers > 1:
+            raise SettingError("Workers cannot share :memory:; give --db a file or a URL.")
+        for name in self.names:
+            if not re.fullmatch(r"[\w.-]+(:\d+)?", name, re.ASCII):
+                raise SettingError(
+                    f"{name!r} is not a host name; give --allow-host one such as nb.example.org."
+                )
+
+    def export(self) -> None:
+        """Hand these to workers in the environment: any user can read a command line."""
+        os.environ[_VARIABLE] = json.dumps(asdict(self))
+
+    @classmethod
+    def exported(cls) -> Self:
+        return cls(**json.loads(os.environ[_VARIABLE]))
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def listen(settings: Settings) -> socket.socket:
@@ -33,13 +92,19 @@ def url_of(listener: socket.socket) -> str:
 
 def run(settings: Settings, listener: socket.socket) -> None:
     settings.export()
-    uvicorn.run(
+    config = uvicorn.Config(
         "nbstore.service.app:worker_app",
         factory=True,
-        fd=listener.fileno(),
         workers=settings.workers,
         ws="none",
         log_level="warning",
         access_log=False,
         server_header=False,
+        timeout_graceful_shutdown=SECONDS_TO_FINISH,
     )
+    # `uvicorn.run` takes a socket only as a file descriptor, which Windows does not have.
+    with suppress(KeyboardInterrupt):
+        if settings.workers > 1:
+            Multiprocess(config, sockets=[listener]).run()
+        else:
+            uvicorn.Server(config).run([listener])

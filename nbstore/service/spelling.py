@@ -5,16 +5,14 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from nbstore.service import limits
-from nbstore.service.bodies import Batch, Body, Probability, Top
-from nbstore.service.guards import WRITES
+from nbstore.service.bodies import PROSE_CHARACTERS, Batch, Body, Probability, Top
+from nbstore.service.guards import WRITES, GuardedRoute
 from nbstore.service.models import Models
-from nbstore.service.routes import GuardedRoute
 from nbstore.spelling.results import Correction, Misspelling, Suggestions
 
 router = APIRouter(route_class=GuardedRoute, tags=["Spelling"])
 
-Prose = Annotated[str, Field(max_length=limits.PROSE_CHARACTERS)]
+Prose = Annotated[str, Field(max_length=PROSE_CHARACTERS)]
 
 
 class ForLexicon(Body):
@@ -50,6 +48,10 @@ class Added(BaseModel):
     added: int
 
 
+class Unmarked(BaseModel):
+    unmarked: int
+
+
 @router.post("/correct")
 def correct(body: ToCorrect, models: Models) -> Correction:
     """Mend a text's misspellings, and leave all else as it was. Offsets count code points."""
@@ -72,12 +74,20 @@ def suggest(body: Word, models: Models) -> Suggestions:
 
 
 @router.post("/words/add", dependencies=WRITES)
-def add_words(body: Words, models: Models) -> Added:
+async def add_words(body: Words, models: Models) -> Added:
     """Accept words, making the lexicon if need be."""
-    return Added(added=models.lexicon(body.lexicon).add(body.words))
+    lexicon = models.lexicon(body.lexicon)
+    return Added(added=await models.write(body.lexicon, lambda: lexicon.add(body.words)))
+
+
+@router.post("/words/unmark", dependencies=WRITES)
+async def unmark_words(body: Words, models: Models) -> Unmarked:
+    """Take back the adding, or the banning, of words."""
+    lexicon = models.lexicon(body.lexicon)
+    return Unmarked(unmarked=await models.write(body.lexicon, lambda: lexicon.unmark(body.words)))
 
 
 @router.post("/words/english", dependencies=WRITES)
-def load_english(body: ForLexicon, models: Models) -> Added:
+async def load_english(body: ForLexicon, models: Models) -> Added:
     """Load the shipped English list, unless it is there already."""
-    return Added(added=models.lexicon(body.lexicon).load_english())
+    return Added(added=await models.write(body.lexicon, models.lexicon(body.lexicon).load_english))

@@ -4,7 +4,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from nbstore.service.app import create_app
-from nbstore.service.settings import Settings
+from nbstore.service.server import Settings
 
 
 @pytest.fixture

@@ -13,8 +13,8 @@ from support import NBSTORE
 
 
 class Service:
-    def __init__(self, db, *options, token=""):
-        self._command = [*NBSTORE, "serve", "--port", "0", *options]
+    def __init__(self, db, *options, token="", program=NBSTORE):
+        self._command = [*program, "serve", "--port", "0", *options]
         self._environment = os.environ | {"NBSTORE_DB": str(db), "NBSTORE_TOKEN": token}
         self._headers = {"Authorization": f"Bearer {token}"} if token else {}
 

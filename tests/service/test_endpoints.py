@@ -3,7 +3,7 @@
 import pytest
 
 import nbstore
-from nbstore.service import limits
+from nbstore.service import bodies
 from service.serving import post, record
 
 INBOX = [record("win a prize", "spam", id=1), record("lunch at noon?", "ham", id=2)]
@@ -34,11 +34,25 @@ def test_classify_gives_the_command_lines_json(client, cli):
     for flags, options in [
         ([], {}),
         (["--explain", "--top", 1], {"explain": True, "top": 1}),
+        (["--against", "ham"], {"against": "ham"}),
         (["--threshold", 1, "--prior", "spam=0.1"], {"threshold": 1, "priors": {"spam": 0.1}}),
     ]:
         lines = cli("classify", *texts, *flags, "--format", "jsonl").rows
         assert post(client, "/classify/batch", inputs=texts, **options)["results"] == lines
         assert [post(client, "/classify", input=text, **options) for text in texts] == lines
+
+
+def test_an_explanation_says_where_its_features_are(client):
+    post(client, "/ingest", records=INBOX)
+    terms = post(client, "/classify", input="😀 Prize, prize", explain=True)["explanation"]["terms"]
+    assert [term["spans"] for term in terms if term["feature"] == "prize"] == [[[2, 7], [9, 14]]]
+
+
+def test_a_stored_threshold_holds_unless_the_request_gives_one(client, store):
+    post(client, "/ingest", records=INBOX)
+    store.classifier().configure(threshold=1)
+    assert post(client, "/classify", input="prize")["label"] is None
+    assert post(client, "/classify", input="prize", threshold=0)["label"] == "spam"
 
 
 def test_spelling_gives_the_command_lines_json(client, cli):
@@ -65,7 +79,7 @@ def test_records_with_ids_are_safe_to_send_again(client):
 
 def test_a_write_is_all_or_nothing(client):
     post(client, "/ingest", records=[record("red", "a", id="kept"), record("blue", "b", weight=2)])
-    good = [record(f"text {n}", "a") for n in range(limits.BATCH - 1)]
+    good = [record(f"text {n}", "a") for n in range(bodies.BATCH - 1)]
     assert "'B'" in post(client, "/ingest", 409, records=[*good, record("x", "B")])["error"]
     assert "'lost'" in post(client, "/forget", 404, ids=["kept", "lost"])["error"]
     post(client, "/forget", 409, records=[record("blue", "b"), record("green", "b")])
@@ -82,6 +96,58 @@ def test_a_table_lists_its_attributes_and_their_values(client):
     assert model["categories"] == {"sky": ["dry", "wet"]}
     assert post(client, "/classify", input={"heat": 24})["label"] == "out"
     assert "enter 'heat' as in" in post(client, "/classify", 422, input={"heat": "x"})["error"]
+
+
+def test_the_kinds_of_attributes_can_be_stated(client):
+    rows = [({"zip": 10001 + n, "note": "red", "row": n, "age": "n/a"}, "a") for n in range(12)]
+    stated = {"category": "zip", "text": ["note"], "ignore": "row", "number": "age"}
+    post(client, "/ingest", records=[record(*row) for row in rows], missing="n/a", **stated)
+    [model] = client.get("/models").json()["classifiers"]
+    assert model["attributes"] == {"zip": "category", "note": "text", "age": "number"}
+    assert model["ignored"] == ["row"]
+
+
+def test_an_added_word_can_be_taken_back(client):
+    post(client, "/words/add", words=["garden", "gardn"])
+    assert post(client, "/words/unmark", words=["gardn", "party"]) == {"unmarked": 1}
+    assert post(client, "/correct", text="gardn")["text"] == "garden"
+
+
+def test_a_batch_to_explain_has_limits_of_its_own(taught_db, open_client):
+    client = open_client(taught_db)
+    most, longest = ["red"] * bodies.EXPLAINED_BATCH, "red " * (bodies.PROSE_CHARACTERS // 4)
+    for allowed in (most, [longest], [{"text": longest}]):
+        answers = post(client, "/classify/batch", inputs=allowed, explain=True)["results"]
+        assert [bool(answer["explanation"]) for answer in answers] == [True] * len(allowed)
+        refusal = post(client, "/classify/batch", 413, inputs=[*allowed, "red"], explain=True)
+        assert "100 inputs and 100,000 characters" in refusal["error"]
+        post(client, "/classify/batch", inputs=[*allowed, "red"])
+
+
+@pytest.mark.parametrize("how", ["rebuilt", "moved in"])
+def test_a_file_that_is_replaced_is_noticed(tmp_path, open_client, how):
+    def build(path, label):
+        with nbstore.connect(path) as store:
+            store.classifier().ingest([("red", label)])
+
+    build(path := tmp_path / "served.db", "old")
+    client = open_client(path)
+    post(client, "/ingest", records=[record("green", "old")])
+    assert post(client, "/classify", input="red")["label"] == "old"
+    if how == "rebuilt":
+        for file in tmp_path.iterdir():
+            file.unlink()
+        post(client, "/classify", 404, input="red")
+        build(path, "new")
+    else:
+        build(tmp_path / "next.db", "new")
+        (tmp_path / "next.db").replace(path)
+
+    assert post(client, "/classify", input="red")["probabilities"] == {"new": 1}
+    post(client, "/ingest", records=[record("blue", "taught")])
+    with nbstore.connect(path) as store:
+        assert store.classifier().describe()["classes"] == {"new": 1, "taught": 1}
+        assert store.classifier().verify() == []
 
 
 def test_categories_with_many_values_are_not_listed(store):
@@ -124,9 +190,18 @@ def test_nul_is_read_as_a_space(client):
         ("/classify", b'{"input": "a", "model": " "}', 422, "name is empty"),
         ("/classify", b'{"input": "a", "model": "other"}', 404, "other"),
         ("/ingest", b'{"records": [{"input": "a"}]}', 422, "records.0.label"),
+        ("/classify", b'{"input": {"colour": "red"}}', 422, "colour"),
+        ("/classify", b'{"input": "a", "priors": {"c": 0.5}}', 422, "'c'"),
+        ("/classify", b'{"input": "a", "priors": {"a": 0.9, "b": 0.9}}', 422, "prior"),
+        ("/ingest", b'{"records": [{"input": {"x": 1}, "label": "a"}]}', 422, "'x'"),
+        ("/ingest", b'{"records": [], "text": "x", "number": "x"}', 422, "both"),
+        ("/ingest", b'{"records": [], "text": 1}', 422, "Check text: give a string"),
+        ("/ingest", b'{"records": [{"input": "x", "label": "A"}]}', 409, "'A'"),
+        ("/relabel", b'{"id": "lost", "label": "a"}', 404, "'lost'"),
+        ("/check", b'{"text": "a", "lexicon": "other"}', 404, "other"),
         ("/forget", b"{}", 422, "either ids or records"),
         ("/words/add", b'{"words": ["42"]}', 422, "no word"),
-        ("/classify/batch", b'{"inputs": [%b""]}' % (b'"",' * limits.BATCH), 413, "10,000 items"),
+        ("/classify/batch", b'{"inputs": [%b""]}' % (b'"",' * bodies.BATCH), 413, "10,000 items"),
         ("/check", b'{"text": "%b"}' % (b"a" * 100_001), 413, "100,000 characters"),
         ("/nowhere", b"{}", 404, "openapi.json"),
         ("/models", b"{}", 405, "method"),

@@ -1,15 +1,18 @@
 """The real command, with other processes and many clients."""
 
+import os
+import signal
 import socket
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from io import StringIO
 
 import pytest
 
 import nbstore
-from nbstore.service import limits
+from nbstore.service import bodies
 from servers import Postgres
 from service.serving import Service, post, record
 from support import NBSTORE
@@ -85,8 +88,8 @@ def test_the_body_is_limited(service, is_chunked):
 
     with service.client() as client:
         post(client, "/ingest", model="limited", records=[record("red", "a")])
-        assert send(limits.BODY_BYTES).status_code == 200
-        refused = send(limits.BODY_BYTES + 1)
+        assert send(bodies.BODY_BYTES).status_code == 200
+        refused = send(bodies.BODY_BYTES + 1)
     assert ("content-length" not in refused.request.headers) == is_chunked
     assert refused.status_code == 413
     assert "10,000,000 bytes" in refused.json()["error"]
@@ -120,6 +123,85 @@ def test_it_answers_503_while_postgresql_is_down_and_then_recovers(postgres):
             assert "hunter2" not in error + service.log
             server.start()
             assert post(client, "/classify", input="red")["probabilities"] == {"a": 1}
+
+
+STOPS_WHILE_WRITING = """
+import os, signal, sys, nbstore
+from nbstore.ingestion import identified
+
+relabel = identified.relabel
+
+def stop_first(*arguments):
+    os.kill(os.getpid(), signal.SIGSTOP)
+    return relabel(*arguments)
+
+identified.relabel = stop_first
+nbstore.connect(sys.argv[1]).classifier("held").relabel("first", "b")
+"""
+
+
+def test_a_stopped_writer_turns_writes_away_while_reads_go_on(db, store):
+    model = store.classifier("held")
+    model.ingest([nbstore.Example("red", "a", id="first")])
+
+    def teach(number):
+        lesson = record("blue", "c", id=number)
+        return client.post("/ingest", json={"model": "held", "records": [lesson]})
+
+    with (
+        Service(db, "--timeout", "2") as service,
+        service.client() as client,
+        ThreadPoolExecutor(45) as pool,
+        subprocess.Popen([sys.executable, "-c", STOPS_WHILE_WRITING, db]) as writer,
+    ):
+        try:
+            assert os.WIFSTOPPED(os.waitpid(writer.pid, os.WUNTRACED)[1])
+            # Were each to wait two seconds in its turn, the last would outlast the client.
+            teaches = [pool.submit(teach, number) for number in range(45)]
+            reads = 0
+            while not any(each.done() for each in teaches):
+                assert post(client, "/classify", model="held", input="red")["label"] == "a"
+                assert client.get("/health").status_code == 200
+                reads += 1
+                time.sleep(0.1)
+            answers = [each.result() for each in teaches]
+        finally:
+            writer.send_signal(signal.SIGCONT)
+        assert reads > 1
+        assert {answer.status_code for answer in answers} == {503}
+        assert not any("--" in answer.json()["error"] for answer in answers)
+        assert writer.wait() == 0
+        assert teach(0).status_code == 200
+    assert model.describe()["classes"] == {"b": 1, "c": 1}
+
+
+def test_sigterm_ends_it_although_requests_are_half_sent(tmp_path):
+    head = b"POST /classify HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+    with Service(tmp_path / "x.db") as service, service.client() as client:
+        address = "127.0.0.1", client.base_url.port
+        with socket.create_connection(address) as one, socket.create_connection(address) as two:
+            one.sendall(head)
+            two.sendall(head + b"Content-Length: 99\r\nExpect: 100-continue\r\n\r\n{")
+            assert b" 100 " in two.recv(1000)  # so the service is reading the body
+            service.process.terminate()
+            service.process.wait(timeout=10)
+            assert b" 503 " in two.recv(1000)
+        assert "Traceback" not in service.log
+
+
+AS_ON_WINDOWS = """
+import functools, socket
+socket.socketpair = functools.partial(socket.socketpair, socket.AF_UNIX)  # Windows has its own
+del socket.AF_UNIX
+from nbstore.__main__ import main
+main()
+"""
+
+
+def test_it_starts_without_unix_sockets(tmp_path):
+    program = [sys.executable, "-c", AS_ON_WINDOWS]
+    with Service(tmp_path / "x.db", program=program) as service, service.client() as client:
+        assert client.get("/health").status_code == 200
 
 
 def test_a_port_in_use_is_one_sentence(tmp_path):

@@ -21,6 +21,15 @@ def serve(
     ] = 8000,
     workers: Annotated[int, typer.Option(min=1, metavar="N", help="Processes that answer.")] = 1,
     read_only: Annotated[bool, typer.Option("--read-only", help="Refuse every write.")] = False,
+    timeout: Annotated[
+        float,
+        typer.Option(
+            min=0,
+            envvar="NBSTORE_TIMEOUT",
+            metavar="SECONDS",
+            help="How long a write waits for another process.",
+        ),
+    ] = 10,
     names: Annotated[
         list[str] | None,
         typer.Option(
@@ -32,14 +41,14 @@ def serve(
     if not (find_spec("fastapi") and find_spec("uvicorn")):
         raise SettingError("Serving needs FastAPI and uvicorn; install nbstore's `serve` extra.")
     from nbstore.service import server
-    from nbstore.service.settings import Settings
 
-    settings = Settings(
+    settings = server.Settings(
         db=db,
         host=host,
         port=port,
         workers=workers,
         read_only=read_only,
+        timeout=timeout,
         names=names or [],
         token=os.environ.get("NBSTORE_TOKEN", "").strip(),
     )

@@ -1,21 +1,25 @@
 """The page, in headless Chromium."""
 
+import re
 import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import nbstore
+from servers import Postgres, wait_until
 from service.serving import Service
 
 OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
+    "--disable-gpu",
     "--disable-quic",
     "--disable-sync",
     "--no-first-run",
 ]
 INBOX = [("claim your free prize", "spam"), ("see you at lunch", "ham")]
+PHONE = {"width": 360, "height": 640}
 
 expect.set_options(timeout=30_000)
 
@@ -45,33 +49,72 @@ def shared(tmp_path_factory):
     """One service for the tests that do not depend on the kind of database."""
     db = tmp_path_factory.mktemp("page") / "page.db"
     with Service(db) as service, nbstore.connect(db) as store:
-        store.lexicon().add(["the", "garden", "party"])
         yield service, store
 
 
 @pytest.fixture
 def visit(page, shared, request):
-    """Teaches a new classifier, opens the page on it, and gives it."""
+    """Teaches a new classifier and lexicon, opens the page on them, and gives the classifier."""
     service, store = shared
 
-    def open_on(records, **options):
+    def open_on(records, columns=None, **options):
         model = store.classifier(request.node.name, **options)
-        model.ingest(records)
+        model.ingest(records, columns=columns)
+        store.lexicon(model.name).add(["the", "garden", "party"])
         page.goto(service.url)
         page.get_by_label("Classifier", exact=True).select_option(model.name)
+        page.locator("#lexicon").select_option(model.name, force=True)
         return model
 
-    return open_on
+    yield open_on
+    for model in store.models():  # so that the page has no more to list for the next test
+        model.drop()
+
+
+def text_box(page):
+    return page.get_by_label("Text", exact=True)
 
 
 def type_text(page, text):
-    page.get_by_label("Text", exact=True).fill(text)
+    text_box(page).fill(text)
 
 
 def teach_new_label(page, label):
     page.get_by_label("To teach").fill(label)
+    page.get_by_role("button", name="Make the new label").click()
+    expect(page.locator("#news")).to_contain_text(label)
+
+
+def teach(page, text, label):
+    """Under a label that exists, or the first."""
+    type_text(page, text)
+    page.get_by_label("To teach").fill(label)
     page.keyboard.press("Enter")
     expect(page.locator("#news")).to_contain_text(label)
+
+
+def hold(page, path):
+    """Keep the next request to a path from the service. Gives a function that lets it go."""
+    held = []
+    page.route(f"**/{path}", lambda route: held.append(route), times=1)
+
+    def release():
+        wait_until(lambda: page.wait_for_timeout(1) or held)
+        held[0].continue_()
+
+    return release
+
+
+def slow_double_click(page, target, first_has_acted):
+    """The page has time to change between the two halves."""
+    target.click()
+    first_has_acted()
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+
+
+def classes(model):
+    return model.describe()["classes"]
 
 
 def bar(page, label):
@@ -79,32 +122,35 @@ def bar(page, label):
 
 
 def test_from_an_empty_database_to_teaching_correcting_and_undoing(page, db, store):
-    def classes():
-        return store.classifier("mail/in").describe()["classes"]
-
+    model = store.classifier("mail/in")
     with Service(db) as service:
         page.goto(service.url)
         page.get_by_label("Name of a new classifier").fill("mail/in")
         page.keyboard.press("Enter")
-        expect(page.get_by_label("Text", exact=True)).to_be_focused()
-        for text, label in INBOX:
-            type_text(page, text)
-            teach_new_label(page, label)
+        expect(text_box(page)).to_be_focused()
+        teach(page, *INBOX[0])
+        type_text(page, INBOX[1][0])
+        teach_new_label(page, "ham")
 
         type_text(page, "a free lunch prize")
         expect(page.locator("#verdict strong")).to_have_text("spam")
         bar(page, "spam").click()
         expect(bar(page, "spam")).to_contain_text("taught")
-        assert classes() == {"ham": 1, "spam": 2}
+        assert classes(model) == {"ham": 1, "spam": 2}
 
         bar(page, "ham").press("Enter")
         expect(bar(page, "ham")).to_contain_text("taught")
         expect(bar(page, "ham")).to_be_focused()
-        assert classes() == {"ham": 2, "spam": 1}
+        assert classes(model) == {"ham": 2, "spam": 1}
 
         page.get_by_role("button", name="Undo").first.click()
+        expect(bar(page, "spam")).to_contain_text("taught")
+        assert classes(model) == {"ham": 1, "spam": 2}
+
+        page.get_by_role("button", name="Undo").first.click()
+        expect(bar(page, "spam")).not_to_contain_text("taught")
         expect(page.locator("#verdict strong")).to_have_text("spam")
-        assert classes() == {"ham": 1, "spam": 1}
+        assert classes(model) == {"ham": 1, "spam": 1}
 
 
 def test_teaching_again_after_a_lost_answer_counts_once(page, visit):
@@ -122,7 +168,7 @@ def test_teaching_again_after_a_lost_answer_counts_once(page, visit):
     assert model.describe()["classes"] == {"ham": 1, "spam": 2}
 
 
-@pytest.mark.parametrize("extractor", ["bigrams", "words", "chars", "email"])
+@pytest.mark.parametrize("extractor", ["phrases", "bigrams", "words", "chars", "email"])
 def test_words_are_coloured_by_their_evidence(page, visit, extractor):
     visit([("free prize 猫", "spam"), ("lunch at noon", "ham")] * 3, extractor=extractor)
     type_text(page, "😀 FREE 0 prize 1 lunch 2 猫")
@@ -130,17 +176,31 @@ def test_words_are_coloured_by_their_evidence(page, visit, extractor):
     expect(page.locator("#evidence .second")).to_have_text(["lunch"])
 
 
-@pytest.mark.parametrize("extractor", ["bigrams", "chars"])
+@pytest.mark.parametrize("extractor", ["phrases", "chars"])
 def test_the_words_share_out_all_of_the_evidence(page, visit, extractor):
     text = "Claim my  free prizes, cafe\u0301, 𠀀𠀁 हिन्दी! my prize, it’s “free”"
     model = visit([*INBOX, (text, "ham")], extractor=extractor)  # so it knows every feature
     _, *terms = model.classify(text, explain=True).explanation.terms
     words = page.evaluate(
-        """async ([text, leads, extractor]) =>
-            (await import("./page/words.js")).weighWords(text, new Map(leads), extractor)""",
-        [text, [[term.feature, abs(term.lead)] for term in terms], extractor],
+        'async ([text, terms]) => (await import("./page/evidence.js")).weigh(text, terms)',
+        [text, [{"lead": abs(t.lead), "spans": [*map(list, t.spans)]} for t in terms]],
     )
+    assert len(words) > 10
     assert sum(word["lead"] for word in words) == pytest.approx(sum(abs(t.lead) for t in terms))
+
+
+def test_the_evidence_can_be_set_against_any_label(page, visit):
+    others = [(f"apple {number}", f"other {number}") for number in range(9)]
+    visit([("red apple", "apple")] * 9 + [("a green pear too", "pear"), *others])
+    type_text(page, "pear red apple")
+    expect(page.locator(".bar")).to_have_count(8)
+    page.get_by_label("Compare with").select_option("pear")
+    expect(page.locator("#legend mark")).to_have_text(["for apple", "for pear"])
+    expect(page.locator("#evidence .second")).to_have_text(["pear"])
+    expect(bar(page, "other 8")).to_have_count(0)
+    page.get_by_label("Compare with").select_option("other 8")
+    expect(page.locator("#legend mark")).to_have_text(["for apple", "for other 8"])
+    expect(page.locator("#features")).not_to_contain_text("∞")
 
 
 def test_attributes_are_filled_in_and_labels_may_be_numbers(page, visit):
@@ -150,7 +210,7 @@ def test_attributes_are_filled_in_and_labels_may_be_numbers(page, visit):
     expect(page.locator(".bar bdi")).to_have_text(["2", "1"])
     expect(page.locator("#evidence .first")).to_have_text("dry")
     page.get_by_label("heat").fill("warm")
-    expect(page.locator("#verdict")).to_contain_text("'heat' is a number")
+    expect(page.locator("#verdict")).to_contain_text("Enter a number for heat")
     expect(page.locator(".bar")).to_have_count(0)
 
 
@@ -164,7 +224,234 @@ def test_misspellings_are_marked_replaced_and_accepted(page, visit):
     expect(page.locator(".backdrop u")).to_have_text(["gardn", "gardeen"])
     page.get_by_role("button", name="Correct the clear cases").click()
     mended = "😀😀 the garden party, nbstore garden"
-    expect(page.get_by_label("Text", exact=True)).to_have_value(mended)
+    expect(text_box(page)).to_have_value(mended)
+
+
+def test_a_double_click_acts_once(page, visit, shared):
+    model = visit(INBOX)
+    lexicon, lessons = shared[1].lexicon(model.name), page.locator("#lessons li")
+    for text in ("one", "two"):
+        teach(page, text, "spam")
+    undo = page.get_by_role("button", name="Undo").first
+    slow_double_click(page, undo, lambda: expect(lessons).to_have_count(1))
+
+    type_text(page, "gardn gardin gardan nbstore kubectl")
+    rows = page.locator("#misspellings li")
+    expect(rows).to_have_count(5)
+    suggestion = page.get_by_role("button", name="Replace gardn with garden")
+    slow_double_click(page, suggestion, lambda: expect(rows).to_have_count(4))
+    expect(text_box(page)).to_have_value("garden gardin gardan nbstore kubectl")
+
+    add = page.get_by_role("button", name="Add word nbstore")
+    slow_double_click(page, add, lambda: expect(rows).to_have_count(3))
+    expect(page.locator("#added p")).to_have_text(["Added “nbstore”."])
+    page.get_by_role("button", name="Take back the word nbstore").click()
+    expect(rows).to_have_count(4)  # writes go in order, so any second one has been made by now
+    assert lexicon.describe()["added"] == 3
+    assert classes(model) == {"ham": 1, "spam": 2}
+
+
+def test_typing_goes_on_while_a_lesson_is_saved(page, visit):
+    model = visit(INBOX)
+    release, label = hold(page, "ingest"), page.get_by_label("To teach")
+    type_text(page, "free")
+    label.fill("spam")
+    page.keyboard.press("Enter")
+    page.keyboard.type("ha")
+    text_box(page).click()
+    page.keyboard.type(" lun")
+    expect(page.locator("#waiting")).to_contain_text("Saving")
+    release()
+    expect(page.locator("#about")).to_contain_text("3 records")
+    page.keyboard.type("ch")
+    expect(page.locator("#waiting")).to_be_empty()
+    expect(text_box(page)).to_have_value("free lunch")
+    expect(label).to_have_value("ha")
+    assert classes(model) == {"ham": 1, "spam": 2}
+
+
+def test_english_is_offered_beside_a_lexicon_and_loads_while_you_type(page, visit):
+    visit(INBOX)
+    release, english = hold(page, "words/english"), page.get_by_role("button", name="English")
+    english.click()
+    text_box(page).click()
+    page.keyboard.type("the weathr")
+    expect(page.locator(".backdrop u")).to_have_text(["weathr"])
+    expect(page.locator("#waiting")).to_contain_text("Loading the English list")
+    release()
+    expect(english).to_be_hidden(timeout=120_000)
+    page.keyboard.type(" today")
+    expect(text_box(page)).to_have_value("the weathr today")
+    expect(page.get_by_role("button", name="Replace weathr with weather")).to_be_visible()
+
+
+def test_a_failed_lesson_stays_until_it_is_retried_or_dismissed(page, postgres):
+    with Postgres() as server, nbstore.connect(db := server.create_database()) as store:
+        store.classifier().ingest(INBOX)
+        with Service(db) as service:
+            page.goto(service.url)
+            expect(text_box(page)).to_be_visible()
+            server.stop()
+            for text in ("free gift", "free money"):
+                type_text(page, text)
+                page.get_by_label("To teach").fill("spam")
+                page.keyboard.press("Enter")
+            failures = page.locator("#failures p")
+            expect(failures).to_have_text([re.compile("“free gift”"), re.compile("“free money”")])
+            type_text(page, "lunch")
+            expect(page.locator("#verdict")).to_contain_text("The database")
+
+            server.start()
+            expect(page.locator("#verdict strong")).to_have_text("ham")
+            expect(failures).to_have_count(2)
+            page.get_by_role("button", name="Dismiss").last.click()
+            page.get_by_role("button", name="Retry").click()
+            expect(page.locator("#lessons p")).to_have_text(["spam free gift"])
+            expect(failures).to_have_count(0)
+        with nbstore.connect(db) as again:
+            assert classes(again.classifier()) == {"ham": 1, "spam": 2}
+
+
+def test_every_lesson_can_be_undone_even_after_a_reload(page, visit):
+    model = visit(INBOX)
+    before = state_of(model)
+    for number in range(5):
+        teach(page, f"lesson {number}", "ham")
+    teach(page, "free prize", "spam")
+    page.reload()
+    teach(page, "free prize ", "ham")
+    assert classes(model) == {"ham": 7, "spam": 1}
+
+    undo, lessons = page.get_by_role("button", name="Undo"), page.locator("#lessons p")
+    undo.first.click()
+    expect(lessons.first).to_have_text("spam free prize")
+    assert classes(model) == {"ham": 6, "spam": 2}
+    for left in reversed(range(6)):
+        undo.last.click()
+        expect(lessons).to_have_count(left)
+    assert state_of(model) == before
+
+
+def state_of(model):
+    return model.describe(), model.classify("free prize lunch lesson", explain=True)
+
+
+def test_a_new_label_is_a_step_of_its_own(page, visit):
+    labels = ["lost_or_stolen_card", "lost_or_stolen_phone", *(f"other_{n}" for n in range(75))]
+    model = visit([(f"about {label}", label) for label in labels])
+    type_text(page, "someone took my card")
+    choices = page.locator("#label-choices button")
+    for typed, offered in [
+        ("stolen", labels[:2]),
+        ("Lost phone", labels[1:2]),
+        ("lost_or_stolne_card", labels[:1]),
+        ("zebra", []),
+    ]:
+        page.get_by_label("To teach").fill(typed)
+        page.keyboard.press("Enter")
+        page.keyboard.press("Enter")
+        expect(page.locator("#label-hint")).to_contain_text(f"There is no label “{typed}”")
+        expect(choices).to_have_text(offered)
+    page.get_by_label("To teach").fill("stolen")
+    choices.first.click()
+    expect(page.locator("#news")).to_have_text("Taught as lost_or_stolen_card.")
+    assert classes(model) == dict.fromkeys(labels, 1) | {"lost_or_stolen_card": 2}
+    teach_new_label(page, "stolen")
+    assert classes(model) == dict.fromkeys([*labels, "stolen"], 1)
+
+
+def test_words_that_were_passed_over_are_not_called_known(page, visit):
+    visit(INBOX)
+    type_text(page, "the Zxqvw garden 花园派对")
+    expect(page.locator("#spelling-news")).to_contain_text("passed over")
+    expect(page.locator("#spelling-news")).not_to_contain_text("known")
+
+
+def test_values_that_cannot_be_used_are_marked_where_they_were_typed(page, visit):
+    rest = {f"more {number}": "a fairly long category" for number in range(12)}
+    page.set_viewport_size(PHONE)
+    people = [("Male", 30.5, "a"), ("Female", 50.5, "b")] * 2
+    kinds = nbstore.Columns.stated(category=["sex", *rest], number=["age", "pay"])
+    visit([({"age": n, "pay": n, "sex": s, **rest}, label) for s, n, label in people], kinds)
+    age, pay, sex = (page.get_by_label(name, exact=True) for name in ("age", "pay", "sex"))
+    pay.fill("40")
+    age.fill("abc")
+    expect(age).to_have_accessible_description(re.compile("“abc” is not a number"))
+    expect(page.locator("[aria-invalid=true]")).to_have_count(1)
+    expect(page.locator("#fields .wrong", has_text="abc")).to_be_in_viewport(ratio=1)
+    age.fill("31")
+    expect(page.locator("#verdict")).not_to_be_in_viewport()
+    expect(page.locator("#short-verdict strong")).to_be_in_viewport()
+
+    sex.fill("male")
+    expect(sex).to_have_accessible_description(re.compile("Left out: .* “male”"))
+    expect(page.locator("#evidence p").last).to_have_text("sex: male left out")
+    expect(page.get_by_role("button", name="Use Male")).to_be_in_viewport(ratio=1)
+    page.get_by_role("button", name="Use Male").click()
+    expect(page.locator("#evidence .first").last).to_have_text("Male")
+    expect(page.locator("[aria-invalid=true]")).to_have_count(0)
+
+
+def test_others_writes_are_seen_and_the_choice_is_remembered(page, shared, visit):
+    service, store = shared
+    page.goto(service.url)
+    page.get_by_label("Name of a new classifier").fill("shared")
+    page.keyboard.press("Enter")
+    page.keyboard.type("free prize")
+    expect(page.locator("#verdict")).to_contain_text("learned nothing")
+    for name in ("default", "shared"):
+        store.classifier(name).ingest(INBOX)
+    store.lexicon().add(["free"])
+    expect(page.locator("#verdict strong")).to_have_text("spam")
+    expect(page.locator(".backdrop u")).to_have_text(["prize"])
+    expect(text_box(page)).to_be_focused()
+    page.reload()
+    expect(page.get_by_label("Classifier", exact=True)).to_have_value("shared")
+
+
+def test_every_misspelling_can_be_reached_and_a_replacement_undone(page, visit):
+    visit(INBOX)
+    text = " ".join(f"garde{letter}" for letter in "abcdefghijkl")
+    type_text(page, text)
+    page.get_by_role("button", name="Show all 12").click()
+    page.get_by_role("button", name="Replace gardel with garden").click()
+    expect(text_box(page)).to_have_value(text.replace("gardel", "garden"))
+    page.keyboard.press("ControlOrMeta+z")
+    expect(text_box(page)).to_have_value(text)
+
+
+BROKEN_OR_CUT = """() => {
+    const faults = [], texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+    for (let node; (node = texts.nextNode()); ) {
+        const holder = node.parentElement.closest("button, p, label, td");
+        for (const { 0: word, index } of node.data.matchAll(/[a-z]+/gi)) {
+            const range = new Range();
+            range.setStart(node, index);
+            range.setEnd(node, index + word.length);
+            const boxes = range.getClientRects();
+            const isCut = holder && boxes[0]?.right > holder.getBoundingClientRect().right + 1;
+            if (boxes.length > 1 || isCut) faults.push(word);
+        }
+    }
+    const cut = [...document.querySelectorAll("input")].filter((i) => i.scrollWidth > i.clientWidth);
+    return [...faults, ...cut.map((input) => input.value)];
+}"""
+
+
+def test_long_labels_and_values_are_whole_at_any_width(page, visit):
+    long, value = "balance_not_updated_after_cheque_or_cash_deposit", "Outlying-US(Guam-USVI-etc)"
+    short = dict.fromkeys("abcdef", "x")
+    others = {"native-country": "Peru", **short}, "transaction_charged_twice"
+    visit([({"native-country": value, **short}, long), others])
+    page.get_by_label("native-country").fill(value)
+    bar(page, long).click()
+    expect(bar(page, long)).to_contain_text("taught")
+    page.get_by_text("The strongest features").click()
+    page.get_by_label("To teach").fill("e")
+    for width in (1280, 820, 320):
+        page.set_viewport_size({"width": width, "height": 640})
+        assert page.evaluate(BROKEN_OR_CUT) == []
+        assert page.evaluate("document.documentElement.scrollWidth") == width
 
 
 def test_markup_stays_text_and_fits_a_phone(page, visit):
@@ -181,8 +468,9 @@ def test_markup_stays_text_and_fits_a_phone(page, visit):
     assert page.evaluate("document.documentElement.scrollWidth") == 320
 
 
-def test_it_works_under_a_proxys_prefix(page, shared):
-    service, _ = shared
+def test_it_works_under_a_proxys_prefix(page, shared, visit):
+    service, store = shared
+    store.lexicon().add(["garden"])
     prefix, urls = f"{service.url}/tools/nb/", []
 
     def strip_prefix(route):
@@ -205,7 +493,7 @@ def test_a_token_is_asked_for_and_read_only_hides_teaching(page, tmp_path):
         page.goto(service.url)
         page.get_by_label("Token").fill("wrong")
         page.keyboard.press("Enter")
-        expect(page.get_by_role("alert")).to_contain_text("token is wrong")
+        expect(page.locator("#sign-in")).to_contain_text("token is wrong")
         page.get_by_label("Token").fill("sesame")
         page.keyboard.press("Enter")
         type_text(page, "free")

@@ -1,11 +1,14 @@
-// Requests to the service, and how their failures are shown.
-
-import { byId } from "./dom.js";
+// Requests to the service.
 
 export class Refusal extends Error {
+  /** The status is 0 if no answer came. */
   constructor(status, message) {
     super(message);
     this.status = status;
+  }
+
+  get isTemporary() {
+    return this.status === 0 || this.status === 401 || this.status >= 500;
   }
 }
 
@@ -17,34 +20,23 @@ export async function call(path, body) {
   const headers = { "Content-Type": "application/json" };
   if (token) headers.Authorization = `Bearer ${token}`;
   const request = body ? { method: "POST", body: JSON.stringify(body) } : {};
-  const response = await fetch(path, { headers, ...request }).catch(() => {
-    throw new Refusal(0, "The service is not answering; check that it is running, and try again.");
-  });
-  const answer = await response.json().catch(() => ({}));
-  if (response.ok) return answer;
-  throw new Refusal(response.status, answer.error ?? `Error ${response.status}; try again.`);
+  let refusal;
+  try {
+    const response = await fetch(path, { headers, ...request });
+    if (response.ok) return await response.json();
+    const { error } = await response.json().catch(() => ({}));
+    refusal = new Refusal(response.status, error ?? `Error ${response.status}; try again.`);
+  } catch {
+    refusal = new Refusal(0, "The service is not answering; check that it is running.");
+  }
+  document.dispatchEvent(new CustomEvent("refused", { detail: refusal }));
+  throw refusal;
 }
 
-/** Wrap what the user does, so that its failure is shown until the next thing they do. */
-export function action(work) {
-  return async (event) => {
-    if (event?.type === "submit") event.preventDefault();
-    byId("problem").textContent = "";
-    try {
-      await work();
-    } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      if (error.status === 401) askForToken();
-      else byId("problem").textContent = error.message;
-    }
-  };
-}
-
-function askForToken() {
-  if (!byId("sign-in").hidden) byId("problem").textContent = "That token is wrong; check it.";
-  byId("sign-in").hidden = false;
-  byId("desk").hidden = true;
-  byId("token").select();
+/** For `catch`: gives the refusal as a note to show in place of an answer. */
+export function asNote(error) {
+  if (!(error instanceof Refusal)) throw error;
+  return { note: error.message };
 }
 
 /** Wrap a question, so that it gives undefined if a newer one has been asked meanwhile. */

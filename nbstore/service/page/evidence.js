@@ -1,20 +1,35 @@
-// Why the first label leads the second: the input coloured by its evidence, and the figures.
+// Why the first label leads another: the input coloured by its evidence, and the figures.
 
-import { byId, element, fill, marked } from "./dom.js";
-import { filledFields } from "./fields.js";
-import { weighWords } from "./words.js";
+import { byId, element, fill, indexes, marked, named, offer } from "./dom.js";
 
 const FEATURES_SHOWN = 12;
 const FAINTEST = 0.04; // of the strongest lead
 const DECISIVE = 1; // in log odds: no weaker lead gets the full colour
 
-export function showEvidence(prediction, labels, extractor) {
-  byId("explaining").hidden = !prediction?.known || labels.length < 2;
+const segmenter = new Intl.Segmenter("en", { granularity: "word" });
+
+/** The label that was chosen to compare with, or null for the runner-up. */
+export const rival = () => byId("against").value || null;
+
+export function showRivals(model) {
+  const labels = Object.keys(model?.classes ?? {});
+  const chosen = rival();
+  offer(byId("against"), ["", ...labels]);
+  byId("against").options[0].text = "the runner-up";
+  if (labels.includes(chosen)) byId("against").value = chosen;
+  byId("comparing").hidden = labels.length < 3;
+}
+
+export function showEvidence(input, prediction, ranking, leftOut) {
+  byId("explaining").hidden = !prediction?.known || ranking.length < 2;
   if (byId("explaining").hidden) return;
+  const labels = [ranking[0], rival() && rival() !== ranking[0] ? rival() : ranking[1]];
   const terms = prediction.explanation.terms.map((term) => ({ ...term, lead: lead(term, labels) }));
-  const weighed = filledFields().map((field) => [field, weigh(field, terms, extractor)]);
+  const weighed = Object.entries(input).map(([name, value]) => (
+    { name, value, parts: weigh(value, termsOf(name, terms)) }
+  ));
   const strongest = weighed
-    .flatMap(([, spans]) => spans.map((span) => Math.abs(span.lead)))
+    .flatMap(({ parts }) => parts.map((part) => Math.abs(part.lead)))
     .filter(Number.isFinite)
     .reduce((a, b) => Math.max(a, b), DECISIVE);
 
@@ -27,24 +42,47 @@ export function showEvidence(prediction, labels, extractor) {
     return mark;
   }
 
-  fill(byId("legend"), [
-    element("mark", { className: "first" }, `for ${labels[0]}`),
-    element("mark", { className: "second" }, `for ${labels[1]}`),
-  ]);
-  fill(
-    byId("evidence"),
-    weighed.map(([field, spans]) => {
-      const name = field.name === "text" ? [] : element("b", {}, `${field.name}: `);
-      return element("p", { dir: "auto" }, name, marked(field.value(), spans, colour));
-    }),
-  );
-  showFeatures(terms.slice(0, FEATURES_SHOWN), labels);
+  const line = ({ name, value, parts }) =>
+    element(
+      "p",
+      { dir: "auto" },
+      name === "text" ? [] : element("b", {}, named(name), ": "),
+      marked(value, parts, colour),
+      leftOut.includes(name) ? [" ", element("span", { className: "badge" }, "left out")] : [],
+    );
+
+  const key = (label, at) => element("mark", { className: side(1 - at) }, "for ", named(label));
+  fill(byId("legend"), labels.map(key));
+  fill(byId("evidence"), weighed.map(line));
+  showFeatures(terms, labels);
 }
 
-function weigh(field, terms, extractor) {
-  const own = terms.filter((term) => term.attribute === field.name);
-  if (field.kind !== "text") return [{ start: 0, end: Infinity, lead: own[0]?.lead ?? 0 }];
-  return weighWords(field.value(), new Map(own.map((t) => [t.feature, t.lead])), extractor);
+/** An attribute's own terms, and half of each pair that it is in, which is named as "x & y". */
+function termsOf(name, terms) {
+  return terms.flatMap((term) => {
+    if (term.attribute === name) return [term];
+    return term.attribute?.split(" & ").includes(name) ? [{ ...term, lead: term.lead / 2 }] : [];
+  });
+}
+
+/** The parts of a value, as {start, end, lead}. A feature's lead is shared among its words. */
+export function weigh(value, terms) {
+  if (!terms.some(({ spans }) => spans.length)) {
+    return [{ start: 0, end: value.length, lead: terms.reduce((sum, { lead }) => sum + lead, 0) }];
+  }
+  const words = [];
+  const wordAt = new Array(value.length);
+  for (const { segment, index } of segmenter.segment(value)) {
+    if (!segment.trim()) continue;
+    words.push({ start: index, end: index + segment.length, lead: 0 });
+    wordAt.fill(words.at(-1), index, index + segment.length);
+  }
+  const index = indexes(value);
+  for (const { spans, lead } of terms) {
+    const covered = new Set(spans.flatMap(([start, end]) => wordAt.slice(index[start], index[end])));
+    for (const word of covered) word.lead += lead / covered.size;
+  }
+  return words;
 }
 
 /** A share of null is a probability of zero, which rules its label out. */
@@ -54,10 +92,11 @@ function lead({ shares }, [first, second]) {
 
 function showFeatures(terms, labels) {
   const row = (tag, cells) => element("tr", {}, cells.map((cell) => element(tag, {}, cell)));
-  const rows = terms.map(({ attribute, feature, lead }) =>
+  const strongest = terms.toSorted((a, b) => Math.abs(b.lead) - Math.abs(a.lead));
+  const rows = strongest.slice(0, FEATURES_SHOWN).map(({ attribute, feature, lead }) =>
     row("td", [
-      [null, "text"].includes(attribute) ? feature : `${attribute}: ${feature}`,
-      lead ? element("mark", { className: side(lead) }, labels[lead > 0 ? 0 : 1]) : "neither",
+      named([null, "text"].includes(attribute) ? feature : `${attribute}: ${feature}`),
+      lead ? element("mark", { className: side(lead) }, named(labels[lead > 0 ? 0 : 1])) : "neither",
       figure(Math.abs(lead)),
     ]),
   );

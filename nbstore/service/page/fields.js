@@ -1,6 +1,9 @@
 // The form: one field for each attribute of the chosen classifier.
 
-import { byId, element, fill } from "./dom.js";
+import { button, byId, element, fill, named, offer } from "./dom.js";
+import { similar } from "./similar.js";
+
+const VALUES_SUGGESTED = 3;
 
 let fields = [];
 
@@ -10,10 +13,11 @@ export function showFields(model) {
   fields = (attributes.length ? attributes : [["text", "text"]]).map(
     ([name, kind]) => fields.find((f) => f.name === name && f.kind === kind) ?? field(name, kind),
   );
-  for (const { name, choices } of fields.filter(({ kind }) => kind === "category")) {
-    const values = Object.hasOwn(model.categories, name) ? model.categories[name] : [];
-    fill(choices, values.map((value) => new Option(value)));
+  for (const each of fields.filter(({ kind }) => kind === "category")) {
+    each.known = Object.hasOwn(model.categories, each.name) ? model.categories[each.name] : [];
+    offer(each.choices, each.known);
   }
+  fields.forEach(fit);
   const boxes = fields.map(({ box }) => box);
   const shown = byId("fields").children;
   if (boxes.length !== shown.length || boxes.some((box, at) => box !== shown[at])) {
@@ -22,13 +26,46 @@ export function showFields(model) {
 }
 
 export const focusFields = () => fields[0].control.focus();
-export const filledFields = () => fields.filter((each) => each.value().trim());
 export const textFields = () => fields.filter(({ kind }) => kind === "text");
+export const numberNames = () => fields.filter(({ kind }) => kind === "number").map((f) => f.name);
 
 /** The values by attribute, or null if there are none. */
 export function readInput() {
-  const entries = filledFields().map((each) => [each.name, each.value()]);
-  return entries.length ? Object.fromEntries(entries) : null;
+  const filled = fields.filter((each) => each.value().trim());
+  return filled.length ? Object.fromEntries(filled.map((f) => [f.name, f.value()])) : null;
+}
+
+/** Say, under each field that the answer could not use, why not. */
+export function showRemarks(notNumbers, leftOut) {
+  for (const each of fields) {
+    const typed = each.value().trim();
+    let remark = [];
+    if (notNumbers.includes(each.name)) {
+      remark = [`“${typed}” is not a number. Enter one as in 1234.5.`];
+    } else if (each.kind === "category" && leftOut.includes(each.name)) {
+      const use = (value) => button(["Use ", named(value)], () => retype(each, value), { key: value });
+      const near = similar(typed, each.known).slice(0, VALUES_SUGGESTED);
+      remark = [`Left out: the classifier has not seen “${typed}”.`, ...near.map(use)];
+    }
+    const isNew = remark.length && !each.remark.hasChildNodes();
+    each.control.ariaInvalid = String(remark.length > 0);
+    each.remark.classList.toggle("wrong", each.kind === "number");
+    fill(each.remark, remark);
+    if (isNew && each.control === document.activeElement) each.box.scrollIntoView({ block: "nearest" });
+  }
+}
+
+/** Replace part of a field as typing would: unlike setting its value, Ctrl+Z takes this back. */
+export function retype({ control }, text, start = 0, end = control.value.length) {
+  control.focus({ preventScroll: true });
+  control.setSelectionRange(start, end);
+  document.execCommand("insertText", false, text);
+}
+
+/** Make room for the field's name and its longest value. */
+function fit({ box, name, known, value }) {
+  const lengths = [name, value(), ...known].map(({ length }) => length);
+  box.style.setProperty("--characters", Math.max(...lengths));
 }
 
 let made = 0;
@@ -36,11 +73,15 @@ let made = 0;
 function field(name, kind) {
   const id = `field-${++made}`;
   const parts = kind === "text" ? textBox(id) : valueBox(id, kind);
-  const label = element("label", { htmlFor: id }, name === "text" ? "Text" : name);
-  const box = element("div", { className: `field ${kind}` }, label, parts.nodes);
+  const label = element("label", { htmlFor: id }, name === "text" ? "Text" : named(name));
+  const remark = element("p", { id: `${id}-remark`, className: "remark" });
+  parts.control.setAttribute("aria-describedby", remark.id);
+  const box = element("div", { className: `field ${kind}` }, label, parts.nodes, remark);
   // Half an emoji, left by a careless paste, is not valid in JSON.
   const value = () => parts.control.value.replace(/\p{Surrogate}/gu, "\ufffd");
-  return { name, kind, box, value, ...parts };
+  const whole = { name, kind, box, remark, value, known: [], ...parts };
+  box.oninput = () => fit(whole);
+  return whole;
 }
 
 /** A textarea cannot mark words, so a copy of its text lies behind it, and sets its height. */
@@ -52,7 +93,7 @@ function textBox(id) {
 }
 
 function valueBox(id, kind) {
-  const control = element("input", { id, autocomplete: "off" });
+  const control = element("input", { id, autocomplete: "off", autocapitalize: "off" });
   const choices = element("datalist", { id: `${id}-choices` });
   if (kind === "number") control.placeholder = "a number";
   else control.setAttribute("list", choices.id);

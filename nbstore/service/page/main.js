@@ -1,104 +1,145 @@
-// Choosing a classifier, and keeping the page in step with what is typed and taught.
+// Choosing a classifier, and keeping the page in step with what is typed and what is stored.
 
 import { showAnswer } from "./answer.js";
-import { action, call, keepToken, newestOnly } from "./api.js";
-import { byId, fill, offer, plural } from "./dom.js";
-import { focusFields, readInput, showFields } from "./fields.js";
+import { asNote, call, keepToken, newestOnly } from "./api.js";
+import { byId, offerModels, plural, rememberChoice } from "./dom.js";
+import { showRivals } from "./evidence.js";
+import { focusFields, showFields } from "./fields.js";
+import { showLabels } from "./labels.js";
 import { showLexicons, showSpelling } from "./spelling.js";
-import { showLessons, teach } from "./teaching.js";
+import { showLessons } from "./teaching.js";
 
 const PAUSE_MILLISECONDS = 150;
+const POLL_MILLISECONDS = 2000;
 
 let listing;
+/** Whether what is shown may be out of date although the listing has not changed. */
+let isStale = false;
 /** Classifiers named here, which the database knows only once they have been taught. */
 const drafts = new Set();
 
-const chosenName = () => byId("model").value;
-const list = newestOnly(() => call("models"));
-
 function chosen() {
-  const name = chosenName();
+  const name = byId("model").value;
   if (!name) return undefined;
-  return listing.classifiers.find((each) => each.name === name) ?? { name, records: 0 };
+  return listing.classifiers.find((each) => each.name === name) ?? { name, records: 0, classes: {} };
 }
 
-async function load(preferred) {
+const list = newestOnly(() => call("models").catch(asNote));
+
+async function refresh() {
   const latest = await list();
   if (!latest) return;
-  listing = latest;
-  const names = [...new Set([...listing.classifiers.map(({ name }) => name), ...drafts])];
-  offer(byId("model"), names, preferred ?? chosenName());
-  byId("choosing").hidden = !names.length;
-  if (!names.length) showNewModel(true);
-  showLexicons(listing.lexicons);
+  if (latest.note) {
+    // A failed write has said the same, and the sign-in form speaks for itself.
+    const isNews = byId("sign-in").hidden && !byId("failures").textContent.includes(latest.note);
+    byId("outage").textContent = isNews ? latest.note : "";
+    return;
+  }
+  if (!isStale && JSON.stringify(latest) === JSON.stringify(listing)) return;
+  [listing, isStale] = [latest, false];
+  byId("outage").textContent = "";
   document.body.classList.toggle("read-only", listing.read_only);
   byId("read-only").hidden = !listing.read_only;
   byId("sign-in").hidden = true;
   byId("desk").hidden = false;
-  await showModel();
+  showLexicons(listing.lexicons);
+  showClassifiers();
 }
 
-function showModel() {
+/** Other processes write too. */
+async function poll() {
+  try {
+    if (!document.hidden && byId("sign-in").hidden) await refresh();
+  } finally {
+    setTimeout(poll, POLL_MILLISECONDS);
+  }
+}
+
+function showClassifiers(wanted) {
+  const names = [...new Set([...listing.classifiers.map(({ name }) => name), ...drafts])];
+  const hadNone = byId("choosing").hidden;
+  offerModels(byId("model"), names, wanted);
+  byId("choosing").hidden = !names.length;
+  if (!names.length || hadNone) showNewModel(!names.length || Boolean(byId("model-name").value));
+
   const model = chosen();
-  const labels = Object.keys(model?.classes ?? {});
   byId("about").textContent = model?.records
-    ? `${plural(model.records, "record")} under ${plural(labels.length, "label")}`
+    ? `${plural(model.records, "record")} under ${plural(Object.keys(model.classes).length, "label")}`
     : "To start one off, type an example and teach it a label.";
   byId("about").classList.toggle("writes", !model?.records);
-  fill(byId("labels"), labels.map((label) => new Option(label)));
   showFields(model);
-  showLessons(chosenName());
-  return showResults();
+  showLabels(model);
+  showRivals(model);
+  showLessons(model?.name);
+  showResults();
 }
 
-const showResults = () => Promise.all([showAnswer(chosen(), listing.read_only), showSpelling()]);
+function showResults() {
+  showAnswer(chosen(), listing.read_only);
+  showSpelling();
+}
 
 function showNewModel(isShown) {
   byId("new-model").hidden = !isShown;
   byId("show-new-model").ariaExpanded = String(isShown);
 }
 
-/** A typed name as the service will store it. */
-const cleaned = (id) => byId(id).value.normalize("NFC").trim();
-
 let pause;
 byId("fields").oninput = () => {
   byId("news").textContent = "";
   clearTimeout(pause);
-  pause = setTimeout(action(showResults), PAUSE_MILLISECONDS);
+  pause = setTimeout(showResults, PAUSE_MILLISECONDS);
 };
 
-byId("model").onchange = action(() => {
+byId("against").onchange = showResults;
+
+byId("model").onchange = () => {
   byId("news").textContent = "";
-  return showModel();
-});
+  rememberChoice(byId("model"));
+  showClassifiers();
+};
 
 byId("show-new-model").onclick = () => {
   showNewModel(byId("new-model").hidden);
   byId("model-name").focus();
 };
 
-byId("new-model").onsubmit = action(async () => {
-  const name = cleaned("model-name");
+byId("new-model").onsubmit = (event) => {
+  event.preventDefault();
+  const name = byId("model-name").value.normalize("NFC").trim();
   if (!name) return;
   drafts.add(name);
-  await load(name);
   byId("new-model").reset();
   showNewModel(false);
+  showClassifiers(name);
+  rememberChoice(byId("model"));
   focusFields();
-});
+};
 
-byId("new-label").onsubmit = action(async () => {
-  await teach(chosenName(), readInput(), cleaned("label"));
-  byId("new-label").reset();
-});
-
-byId("sign-in").onsubmit = action(async () => {
+byId("sign-in").onsubmit = async (event) => {
+  event.preventDefault();
   keepToken(byId("token").value.trim());
-  await load();
+  await refresh();
+  const isIn = byId("sign-in").hidden;
+  byId("token-problem").textContent = isIn ? "" : lastRefusal;
+  if (!isIn) return;
   byId("sign-in").reset();
   focusFields();
+};
+
+let lastRefusal;
+document.addEventListener("refused", ({ detail: refusal }) => {
+  isStale ||= refusal.isTemporary;
+  lastRefusal = refusal.status === 401 ? "That token is wrong; check it." : refusal.message;
+  if (refusal.status !== 401) return;
+  byId("sign-in").hidden = false;
+  byId("desk").hidden = true;
+  byId("token").select();
 });
 
-document.addEventListener("models-changed", action(load));
-action(load)();
+document.addEventListener("written", () => {
+  isStale = true;
+  refresh();
+});
+
+poll();

@@ -1,40 +1,41 @@
 // Misspellings: marked where they were typed, and listed with their suggestions.
 
-import { Refusal, action, call, newestOnly } from "./api.js";
-import { byId, element, fill, marked, offer, plural } from "./dom.js";
-import { textFields } from "./fields.js";
+import { asNote, call, newestOnly } from "./api.js";
+import { button, byId, element, fill, indexes, marked, offerModels, plural, rememberChoice } from "./dom.js";
+import { retype, textFields } from "./fields.js";
+import { isWaiting, write } from "./writes.js";
 
-const LISTED = 10;
+const LISTED_AT_FIRST = 10;
 const SUGGESTIONS = 3;
 const FAR_FETCHED = 0.01; // of the best suggestion's probability
 
+let lexicons = [];
+let listsAll = false;
+/** The words that were added here, newest first, as {lexicon, word}. */
+let added = [];
+
 const lexicon = () => byId("lexicon").value;
 
-export function showLexicons(lexicons) {
-  offer(byId("lexicon"), lexicons.map(({ name }) => name), lexicon());
+export function showLexicons(listed = lexicons) {
+  lexicons = listed;
+  offerModels(byId("lexicon"), lexicons.map(({ name }) => name));
   byId("lexicon").hidden = !lexicons.length;
-  byId("english").hidden = lexicons.length > 0;
+  byId("english").hidden = lexicons.some(({ name, english }) => english && name === lexicon());
+  fill(byId("added"), added.filter((each) => each.lexicon === lexicon()).map(addedRow));
 }
 
 const ask = newestOnly(async (fields) => {
-  if (!lexicon()) return { found: [], note: "There is no word list to check against yet." };
-  if (!fields.length) return { found: [], note: "Misspellings are marked as you type." };
-  try {
-    return { found: (await Promise.all(fields.map(check))).flat() };
-  } catch (error) {
-    if (!(error instanceof Refusal) || error.status === 401) throw error;
-    return { found: [], note: error.message };
-  }
+  if (!lexicon()) return { note: "There is no word list to check against yet." };
+  if (!fields.length) return { note: "Misspellings are marked as you type." };
+  return Promise.all(fields.map(check)).then((lists) => ({ found: lists.flat() }), asNote);
 });
 
 async function check(field) {
   const text = field.value();
   const { misspellings } = await call("check", { lexicon: lexicon(), text, top: SUGGESTIONS });
-  // The service counts code points, and JavaScript counts an emoji as two.
-  const offsets = [0];
-  for (const character of text) offsets.push(offsets.at(-1) + character.length);
+  const index = indexes(text);
   return misspellings.map(({ start, end, ...rest }) => (
-    { ...rest, field, text, start: offsets[start], end: offsets[end] }
+    { ...rest, field, text, start: index[start], end: index[end] }
   ));
 }
 
@@ -42,64 +43,105 @@ export async function showSpelling() {
   const fields = textFields();
   byId("spelling").hidden = !fields.length;
   const outcome = await ask(fields.filter((field) => field.value().trim()));
-  if (!outcome?.found.every(isCurrent)) return;
-  const { found, note } = outcome;
+  const { found = [], note } = outcome ?? {};
+  if (!outcome || !found.every(isCurrent)) return;
   for (const field of fields) {
     const own = found.filter((each) => each.field === field);
     const nodes = marked(field.value(), own, (_, word) => element("u", {}, word));
     fill(field.backdrop, [element("span", {}, nodes)]);
   }
-  byId("spelling-news").textContent =
-    note ?? (found.length ? `${plural(found.length, "unknown word")}.` : "Every word is known.");
-  fill(byId("misspellings"), found.slice(0, LISTED).map(row));
+  byId("spelling-news").textContent = note ?? summary(found);
+  listsAll &&= found.length > LISTED_AT_FIRST;
+  fill(byId("misspellings"), found.slice(0, listsAll ? Infinity : LISTED_AT_FIRST).map(row));
+  byId("list-all").hidden = listsAll || found.length <= LISTED_AT_FIRST;
+  byId("list-all").textContent = `Show all ${found.length.toLocaleString("en")}`;
   byId("correct").hidden = found.length < 2;
+}
+
+function summary(found) {
+  if (found.length) return `${plural(found.length, "word")} to look at.`;
+  return "Nothing to mark. Names, code and words in other scripts may have been passed over.";
 }
 
 const isCurrent = ({ field, text }) => field.value() === text;
 
 function row(misspelling) {
-  const { word, suggestions } = misspelling;
+  const { word, suggestions, field, start, end } = misspelling;
   const likely = suggestions.filter((s) => s.probability >= FAR_FETCHED * suggestions[0].probability);
-  const buttons = likely.map(({ word: right }) => {
-    const onclick = () => replace(misspelling, right);
-    return element("button", { onclick, ariaLabel: `Replace ${word} with ${right}` }, right);
-  });
-  const add = {
+  const replacements = likely.map(({ word: right }) =>
+    button(right, () => isCurrent(misspelling) && retype(field, right, start, end), {
+      key: `${start} ${right}`,
+      ariaLabel: `Replace ${word} with ${right}`,
+    }),
+  );
+  const accept = button("Add word", () => add({ lexicon: lexicon(), word }), {
     className: "writes quiet",
+    key: `add ${start} ${word}`,
     ariaLabel: `Add word ${word} to the lexicon`,
-    onclick: action(() => write("words/add", { lexicon: lexicon(), words: [word] })),
-  };
-  return element("li", {}, element("u", {}, word), buttons, element("button", add, "Add word"));
+  });
+  return element("li", {}, element("u", {}, word), replacements, accept);
 }
 
-function replace(misspelling, right) {
-  const { field, text, start, end } = misspelling;
-  if (isCurrent(misspelling)) retype(field, text.slice(0, start) + right + text.slice(end));
-}
+function add(entry) {
+  const key = JSON.stringify(entry);
+  if (isWaiting(key)) return;
 
-function retype({ control }, text) {
-  control.value = text;
-  control.dispatchEvent(new Event("input", { bubbles: true }));
-  byId("spelling-news").focus(); // the button is about to go
-}
-
-async function write(path, body) {
-  await call(path, body);
-  byId("spelling-news").focus();
-  document.dispatchEvent(new Event("models-changed"));
-}
-
-byId("lexicon").onchange = action(showSpelling);
-
-byId("english").onclick = action(() => {
-  byId("spelling-news").textContent = "Loading the list, which takes a few seconds…";
-  return write("words/english", {});
-});
-
-byId("correct").onclick = action(async () => {
-  for (const field of textFields()) {
-    const text = field.value();
-    const correction = await call("correct", { lexicon: lexicon(), text });
-    if (isCurrent({ field, text })) retype(field, correction.text);
+  async function work() {
+    await call("words/add", { lexicon: entry.lexicon, words: [entry.word] });
+    added = [entry, ...added.filter((each) => JSON.stringify(each) !== key)];
   }
-});
+
+  write({ key, doing: `Adding “${entry.word}”`, failure: `Adding “${entry.word}” failed.`, work });
+}
+
+function takeBack(entry) {
+  const key = JSON.stringify(entry);
+  if (isWaiting(key)) return;
+
+  async function work() {
+    await call("words/unmark", { lexicon: entry.lexicon, words: [entry.word] });
+    added = added.filter((each) => each !== entry);
+  }
+
+  write({ key, doing: "Undoing", failure: `Taking “${entry.word}” back failed.`, work });
+}
+
+function addedRow(entry) {
+  const properties = { key: entry.word, ariaLabel: `Take back the word ${entry.word}` };
+  const undo = button("Take back", () => takeBack(entry), properties);
+  return element("li", {}, element("p", {}, `Added “${entry.word}”.`), undo);
+}
+
+byId("lexicon").onchange = () => {
+  rememberChoice(byId("lexicon"));
+  showLexicons();
+  showSpelling();
+};
+
+byId("list-all").onclick = () => {
+  listsAll = true;
+  byId("spelling").focus({ preventScroll: true }); // the button is about to go
+  showSpelling();
+};
+
+byId("english").onclick = () => {
+  if (isWaiting("english")) return;
+  const body = { lexicon: lexicon() || "default" };
+  write({
+    key: "english",
+    doing: "Loading the English list, which takes a few seconds",
+    failure: "Loading the English list failed.",
+    work: () => call("words/english", body),
+  });
+};
+
+byId("correct").onclick = async () => {
+  for (const field of textFields()) {
+    const [text, focused] = [field.value(), document.activeElement];
+    const answer = await call("correct", { lexicon: lexicon(), text }).catch(asNote);
+    // Whoever has gone on typing meanwhile is not to be interrupted.
+    if (!isCurrent({ field, text }) || document.activeElement !== focused) return;
+    if (answer.changes?.length) retype(field, answer.text);
+    else byId("spelling-news").textContent = answer.note ?? "No case is clear; choose for each word.";
+  }
+};

@@ -1,0 +1,56 @@
+// Typing a label. Enter teaches one that exists; making another takes a click of its own.
+
+import { button, byId, element, fill, named } from "./dom.js";
+import { similar } from "./similar.js";
+import { teach } from "./teaching.js";
+
+let model;
+
+/** The label as the service will store it. */
+const typed = () => byId("label").value.normalize("NFC").trim();
+const labels = () => Object.keys(model?.classes ?? {});
+
+export function showLabels(chosen) {
+  if (model && chosen?.name !== model.name) byId("label").value = "";
+  model = chosen;
+  showChoices();
+}
+
+function showChoices({ evenIfBlank = false } = {}) {
+  const label = typed();
+  const isOpen = labels().length > 0 && (label || evenIfBlank);
+  const matches = isOpen ? similar(label, labels()) : [];
+  const choice = (each) => element("li", {}, button(named(each), () => choose(each), { key: each }));
+  fill(byId("label-choices"), matches.map(choice));
+
+  const isNew = isOpen && label && !existing(label);
+  const advice = matches.length ? "Choose one of these, or make it." : "Check it, or make it.";
+  fill(byId("label-hint"), isNew ? ["There is no label “", named(label), `”. ${advice}`] : []);
+  byId("make-label").hidden = !isNew;
+  fill(byId("make-label"), ["Make the new label “", named(label), "”"]);
+}
+
+/** A label that was merged into another stands for that one. */
+function existing(label) {
+  if (Object.hasOwn(model?.aliases ?? {}, label)) return model.aliases[label];
+  return labels().includes(label) ? label : undefined;
+}
+
+function choose(label) {
+  if (!teach(model?.name, label)) return;
+  byId("label").value = "";
+  byId("label").focus({ preventScroll: true });
+  showChoices();
+}
+
+byId("label").oninput = () => showChoices();
+byId("make-label").onclick = () => choose(typed());
+
+byId("new-label").onsubmit = (event) => {
+  event.preventDefault();
+  // A classifier's first label cannot be a slip for another.
+  const label = labels().length ? existing(typed()) : typed();
+  if (label) return choose(label);
+  showChoices({ evenIfBlank: true });
+  byId("new-label").scrollIntoView({ block: "nearest" });
+};

@@ -1,178 +1,132 @@
-"""Evaluation, cross-validation and tuning: which records are asked of which model."""
+"""Reads labelled records, and scores a model on them or cross-validates its settings."""
 
-import heapq
-import random
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from functools import cache
 
-from nbstore.classification import tuning
 from nbstore.classification.classifier import Classifier
 from nbstore.classification.evaluation import Evaluation
-from nbstore.classification.features import count_features
-from nbstore.classification.learning import Feeds
-from nbstore.classification.scoring import Question
-from nbstore.classification.scratch import scratch
+from nbstore.classification.folds import in_folds
+from nbstore.classification.scoring import ClassifierState
 from nbstore.classification.settings import (
     ClassifierOptions,
-    Tuned,
     counting_options,
     merge_settings,
     stored_columns,
 )
-from nbstore.errors import BelowZeroError, InputError, SettingError
-from nbstore.ingestion.feed import path_key
-from nbstore.plugin import registry
-from nbstore.reading import Source, has_any_of, infer_columns, read_records
+from nbstore.errors import InputError, SettingError
+from nbstore.reading import Columns, Source, has_any_of, infer_columns, label_key, read_records
 from nbstore.records import Record
-from nbstore.storage.ledger import Ledger
-from nbstore.storage.record_receipts import RecordReceipts
-
-_ENOUGH_TO_TELL = 200
-_LEAST_TO_TUNE = 10
-_MOST_TO_TUNE = 5000
-"""Two numbers are fitted as well from this many records as from more."""
+from nbstore.storage.models import Settings
+from nbstore.wording import phrase, setting
 
 
-@dataclass(frozen=True)
-class Measurer:
-    feeds: Feeds
-    classifier: Classifier
+def evaluate(
+    model: Classifier, sources: Sequence[Source], stated: Columns, jobs: int | None
+) -> Evaluation:
+    state, evaluation = model._state(), Evaluation()
 
-    def evaluate(self, sources: Sequence[Source], jobs: int) -> Evaluation:
-        evaluation = Evaluation()
-        _score(self.classifier, self.feeds.options, self._read(sources), evaluation, jobs)
-        if not evaluation.records:
-            raise InputError("There are no labelled records to evaluate; check --label-column.")
-        return evaluation
+    def labelled() -> Iterator[Record]:
+        for record in read_for(state, sources, stated):
+            if record.label is None:
+                evaluation.unlabelled += 1
+            elif record.weight:
+                yield record
 
-    def cross_validate(self, sources: Sequence[Source], folds: int, jobs: int) -> Evaluation:
-        """Learn everything once; then, fold by fold, forget it, ask it and learn it again."""
-        settings = self.feeds.writer.stored_settings()
-        if not all(has_any_of(source, stored_columns(settings)) for source in sources):
-            settings = {}  # the stored model is about something else
-        if self.feeds.options.extractor:
-            settings.pop("extractor", None)
-        records: list[Record] = []
-        for source in sources:
-            columns = infer_columns(source, self.feeds.stated, stored_columns(settings))
-            options = counting_options(
-                self.feeds.options, settings, columns, is_mail=source.is_mail
-            )
-            settings = merge_settings(options, columns, settings)
-            records += read_records(source, columns)
-        evaluation = Evaluation()
-        evaluation.unlabelled = sum(record.label is None for record in records)
-        records = _as_counted(records)
-        if not 2 <= folds <= len(records):
-            raise SettingError(f"Give --folds from 2 to the number of records, {len(records):,}.")
-        # Dealt out in turn, each class is spread evenly over the folds.
-        random.Random(0).shuffle(records)
-        records.sort(key=lambda record: record.label or "")
-        with scratch(settings) as model:
-            model.add(records)
-            for fold in range(folds):
-                held_out = records[fold::folds]
-                model.add(held_out, -1)
-                _score(model.classifier, ClassifierOptions(), held_out, evaluation, jobs)
-                model.add(held_out)
-        return evaluation
+    _score(model, model.options, labelled(), evaluation, jobs)
+    if not evaluation.records:
+        advice = phrase(cli="check --label-column", python="check where the labels are")
+        raise InputError(f"There are no labelled records to evaluate; {advice}.")
+    return evaluation
 
-    def tune(self, sources: Sequence[Source]) -> tuning.Tuning:
-        unseen = [source for source in sources if not self._was_ingested(source)]
-        records = _sample(self._read(unseen or sources))
-        result = self._fit_to_a_copy(records) if not unseen or self._knows_all(records) else None
-        if not (result or unseen):
-            raise InputError(
-                "Those records were ingested, but have changed since; ingest them again, or tune"
-                " on a file that the model has not seen."
-            )
-        result = result or self._fit(self.classifier, records)
-        fitted = replace(self.feeds.options, alpha=result.alpha, temperature=result.temperature)
-        self.classifier._store_settings(fitted, Tuned(alpha=result.alpha))
-        return result
 
-    def _fit_to_a_copy(self, records: list[Record]) -> tuning.Tuning | None:
-        """A model is overconfident about what it has learned, and would be tuned to match.
-
-        Gives None if the model turns out not to hold the records.
-        """
-        held_out = records[: max(len(records) // 5, min(_LEAST_TO_TUNE, len(records) // 2))]
-        with self.classifier._snapshot() as (tx, state), scratch(state.model.settings) as copy:
-            copy.copy(self.feeds.writer.counts.scan(tx, state.model))
-            try:
-                copy.add(held_out, -1)
-            except BelowZeroError:
-                return None
-            return replace(self._fit(copy.classifier, held_out), held_out_of_copy=True)
-
-    def _knows_all(self, records: list[Record]) -> bool:
-        """New text nearly always has new features, so text without any has been learned."""
-        with self.classifier._snapshot() as (_, state):
-            if not (names := state.attributes("text")):
-                return False
-            extractor = registry.extractor(state.model.settings["extractor"])
-            docs = [
-                {n: r.values[n] for n in names if n in r.values} for r in records[:_ENOUGH_TO_TELL]
-            ]
-            features = sum(
-                len(count_features(extractor, [t])) for doc in docs for t in doc.values()
-            )
-        found = self.classifier._evidence(list(map(Record, docs)), self.feeds.options)
-        return bool(features == found.known.sum())
-
-    def _fit(self, classifier: Classifier, records: list[Record]) -> tuning.Tuning:
-        if len(records) < _LEAST_TO_TUNE:
-            raise InputError(f"Tuning needs at least {_LEAST_TO_TUNE} held-out records; give more.")
-        options = self.feeds.options
-        with classifier._snapshot() as (tx, state):
-            alpha, temperature = tuning.fit(tx, state, options, records)
-        before, after = Evaluation(), Evaluation()
-        _score(classifier, options, records, before)
-        _score(classifier, replace(options, alpha=alpha, temperature=temperature), records, after)
-        return tuning.Tuning(alpha, temperature, before, after)
-
-    def _read(self, sources: Sequence[Source]) -> Iterator[Record]:
-        columns = self.classifier._state().columns.merged(self.feeds.stated)
-        return (record for source in sources for record in read_records(source, columns))
-
-    def _was_ingested(self, source: Source) -> bool:
-        if source.path is None:
-            return False
-        path = path_key(source.path)
-        with self.classifier._snapshot() as (tx, state):
-            files = Ledger(tx, state.model.id).at_or_under(path)
-            return bool(files or RecordReceipts(tx, state.model.id).some_from(path))
+def cross_validate(
+    model: Classifier, sources: Sequence[Source], stated: Columns, folds: int, jobs: int | None
+) -> Evaluation:
+    settings = settings_about(model, sources)
+    if model.options.extractor:  # nothing is counted yet, so these may differ from the model's
+        settings.pop("extractor", None)
+    if model.options.pairs is not None:
+        settings.pop("pairs", None)
+        settings |= {"pairs": True} if model.options.pairs else {}
+    records: list[Record] = []
+    for source in sources:
+        columns = infer_columns(source, stated, stored_columns(settings))
+        settings = settings_after(model.options, settings, source, columns)
+        records += read_records(source, columns)
+    evaluation = Evaluation()
+    evaluation.unlabelled = sum(record.label is None for record in records)
+    records = as_counted(records, settings)
+    if not 2 <= folds <= len(records):
+        raise SettingError(
+            f"Give {setting('folds')} from 2 to the number of labelled records, {len(records):,}."
+        )
+    with in_folds(records, folds, settings) as split:
+        for held_out in split:
+            _score(split.model, ClassifierOptions(), held_out, evaluation, jobs)
+    return evaluation
 
 
 def _score(
-    classifier: Classifier,
+    model: Classifier,
     options: ClassifierOptions,
     records: Iterable[Record],
     evaluation: Evaluation,
-    jobs: int = 1,
+    jobs: int | None,
 ) -> None:
-    state = classifier._state()
-    spellings = {label.casefold(): label for label in state.totals.classes}
-    for record, prediction in classifier._answer(records, options, Question(threshold=0.0), jobs):
-        if record.label is None:
-            evaluation.unlabelled += 1
-            continue
-        label = state.label(record.label)
-        if label not in state.totals.classes and (known := spellings.get(label.casefold())):
-            raise InputError(
-                f"The label {label!r} differs only in case from the model's {known!r}; use one"
-                " spelling, or make an alias with `nbstore configure --rename-label`."
+    for chunk, found in model._verdicts(records, options, jobs):
+        evaluation.add(chunk, found.labels, found.probabilities, found.best, found.answered)
+
+
+def read_for(
+    state: ClassifierState, sources: Sequence[Source], stated: Columns
+) -> Iterator[Record]:
+    """The records, read with a model's columns and labelled with the names of its classes."""
+    columns = state.columns.merged(stated)
+    records = (record for source in sources for record in read_records(source, columns))
+    return with_class_names(state, records)
+
+
+def with_class_names(state: ClassifierState, records: Iterable[Record]) -> Iterator[Record]:
+    spellings = {label_key(label): label for label in state.totals.classes}
+
+    @cache
+    def class_name(given: str) -> str:
+        label = state.label(given)
+        if label not in state.totals.classes and (known := spellings.get(label_key(label))):
+            renaming = phrase(
+                cli="`nbstore configure --rename-label`", python="configure(rename_labels=...)"
             )
-        evaluation.add(record, label, prediction)
+            raise InputError(
+                f"The label {label!r} is another spelling of the model's {known!r}; use one"
+                f" spelling, or make an alias with {renaming}."
+            )
+        return label
+
+    for record in records:
+        record.label = record.label and class_name(record.label)
+        yield record
 
 
-def _as_counted(records: Iterable[Record]) -> list[Record]:
-    """The labelled records, one for each id, and without it."""
-    latest = {r.id or number: r for number, r in enumerate(records) if r.label and r.weight}
-    return [replace(record, id=None) for record in latest.values()]
+def settings_about(model: Classifier, sources: Sequence[Source]) -> Settings:
+    """The model's settings, or none if it does not exist or is about something else."""
+    settings = model._writer().stored_settings()
+    is_about = all(has_any_of(source, stored_columns(settings)) for source in sources)
+    return dict(settings) if is_about else {}
 
 
-def _sample(records: Iterable[Record]) -> list[Record]:
-    """As many as tuning needs, in a seeded random order, in one pass and bounded memory."""
-    chance = random.Random(0).random
-    return _as_counted(heapq.nsmallest(_MOST_TO_TUNE, records, key=lambda _: chance()))
+def settings_after(
+    options: ClassifierOptions, settings: Settings, source: Source, columns: Columns
+) -> Settings:
+    """The settings that ingesting a source would leave."""
+    options = counting_options(options, settings, columns, is_mail=source.is_mail)
+    return merge_settings(options, columns, settings)
+
+
+def as_counted(records: Iterable[Record], settings: Settings) -> list[Record]:
+    """The records that an ingestion would count: those with a label, and one for each id."""
+    aliases = settings.get("aliases", {})
+    latest = {record.id or number: record for number, record in enumerate(records)}
+    counted = [record for record in latest.values() if record.label and record.weight]
+    for record in counted:
+        record.label = aliases.get(record.label, record.label)
+    return counted

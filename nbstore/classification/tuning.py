@@ -1,58 +1,291 @@
-"""Fits alpha and the temperature by minimising the log loss of held-out records."""
+"""Fits a model's settings to labelled records, each scored by a model that has not learned it."""
 
+import heapq
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+import random
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from functools import cache
+from numbers import Real
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from nbstore.classification.bulk import evidence_by_attribute
-from nbstore.classification.evaluation import LEAST_PROBABILITY, Evaluation
+from nbstore.classification.bulk import Evidence
+from nbstore.classification.classifier import Classifier
+from nbstore.classification.evaluation import Coverage, Evaluation, log_losses, places_of
+from nbstore.classification.features import PAIRS
+from nbstore.classification.fitting import Cases, Fit, Floats, fit
+from nbstore.classification.folds import find_learned, in_folds
+from nbstore.classification.measuring import as_counted, read_for
 from nbstore.classification.scoring import ClassifierState
-from nbstore.classification.settings import ClassifierOptions, Tuned
+from nbstore.classification.settings import Tuned
+from nbstore.errors import InputError, SettingError
+from nbstore.reading import Columns, Source
 from nbstore.records import Record
-from nbstore.storage.transaction import Transaction
+from nbstore.wording import setting
 
-_ALPHAS = (0.003, 3.0)
+_FOLDS = 5
+_LEAST_RECORDS = 10
+_MOST_RECORDS = 10_000
+_MOST_TERMS = 5_000_000
+"""Records times attributes times classes: all are held in memory while they are fitted."""
+_ENOUGH_FOR_ALPHA = 1_000
+"""Each alpha costs a query, and one number needs no more records than this."""
+
+_ALPHAS = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
 _TEMPERATURES = (0.02, 8.0)
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 @dataclass
 class Tuning:
+    """What `tune` stored, and how the model scored before and after."""
+
     alpha: float
     temperature: float
     before: Evaluation
     after: Evaluation
+    """Each record is scored with weights, scales and offsets that were fitted without it."""
     held_out_of_copy: bool = False
-    """Whether the records had been ingested, so that a copy of the model was tuned without them."""
+    """Whether the model had learned the records, so that a copy of it was cross-validated."""
+
+    weights: Mapping[str, float] = field(default_factory=dict)
+    """By attribute. This and the next three are empty unless they helped."""
+    pairs_weight: float | None = None
+    scales: Mapping[str, float] = field(default_factory=dict)
+    offsets: Mapping[str, float] = field(default_factory=dict)
+    """Both by label."""
+
+    coverage: Coverage | None = None
+    """The threshold for the precision that was asked for, and how many records it answers."""
+
+    def as_dict(self) -> dict[str, Any]:
+        stages = {"before": self.before.summary(), "after": self.after.summary()}
+        return vars(self) | stages | {"coverage": self.coverage and self.coverage._asdict()}
 
 
-def fit(
-    tx: Transaction, state: ClassifierState, options: ClassifierOptions, records: Sequence[Record]
-) -> tuple[float, float]:
-    """Give alpha and the temperature. Each alpha costs a query; temperatures are then free."""
+def tune(
+    model: Classifier, sources: Sequence[Source], stated: Columns, precision: float | None
+) -> Tuning:
+    if precision is not None and not (isinstance(precision, Real) and 0 < precision < 1):
+        raise SettingError(f"Give {setting('precision')} a share between 0 and 1, such as 0.95.")
+    state, options = model._state(), model.options
+    records = _sample(state, read_for(state, sources, stated))
+    learned = find_learned(model, records, state.model.settings, sources)
+    with model._snapshot() as (tx, state):
+        current = state.scorer(tx, options)
+    alphas = [alpha for alpha in _ALPHAS if alpha <= (current.smoother.max_alpha or math.inf)]
 
-    @cache
-    def best_for(alpha: float) -> tuple[float, float]:
-        evidence = evidence_by_attribute(tx, state, replace(options, alpha=alpha), records)
-        is_right = np.array([[state.label(r.label)] for r in records]) == evidence.labels
-        weights = is_right.any(axis=1) * [record.weight for record in records]
+    with _held_out(model, state, records, learned) as (asked, folds):
+
+        def score(alphas: Sequence[float | None], enough: int) -> list[_Scored]:
+            """None leaves alpha alone, and then a text's and a category's may differ."""
+            tries = [_Scored(current.labels) for _ in alphas]
+            for fold in folds:
+                part = random.Random(0).sample(fold, min(len(fold), enough))
+                for alpha, scored in zip(alphas, tries, strict=True):
+                    trial = replace(options, alpha=alpha or options.alpha)
+                    scored.add(part, asked._evidence(part, trial))
+                if len(tries[0].records) >= enough:
+                    break
+            return tries
+
+        candidates = [None, *alphas]
+        tries = score(candidates, _ENOUGH_FOR_ALPHA)
+        losses = [each.best_temperature(current.temperature)[1] for each in tries]
+        alpha = candidates[losses.index(min(losses))]
+        if len(tries[0].records) < len(records):
+            tries = score(candidates := [None, alpha] if alpha else [None], len(records))
+    untuned, scored = tries[0], tries[candidates.index(alpha)]
+
+    temperature, _ = scored.best_temperature(current.temperature)
+    tuned, probabilities = _fit_what_helps(scored, temperature)
+    weights = dict(tuned.weights)
+    result = Tuning(
+        alpha=alpha or current.alpha,
+        temperature=temperature,
+        before=untuned.evaluation(untuned.probabilities(current.temperature, current.tuned)),
+        after=scored.evaluation(probabilities),
+        held_out_of_copy=any(learned),
+        pairs_weight=weights.pop(PAIRS, None),
+        weights=weights,
+        scales=tuned.scales,
+        offsets=tuned.offsets,
+    )
+    fitted = replace(options, alpha=alpha or options.alpha, temperature=temperature)
+    if precision is not None:
+        result.coverage = _reaching(result.after, precision)
+        fitted = replace(fitted, threshold=result.coverage.threshold)
+    model._store_settings(fitted, replace(tuned, alpha=alpha or current.tuned.alpha))
+    return result
+
+
+def _sample(state: ClassifierState, records: Iterable[Record]) -> list[Record]:
+    """As many as tuning needs, chosen in one pass and bounded memory, in their own order."""
+    terms = len(state.totals.classes) * len(state.totals.attributes)
+    most = min(_MOST_RECORDS, max(_MOST_TERMS // max(terms, 1), 10 * _LEAST_RECORDS))
+    chance = random.Random(0).random
+    labelled = enumerate(record for record in records if record.label)
+    chosen = sorted(heapq.nsmallest(most, labelled, key=lambda _: chance()))
+    sample = as_counted((record for _, record in chosen), state.model.settings)
+    if sum(record.label in state.totals.classes for record in sample) < _LEAST_RECORDS:
+        raise InputError(
+            f"Tuning needs at least {_LEAST_RECORDS} records of the model's classes; give more."
+        )
+    kinds = state.columns.kinds
+    for record in sample:
+        record.values = {name: value for name, value in record.values.items() if name in kinds}
+    return sample
+
+
+@contextmanager
+def _held_out(
+    model: Classifier, state: ClassifierState, records: list[Record], learned: list[bool]
+) -> Iterator[tuple[Classifier, Iterable[list[Record]]]]:
+    """A model to ask, and groups of records that it has not learned while they are asked.
+
+    A model is overconfident about what it has learned, and would be tuned to match.
+    """
+    if not any(learned):
+        yield model, [records]
+        return
+    with in_folds(records, _FOLDS, state.model.settings, copy_of=model, learned=learned) as folds:
+        yield folds.model, folds
+
+
+class _Scored:
+    """The evidence for records, fold by fold. A fold's model may lack a class or an attribute."""
+
+    def __init__(self, labels: list[str]) -> None:
+        self.labels = labels
+        self.records: list[Record] = []
+        self._folds: list[tuple[slice, list[int], Evidence]] = []
+
+    def add(self, records: list[Record], evidence: Evidence) -> None:
+        self.labels = [*dict.fromkeys([*self.labels, *evidence.labels])]
+        places = {label: place for place, label in enumerate(self.labels)}
+        rows = slice(len(self.records), len(self.records) + len(records))
+        self._folds.append((rows, [places[label] for label in evidence.labels], evidence))
+        self.records += records
+
+    @property
+    def attributes(self) -> list[str]:
+        return sorted({name for _, _, evidence in self._folds for name in evidence.terms})
+
+    @property
+    def answered(self) -> NDArray[np.bool_]:
+        return np.concatenate([evidence.has_label for _, _, evidence in self._folds])
+
+    def probabilities(self, temperature: float, tuned: Tuned) -> Floats:
+        probabilities = np.zeros((len(self.records), len(self.labels)))
+        for rows, columns, evidence in self._folds:
+            probabilities[rows, columns] = evidence.probabilities(temperature, tuned)
+        return probabilities
+
+    def evaluation(self, probabilities: Floats) -> Evaluation:
+        evaluation = Evaluation()
+        best = probabilities.argmax(axis=1)
+        evaluation.add(self.records, self.labels, probabilities, best, self.answered)
+        return evaluation
+
+    def best_temperature(self, current: float) -> tuple[float, float]:
+        """The temperature, and its loss."""
+        truth, counts = places_of(self.records, self.labels), _counts(self.records)
 
         @cache
         def loss(temperature: float) -> float:
-            right = (evidence.probabilities(temperature, Tuned()) * is_right).sum(axis=1)
-            return -float(weights @ np.log(np.maximum(right, LEAST_PROBABILITY)))
+            return float(counts @ log_losses(self.probabilities(temperature, Tuned()), truth))
 
-        temperature = min(current.temperature, _minimise(loss, *_TEMPERATURES, steps=10), key=loss)
-        return loss(temperature), temperature
+        best = min(current, _minimise(loss, *_TEMPERATURES, steps=10), key=loss)
+        return best, loss(best)
 
-    current = state.scorer(tx, options)
-    highest = min(_ALPHAS[1], current.smoother.max_alpha or math.inf)
-    found = _minimise(lambda alpha: best_for(alpha)[0], _ALPHAS[0], highest, steps=6)
-    alpha = min(current.alpha, found, key=lambda each: best_for(each)[0])
-    return alpha, best_for(alpha)[1]
+    def cases(self, temperature: float) -> Cases:
+        shape = len(self.records), len(self.labels)
+        places = {name: place for place, name in enumerate(self.attributes)}
+        priors, terms = np.full(shape, -np.inf), np.zeros((len(places), *shape))
+        for rows, columns, evidence in self._folds:
+            factor = evidence.tempering(temperature)[:, None]
+            is_possible = evidence.zeros == evidence.zeros.min(axis=1, keepdims=True)
+            priors[rows, columns] = np.where(is_possible, factor * evidence.priors, -np.inf)
+            for name, term in evidence.terms.items():
+                tempered = factor * term if name in evidence.tempered else term
+                terms[places[name]][rows, columns] = tempered
+        return Cases(priors, terms, places_of(self.records, self.labels), _counts(self.records))
+
+
+def _fit_what_helps(scored: _Scored, temperature: float) -> tuple[Tuned, Floats]:
+    """What to store, and each record's probabilities under a like fit that left the record out."""
+    cases, attributes = scored.cases(temperature), scored.attributes
+    truth, everyone = cases.truth, np.arange(len(cases.truth))
+    usable = scored.answered & (truth >= 0) & np.isfinite(cases.priors[everyone, truth])
+    part_of = np.empty_like(truth)
+    shuffled = np.random.default_rng(0).permutation(everyone)
+    part_of[shuffled[np.argsort(truth[shuffled], kind="stable")]] = everyone % _FOLDS
+
+    def as_tuned(found: Fit, by_class: bool) -> Tuned:
+        def named(names: list[str], values: Floats) -> dict[str, float]:
+            return {n: float(f"{value:.6g}") for n, value in zip(names, values, strict=True)}
+
+        labels = scored.labels
+        classes = (named(labels, found.scales), named(labels, found.offsets)) if by_class else ()
+        return Tuned(None, named(attributes, found.weights), *classes)
+
+    best = Tuned(), scored.probabilities(temperature, Tuned())
+    if usable.sum() < _LEAST_RECORDS:
+        return best
+    # The weight of a lone attribute would only repeat the temperature.
+    for by_class in (False, True) if len(attributes) > 1 else (True,):
+        whole = fit(cases.only(usable), by_class=by_class)
+        probabilities = np.empty_like(best[1])
+        for part in range(_FOLDS):
+            is_in = part_of == part
+            found = fit(cases.only(usable & ~is_in), by_class=by_class)
+            probabilities[is_in] = scored.probabilities(temperature, as_tuned(found, by_class))[
+                is_in
+            ]
+        if _is_better(probabilities, best[1], cases):
+            best = as_tuned(whole, by_class), probabilities
+    return best
+
+
+def _is_better(new: Floats, old: Floats, cases: Cases) -> bool:
+    """Whether the log loss falls by more than chance would explain, and accuracy does not."""
+
+    def standard_errors(gains: Floats) -> float:
+        gains = gains * cases.counts
+        return float(gains.mean() * math.sqrt(len(gains)) / (gains.std() + 1e-12))
+
+    def right(probabilities: Floats) -> Floats:
+        return np.asarray(probabilities.argmax(axis=1) == cases.truth, dtype=np.float64)
+
+    less_loss = log_losses(old, cases.truth) - log_losses(new, cases.truth)
+    return standard_errors(less_loss) > 1 and standard_errors(right(new) - right(old)) > -1
+
+
+def _reaching(evaluation: Evaluation, precision: float) -> Coverage:
+    """The lowest threshold that would reach a precision even if its next answer were wrong.
+
+    So a handful of right answers is not taken for proof.
+    """
+    cautious = {
+        each: each.precision * each.answered / (each.answered + 1)
+        for each in evaluation.coverage(every_threshold=True)
+    }
+    for each in cautious:
+        if cautious[each] >= precision:
+            return each
+    most = math.floor(1000 * max(cautious.values(), default=0)) / 1000
+    raise InputError(
+        f"No threshold reaches a precision of {precision:g} on these records, so nothing was"
+        f" stored; ask for {most:g} at most, or give more records."
+    )
+
+
+def _counts(records: Sequence[Record]) -> Floats:
+    return np.array([record.weight for record in records], dtype=np.float64)
 
 
 def _minimise(loss: Callable[[float], float], low: float, high: float, steps: int) -> float:

@@ -241,9 +241,6 @@ class Chars(Extractor):
                 yield run, characters[first][1] - 1, characters[last][2] - 1
 
 
-word_bigrams = Bigrams().extract
-
-
 @hookimpl
 def nbstore_extractors() -> list[Extractor]:
     return [Phrases(), Words(), WordSet(), Bigrams(), Chars()]

@@ -1,4 +1,4 @@
-"""`evaluate` and `tune`."""
+"""`evaluate`."""
 
 from pathlib import Path
 
@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
+import nbstore
 from nbstore import Example
-from support import SAMPLES, as_csv, counts, dump, messages
+from support import SAMPLES, as_csv, dump, messages
 
 TRAIN, TEST = list(messages(400)), list(messages(300, seed=1))
 
@@ -35,6 +36,14 @@ def test_scores_equal_scikit_learns(store):
     assert result.ece == pytest.approx(np.abs(gaps).sum() / sum(weights))
     errors = metrics.confusion_matrix(truth, predicted, **weighted) * (1 - np.eye(3))
     assert result.commonest_confusions()[0]["records"] == errors.max()
+
+    is_answered = np.array([a.label is not None for a in model.classify_many(texts)])
+    curve = result.coverage(every_threshold=True)
+    assert len(curve) > 100
+    for threshold, answered, coverage, precision in curve:
+        counts = weights * (is_answered & (top >= threshold))
+        assert (answered, coverage) == (counts.sum(), counts.sum() / sum(weights))
+        assert precision == pytest.approx(np.average(predicted == truth, weights=counts))
 
 
 def test_folds_leave_each_record_out_and_the_model_alone(cli, db):
@@ -64,27 +73,6 @@ def test_the_report_stands_alone_and_keeps_text_as_text(cli):
     assert [each for each in ("<b>", "<script", "src=", "href=") if each in page] == []
 
 
-def test_tune_stores_what_it_fitted_and_counts_nothing(cli, db):
-    cli("ingest", "-", "--method=multinomial", "--alpha=0.001", stdin=as_csv(TRAIN))
-    before = counts(db)
-    [tuning] = cli("tune", "-", "--format=jsonl", stdin=as_csv(TEST)).rows
-    assert tuning["after"]["log_loss"] < 0.8 * tuning["before"]["log_loss"]
-    [result] = cli("evaluate", "-", "--format=jsonl", stdin=as_csv(TEST)).rows
-    assert result["log_loss"] == pytest.approx(tuning["after"]["log_loss"])
-    assert counts(db) == before
-
-    cli("configure", "--method=complement")
-    assert cli("info", "--format=jsonl").rows[0].keys() & {"alpha", "temperature"} == set()
-
-
-def test_a_chosen_alpha_outlasts_a_change_of_method_but_not_a_reset(cli):
-    cli("ingest", "-", "--alpha=2", stdin=as_csv(TRAIN))
-    cli("configure", "--method=complement")
-    assert cli("info", "--format=jsonl").rows[0]["alpha"] == 2
-    cli("configure", "--reset")
-    assert "alpha" not in cli("info", "--format=jsonl").rows[0]
-
-
 def test_labels_that_the_model_lacks(cli):
     cli("ingest", "-", stdin=as_csv(TRAIN))
     assert "'A'" in cli("evaluate", "-", stdin="text,label\nw1,A\n", code=1).err
@@ -100,13 +88,36 @@ def test_folds_pass_over_a_model_that_is_about_something_else(cli):
     cli("evaluate", "-", "--folds=2", "--extractor=chars", stdin=as_csv(TEST))
 
 
-@pytest.mark.parametrize("name", ["train.csv", "-"])
-def test_tuning_on_ingested_records_holds_some_out(cli, db, name):
-    Path("train.csv").write_text(as_csv(TRAIN))
-    cli("ingest", "train.csv")
-    before = counts(db)
-    [learned] = cli("evaluate", "train.csv", "--format=jsonl").rows
-    outcome = cli("tune", name, "--format=jsonl", stdin=as_csv(TRAIN))
-    assert "held out" in outcome.err
-    assert outcome.rows[0]["before"]["accuracy"] < learned["accuracy"] - 0.1
-    assert counts(db) == before
+def test_folds_equal_models_learned_afresh(store, tmp_path):
+    # With as many folds as records, it does not matter how they are dealt.
+    pairs = [*TRAIN[:11], ("w1 w2", "once")]
+    loss = 0
+    for at, pair in enumerate(pairs):
+        with nbstore.connect(":memory:") as fresh:
+            fresh.classifier().ingest(pairs[:at] + pairs[at + 1 :])
+            loss += fresh.classifier().evaluate([pair]).log_loss / len(pairs)
+    (tmp_path / "pairs.csv").write_text(as_csv(pairs))
+    result = store.classifier().evaluate_files(tmp_path / "pairs.csv", folds=len(pairs))
+    assert result.log_loss == pytest.approx(loss, abs=1e-9)
+
+
+def test_folds_can_try_pairs_beside_a_model_without_them(cli):
+    table = "x,y,label\n" + "a,c,0\na,d,1\nb,c,1\nb,d,0\n" * 10
+    cli("ingest", "-", stdin=table)
+    [result] = cli("evaluate", "-", "--folds=4", "--pairs", "--format=jsonl", stdin=table).rows
+    assert result["accuracy"] == 1
+
+
+def test_a_stored_threshold_does_not_hide_records(cli, store):
+    cli("ingest", "-", stdin=as_csv(TRAIN))
+    before = cli("evaluate", "-", stdin=as_csv(TEST)).out
+    assert "Precision against coverage" in before
+    store.classifier().configure(threshold=0.9)
+    assert cli("evaluate", "-", stdin=as_csv(TEST)).out == before
+
+
+def test_a_report_on_records_of_which_nothing_is_known(store):
+    store.classifier().ingest([("red", "a"), ("blue", "b")])
+    result = store.classifier().evaluate([("green", "a"), ("pink", None)])
+    assert (result.records, result.unlabelled, result.coverage()) == (1, 1, [])
+    assert "No record got an answer" in result.as_html()

@@ -1,8 +1,8 @@
-"""`evaluate` and `tune`."""
+"""`evaluate`, `tune` and `review`."""
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -16,6 +16,11 @@ from nbstore.cli.scoring_options import Extractor, Pairs, Scoring
 
 if TYPE_CHECKING:
     from nbstore.classification.evaluation import Evaluation
+    from nbstore.classification.review import Finding
+    from nbstore.classification.tuning import Tuning
+
+_EXCERPT_CHARACTERS = 100
+_REASONS_SHOWN = 3
 
 
 def evaluate(
@@ -34,7 +39,10 @@ def evaluate(
     ] = None,
     db: opt.Db = opt.DEFAULT_DB,
     model: opt.ModelName = opt.DEFAULT,
-    jobs: opt.Jobs = 1,
+    jobs: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="1 keeps a large input from using a second core."),
+    ] = None,
     format_: opt.FormatOption = opt.Format.table,
 ) -> None:
     """Score a classifier on labelled records."""
@@ -58,10 +66,8 @@ def evaluate(
         say(f"The model lacks {plural(len(foreign), 'label')}, such as {foreign[0]!r}.")
     _print_evaluation(evaluation, format_)
     if report:
-        from nbstore.classification.report import html_report
-
         title = f"Model {model} on {', '.join(Path(file).name for file in files)}"
-        report.write_text(html_report(evaluation, title), encoding="utf-8", errors="replace")
+        report.write_text(evaluation.as_html(title), encoding="utf-8", errors="replace")
         say(f"Wrote {report}.")
 
 
@@ -79,6 +85,9 @@ def _print_evaluation(evaluation: "Evaluation", format_: opt.Format) -> None:
         if confusions := evaluation.commonest_confusions():
             print("\nCommonest confusions:")
             print_table(confusions)
+        if coverage := evaluation.coverage():
+            print("\nPrecision against coverage:")
+            print_table(each._asdict() for each in coverage)
 
 
 def tune(
@@ -86,21 +95,114 @@ def tune(
     roles: Roles,
     scoring: Scoring,
     reading: Reading,
+    precision: Annotated[
+        float | None,
+        typer.Option(metavar="P", help="Also store the threshold at which P of answers are right."),
+    ] = None,
     db: opt.Db = opt.DEFAULT_DB,
     model: opt.ModelName = opt.DEFAULT,
     format_: opt.FormatOption = opt.Format.table,
 ) -> None:
-    """Fit alpha and the temperature to held-out records, and store them with any settings."""
+    """Fit a classifier's settings to labelled records, and store them."""
     with opt.connect(db) as store, progress("Tuning", ["-"]):
         tuning = store.classifier(model, **vars(scoring)).tune_files(
-            *files, columns=roles.columns(), reading=reading.options(label=roles.label)
+            *files,
+            columns=roles.columns(),
+            reading=reading.options(label=roles.label),
+            precision=precision,
         )
     if tuning.held_out_of_copy:
-        say("Those records were ingested, so some were held out of a copy of the model.")
-    stages = {"before": tuning.before.summary(), "after": tuning.after.summary()}
+        say("The model seems to have learned those records, so each was held out of a copy of it.")
     if format_ is opt.Format.jsonl:
-        print_jsonl([{"alpha": tuning.alpha, "temperature": tuning.temperature, **stages}])
+        print_jsonl([tuning.as_dict()])
     else:
-        print_rows(({"tuning": stage, **scores} for stage, scores in stages.items()), format_)
+        stages = {"before": tuning.before, "after": tuning.after}
+        print_rows(({"tuning": name, **each.summary()} for name, each in stages.items()), format_)
     sys.stdout.flush()
+    _say_what_was_stored(tuning)
+
+
+def _say_what_was_stored(tuning: "Tuning") -> None:
     say(f"Stored alpha {tuning.alpha:g} and temperature {tuning.temperature:g}.")
+    if len(tuning.weights) > 1:
+        say(f"Stored a weight for each of {plural(len(tuning.weights), 'attribute')}.")
+    if tuning.scales:
+        say(f"Stored a scale and an offset for each of {plural(len(tuning.scales), 'class')}.")
+    if point := tuning.coverage:
+        say(
+            f"With the stored threshold, {point.threshold:g}, it would answer {point.answered:,} of"
+            f" {plural(tuning.after.records, 'record')} ({point.coverage:.1%}), and"
+            f" {point.precision:.1%} of those rightly."
+        )
+
+
+def review(
+    files: opt.Files,
+    roles: Roles,
+    scoring: Scoring,
+    reading: Reading,
+    top: Annotated[
+        int, typer.Option(min=1, metavar="N", help="How many records of each kind to show.")
+    ] = 20,
+    db: opt.Db = opt.DEFAULT_DB,
+    model: opt.ModelName = opt.DEFAULT,
+    format_: opt.FormatOption = opt.Format.table,
+) -> None:
+    """List labels that are probably wrong, and the records most worth labelling next."""
+    with opt.connect(db) as store, progress("Reviewing", ["-"]):
+        found = store.classifier(model, **vars(scoring)).review_files(
+            *files, columns=roles.columns(), reading=reading.options(label=roles.label), top=top
+        )
+    findings = [*found.suspects, *found.to_label]
+    if format_ is opt.Format.jsonl:
+        print_jsonl(each.as_dict() for each in findings)
+    elif format_ is opt.Format.csv:
+        print_csv(map(_as_row, findings))
+    else:
+        _print_findings("Labels that are probably wrong:", found.suspects)
+        if found.suspects and found.to_label:
+            print()
+        _print_findings("Most worth labelling next:", found.to_label)
+    sys.stdout.flush()
+    if found.labelled:
+        more = " --top shows more." if found.disputed > len(found.suspects) else ""
+        say(f"The model disputes {found.disputed:,} of {plural(found.labelled, 'label')}.{more}")
+    if found.unlabelled:
+        say(f"{plural(found.unlabelled, 'record')} had no label.")
+
+
+def _print_findings(heading: str, findings: list["Finding"]) -> None:
+    rows = [_as_row(each, _EXCERPT_CHARACTERS) for each in findings]
+    if rows:
+        print(heading)
+        used = [name for name in rows[0] if any(row[name] is not None for row in rows)]
+        print_table({name: row[name] for name in used} for row in rows)
+
+
+def _as_row(finding: "Finding", characters: int = sys.maxsize) -> dict[str, Any]:
+    from nbstore.classification.evaluation import excerpt
+
+    prediction = finding.prediction
+    others = [label for label in prediction.probabilities if label != prediction.label]
+    return {
+        "place": finding.place,
+        "id": finding.id,
+        "label": finding.label,
+        "predicted": prediction.label,
+        "probability": prediction.probability,
+        "runner_up": others[0] if others and prediction.label and not finding.label else None,
+        "evidence": _evidence(finding),
+        "record": excerpt(finding.values, characters),
+    }
+
+
+def _evidence(finding: "Finding") -> str | None:
+    """What speaks most for the predicted class, and so against the label."""
+    if not (explanation := finding.prediction.explanation):
+        return None
+    terms = [term for term in explanation.terms if term.attribute and term.lead > 0]
+    is_one_attribute = len(finding.values) == 1
+    return ", ".join(
+        term.feature if is_one_attribute else f"{term.attribute}={term.feature}"
+        for term in terms[:_REASONS_SHOWN]
+    )

@@ -1,0 +1,139 @@
+"""Cross-validation: a throwaway model, from which records are held out a fold at a time.
+
+Forgetting is exact, so a model that has forgotten a fold is the one that never learned it.
+"""
+
+import random
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+
+from nbstore.classification.classifier import Classifier
+from nbstore.classification.features import RecordCounter
+from nbstore.parallel import chunked
+from nbstore.reading import Source
+from nbstore.records import Record
+from nbstore.storage.database import Database
+from nbstore.storage.models import Settings
+from nbstore.tally import NUMBERS, Group, Tally
+
+_ENTRIES_AT_ONCE = 200_000
+_RECORDS_AT_ONCE = 10_000
+
+
+class Folds:
+    """Iterating gives each fold's records, while `model` holds everything but them."""
+
+    def __init__(
+        self, model: Classifier, records: Sequence[Record], count: int, counter: RecordCounter
+    ) -> None:
+        self.model = model
+        self._counter = counter
+        self._left_out = Tally()
+        # Dealt out in turn, each class is spread evenly over the folds.
+        dealt = random.Random(0).sample(records, len(records))
+        dealt.sort(key=lambda record: record.label or "")
+        self._folds = [dealt[start::count] for start in range(min(count, len(dealt)))]
+
+    def __iter__(self) -> Iterator[list[Record]]:
+        for fold in self._folds:
+            leaving = _tally(self._counter, fold)
+            _apply(self.model, [self._left_out.add(leaving, -1)])
+            self._left_out = leaving
+            yield fold
+
+
+@contextmanager
+def in_folds(
+    records: Sequence[Record],
+    count: int,
+    settings: Settings,
+    *,
+    copy_of: Classifier | None = None,
+    learned: Sequence[bool] | None = None,
+) -> Iterator[Folds]:
+    """Folds of a model that holds the records, and all else that `copy_of` holds.
+
+    `learned` says which of the records `copy_of` holds already.
+    """
+    counter = RecordCounter.for_settings(settings)
+    with closing(Database(":memory:")) as database:
+        model = Classifier(database, "folds")
+        with model._writer(lambda _: settings).open():
+            pass
+        if copy_of:
+            with copy_of._snapshot() as (tx, state):
+                entries = copy_of.counts.scan(tx, state.model)
+                pieces = chunked(entries, _ENTRIES_AT_ONCE, len, 5 * _ENTRIES_AT_ONCE)
+                _apply(model, map(Tally.of, pieces))
+        new = [each for at, each in enumerate(records) if not (learned and learned[at])]
+        starts = range(0, len(new), _RECORDS_AT_ONCE)
+        _apply(model, (_tally(counter, new[at : at + _RECORDS_AT_ONCE]) for at in starts))
+        yield Folds(model, records, count, counter)
+
+
+def find_learned(
+    model: Classifier, records: Sequence[Record], settings: Settings, sources: Sequence[Source]
+) -> list[bool]:
+    """Which of the records the model holds, as far as its counts can tell."""
+    counter = RecordCounter.for_settings(settings)
+    needed, held = _tally(counter, records), Tally()
+    with model._snapshot() as (tx, state):
+        for section, attribute, label, key, count in model.counts.scan(tx, state.model):
+            if key in needed.get((section, attribute, label), ()):  # type: ignore[call-overload]
+                held[Group(section, attribute, label)][key] = count
+        has_text = bool(state.attributes("text"))
+    if _take(held, needed):
+        return [True] * len(records)
+    were_ingested = _were_ingested(model, sources)  # and have changed since
+    # A new text nearly always has a new feature. A new row of a table is made of old values.
+    if has_text or were_ingested:
+        learned = [_take(held, _tally(counter, [record])) for record in records]
+        # If only a few are, they are the repeats that any new data has.
+        if were_ingested or 2 * sum(learned) > len(records):
+            return learned
+    return [False] * len(records)
+
+
+def _were_ingested(model: Classifier, sources: Sequence[Source]) -> bool:
+    """Whether the model has ingested a file at any of the sources' paths."""
+    from nbstore.ingestion.feed import path_key
+    from nbstore.storage.ledger import Ledger
+    from nbstore.storage.record_receipts import RecordReceipts
+
+    paths = [path_key(source.path) for source in sources if source.path]
+    with model._snapshot() as (tx, state):
+        ledger, receipts = Ledger(tx, state.model.id), RecordReceipts(tx, state.model.id)
+        return any(ledger.at_or_under(path) or receipts.some_from(path) for path in paths)
+
+
+def _take(held: Tally, wanted: Tally) -> bool:
+    """Subtract the wanted counts if they are all there, and say whether they were."""
+    for group, counts in wanted.items():
+        there = held.get(group) or Counter()
+        if group.section == NUMBERS:
+            if not _leaves_numbers(there, counts):
+                return False
+        elif any(there[key] < count for key, count in counts.items()):
+            return False
+    held.add(wanted, -1)
+    return True
+
+
+def _leaves_numbers(held: Counter[str], wanted: Counter[str]) -> bool:
+    """Whether any numbers could have the count, sum and sum of squares that would be left."""
+    count, total, squares = (held[key] - wanted[key] for key in ("count", "sum", "squares"))
+    if count <= 1:
+        return count >= 0 and count * total == total and total**2 == squares
+    return count * squares >= total**2
+
+
+def _tally(counter: RecordCounter, records: Sequence[Record]) -> Tally:
+    counter(records, tally := Tally())
+    return tally
+
+
+def _apply(model: Classifier, tallies: Iterable[Tally]) -> None:
+    with model._writer().open() as change:
+        for tally in tallies:
+            change.apply(tally)

@@ -42,7 +42,7 @@ if TYPE_CHECKING:
     from nbstore.classification.bulk import Evidence, Verdicts
     from nbstore.classification.evaluation import Evaluation
     from nbstore.classification.learning import Feeds
-    from nbstore.classification.measuring import Measurer
+    from nbstore.classification.review import Review
     from nbstore.classification.tuning import Tuning
     from nbstore.ingestion.batches import Pace
     from nbstore.ingestion.feed import PathLike
@@ -499,9 +499,22 @@ class Classifier(Model[ClassifierState]):
 
     # Measuring
 
-    def evaluate(self, records: Iterable[Any], *, jobs: int = 1) -> Evaluation:
-        """Score the model on labelled records, as `ingest` takes them."""
-        return self._measurer(None).evaluate([memory_source(records)], jobs)
+    def evaluate(self, records: Iterable[Any], *, jobs: int | None = None) -> Evaluation:
+        """Score the model on labelled records that it has not learned.
+
+        Args:
+            records: As `ingest` takes them.
+            jobs: How many cores to use.
+
+        >>> import nbstore
+        >>> with nbstore.connect(":memory:") as store:
+        ...     report = store.classifier().ingest([("win a prize", "spam"), ("lunch?", "ham")])
+        ...     store.classifier().evaluate([("a prize", "spam"), ("lunch", "spam")]).accuracy
+        0.5
+        """
+        from nbstore.classification.measuring import evaluate
+
+        return evaluate(self, [memory_source(records)], Columns(), jobs)
 
     def evaluate_files(
         self,
@@ -509,28 +522,110 @@ class Classifier(Model[ClassifierState]):
         columns: Columns | None = None,
         reading: ReadOptions | None = None,
         folds: int | None = None,
-        jobs: int = 1,
+        jobs: int | None = None,
     ) -> Evaluation:
-        """Score the model or, with `folds`, cross-validate its settings on the files alone."""
-        measurer, sources = self._measurer(columns), _sources(paths, reading)
-        if folds is None:
-            return measurer.evaluate(sources, jobs)
-        return measurer.cross_validate(sources, folds, jobs)
+        """Score the model on labelled files.
 
-    def tune(self, records: Iterable[Any]) -> Tuning:
-        """Fit alpha and the temperature to records that the model has not seen, and store them."""
-        return self._measurer(None).tune([memory_source(records)])
+        Args:
+            paths, columns, reading: As in `ingest_files`.
+            folds: Cross-validate the model's settings on the files alone, in so many parts.
+            jobs: How many cores to use.
+
+        >>> import nbstore, pathlib
+        >>> _ = pathlib.Path("few.csv").write_text("text,label\\n" + "win,spam\\nlunch,ham\\n" * 2)
+        >>> with nbstore.connect(":memory:") as store:
+        ...     store.classifier().evaluate_files("few.csv", folds=2).accuracy
+        1.0
+        """
+        from nbstore.classification.measuring import cross_validate, evaluate
+
+        sources, stated = _sources(paths, reading), columns or Columns()
+        if folds is None:
+            return evaluate(self, sources, stated, jobs)
+        return cross_validate(self, sources, stated, folds, jobs)
+
+    def tune(self, records: Iterable[Any], *, precision: float | None = None) -> Tuning:
+        """Fit and store alpha and the temperature, and weights, scales and offsets if they help.
+
+        Args:
+            records: As `ingest` takes them. Any that the model has learned are cross-validated.
+            precision: Also store the threshold at which this share of the answers are right.
+
+        >>> import nbstore
+        >>> records = [("win a prize", "spam"), ("lunch?", "ham")] * 10
+        >>> with nbstore.connect(":memory:") as store:
+        ...     report = store.classifier().ingest(records)
+        ...     store.classifier().tune(records, precision=0.9).coverage.answered
+        20
+        """
+        from nbstore.classification.tuning import tune
+
+        return tune(self, [memory_source(records)], Columns(), precision)
 
     def tune_files(
-        self, *paths: PathLike, columns: Columns | None = None, reading: ReadOptions | None = None
+        self,
+        *paths: PathLike,
+        columns: Columns | None = None,
+        reading: ReadOptions | None = None,
+        precision: float | None = None,
     ) -> Tuning:
-        """As `tune`. Of a file that was ingested, a fifth is held out of a copy of the model."""
-        return self._measurer(columns).tune(_sources(paths, reading))
+        """Tune the model on labelled files.
 
-    def _measurer(self, columns: Columns | None) -> Measurer:
-        from nbstore.classification.measuring import Measurer
+        Args:
+            paths, columns, reading: As in `ingest_files`.
+            precision: As in `tune`.
 
-        return Measurer(self._feeds(columns), self)
+        >>> import nbstore, pathlib
+        >>> _ = pathlib.Path("more.csv").write_text("text,label\\n" + "win,spam\\nlunch,ham\\n" * 5)
+        >>> with nbstore.connect(":memory:") as store:
+        ...     report = store.classifier().ingest_files("more.csv")
+        ...     store.classifier().tune_files("more.csv").held_out_of_copy
+        True
+        """
+        from nbstore.classification.tuning import tune
+
+        return tune(self, _sources(paths, reading), columns or Columns(), precision)
+
+    def review(self, records: Iterable[Any], *, top: int = 20) -> Review:
+        """Find labels that are probably wrong, and the unlabelled records most worth labelling.
+
+        Args:
+            records: As `ingest` takes them, with None for a label that is not known.
+            top: How many records of each kind to give.
+
+        >>> import nbstore
+        >>> records = [("win a prize", "spam"), ("lunch?", "ham")] * 5 + [("a prize", "ham")]
+        >>> with nbstore.connect(":memory:") as store:
+        ...     [each.place for each in store.classifier().review(records).suspects]
+        ['Item 11']
+        """
+        from nbstore.classification.review import review
+
+        return review(self, [memory_source(records)], Columns(), top)
+
+    def review_files(
+        self,
+        *paths: PathLike,
+        columns: Columns | None = None,
+        reading: ReadOptions | None = None,
+        top: int = 20,
+    ) -> Review:
+        """Review files, with or without labels.
+
+        Args:
+            paths, columns, reading: As in `ingest_files`.
+            top: As in `review`.
+
+        >>> import nbstore, pathlib
+        >>> _ = pathlib.Path("inbox.csv").write_text("text\\nwin\\nwin lunch\\n")
+        >>> with nbstore.connect(":memory:") as store:
+        ...     report = store.classifier().ingest([("win", "spam"), ("lunch", "ham")])
+        ...     store.classifier().review_files("inbox.csv").to_label[0].place
+        'inbox.csv, line 3'
+        """
+        from nbstore.classification.review import review
+
+        return review(self, _sources(paths, reading), columns or Columns(), top)
 
     def _feeds(self, columns: Columns | None) -> Feeds:
         from nbstore.classification.learning import Feeds

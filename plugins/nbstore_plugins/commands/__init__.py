@@ -10,7 +10,7 @@ _COMMANDS = {
     "Classification": {
         "learn": ["ingest", "forget", "relabel"],
         "classify": ["classify", "features"],
-        "evaluate": ["evaluate", "tune"],
+        "evaluate": ["evaluate", "tune", "review"],
     },
     "Spelling": {
         "spelling": ["correct", "suggest"],

@@ -433,7 +433,7 @@ BROKEN_OR_CUT = """() => {
             if (boxes.length > 1 || isCut) faults.push(word);
         }
     }
-    const cut = [...document.querySelectorAll("input")].filter((i) => i.scrollWidth > i.clientWidth);
+    const cut = [...document.querySelectorAll("input")].filter(i => i.scrollWidth > i.clientWidth);
     return [...faults, ...cut.map((input) => input.value)];
 }"""
 

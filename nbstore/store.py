@@ -101,8 +101,8 @@ class Store:
         >>> with Store(":memory:") as store:
         ...     lexicon = store.lexicon("post")
         ...     _ = lexicon.ingest("the parcel and the letter")
-        ...     lexicon.suggest("parcl")[0].word
-        'parcel'
+        ...     lexicon.correct("the parcl")
+        'the parcel'
         """
         from nbstore.spelling.lexicon import Lexicon
 

@@ -7,8 +7,8 @@ import itertools
 import math
 import threading
 import zlib
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
@@ -178,8 +178,23 @@ class PostgreSQLTransaction(Transaction):
 
     def _run(self, text: str, parameters: Parameters) -> list[Any]:
         cursor = self.driver.cursor()
-        cursor.execute(text, parameters)
+        with self._encoding():
+            cursor.execute(text, parameters)
         return cursor.fetchall() if cursor.description else []
+
+    def repeat(self, statement: Statement, parameters: Iterable[Parameters]) -> None:
+        with self._encoding():
+            super().repeat(statement, parameters)
+
+    @contextmanager
+    def _encoding(self) -> Iterator[None]:
+        """An application's connection may refuse text before the server has seen it."""
+        try:
+            yield
+        except UnicodeEncodeError as error:
+            raise StorageError(
+                f"The connection to {self.wait.database} uses {error.encoding}; {_ADVICE['22P05']}."
+            ) from error
 
     def _script(self, statements: str) -> list[Any]:
         """Run several statements in one round trip, and give the rows of the last."""
@@ -248,7 +263,8 @@ class OneTripQuery(PostgreSQLTransaction):
 
     def batch(self, queries: Iterable[tuple[Statement, Parameters]]) -> list[list[Any]]:
         premise = self._premise
-        texts = [self._spell(*query) for query in (premise[:2], *queries)]
+        with self._encoding():
+            texts = [self._spell(*query) for query in (premise[:2], *queries)]
         opening = f"SET TRANSACTION {_SNAPSHOT}; {_set_locally(self._settings())}"
         cursor = self.driver.cursor()
         self._is_checked = True

@@ -89,6 +89,8 @@ class SQLiteFile(Connections):
         path = self._path
         if self._options.get("mode") == "ro" or "immutable" in self._options:
             raise StorageError(f"{self.name} was opened read-only; take that out of its URL.")
+        if self._options.get("mode") == "rw" and not path.exists():
+            raise StorageError(f"{self.name} does not exist; take mode=rw out of its URL.")
         if not path.parent.is_dir():
             raise StorageError(f"The folder of {self.name} does not exist; create it.")
         if path.exists() and not _may_write(path):
@@ -203,8 +205,6 @@ class SQLiteFile(Connections):
     # A file that comes and goes
 
     def _create(self, path: Path, wait: Wait) -> None:
-        if self._options.get("mode") == "rw":
-            raise StorageError(f"{self.name} does not exist; take mode=rw out of its URL.")
         self._let_go(wait)
         _remove(path, "wal", "shm")  # they may be left from a file that was deleted while open
         path.touch()

@@ -182,8 +182,10 @@ class _Lent:
 
     def __init__(self, driver: Any) -> None:
         self.dbapi_connection = self.driver_connection = driver
-        self.cursor = driver.cursor
         self.info: dict[Any, Any] = {}
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.driver_connection, name)
 
     def _leave_it(self, *_: object) -> None:
         pass

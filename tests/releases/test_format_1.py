@@ -17,6 +17,7 @@ import pytest
 import sqlalchemy as sa
 
 import nbstore
+from sharing import engine_for
 from support import counts
 
 SAVED = Path(__file__).parent / "format-1"
@@ -43,11 +44,6 @@ def inode(path):
     return f"{status.st_dev}:{status.st_ino}"
 
 
-def engine_for(db):
-    url = db.replace("postgresql:", "postgresql+psycopg:") if "://" in db else f"sqlite:///{db}"
-    return sa.create_engine(url, poolclass=sa.NullPool)
-
-
 @pytest.fixture
 def old_db(db, backend, inputs):
     """The saved database, as if it had been filled from this test's copy of the files."""
@@ -57,7 +53,7 @@ def old_db(db, backend, inputs):
         with psycopg.connect(db) as connection:
             connection.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
             connection.execute(saved("postgresql.sql"))
-    with engine_for(db).begin() as connection:
+    with engine_for(db, poolclass=sa.NullPool).begin() as connection:
         for table, column in (("nb_files", "path"), ("nb_records", "origin")):
             moved = f"UPDATE {table} SET {column} = replace({column}, :old, :new)"
             connection.execute(sa.text(moved), {"old": SAVED_FOLDER, "new": str(inputs)})
@@ -161,7 +157,7 @@ def test_the_dump_loads_as_it_was_saved(cli, db):
 
 def everything_in(db):
     """Each table's columns and rows."""
-    with engine_for(db).connect() as connection:
+    with engine_for(db, poolclass=sa.NullPool).connect() as connection:
         results = {
             table: connection.exec_driver_sql(f"SELECT * FROM {table}")
             for table in sa.inspect(connection).get_table_names()

@@ -7,6 +7,7 @@ import pytest
 
 import nbstore
 from nbstore import Columns
+from nbstore.storage.postgresql import OneTripQuery
 from nbstore.storage.transaction import Transaction
 from support import SAMPLES, messages
 
@@ -20,10 +21,15 @@ def test_a_batch_takes_a_fixed_number_of_statements(store, monkeypatch):
     model.ingest(mixed(50), columns=Columns.stated(text="text", number="size", category="first"))
     model.classify("w1")
     statements = []
-    for method in ("rows", "execute", "repeat"):
-        real = getattr(Transaction, method)
+    for owner, method in (
+        (Transaction, "rows"),
+        (Transaction, "execute"),
+        (Transaction, "repeat"),
+        (OneTripQuery, "_spell"),
+    ):
+        real = getattr(owner, method)
         spy = lambda *given, real=real, **named: statements.append(1) or real(*given, **named)  # noqa: E731
-        monkeypatch.setattr(Transaction, method, spy)
+        monkeypatch.setattr(owner, method, spy)
 
     def cost(work):
         statements.clear()

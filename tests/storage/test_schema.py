@@ -1,7 +1,5 @@
 """Creating, checking and sharing a database."""
 
-import os
-import sqlite3
 import subprocess
 import sys
 import tempfile
@@ -15,17 +13,14 @@ from alembic.script import ScriptDirectory
 
 import nbstore
 import nbstore_migrations
-from nbstore.storage import revisions, schema, targets
-from nbstore.storage.sqlite import add_mathematics
-from support import SAMPLES
-
-RED_BLUE = [("red red red", "a"), ("blue", "b")]
+from nbstore.storage import revisions, schema
+from sharing import RED_BLUE, engine_for
+from support import SAMPLES, dump, messages
 
 
 @pytest.fixture
 def engine(db):
-    """As an application would make it."""
-    engine = sa.create_engine(targets.parse_url(db))
+    engine = engine_for(db)
     yield engine
     engine.dispose()
 
@@ -89,21 +84,17 @@ def test_drop_leaves_no_row(cli, engine):
     assert [t for t in schema.metadata.tables if query(engine, f"SELECT 1 FROM {t}")] == []
 
 
-@pytest.mark.parametrize("style", ["plain", "autocommit", "emits BEGIN"])
-def test_an_applications_engine(engine, style):
-    if style == "autocommit":
-        engine = sa.create_engine(engine.url, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool)
-    elif style == "emits BEGIN":
-        sa.event.listen(engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))
-    query(engine, "CREATE TABLE orders (id integer)")
-    with nbstore.connect(engine) as store:
-        model = store.classifier(method="multinomial")
-        model.ingest(RED_BLUE)
-        with pytest.raises(nbstore.Error):
-            model.forget([("red", "a"), ("green", "b")])
-        assert model.classify("red").probabilities["a"] == pytest.approx(12 / 17)
-        assert model.verify() == []
-    assert query(engine, "SELECT count(*) FROM orders") == [(0,)]
+def test_compaction_gives_back_what_was_forgotten(cli, db, store, backend):
+    store.classifier().ingest(RED_BLUE)
+    before = dump(db, counts_only=False)
+    store.classifier("large").ingest(messages(2000))
+    store.classifier("large").drop()
+    size = store.compact()
+    assert size.after < size.before / 2
+    if backend == "sqlite":
+        assert Path(db).stat().st_size + Path(f"{db}-wal").stat().st_size == size.after
+    assert "Compacted from 0." in cli("db", "compact").err
+    assert dump(db, counts_only=False) == before
 
 
 def test_a_database_in_memory():
@@ -143,25 +134,3 @@ def test_a_read_only_postgresql_session(postgres):
         assert store.classifier().classify("red").label == "a"
         with pytest.raises(nbstore.errors.StorageError, match="read-only"):
             store.classifier().ingest(RED_BLUE)
-
-
-def test_the_stand_ins_for_sqlites_optional_mathematics():
-    sql = "SELECT ln(2), sqrt(2), exp(2), power(2, 0.3), ln(NULL)"
-    connection = sqlite3.connect(":memory:")
-    add_mathematics(connection)
-    assert connection.execute(sql).fetchone() == pytest.approx(
-        (0.693147, 1.414214, 7.389056, 1.231144, None)
-    )
-
-
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_store_survives_a_fork(store):
-    model = store.classifier()
-    model.ingest(RED_BLUE)
-    if (child := os.fork()) == 0:
-        try:
-            model.ingest([("green", "c")])
-        finally:
-            os._exit(0)
-    os.waitpid(child, 0)
-    assert model.classify("green").label == "c"

@@ -88,10 +88,12 @@ def list_models(models: Models, request: Request) -> Listing:
         found = models.store.models()
     for model in found:
         with suppress(NotFoundError):  # it was dropped just now
+            # The page asks every few seconds, and an open model need not read its totals again.
             if isinstance(model, Classifier):
-                listing.classifiers.append(model.describe() | {"categories": model.categories()})
+                opened = models.classifier(model.name)
+                listing.classifiers.append(opened.describe() | {"categories": opened.categories()})
             else:
-                listing.lexicons.append(model.describe())
+                listing.lexicons.append(models.lexicon(model.name).describe())
     return listing
 
 

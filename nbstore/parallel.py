@@ -13,7 +13,7 @@ R = TypeVar("R")
 
 
 def chunked(
-    items: Iterable[T], most: int, size_of: Callable[[T], int], most_size: int
+    items: Iterable[T], most: int, size_of: Callable[[T], int] = lambda _: 0, most_size: int = 1
 ) -> Iterator[list[T]]:
     """Lists bounded in length and in size. There is always one, though it may be empty."""
     chunk: list[T] = []

@@ -2,8 +2,8 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple, Self
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Self
 
 import msgspec
 
@@ -14,6 +14,8 @@ FEATURES = "features"
 """The section that counts the features of a text, or the values of a category."""
 NUMBERS = "numbers"
 """The section whose keys are `count`, `sum` and `squares`."""
+
+_WORTH_COMPRESSING = 800
 
 
 class Group(NamedTuple):
@@ -53,18 +55,21 @@ class Tally(dict[Group, Counter[str]]):
     def add(self, other: "Tally", sign: int = 1) -> Self:
         """Add another tally, or with a sign of -1 subtract it. What cancels out goes."""
         for group, theirs in other.items():
-            ours = self[group]
-            if sign == 1 and not ours:
-                ours.update(theirs)
-                continue
+            self._add(group, theirs, sign)
+        return self
+
+    def _add(self, group: Group, theirs: Mapping[str, int], sign: int) -> None:
+        ours = self[group]
+        if sign == 1 and not ours:
+            ours.update(theirs)
+        else:
             for key, count in theirs.items():
                 if total := ours.get(key, 0) + sign * count:
                     ours[key] = total
                 else:
                     ours.pop(key, None)
-            if not ours:
-                del self[group]
-        return self
+        if not ours:
+            del self[group]
 
     def __neg__(self) -> "Tally":
         return Tally().add(self, -1)
@@ -76,11 +81,25 @@ class Tally(dict[Group, Counter[str]]):
         return renamed
 
     def pack(self) -> bytes:
-        """The form in which a receipt is stored: compressed JSON."""
-        groups = [[*group, counts] for group, counts in self.items()]
-        return zlib.compress(msgspec.json.encode(groups), level=1)
+        """The form in which a receipt is stored."""
+        return pack([[*group, counts] for group, counts in self.items()])
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
-        groups = msgspec.json.decode(zlib.decompress(packed))
-        return cls({Group(*group): Counter(counts) for *group, counts in groups})
+        return cls({Group(*group): Counter(counts) for *group, counts in _unpack(packed)})
+
+    def add_packed(self, packed: bytes, label: str, sign: int) -> None:
+        """Add or subtract one record's packed tally, under a label."""
+        for section, attribute, _, counts in _unpack(packed):
+            counts = counts if isinstance(counts, dict) else Counter(counts)
+            self._add(Group(section, attribute, label), counts, sign)
+
+
+def pack(groups: Sequence[Sequence[object]]) -> bytes:
+    """JSON, compressed unless it is short. A group's counts may also be a list of its keys."""
+    text = msgspec.json.encode(groups)
+    return text if len(text) < _WORTH_COMPRESSING else zlib.compress(text, level=1)
+
+
+def _unpack(packed: bytes) -> Any:
+    return msgspec.json.decode(packed if packed.startswith(b"[") else zlib.decompress(packed))

@@ -1,97 +1,287 @@
-"""Connects sources of labelled records to the counting machinery."""
+"""A classifier's side of ingestion: how its sources are read and counted, and its labels renamed.
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+Every query imports this, so the machinery of ingestion is imported where it is used.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from nbstore.classification.features import RecordCounter
+from nbstore.classification.features import PAIRS, RecordCounter
 from nbstore.classification.settings import (
     ClassifierOptions,
+    check_same_counting,
     counting_options,
+    counting_settings,
     earlier_columns,
     merge_settings,
     stored_columns,
     with_columns,
 )
-from nbstore.ingestion.batches import Pace
-from nbstore.ingestion.feed import Feed, PathLike
-from nbstore.ingestion.forgetting import forget_feed, forget_paths
-from nbstore.ingestion.pipeline import ingest
-from nbstore.ingestion.plan import IfChanged
-from nbstore.ingestion.report import Forgotten, Ingested
-from nbstore.ingestion.writer import Writer, existing_model
+from nbstore.errors import ConflictError, NotFoundError, SettingError
+from nbstore.ingestion.writer import Classes, OpenModel, Writer, existing_model
 from nbstore.plugin import registry
 from nbstore.reading import (
     Columns,
     ReadOptions,
     Source,
+    given_label,
+    id_spellings,
     infer_columns,
+    label_key,
     open_sources,
     read_queries,
     read_records,
 )
 from nbstore.records import TEXT, Record
-from nbstore.storage.classifier_sql import category_values
+from nbstore.storage import classifier_sql
+from nbstore.storage.class_totals import ClassTotals
+from nbstore.storage.models import ModelRow, Settings
+from nbstore.storage.transaction import Transaction
+from nbstore.tally import Tally
+from nbstore.text import digest
+from nbstore.wording import phrase
+
+if TYPE_CHECKING:
+    from nbstore.ingestion.batches import Pace
+    from nbstore.ingestion.feed import Feed, Forgotten, IfChanged, Ingested, PathLike
 
 
-@dataclass(frozen=True)
-class Feeds:
-    writer: Writer
-    options: ClassifierOptions
-    stated: Columns
+# Learning
 
-    def ingest(
-        self, sources: Sequence[Source], pace: Pace | None, if_changed: IfChanged = "refuse"
-    ) -> Ingested:
-        return ingest(sources, self._feed, pace or Pace(), if_changed)
 
-    def forget(self, source: Source) -> Forgotten:
-        with self.writer.database.read() as tx:
-            settings = existing_model(tx, self.writer.counts.kind, self.writer.name).settings
-        columns = stored_columns(settings).merged(self.stated)
-        count = RecordCounter.for_settings(settings, columns)
-        return forget_feed(
-            Feed(self.writer, count, source.name, lambda: read_records(source, columns))
-        )
+def ingest(
+    writer: Writer,
+    options: ClassifierOptions,
+    sources: Sequence[Source],
+    stated: Columns | None,
+    pace: Pace | None,
+    if_changed: IfChanged = "refuse",
+) -> Ingested:
+    from nbstore.ingestion.pipeline import ingest_sources
 
-    def forget_paths(self, paths: Sequence[PathLike]) -> Forgotten:
-        def ids_at(path: PathLike) -> Iterator[str]:
-            sources = open_sources([path], ReadOptions()) if Path(path).exists() else []
-            for source in (each for each in sources if each.is_documents):
-                queries = read_queries(source, Columns.stated(text=[TEXT]))
-                yield from (query.record.id for query in queries if query.record.id)
+    roles = stated or Columns()
+    return ingest_sources(
+        replace(writer, merge_settings=partial(merge_settings, options, roles)),
+        sources,
+        partial(_feed, writer, options, roles),
+        lambda settings: stored_columns(settings).merged(roles).to_json(),
+        pace,
+        if_changed,
+    )
 
-        return forget_paths(self.writer, paths, ids_at)
 
-    def _feed(self, source: Source) -> Feed:
-        settings = self.writer.stored_settings()
-        stored = stored_columns(settings)
-        columns = infer_columns(source, self.stated, stored)
-        options = counting_options(self.options, settings, columns, is_mail=source.is_mail)
-        if options.extractor:
-            registry.extractor(options.extractor)  # if it is missing, say so before reading
-        known_values = self._category_values(stored.numerals)
+def follow(
+    writer: Writer,
+    options: ClassifierOptions,
+    source: Source,
+    key: str,
+    stated: Columns | None,
+    pace: Pace | None,
+    content: Callable[[], str] | None = None,
+) -> Ingested:
+    """Make the model hold exactly the records that a source has now, as `pipeline.follow` does.
 
-        def read_other(roles: Columns, path: Path) -> Iterator[Record]:
-            return read_records(source.alike(path), roles)
+    `content` need only digest the source's rows, not the way in which they are read.
+    """
+    from nbstore.ingestion import pipeline
 
-        earlier = earlier_columns(with_columns(settings, columns)) if source.path else []
-        return Feed(
-            writer=replace(self.writer, merge_settings=partial(merge_settings, options, columns)),
-            count=RecordCounter.for_settings(merge_settings(options, columns, settings)),
-            name=source.name,
-            read=lambda: read_records(source, columns, known_values=known_values),
-            path=source.path,
-            read_other=partial(read_other, columns),
-            earlier_readings=[partial(read_other, each) for each in earlier],
-            options={} if source.options.label is None else {"label": source.options.label.strip()},
-            is_documents=source.is_documents,
-        )
+    source.notes = notes = list[str]()
+    feed = _feed(writer, options, stated or Columns(), source)
+    assert feed.writer.merge_settings
+    how = [feed.writer.merge_settings(writer.stored_settings())["columns"], source.options.stated()]
+    report = pipeline.follow(feed, key, pace, content and (lambda: digest(f"{content()} {how}")))
+    report.notes[:0] = notes
+    return report
 
-    def _category_values(self, names: Sequence[str]) -> dict[str, list[str]]:
-        if not names:
-            return {}
-        with self.writer.database.read() as tx:
-            model = existing_model(tx, self.writer.counts.kind, self.writer.name)
-            return category_values(tx, model, names)
+
+def _feed(writer: Writer, asked: ClassifierOptions, stated: Columns, source: Source) -> Feed:
+    from nbstore.ingestion.feed import Feed
+
+    settings = writer.stored_settings()
+    columns = infer_columns(source, stated, stored_columns(settings))
+    options = counting_options(asked, settings, columns, is_mail=source.is_mail)
+    if options.extractor:
+        registry.extractor(options.extractor)  # if it is missing, say so before reading
+
+    def read_other(roles: Columns, path: Path) -> Iterator[Record]:
+        return read_records(source.alike(path), roles)
+
+    earlier = earlier_columns(with_columns(settings, columns)) if source.path else []
+    return Feed(
+        writer=replace(writer, merge_settings=partial(merge_settings, options, columns)),
+        count=RecordCounter.for_settings(merge_settings(options, columns, settings)),
+        name=source.name,
+        read=lambda: read_records(source, columns),
+        path=source.path,
+        read_other=partial(read_other, columns),
+        options={} if source.options.label is None else {"label": source.options.label.strip()},
+        is_table=True,
+        is_documents=source.is_documents,
+        is_mail=source.is_mail,
+        earlier_readings=[partial(read_other, each) for each in earlier],
+    )
+
+
+# Forgetting and correcting
+
+
+def forget(writer: Writer, source: Source) -> Forgotten:
+    from nbstore.ingestion.forget import forget_feed
+
+    return forget_feed(_feed_to_forget(writer, source, None))
+
+
+def forget_files(
+    writer: Writer, paths: Sequence[PathLike], stated: Columns | None, reading: ReadOptions | None
+) -> Forgotten:
+    from nbstore.ingestion import forget
+
+    def standard_input() -> Feed:
+        [source] = open_sources(paths, reading or ReadOptions())
+        return _feed_to_forget(writer, source, stated)
+
+    def ids_at(path: PathLike) -> Iterator[str]:
+        sources = open_sources([path], ReadOptions()) if Path(path).exists() else []
+        for source in (each for each in sources if each.is_documents):
+            queries = read_queries(source, Columns.stated(text=[TEXT]))
+            yield from (query.record.id for query in queries if query.record.id)
+
+    return forget.forget_files(writer, paths, standard_input, ids_at)
+
+
+def _feed_to_forget(writer: Writer, source: Source, stated: Columns | None) -> Feed:
+    from nbstore.ingestion.feed import Feed
+
+    with writer.database.read() as tx:
+        settings = existing_model(tx, writer.counts.kind, writer.name).settings
+    columns = stored_columns(settings).merged(stated or Columns())
+    count = RecordCounter.for_settings(settings, columns)
+    return Feed(writer, count, source.name, lambda: read_records(source, columns))
+
+
+def forget_ids(writer: Writer, record_ids: Sequence[object]) -> Forgotten:
+    from nbstore.ingestion import forget
+
+    return forget.forget_ids(writer, [id_spellings(each) for each in record_ids])
+
+
+def relabel(writer: Writer, record_id: object, label: object) -> None:
+    from nbstore.ingestion import ids
+
+    with writer.open() as model:
+        [known_id] = ids.known_ids(model, [id_spellings(record_id)])
+        known = [*_labels(model), *model.model.settings.get("aliases", ())]
+        ids.correct(model, {known_id: model.label(given_label(label, known))})
+
+
+# Labels
+
+
+def rename_labels(model: OpenModel, renamings: Mapping[str, str]) -> None:
+    names = {given_label(old): given_label(new) for old, new in renamings.items()}
+    for old, new in names.items():
+        if names.get(new, new) != new:
+            raise SettingError(
+                f"Renaming both to and from {new!r} would merge their classes for good; rename one"
+                " at a time, by way of a spare name."
+            )
+        _rename_label(model, old, new)
+
+
+def _rename_label(model: OpenModel, old: str, new: str) -> None:
+    """Merge one class into another, in counts and receipts alike, and remember the alias."""
+    labels = _labels(model)
+    old = given_label(old, set(labels) - {new})
+    aliases = {
+        alias: new if target == old else target
+        for alias, target in model.model.settings.get("aliases", {}).items()
+        if alias != new
+    }
+    if old not in labels and new not in labels:
+        listing = phrase(cli="`nbstore info`", python="`describe()`")
+        raise NotFoundError(f"The model has no label {old!r}; {listing} lists those it has.")
+    if old == new:
+        return
+
+    def rename(label: str) -> str:
+        return new if label == old else label
+
+    entries = classifier_sql.scan(model.tx, model.model)
+    moving = Tally.of(entry for entry in entries if entry[2] == old)
+    model.apply(moving.relabelled(rename).add(moving, -1))
+    for receipt_id, receipt in model.ledger.receipts():
+        if any(group.label == old for group in receipt):
+            model.ledger.save_receipt(receipt.relabelled(rename).pack(), receipt_id)
+    model.versions.rename_label(old, new)
+    aliases = dict(sorted({**aliases, old: new}.items()))
+    model.save_settings({**model.model.settings, "aliases": aliases})
+
+
+def _labels(model: OpenModel) -> list[str]:
+    return list(ClassTotals.read(model.tx, model.model.id).classes)
+
+
+def _check_spellings(classes: Classes) -> None:
+    """A new label that differs from another only by a slip would split its class."""
+    if not (new := set(classes.after).difference(classes.before)):
+        return
+    spellings = {label_key(label): label for label in classes.after if label not in new}
+    for label in sorted(new):
+        if (other := spellings.setdefault(label_key(label), label)) != label:
+            what = "case" if other.casefold() == label.casefold() else "how they are written"
+            rename = phrase(cli="`nbstore configure --rename-label`", python="`rename_labels`")
+            raise ConflictError(
+                f"The labels {other!r} and {label!r} differ only in {what}; use one spelling, or"
+                f" make one an alias of the other with {rename}."
+            )
+
+
+# Counts
+
+
+class ClassCounts:
+    """How a classifier keeps its counts: its `CountStore`."""
+
+    kind = "classifier"
+
+    scan = staticmethod(classifier_sql.scan)
+    verify = staticmethod(classifier_sql.verify)
+
+    def apply(self, tx: Transaction, model: ModelRow, tally: Tally) -> Classes:
+        classes = Classes(*classifier_sql.apply(tx, model, tally))
+        _check_spellings(classes)
+        return classes
+
+    def essential_settings(self, tx: Transaction, model: ModelRow) -> Settings:
+        all_kinds = stored_columns(model.settings).kinds
+        names = ClassTotals.read(tx, model.id).attributes
+        kinds = {name: all_kinds[name] for name in names if name != PAIRS}
+        is_used = {
+            "extractor": "text" in kinds.values(),
+            "bins": "number" in kinds.values(),
+            "pairs": PAIRS in names,
+        }
+        counting = {k: v for k, v in counting_settings(model.settings).items() if is_used[k]}
+        return {**counting, "columns": {"kinds": kinds}}
+
+    def merge_settings(self, tx: Transaction, model: ModelRow, loaded: Settings) -> Settings:
+        """Where the two may differ, the stored model's choice stands."""
+        stored = model.settings
+        ours, theirs = ClassifierOptions.stored(stored), ClassifierOptions.stored(loaded)
+        check_same_counting(stored, loaded)
+        options = ClassifierOptions(extractor=theirs.extractor).over(ours) if stored else theirs
+        columns = stored_columns(loaded).merged(stored_columns(stored))
+        aliases = dict(stored.get("aliases", {}))
+        taken = {*aliases, *aliases.values(), *ClassTotals.read(tx, model.id).classes}
+        for alias, label in loaded.get("aliases", {}).items():
+            if alias not in taken:
+                aliases[alias] = aliases.get(label, label)
+        its_columns = [*earlier_columns(loaded), stored_columns(loaded)]
+        settings = {**(stored or loaded), **options.as_dict(), **counting_settings(loaded)}
+        settings = with_columns(settings, columns, *its_columns)
+        return settings | ({"aliases": aliases} if aliases else {})

@@ -16,7 +16,7 @@ from nbstore.cli.output import plural, print_rows, say
 
 if TYPE_CHECKING:
     from nbstore.ingestion.batches import Pace
-    from nbstore.ingestion.report import Forgotten, Ingested
+    from nbstore.ingestion.feed import Forgotten, Ingested
 
 
 class IfChanged(Enum):
@@ -82,6 +82,10 @@ def report_ingested(
 ) -> None:
     for note in report.notes:
         say(note)
+    if new := report.new_classes:
+        more = f" and {len(new) - 20:,} more" if len(new) > 20 else ""
+        what = "class" if len(new) == 1 else "classes"
+        say(f"New {what}: {', '.join(map(repr, new[:20]))}{more}.")
     if report.unusable:
         say(f"{plural(report.unusable, noun)} {unusable}.")
     if format_ is Format.table:

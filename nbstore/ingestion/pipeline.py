@@ -1,195 +1,400 @@
-"""Ingests inputs so that each record counts once, whatever fails and whoever else is writing."""
+"""Ingests inputs so that each record counts once, whatever fails and whoever else is writing.
 
-from collections.abc import Callable, Iterable, Sequence
+A source is compared with the ledger, which gives a plan (resume.py). Its records are counted into
+batches (batches.py), and each is committed with the ledger's new state; those with ids by ids.py.
+"""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
-from typing import TypeVar, get_args
+from itertools import chain
+from pathlib import Path
+from typing import get_args
 
-from nbstore.errors import Error, SettingError
-from nbstore.ingestion import identified
-from nbstore.ingestion.batches import Batch, Pace, count_batches
-from nbstore.ingestion.comparison import ConcurrentIngest
-from nbstore.ingestion.feed import Feed, path_key
-from nbstore.ingestion.forgetting import take_back
-from nbstore.ingestion.plan import IfChanged, Plan, Postponed
-from nbstore.ingestion.report import Ingested
-from nbstore.ingestion.spool import spooled
-from nbstore.ingestion.writer import Change
-from nbstore.storage import suspensions
+from nbstore.errors import Error, InputError, SettingError, UnknownOutcomeError
+from nbstore.ingestion import ids, marks
+from nbstore.ingestion.batches import Batch, Pace, count_batches, spooled
+from nbstore.ingestion.feed import Feed, IfChanged, Ingested
+from nbstore.ingestion.forget import take_back
+from nbstore.ingestion.resume import (
+    SHORT,
+    FilePlanner,
+    Plan,
+    Postponed,
+    find_runs,
+    own_source,
+    path_to_keep,
+    place_of,
+)
+from nbstore.ingestion.writer import ConcurrentIngest, OpenModel, Writer
+from nbstore.reading import Source
+from nbstore.records import Record
+from nbstore.storage.ledger import BatchRow, SourceRow
+from nbstore.storage.models import Settings
+from nbstore.storage.sql import to_json
+from nbstore.storage.versions import UNKNOWN
+from nbstore.text import digest
+from nbstore.wording import setting
 
-Source = TypeVar("Source")
+Fingerprint = Callable[[], str]
+"""Digests a source that has been read, and how. It is empty if the source changed meanwhile."""
 
-_UNCONFIRMED = "\x01unconfirmed"
-"""The origin, for the length of a replacement, of records that the file may no longer hold."""
+_CLOCK_TICK = 0.011
+"""A file's time of last change is known to about so many seconds."""
 
 
-def ingest(
+def ingest(feed: Feed, pace: Pace | None = None) -> Ingested:
+    """Count records that have no ledger, all of them or none."""
+    with _ingestion(pace) as ingestion:
+        ingestion.run(feed, lambda: None)
+    return ingestion.report
+
+
+def ingest_sources(
+    writer: Writer,
     sources: Sequence[Source],
     feed_of: Callable[[Source], Feed],
-    pace: Pace,
+    read_as: Callable[[Settings], object],
+    pace: Pace | None = None,
     if_changed: IfChanged = "refuse",
 ) -> Ingested:
-    """Ingest sources in order. Each feed is made when its turn comes, to see what went before."""
+    """Ingest files, folders and streams in order.
+
+    Each feed is made when its turn comes, to see what went before. `read_as` gives, for the
+    model's settings, all that decides a source's records besides its bytes and its own options.
+    """
     if if_changed not in get_args(IfChanged):
-        raise SettingError(f"--if-changed is refuse, replace or add, not {if_changed!r}.")
-    report = Ingested()
-    postponed = []
-    try:
-        for source in sources:
+        raise SettingError(
+            f"{setting('if_changed')} is refuse, replace or add, not {if_changed!r}."
+        )
+    for stream in (each for each in sources if not each.path and if_changed != "refuse"):
+        raise SettingError(
+            f"{setting('if_changed', if_changed)} is for files that were ingested before, and"
+            f" {stream.name} has no path to be known by; save it as a file, or leave that out."
+        )
+
+    def fingerprint(source: Source, content: str | None, how: str) -> str:
+        parts = [content, source.options.stated(), how, if_changed == "replace"]
+        return digest(to_json(parts)) if content else ""
+
+    with _ingestion(pace, if_changed) as ingestion:
+
+        def ingest_one(source: Source, content: str | None, *, may_wait: bool) -> None:
+            def if_unchanged() -> str:
+                if not feed.writer.merge_settings or _content_digest(source) != content:
+                    return ""
+                settings = feed.writer.merge_settings(writer.stored_settings())
+                return fingerprint(source, content, to_json(read_as(settings)))
+
+            source.notes = ingestion.report.notes
+            feed = feed_of(source)
+            ingestion.run(feed, partial(_plan, feed, if_changed, may_wait), if_unchanged)
+
+        contents = [_content_digest(source) for source in sources]
+        known, how = _known_sources(writer, sources, read_as)
+        postponed, unchanged = [], []
+        for source, content, row in zip(sources, contents, known, strict=True):
+            if row and row.fingerprint and row.fingerprint == fingerprint(source, content, how):
+                ingestion.report.skipped += row.records
+                unchanged.append(row)
+                continue
             try:
-                _ingest_feed(feed_of(source), pace, if_changed, report, may_wait=len(sources) > 1)
+                ingest_one(source, content, may_wait=len(sources) > 1)
             except Postponed:
-                postponed.append(source)
-        for source in postponed:
-            _ingest_feed(feed_of(source), pace, if_changed, report, may_wait=False)
-    except Error as error:
-        committed = report.added + report.replaced
-        if committed or not isinstance(error, SettingError):
-            error.args = (f"{str(error).removesuffix('.')} ({_outcome(committed)}).",)
+                postponed.append((source, content))
+        for source, content in postponed:
+            ingest_one(source, content, may_wait=False)
+        if unchanged:
+            _note_unchanged(writer, unchanged)
+    return ingestion.report
+
+
+def follow(
+    feed: Feed, key: str, pace: Pace | None = None, content: Callable[[], str] | None = None
+) -> Ingested:
+    """Make the model hold exactly the records that a source has now. All must have ids.
+
+    `key` names the source in the ledger. `content` gives a digest of all that decides the
+    records, from the snapshot that `feed.read` reads; while that is unchanged, nothing is read.
+    """
+    place = SourceRow(0, "followed", key)
+    fingerprint = ""
+
+    def plan() -> Plan:
+        nonlocal fingerprint
+        with feed.writer.reading() as model:
+            related = model.ledger.related(place) if model else []
+        own = next((each for each in related if each.kind == "followed"), place)
+        fingerprint = content() if content else ""
+        if fingerprint and fingerprint == own.fingerprint:
+            return Plan(own, iter(()), related=related)
+        return Plan(own._replace(records=0), _with_ids(feed), related=related, replaces=True)
+
+    with _ingestion(pace) as ingestion:
+        ingestion.run(feed, plan, lambda: fingerprint)
+    return ingestion.report
+
+
+def _with_ids(feed: Feed) -> Iterator[Record]:
+    for record in feed.read():
+        if not record.id and (record.values or record.label):
+            raise InputError(f"A record of {feed.name} has no id; give every record one.")
+        yield record
+
+
+# Before reading
+
+
+def _content_digest(source: Source) -> str | None:
+    if not source.path:
+        return None
+    return marks.digest_files(source.files())
+
+
+def _known_sources(
+    writer: Writer, sources: Sequence[Source], read_as: Callable[[Settings], object]
+) -> tuple[list[SourceRow | None], str]:
+    """The ledger's row for each source, and how the model now reads them."""
+    paths = [source.path and marks.path_key(source.name) for source in sources]
+    with writer.reading() as model:
+        if not (model and any(paths)):
+            return [None] * len(paths), ""
+        ledger = model.ledger
+        rows = ledger.sources_under(paths[0]) if len(paths) == 1 and paths[0] else ledger.sources()
+        by_path = {row.path: row for row in rows if row.current}
+        return [by_path.get(path or "") for path in paths], to_json(read_as(model.model.settings))
+
+
+def _note_unchanged(writer: Writer, unchanged: Iterable[SourceRow]) -> None:
+    """Store any settings that were given, and the stamps of files that were saved anew."""
+    with suppress(OSError):
+        unchanged = [row._replace(stamp=marks.stamp_of(Path(row.target))) for row in unchanged]
+    stamps = {(row.id, row.revision): row.stamp for row in unchanged}
+    with writer.open() as model:
+        for row in model.ledger.sources():
+            if (stamp := stamps.get((row.id, row.revision), row.stamp)) != row.stamp:
+                model.ledger.save(row._replace(stamp=stamp))
+
+
+def _plan(feed: Feed, if_changed: IfChanged, may_wait: bool) -> Plan | None:
+    if not feed.path:
+        return None
+    if not feed.is_documents:
+        return FilePlanner(feed, if_changed, may_wait=may_wait).plan()
+    # Documents have ids, so they are simply read again.
+    place = place_of(feed)
+    with feed.writer.reading() as model:
+        related = model.ledger.related(place) if model else []
+        is_known = bool(model and any(map(model.versions.any_under, {place.path, place.target})))
+    folders = [each for each in related if each.kind == "documents"]
+    renamed = (each for each in folders if not Path(each.path).exists())
+    own = own_source(folders, place) or next(renamed, None)
+    source = place._replace(id=own.id, path=path_to_keep(own, place)) if own else place
+    replaces = if_changed == "replace"
+    return Plan(
+        source,
+        feed.read(),
+        related=related,
+        superseded=[own] if own else [],
+        replaces=replaces,
+        is_atomic=replaces or is_known or bool(own),  # a refusal must leave nothing written
+    )
+
+
+# Reading and writing
+
+
+class _Ingestion:
+    """One call's sources, and its report of what has been committed."""
+
+    def __init__(self, pace: Pace, if_changed: IfChanged) -> None:
+        self.pace, self.if_changed = pace, if_changed
+        self.report = Ingested()
+        self._had_classes: bool | None = None
+
+    def run(
+        self, feed: Feed, plan: Callable[[], Plan | None], fingerprint: Fingerprint = lambda: ""
+    ) -> None:
+        report = self.report
+        before = report.added + report.replaced
+        while True:
+            # Another process has committed part of the source: compare again, and go on after it.
+            with suppress(ConcurrentIngest):
+                run = _Run(self, feed, plan(), fingerprint)
+                if run.finish():
+                    report.skipped += max(
+                        0, run.position - (report.added + report.replaced - before)
+                    )
+                    return
+
+    def include(self, done: Ingested, model: OpenModel) -> None:
+        report = self.report
+        report.added += done.added
+        report.replaced += done.replaced
+        report.unusable += done.unusable
+        report.forgotten += done.forgotten
+        report.notes += done.notes
+        if model.classes and self._had_classes is None:
+            self._had_classes = bool(model.classes.before)
+        if model.classes and self._had_classes:
+            new = set(model.classes.after).difference(model.classes.before)
+            report.new_classes = sorted(new.union(report.new_classes))
+
+
+@contextmanager
+def _ingestion(pace: Pace | None, if_changed: IfChanged = "refuse") -> Iterator[_Ingestion]:
+    """Have an error say how much was committed before it."""
+    ingestion = _Ingestion(pace or Pace(), if_changed)
+    try:
+        yield ingestion
+    except UnknownOutcomeError:
         raise
-    return report
-
-
-def _outcome(committed: int) -> str:
-    if not committed:
-        return "nothing was committed"
-    records = "1 record was" if committed == 1 else f"{committed:,} records were"
-    return f"{records} committed, and a rerun goes on from there"
-
-
-def _ingest_feed(
-    feed: Feed, pace: Pace, if_changed: IfChanged, report: Ingested, *, may_wait: bool
-) -> None:
-    if feed.path and not feed.is_documents:
-        plan = partial(Plan, feed, feed.path, if_changed, may_wait=may_wait)
-        _ingest_file(feed, plan, pace, report)
-        return
-    origin = path_key(feed.path) if feed.path else ""
-    batches = count_batches(feed.read(), feed.count, pace)
-    if origin and if_changed != "replace":  # documents have ids, so any batch may come again
-        for batch in batches:
-            _commit(feed, [batch], origin, report)
-    else:
-        with spooled(batches) as everything:
-            _commit(feed, everything, origin, report, replaces=bool(origin))
-
-
-def _commit(
-    feed: Feed, batches: Iterable[Batch], origin: str, report: Ingested, *, replaces: bool = False
-) -> None:
-    done = Ingested()
-    with feed.writer.open() as change:
-        if replaces:
-            change.receipts.move(origin, _UNCONFIRMED)
-        for batch in batches:
-            _apply(change, batch, origin, done)
-            batch.release()
-        if replaces:
-            _forget_unconfirmed(change, origin, done)
-    report.include(done)
-
-
-def _forget_unconfirmed(change: Change, origin: str, report: Ingested) -> None:
-    if forgotten := identified.forget_origin(change, _UNCONFIRMED):
-        report.notes.append(f"Records forgotten, as {origin} no longer has them: {forgotten:,}.")
-
-
-def _apply(change: Change, batch: Batch, origin: str, report: Ingested) -> None:
-    change.apply(change.renamed(batch.tally))
-    report.added += batch.counted
-    report.skipped += batch.unusable
-    report.unusable += batch.unusable
-    if batch.receipts:
-        identified.learn(change, batch, origin, report)
-    if batch.is_final:
-        suspensions.clear(change.tx, change.model.id, origin)
-
-
-def _ingest_file(feed: Feed, plan: Callable[[], Plan], pace: Pace, report: Ingested) -> None:
-    accounted = 0
-    while True:
-        run = None
-        try:
-            run = _FileRun(feed, plan(), accounted, report)
-            run.finish(pace)
-            return
-        except ConcurrentIngest:  # another process has committed part of this file: go on after it
-            accounted = run.accounted if run else accounted
-
-
-class _FileRun:
-    """Carries out a plan, moving the file's entry on in the same transaction as each batch."""
-
-    def __init__(self, feed: Feed, plan: Plan, accounted: int, report: Ingested) -> None:
-        self._feed = feed
-        self._plan = plan
-        self._report = report
-        self._is_first = True
-        self.accounted = accounted
-        """How many of the file's records the report already covers."""
-
-    def finish(self, pace: Pace) -> None:
-        batches = count_batches(self._plan.cursor, self._feed.count, pace)
-        packed = ((batch, batch.tally.pack()) for batch in batches)
-        if self._plan.replaces:
-            with spooled(packed) as everything:
-                self._commit(everything)
+    except Error as error:
+        if committed := ingestion.report.added + ingestion.report.replaced:
+            records = "1 record was" if committed == 1 else f"{committed:,} records were"
+            outcome = f"{records} committed, and a rerun goes on from there"
+        elif isinstance(error, SettingError):
+            raise
         else:
-            for batch in packed:
-                self._commit([batch])
+            outcome = "nothing was committed"
+        error.args = (f"{str(error).removesuffix('.')} ({outcome}).",)
+        raise
 
-    def _commit(self, batches: Iterable[tuple[Batch, bytes]]) -> None:
-        plan, done = self._plan, Ingested()
-        done.skipped = max(0, self._position() - self.accounted)
-        with self._feed.writer.open() as change:
-            if plan.basis.current(change.ledger) != plan.basis.entries:
-                raise ConcurrentIngest
-            subtracted = self._clear_the_way(change, done) if self._is_first else 0
-            for batch, receipt in batches:
-                _apply(change, batch, plan.entry.path, done)
-                self._note(change, batch, receipt)
+
+class _Run:
+    """Carries out a plan. With none, the records are direct lessons, which have no ledger."""
+
+    def __init__(
+        self, ingestion: _Ingestion, feed: Feed, plan: Plan | None, fingerprint: Fingerprint
+    ) -> None:
+        self._ingestion, self._feed, self._plan = ingestion, feed, plan
+        self._fingerprint = fingerprint
+        self._holder = ids.Holder(feed, plan.source if plan else None, ingestion.if_changed)
+        self._is_file = bool(plan and plan.source.kind in ("rows", "ids"))
+        self._is_first = True
+        self._own_batches: set[int] = set()
+        self.position = plan.source.records if plan else 0
+
+    def finish(self) -> bool:
+        """Read and commit, and say whether the source is now done with."""
+        feed, plan = self._feed, self._plan
+        marks_of = partial(marks.marks_of, with_labels="label" not in feed.options)
+        batches = count_batches(
+            plan.records if plan else feed.read(),
+            feed.count,
+            self._ingestion.pace,
+            self._holder.sift,
+            marks_of if self._is_file else None,
+        )
+        if plan and not plan.is_atomic:
+            for batch in batches:
+                self._commit([batch], is_final=batch.is_final)
+        elif (first := next(batches)).is_final:
+            self._commit([first], is_final=True)
+        else:
+            with spooled(chain([first], batches)) as everything:
+                first.release()
+                self._commit(everything, is_final=True)
+        if plan and plan.source.head.startswith(SHORT):
+            _outlast_stamp(plan.source.stamp)
+        return not (plan and plan.fills_gaps)
+
+    def _commit(self, batches: Iterable[Batch], *, is_final: bool) -> None:
+        plan, holder, done = self._plan, self._holder, Ingested()
+        fingerprint = ""
+        if is_final and plan and not plan.fills_gaps:
+            fingerprint = self._fingerprint()
+        with self._feed.writer.open() as model:
+            subtracted = self._begin(model, plan, done) if plan else 0
+            for batch in batches:
+                model.apply(model.renamed(batch.tally))
+                done.added += batch.counted
+                done.unusable += batch.unusable
+                if batch.versions:
+                    holder.learn(model, batch, done, fills_gaps=bool(plan and plan.fills_gaps))
+                self.position += batch.records
+                if plan and self._is_file and batch.records:
+                    self._note_batch(model, plan, batch)
                 batch.release()
-            if plan.replaces:
-                _forget_unconfirmed(change, plan.entry.path, done)
-            plan.basis.entries = plan.basis.current(change.ledger)
+            holder.replace_old_selves(model, done)
+            if is_final:
+                holder.finish(model, done, replaces=bool(plan and plan.replaces))
+            if plan:
+                self._end(model, plan, done, fingerprint)
         done.replaced += min(subtracted, done.added)
         done.added -= min(subtracted, done.added)
-        self._report.include(done)
-        self.accounted = self._position()
+        self._ingestion.include(done, model)
         self._is_first = False
 
-    def _clear_the_way(self, change: Change, done: Ingested) -> int:
+    def _begin(self, model: OpenModel, plan: Plan, done: Ingested) -> int:
         """Make the ledger say what the plan assumes, and give the number of records subtracted."""
-        plan, ledger = self._plan, change.ledger
-        plan.entry = plan.entry._replace(id=plan.entry.id or ledger.new_file_id())
+        ledger = model.ledger
+        if ledger.related(plan.source, plan.heads) != plan.related:
+            raise ConcurrentIngest
+        if not self._is_first:
+            return 0
+        done.notes += plan.notes
+        source = plan.source
         if plan.retired:
             ledger.save(plan.retired._replace(current=False))
-        for file in plan.removed:
-            ledger.remove(file)
-            origin = _UNCONFIRMED if plan.replaces else plan.entry.path
-            if file.current and origin != file.path:
-                change.receipts.move(file.path, origin)
+        for batch, runs in plan.completed:
+            ledger.save_batch(batch, runs)
+        if plan.split:
+            shared = ledger.split(plan.split[0], source.records, model.renamed(plan.split[1]))
+            source = source._replace(last_batch=shared.id)
+            self._own_batches.add(shared.id)
+        for old in plan.superseded[1:]:
+            ledger.remove(old)
+        is_new = not source.id
+        source = plan.source = self._holder.source = ledger.save(source)
+        if source.kind == "documents" and is_new:
+            model.versions.move(UNKNOWN, source.target, source.id, source.path)
+        elif source.kind == "documents" and plan.superseded[0].path != source.path:
+            model.versions.move(source.id, plan.superseded[0].path, source.id, source.path)
         if plan.cut_id:
-            identified.forget(change, change.receipts.with_ids([plan.cut_id]).values())
-        if plan.entry.checkpoints:
-            ledger.save(plan.entry)
-        if plan.continued:
+            ids.release(model, source.id, [plan.cut_id])
+        return take_back(model, plan.superseded)
+
+    def _note_batch(self, model: OpenModel, plan: Plan, batch: Batch) -> None:
+        ledger, source = model.ledger, plan.source
+        runs, with_lead = [], plan.last_marks + batch.marks
+        if source.kind == "rows":
+            runs = marks.runs_to_store(with_lead, self.position, source.options)
+        if plan.newest_batch is not None:
+            self._look_for_overlap(model, plan, batch.marks)
+        if (renamed := model.renamed(batch.tally)) is not batch.tally:
+            batch.receipt = renamed.pack()
+        receipt_id = ledger.save_receipt(batch.receipt) if batch.receipt else None
+        start = self.position - batch.records
+        row = BatchRow(0, source.last_batch, start, self.position, receipt_id, batch.unfinished)
+        row = ledger.save_batch(row._replace(marks=batch.marks), runs)
+        plan.source = source._replace(last_batch=row.id)
+        plan.last_marks = marks.last_marks(with_lead)
+        self._own_batches.add(row.id)
+
+    def _look_for_overlap(self, model: OpenModel, plan: Plan, some_marks: bytes) -> None:
+        """Search the batches that other processes have added since the file was planned."""
+        newer = range((plan.newest_batch or 0) + 1, model.ledger.highest_batch_id() + 1)
+        if others := set(newer) - self._own_batches:
+            found = find_runs(model.ledger, some_marks, plan.source.options)
+            if others.intersection(batch_id for batch_id, _ in found):
+                raise ConcurrentIngest
+
+    def _end(self, model: OpenModel, plan: Plan, done: Ingested, fingerprint: str) -> None:
+        for old in plan.superseded[1:] if self._is_first else ():
+            done.forgotten += ids.release(model, old.id, [*model.versions.ids_held_by(old.id)])
+        if done.forgotten:
             done.notes.append(
-                f"{self._feed.name} starts with the {self._position():,} records already counted"
-                f" from {plan.continued.path}, and goes on from there."
+                f"Records forgotten, as {self._feed.name} no longer has them: {done.forgotten:,}."
             )
-        return take_back(change, plan.removed)
+        source = plan.source._replace(records=self.position, gaps="", fingerprint=fingerprint)
+        plan.source = model.ledger.save(source)
+        plan.related = model.ledger.related(source, plan.heads)
 
-    def _note(self, change: Change, batch: Batch, receipt: bytes) -> None:
-        if batch.end is None:
-            return
-        if (renamed := change.renamed(batch.tally)) is not batch.tally:
-            receipt = renamed.pack()
-        receipt_id = change.ledger.add_receipt(receipt) if batch.counted else None
-        before = self._plan.entry.checkpoints
-        checkpoints = (*before, batch.end._replace(receipt_id=receipt_id))
-        self._plan.entry = self._plan.entry._replace(checkpoints=checkpoints)
-        change.ledger.save(self._plan.entry, stored_checkpoints=len(before))
 
-    def _position(self) -> int:
-        checkpoints = self._plan.entry.checkpoints
-        return checkpoints[-1].records if checkpoints else 0
+def _outlast_stamp(stamp: str) -> None:
+    """See to it that a file which next gets this inode cannot get the same time as well."""
+    age = time.time() - int(stamp.rpartition(":")[2]) / 1e9
+    if 0 <= age < _CLOCK_TICK:
+        time.sleep(_CLOCK_TICK - age)

@@ -1,19 +1,37 @@
-"""A locked model, and the changes that can be made to it."""
+"""Opens a model for writing. Every query imports this, so the ledger is loaded on first use."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from typing import Protocol, Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
 from nbstore.errors import NotFoundError
 from nbstore.storage import models
 from nbstore.storage.database import Database
-from nbstore.storage.ledger import Ledger
 from nbstore.storage.models import ModelRow, Settings
-from nbstore.storage.record_receipts import RecordReceipts
 from nbstore.storage.transaction import Transaction
 from nbstore.tally import Entry, Tally
 from nbstore.text import clean_name
+from nbstore.wording import phrase
+
+if TYPE_CHECKING:
+    from nbstore.ingestion.feed import PathLike
+    from nbstore.storage.ledger import Ledger
+    from nbstore.storage.versions import Versions
+
+
+class ConcurrentIngest(Exception):
+    """The source, or what the ledger says of it, changed after the two were compared."""
+
+
+class Classes(NamedTuple):
+    """The labels that a model had before a write, and has after it."""
+
+    before: Collection[str]
+    after: Collection[str]
 
 
 class CountStore(Protocol):
@@ -21,7 +39,7 @@ class CountStore(Protocol):
 
     kind: str
 
-    def apply(self, tx: Transaction, model: ModelRow, tally: Tally) -> list[str] | None:
+    def apply(self, tx: Transaction, model: ModelRow, tally: Tally) -> Classes | None:
         """Add signed counts. Rows that reach zero go; going below it is a BelowZeroError."""
 
     def scan(self, tx: Transaction, model: ModelRow) -> Iterator[Entry]:
@@ -37,15 +55,27 @@ class CountStore(Protocol):
         """The settings after a dump is added, or an error if the two cannot be merged."""
 
 
-class Change:
-    """One write transaction on one model."""
+class OpenModel:
+    """A model within one transaction."""
 
     def __init__(self, tx: Transaction, model: ModelRow, counts: CountStore) -> None:
         self.tx = tx
         self.model = model
-        self.ledger = Ledger(tx, model.id)
-        self.receipts = RecordReceipts(tx, model.id)
-        self._counts = counts
+        self.counts = counts
+        self.classes: Classes | None = None
+        """Before the first `apply`, and after the latest."""
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        from nbstore.storage.ledger import Ledger
+
+        return Ledger(self.tx, self.model.id)
+
+    @cached_property
+    def versions(self) -> Versions:
+        from nbstore.storage.versions import Versions
+
+        return Versions(self.tx, self.model.id)
 
     @classmethod
     def lock(cls, tx: Transaction, counts: CountStore, name: str, *, create: bool) -> Self:
@@ -54,8 +84,14 @@ class Change:
         raise _unknown_model(tx, counts.kind, name)
 
     def apply(self, tally: Tally) -> None:
-        if tally:
-            self._counts.apply(self.tx, self.model, tally)
+        if tally and (classes := self.counts.apply(self.tx, self.model, tally)):
+            self.classes = Classes((self.classes or classes).before, classes.after)
+
+    def reopen(self, source_ids: Collection[int]) -> None:
+        """Have sources read again when they are next ingested, even if they have not changed."""
+        for source in self.ledger.sources() if source_ids else ():
+            if source.id in source_ids:
+                self.ledger.save(source._replace(fingerprint=""))
 
     def save_settings(self, settings: Settings) -> None:
         self.model = models.save_settings(self.tx, self.model, settings)
@@ -82,24 +118,52 @@ class Writer:
     """Given the stored settings under the lock, gives those to store. Without it, the model
     has to exist already."""
 
+    @contextmanager
+    def reading(self) -> Iterator[OpenModel | None]:
+        """A snapshot of the model, or None if it is yet to be made."""
+        with ExitStack() as stack:
+            model = None
+            with suppress(NotFoundError):
+                tx = stack.enter_context(self.database.read())
+                model = OpenModel(tx, existing_model(tx, self.counts.kind, self.name), self.counts)
+            yield model
+
     def stored_settings(self) -> Settings:
         """Empty for a model that is yet to be made."""
-        try:
-            with self.database.read() as tx:
-                return existing_model(tx, self.counts.kind, self.name).settings
-        except NotFoundError:
-            return {}
+        with self.reading() as model:
+            return model.model.settings if model else {}
+
+    def sources(self) -> list[dict[str, Any]]:
+        """The path or key of each source, and how many records it had when it was last read."""
+        with self.database.read() as tx:
+            model = OpenModel(tx, existing_model(tx, self.counts.kind, self.name), self.counts)
+            return [{"path": each.path, "records": each.records} for each in model.ledger.sources()]
+
+    def has_ingested(self, path: PathLike) -> bool:
+        """Whether there is anything to forget at a path or in that folder."""
+        from nbstore.ingestion.forget import find_path
+
+        with self.reading() as model:
+            return bool(model and any(find_path(model, path)))
+
+    def drop(self) -> None:
+        import nbstore.storage.versions  # noqa: F401 (it declares the tables to be emptied)
+
+        with self.open() as model:
+            models.drop(model.tx, model.model)
 
     @contextmanager
-    def open(self) -> Iterator[Change]:
+    def open(self) -> Iterator[OpenModel]:
         if not self.merge_settings:
             with self.database.read():  # raises, so that a mistyped database is not created
                 pass
         with self.database.write() as tx:
-            change = Change.lock(tx, self.counts, self.name, create=self.merge_settings is not None)
+            model = OpenModel.lock(
+                tx, self.counts, self.name, create=self.merge_settings is not None
+            )
             if self.merge_settings:
-                change.save_settings(self.merge_settings(change.model.settings))
-            yield change
+                model.save_settings(self.merge_settings(model.model.settings))
+            yield model
 
 
 def existing_model(tx: Transaction, kind: str, name: str) -> ModelRow:
@@ -109,10 +173,18 @@ def existing_model(tx: Transaction, kind: str, name: str) -> ModelRow:
 
 
 def _unknown_model(tx: Transaction, kind: str, name: str) -> NotFoundError:
-    option, learn = {
-        "classifier": ("--model", "`nbstore ingest`"),
-        "lexicon": ("--lexicon", "`nbstore words english` or `nbstore words ingest`"),
+    option, command, method, route = {
+        "classifier": ("--model", "`nbstore ingest`", "`ingest`", "POST /ingest"),
+        "lexicon": (
+            "--lexicon",
+            "`nbstore words english` or `nbstore words ingest`",
+            "`load_english` or `ingest`",
+            "POST /words/english",
+        ),
     }[kind]
     others = ", ".join(repr(other) for its_kind, other in models.names(tx) if its_kind == kind)
-    choose = f", or choose from {others} with {option}" if others else ""
+    choose = (
+        f", or choose from {others}{phrase(cli=f' with {option}', python='')}" if others else ""
+    )
+    learn = phrase(cli=command, python=method, http=route)
     return NotFoundError(f"There is no {kind} named {name!r}; make it with {learn}{choose}.")

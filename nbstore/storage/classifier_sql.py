@@ -5,13 +5,12 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache
 from itertools import count as count_from
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from nbstore import limits
-from nbstore.errors import BelowZeroError, ConflictError, LimitError
-from nbstore.reading import label_key
+from nbstore.errors import BelowZeroError, LimitError
 from nbstore.storage import class_tables as tables
 from nbstore.storage import sql
 from nbstore.storage.class_totals import Attribute, Class, ClassTotals, Moments, Pair, Totals
@@ -31,8 +30,10 @@ _COUNTS = Counters(tables.counts, nesting=("attribute_id", "class_id", "feature"
 # Writing
 
 
-def apply(tx: Transaction, model: ModelRow, tally: Tally) -> list[str]:
-    """Add signed counts. Gives the classes that are new to a model that had some."""
+def apply(
+    tx: Transaction, model: ModelRow, tally: Tally
+) -> tuple[Collection[str], Collection[str]]:
+    """Add signed counts. Gives the labels that the model had before, and has now."""
     before = ClassTotals.read(tx, model.id)
     after = before.copy()
     _number_newcomers(after, tally)
@@ -43,8 +44,7 @@ def apply(tx: Transaction, model: ModelRow, tally: Tally) -> list[str]:
     _drop_zeros(after)
     _pool_numbers(after)
     after.write(tx, model.id, before)
-    _check_spellings(after, before)
-    return sorted(after.classes.keys() - before.classes.keys()) if before.classes else []
+    return before.classes.keys(), after.classes.keys()
 
 
 def _add_to_totals(totals: ClassTotals, tally: Tally) -> Features:
@@ -240,20 +240,6 @@ def _role(keyword: str, flag: str) -> str:
     return phrase(cli=flag, python=f"Columns.stated({keyword}=...)")
 
 
-def _check_spellings(after: ClassTotals, before: ClassTotals) -> None:
-    if not (new := after.classes.keys() - before.classes.keys()):
-        return
-    spellings = {label_key(label): label for label in after.classes.keys() - new}
-    for label in sorted(new):
-        if (other := spellings.setdefault(label_key(label), label)) != label:
-            what = "case" if other.casefold() == label.casefold() else "how they are written"
-            rename = phrase(cli="`nbstore configure --rename-label`", python="`rename_labels`")
-            raise ConflictError(
-                f"The labels {other!r} and {label!r} differ only in {what}; use one spelling, or"
-                f" make one an alias of the other with {rename}."
-            )
-
-
 # Reading
 
 
@@ -325,7 +311,7 @@ def _comparisons(tx: Transaction, model_id: int) -> Iterator[tuple[str, float, f
         .group_by(n.attribute_id, n.class_id)
         .add_columns(sa.func.count().filter(n.count > 0))
     )
-    counted = {(a, c): (int(total), *rows) for a, c, total, *rows in tx.execute(by_class)}
+    counted = {(a, c): (int(total), *rows) for a, c, total, *rows in _all(tx, by_class)}
     records_with = Counter[int]()
     for pair in sorted({*counted, *totals.totals, *totals.moments}):
         stored = totals.totals.get(pair, Totals())
@@ -345,7 +331,7 @@ def _comparisons(tx: Transaction, model_id: int) -> Iterator[tuple[str, float, f
     by_attribute = sa.select(
         by_feature.attribute_id, sa.func.count(), sa.func.count().filter(by_feature.total == 1)
     ).group_by(by_feature.attribute_id)
-    sizes = {attribute_id: rest for attribute_id, *rest in tx.execute(by_attribute)}
+    sizes = {attribute_id: rest for attribute_id, *rest in _all(tx, by_attribute)}
     pooled = totals.pooled()
     for name, each in totals.attributes.items():
         features, seen_once = sizes.get(each.id, (0, 0))
@@ -358,8 +344,12 @@ def _comparisons(tx: Transaction, model_id: int) -> Iterator[tuple[str, float, f
             yield f"the variance of {name!r}", each.variance, moments.variance
 
     statistics = sa.select(numbers.attribute_id, numbers.class_id, numbers.mean, numbers.variance)
-    for a, c, mean, variance in tx.execute(
-        statistics.where(numbers.model_id == model_id, numbers.count > 0)
+    for a, c, mean, variance in _all(
+        tx, statistics.where(numbers.model_id == model_id, numbers.count > 0)
     ):
         yield f"the mean of {place(a, c)}", mean, totals.moments[a, c].mean
         yield f"the variance of {place(a, c)}", variance, totals.moments[a, c].variance
+
+
+def _all(tx: Transaction, statement: sa.Executable) -> list[Any]:
+    return list(tx.execute(statement))

@@ -65,7 +65,7 @@ class Counters:
         zero = sa.literal_column("0", sa.Integer)
         selected = sa.select(*(values.get(each.name, zero) for each in self._table.c))
         # In key order, each page of the table is visited once.
-        in_order = selected.select_from(rows).order_by(*map(values.get, self._key_columns[1:3]))
+        in_order = selected.select_from(rows).order_by(*(values[n] for n in self._key_columns[1:3]))
         total = self._table.c[self._column] + sql.excluded(self._column)
         return sql.upsert(sql.insert_from(self._table, in_order), {self._column: total})
 

@@ -1,47 +1,190 @@
-"""The ledger of files: how far each was read, and a receipt for each batch."""
+"""The ledger: the sources that a model has ingested, and the batches in which files were read.
+
+A batch points to the one before it, and a file to its last batch. Files that begin alike share
+their first batches, so the batches form a tree.
+"""
 
 import json
 import os
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
-from nbstore.storage.ledger_tables import batches, files, loads, receipts
+from nbstore.storage import sql
+from nbstore.storage.schema import Key, key, model_table, required
 from nbstore.storage.transaction import Transaction
 from nbstore.tally import Tally
 
-
-class Checkpoint(NamedTuple):
-    """The end of a batch. The first three fields count from the start of the file."""
-
-    records: int
-    size: int
-    digest: str
-    ended: bool = False
-    unfinished: str | None = None
-    receipt_id: int | None = None
+SourceKind = Literal["rows", "ids", "documents", "followed"]
+"""A file without ids or with them, a folder or a file of mail, or a source known by a key."""
 
 
-class File(NamedTuple):
+class SourceRow(NamedTuple):
     id: int
+    kind: SourceKind
     path: str
-    current: bool
-    inode: str
-    head: str
-    options: dict[str, Any]
-    checkpoints: tuple[Checkpoint, ...] = ()
+    """As it was typed, made absolute; or the key of a followed source."""
+    target: str = ""
+    """Where the path led, by way of any links."""
+    current: bool = True
+    """False once another file has taken the path."""
+    options: str = "{}"
+    """What decides the counts besides the records, as JSON."""
+    head: str = ""
+    """A digest of the first records, to find copies by."""
+    stamp: str = ""
+    """The file's inode and time of last change, which only a renaming preserves."""
+    records: int = 0
+    last_batch: int | None = None
+    gaps: Literal["", "unlisted", "lost"] = ""
+    """Format 1 knew only the last file to give each id. Until it is read again, such a file may
+    hold ids that are not listed as its own, and that may have been lost with another file."""
+    fingerprint: str = ""
+    """A digest of the bytes and of how they were read, once all have been counted."""
+    revision: int = 0
 
-    @property
-    def has_ids(self) -> bool:
-        """Records with ids have receipts of their own, so their batches have none."""
-        return all(checkpoint.receipt_id is None for checkpoint in self.checkpoints)
+
+class BatchRow(NamedTuple):
+    id: int
+    parent: int | None
+    start: int
+    stop: int
+    """It holds the file's records from `start` up to `stop`, counting from 0."""
+    receipt_id: int | None = None
+    unfinished: str | None = None
+    """The batch's one record, if that had no line end."""
+    marks: bytes | None = None
+    """A short digest of each record."""
+    digest: str | None = None
+    """What format 1 kept in place of marks: one digest of the file up to `stop`."""
 
 
-def at_or_under(column: sa.ColumnElement[str], path: str) -> sa.ColumnElement[bool]:
+sources = model_table(
+    "nb_sources",
+    key("id"),
+    required("kind", sa.Text),
+    required("path", Key),
+    required("target", Key),
+    required("current", sa.Boolean),
+    required("options", sa.Text),
+    required("head", Key),
+    required("stamp", Key),
+    required("records", sa.BigInteger),
+    sa.Column("last_batch", sa.Integer),
+    required("gaps", sa.Text),
+    required("fingerprint", sa.Text),
+    required("revision", sa.BigInteger),
+    *(
+        sa.Index(f"nb_sources_{name}", "model_id", name)
+        for name in ("path", "target", "stamp", "last_batch")
+    ),
+    sa.Index("nb_sources_latest", "model_id", "head", "id"),
+    sa.Index("nb_sources_longest", "model_id", "head", "records"),
+)
+
+batches = model_table(
+    "nb_source_batches",
+    key("id"),
+    sa.Column("parent", sa.Integer),
+    required("start", sa.BigInteger),
+    required("stop", sa.BigInteger),
+    sa.Column("receipt_id", sa.Integer),
+    sa.Column("unfinished", sa.Text),
+    sa.Column("marks", sa.LargeBinary),
+    sa.Column("digest", sa.Text),
+    sa.Index("nb_source_batches_parent", "model_id", "parent"),
+)
+
+# Digests of runs of records, by which an overlap is found in the middle of a file.
+runs = model_table(
+    "nb_runs",
+    key("digest", sa.BigInteger),
+    key("batch_id"),
+    required("stop", sa.BigInteger),
+    sa.Index("nb_runs_batch", "model_id", "batch_id"),
+)
+
+receipts = model_table("nb_receipts", key("id"), required("tally", sa.LargeBinary))
+
+loads = model_table("nb_loads", key("digest", Key))
+
+
+MODEL = sa.bindparam("model", type_=sa.Integer)
+_ID = sa.bindparam("id", type_=sa.Integer)
+
+
+def rows_of(table: sa.Table, *conditions: Any) -> sa.Select[*tuple[Any, ...]]:
+    """Select one model's rows, without the model's id."""
+    return sa.select(*table.c[1:]).where(table.c.model_id == MODEL, *conditions)
+
+
+def at_or_under(column: sql.Expression) -> sql.Expression:
+    """Whether a path is the one that `path_range` describes, or lies in that folder."""
+    inside = (column > sa.bindparam("after")) & (column < sa.bindparam("before"))
+    is_near = (column >= sa.bindparam("place")) & (column < sa.bindparam("before"))  # for the index
+    return is_near & ((column == sa.bindparam("place")) | inside)
+
+
+def path_range(path: str) -> dict[str, str]:
     folder = path.rstrip(os.sep)
-    inside = (column > folder + os.sep) & (column < folder + chr(ord(os.sep) + 1))
-    return (column == path) | inside
+    return {"place": path, "after": folder + os.sep, "before": folder + chr(ord(os.sep) + 1)}
+
+
+def _related() -> sa.Executable:
+    # A union, because SQLite would answer an OR by reading all of the model's sources.
+    by_place = [
+        rows_of(sources, sources.c[n] == sa.bindparam(n)) for n in ("path", "target", "stamp")
+    ]
+    # Thousands of files may open with the same notice, so only the likeliest are compared.
+    alike = rows_of(sources, sources.c.head == sa.bindparam("head"))
+    likeliest = [alike.order_by(sources.c[name].desc()).limit(25) for name in ("id", "records")]
+    return sa.union(*by_place, *(sa.select(each.subquery()) for each in likeliest))
+
+
+def _known_heads() -> sa.Executable:
+    asked = sql.each(sa.bindparam("heads"), "asked")
+    first = sa.select(sources.c.id).where(
+        sources.c.model_id == MODEL, sources.c.head == asked.c.key
+    )
+    return sa.select(asked.c.key).where(first.limit(1).scalar_subquery().is_not(None))
+
+
+def _ancestors() -> sa.Executable:
+    asked = sql.each(sa.bindparam("ids"), "asked")
+    chain = sa.select(sa.cast(asked.c.key, sa.Integer).label("id")).cte("chain", recursive=True)
+    same = (batches.c.model_id == MODEL) & (batches.c.id == chain.c.id)
+    chain = chain.union(sa.select(batches.c.parent).select_from(sql.probe(chain, batches, same)))
+    return sa.select(*batches.c[1:]).select_from(sql.probe(chain, batches, same))
+
+
+def _runs_among() -> sa.Executable:
+    asked = sql.each(sa.bindparam("digests"), "asked")
+    same = (runs.c.model_id == MODEL) & (runs.c.digest == sa.cast(asked.c.key, sa.BigInteger))
+    return sa.select(runs.c.batch_id, runs.c.stop).select_from(sql.probe(asked, runs, same))
+
+
+def _highest_id(table: sa.Table) -> sa.Executable:
+    return sa.select(sa.func.max(table.c.id)).where(table.c.model_id == MODEL)
+
+
+_SOURCES = rows_of(sources)
+_SOURCES_UNDER = {
+    name: rows_of(sources, at_or_under(sources.c[name])) for name in ("path", "target")
+}
+_RELATED = _related()
+_KNOWN_HEADS = _known_heads()
+_ANCESTORS = _ancestors()
+_RUNS_AMONG = _runs_among()
+_ANY_RUN = rows_of(runs).limit(1)
+_HIGHEST_ID = {table: _highest_id(table) for table in (sources, batches, receipts)}
+_IS_USED = sa.union_all(
+    sa.select(sources.c.id).where(sources.c.model_id == MODEL, sources.c.last_batch == _ID),
+    sa.select(batches.c.id).where(batches.c.model_id == MODEL, batches.c.parent == _ID),
+).limit(1)
+_BATCH = rows_of(batches, batches.c.id == _ID)
+_RECEIPT = rows_of(receipts, receipts.c.id == _ID)
+_RUNS_OF_BATCH = rows_of(runs, runs.c.batch_id == _ID)
 
 
 class Ledger:
@@ -49,97 +192,150 @@ class Ledger:
         self._tx = tx
         self._model_id = model_id
 
-    def all(self) -> list[File]:
-        return self._find(sa.true())
+    # Sources
 
-    def at_or_under(self, path: str) -> list[File]:
-        return self._find(at_or_under(files.c.path, path))
+    def sources(self) -> list[SourceRow]:
+        return self._sources(_SOURCES)
 
-    def related(self, path: str, inode: str, heads: Iterable[str]) -> list[File]:
-        """The entries that a file could be a continuation of."""
-        tests = [files.c.path == path, files.c.inode == inode]
-        return self._find(*tests, *(files.c.head == head for head in heads if head))
+    def sources_under(self, path: str, by: Literal["path", "target"] = "path") -> list[SourceRow]:
+        return self._sources(_SOURCES_UNDER[by], **path_range(path))
 
-    def _find(self, *alternatives: sa.ColumnElement[bool]) -> list[File]:
-        # A union, because SQLite would answer an OR by reading all of the model's entries.
-        ids = sa.union(*(sa.select(files.c.id).where(self._mine(files), a) for a in alternatives))
-        found = self._tx.execute(
-            sa.select(*files.c[1:]).where(self._mine(files), files.c.id.in_(ids))
-        ).all()
-        checkpoints: dict[int, list[Checkpoint]] = {row.id: [] for row in found}
-        if found:
-            for batch in self._tx.execute(
-                sa.select(*batches.c[1:]).where(self._mine(batches), batches.c.file_id.in_(ids))
-            ):
-                checkpoints[batch.file_id].append(Checkpoint._make(batch[1:]))
-        return [
-            File._make([*row[:-1], json.loads(row.options), tuple(sorted(checkpoints[row.id]))])
-            for row in sorted(found)
-        ]
+    def related(self, source: SourceRow, heads: Iterable[str] = ()) -> list[SourceRow]:
+        """The sources that have this one's path, target or stamp, or one of the heads."""
+        known = (
+            self._rows(_KNOWN_HEADS, heads=sql.to_json(dict.fromkeys(heads, 0))) if heads else []
+        )
+        place = {
+            "path": source.path,
+            "target": source.target or None,
+            "stamp": source.stamp or None,
+        }
+        return sorted(
+            {
+                found
+                for (head,) in known or [(None,)]
+                for found in self._sources(_RELATED, head=head, **place)
+            }
+        )
 
-    def new_file_id(self) -> int:
-        return self._next_id(files)
+    def save(self, source: SourceRow) -> SourceRow:
+        """Write a source with a new revision and, if its id is 0, a new id."""
+        its_id = source.id or self._next_id(sources)
+        source = source._replace(id=its_id, revision=int.from_bytes(os.urandom(7)))
+        self._tx.upsert(sources, [(self._model_id, *source)])
+        return source
 
-    def save(self, file: File, *, stored_checkpoints: int = 0) -> None:
-        """Write an entry, of whose checkpoints the table already has the first few."""
-        options = json.dumps(file.options, sort_keys=True)
-        self._tx.upsert(files, [(self._model_id, *file[:5], options)])
-        new = file.checkpoints[stored_checkpoints:]
-        self._tx.upsert(batches, [(self._model_id, file.id, *checkpoint) for checkpoint in new])
+    def remove(self, source: SourceRow) -> None:
+        self._tx.delete(sources, [(self._model_id, source.id)])
 
-    def remove(self, file: File) -> None:
-        self._tx.delete(files, [(self._model_id, file.id)])
-        self._tx.delete(batches, [(self._model_id, file.id, c.records) for c in file.checkpoints])
+    def _sources(self, statement: sa.Executable, **parameters: Any) -> list[SourceRow]:
+        found = map(SourceRow._make, self._rows(statement, **parameters))
+        return sorted(each._replace(current=bool(each.current)) for each in found)
 
-    def add_receipt(self, packed: bytes) -> int:
-        receipt_id = self._next_id(receipts)
+    # Batches
+
+    def batches_of(self, files: Iterable[SourceRow]) -> dict[int, BatchRow]:
+        """Every batch of these files, by id."""
+        last = {file.last_batch: 0 for file in files if file.last_batch}
+        found = self._rows(_ANCESTORS, ids=sql.to_json(last)) if last else []
+        return {row[0]: BatchRow._make(row) for row in found}
+
+    def batches(self) -> Iterator[BatchRow]:
+        """All of the model's, each after its parent."""
+        keys = sa.select(batches.c.id).where(batches.c.model_id == self._model_id)
+        for batch_id in self._tx.execute(keys.order_by(batches.c.start, "id")).scalars().all():
+            yield BatchRow._make(self._rows(_BATCH, id=batch_id)[0])
+
+    def save_batch(self, batch: BatchRow, its_runs: Iterable[tuple[int, int]] = ()) -> BatchRow:
+        """Write a batch, with a new id if that is 0, and each run's digest and stop."""
+        batch = batch._replace(id=batch.id or self._next_id(batches))
+        self._tx.upsert(batches, [(self._model_id, *batch)])
+        self._tx.upsert(
+            runs, [(self._model_id, digest, batch.id, stop) for digest, stop in its_runs]
+        )
+        return batch
+
+    def split(self, batch: BatchRow, stop: int, first_part: Tally) -> BatchRow:
+        """Make a batch of its own of the records before `stop`, which have these counts."""
+        assert batch.marks
+        cut = len(batch.marks) * (stop - batch.start) // (batch.stop - batch.start)
+        rest = self.receipt(batch.receipt_id).add(first_part, -1)
+        moving = [run for run in self._rows(_RUNS_OF_BATCH, id=batch.id) if run[2] <= stop]
+        self._tx.delete(runs, [(self._model_id, digest, batch.id) for digest, _, _ in moving])
+        receipt_id = self.save_receipt(first_part.pack())
+        first = BatchRow(0, batch.parent, batch.start, stop, receipt_id, marks=batch.marks[:cut])
+        first = self.save_batch(first, [(digest, its_stop) for digest, _, its_stop in moving])
+        receipt_id = self.save_receipt(rest.pack(), batch.receipt_id)
+        self.save_batch(
+            BatchRow(batch.id, first.id, stop, batch.stop, receipt_id, marks=batch.marks[cut:])
+        )
+        return first
+
+    def prune(self, batch_id: int | None) -> Iterator[tuple[int, Tally]]:
+        """Delete a batch and those before it, as far as no file has them.
+
+        Gives the number of records and the counts of each that had a receipt.
+        """
+        while batch_id and not self._rows(_IS_USED, id=batch_id):
+            if not (found := self._rows(_BATCH, id=batch_id)):
+                return
+            batch = BatchRow._make(found[0])
+            its_runs = self._rows(_RUNS_OF_BATCH, id=batch_id)
+            self._tx.delete(runs, [(self._model_id, digest, batch_id) for digest, _, _ in its_runs])
+            self._tx.delete(batches, [(self._model_id, batch_id)])
+            if batch.receipt_id:
+                yield batch.stop - batch.start, self.receipt(batch.receipt_id)
+                self._tx.delete(receipts, [(self._model_id, batch.receipt_id)])
+            batch_id = batch.parent
+
+    def highest_batch_id(self) -> int:
+        return self._next_id(batches) - 1
+
+    def has_runs(self) -> bool:
+        return bool(self._rows(_ANY_RUN))
+
+    def find_runs(self, digests: Iterable[int]) -> list[tuple[int, int]]:
+        """The batch and the stop of each known run that has one of these digests."""
+        return self._rows(_RUNS_AMONG, digests=sql.to_json(dict.fromkeys(digests, 0)))
+
+    # Receipts
+
+    def save_receipt(self, packed: bytes, receipt_id: int | None = None) -> int:
+        receipt_id = receipt_id or self._next_id(receipts)
         self._tx.upsert(receipts, [(self._model_id, receipt_id, packed)])
         return receipt_id
 
-    def receipt_ids(self) -> list[int]:
-        statement = sa.select(receipts.c.id).where(self._mine(receipts)).order_by(receipts.c.id)
-        return list(self._tx.execute(statement).scalars())
+    def receipt(self, receipt_id: int | None) -> Tally:
+        return Tally.unpack(self._rows(_RECEIPT, id=receipt_id)[0][1]) if receipt_id else Tally()
 
-    def receipt(self, receipt_id: int) -> Tally:
-        statement = sa.select(receipts.c.tally).where(
-            self._mine(receipts), receipts.c.id == receipt_id
-        )
-        return Tally.unpack(self._tx.execute(statement).scalar_one())
+    def receipts(self) -> Iterator[tuple[int, Tally]]:
+        ids = sa.select(receipts.c.id).where(receipts.c.model_id == self._model_id).order_by("id")
+        return ((each, self.receipt(each)) for each in self._tx.execute(ids).scalars().all())
 
-    def rewrite_receipt(self, receipt_id: int, tally: Tally) -> None:
-        self._tx.upsert(receipts, [(self._model_id, receipt_id, tally.pack())])
-
-    def release(self, checkpoints: Iterable[Checkpoint]) -> Iterator[tuple[int, Tally]]:
-        """Delete and give each receipt that no entry uses any more, with its number of records."""
-        start = 0
-        for checkpoint in checkpoints:
-            receipt_id = checkpoint.receipt_id
-            users = sa.select(batches.c.file_id).where(
-                self._mine(batches), batches.c.receipt_id == receipt_id
-            )
-            if receipt_id is not None and not self._tx.execute(users.limit(1)).first():
-                unused = sa.delete(receipts).where(
-                    self._mine(receipts), receipts.c.id == receipt_id
-                )
-                for packed in self._tx.execute(unused.returning(receipts.c.tally)).scalars().all():
-                    yield checkpoint.records - start, Tally.unpack(packed)
-            start = checkpoint.records
+    # Dumps
 
     def loaded(self) -> list[str]:
         """The digests of the dumps that were loaded into the model."""
-        statement = sa.select(loads.c.digest).where(self._mine(loads)).order_by(loads.c.digest)
-        return list(self._tx.execute(statement).scalars())
+        return sorted(self._tx.execute(rows_of(loads), {"model": self._model_id}).scalars())
 
     def note_load(self, digest: str) -> None:
-        self._tx.rows(
-            "INSERT INTO nb_loads VALUES (:model, :digest) ON CONFLICT DO NOTHING",
-            model=self._model_id,
-            digest=digest,
-        )
+        self._tx.upsert(loads, [(self._model_id, digest)])
 
     def _next_id(self, table: sa.Table) -> int:
-        highest = self._tx.execute(sa.select(sa.func.max(table.c.id)).where(self._mine(table)))
-        return (highest.scalar() or 0) + 1
+        return int(self._rows(_HIGHEST_ID[table])[0][0] or 0) + 1
 
-    def _mine(self, table: sa.Table) -> sa.ColumnElement[bool]:
-        return table.c.model_id == self._model_id
+    def _rows(self, statement: sa.Executable, /, **parameters: Any) -> list[Any]:
+        return self._tx.rows(statement, model=self._model_id, **parameters)
+
+
+def chain_of(file: SourceRow, known: Mapping[int, BatchRow]) -> list[BatchRow]:
+    """A file's batches, from its first."""
+    chain, batch_id = [], file.last_batch
+    while batch_id:
+        chain.append(known[batch_id])
+        batch_id = chain[-1].parent
+    return chain[::-1]
+
+
+def options_text(options: Mapping[str, Any]) -> str:
+    return json.dumps(options, sort_keys=True)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from nbstore.errors import LimitError
 from nbstore.storage.database import Database
 from support import SAMPLES, as_csv, dump, messages
 
@@ -76,10 +77,17 @@ def test_a_damaged_dump_is_refused_whole(cli, filled):
         "".join(lines[:-1]),
         "".join(lines[:5] + lines[6:]),
         filled + filled,
-        filled.replace('"nbstore_dump":1', '"nbstore_dump":2'),
+        filled.replace('"nbstore_dump":2', '"nbstore_dump":3'),
     ):
         assert "dump" in cli("load", "--db=other.db", stdin=damaged, code=1).err
         assert not Path("other.db").exists()
+
+
+def test_an_endless_line_is_refused_without_reading_it_all(store):
+    blocks = iter(['{"nbstore_dump":2}\n', *["x" * 10**7] * 60])
+    with pytest.raises(LimitError, match="a line of over"):
+        store.load(blocks)
+    assert len(list(blocks)) > 45
 
 
 def test_what_both_have_is_refused(cli, db, filled):
@@ -111,6 +119,7 @@ def test_what_both_have_is_refused(cli, db, filled):
         "UPDATE nb_totals SET records = records - 1 WHERE class_id = 1",
         "UPDATE nb_totals SET total = total + 1",
         "UPDATE nb_attributes SET features = features + 1",
+        "UPDATE nb_attributes SET seen_once = seen_once + 1",
         "UPDATE nb_numbers SET mean = mean + 1",
         "UPDATE nb_numbers SET count = count + 1",
         "UPDATE nb_numbers SET sum = '5'",

@@ -67,8 +67,7 @@ def test_a_relabelling_survives_a_failure_between_two_rows_of_its_id(cli):
 
 def test_an_id_or_a_label_typed_as_a_data_frame_wrote_it(cli):
     export(cli, "7.0,red,0.0", "8.0,blue,1.0", "9.0,green,1.0")
-    assert "'1' and '1.0'" in cli("relabel", "--id=7.0", "1.0", code=1).err
-    cli("relabel", "--id=7.0", "1")
+    cli("relabel", "--id=7.0", "1.0")
     cli("forget", "--id=8.0", "--id=8")
     assert classes(cli) == {"1": 2}
     cli("classify", "red", "--prior=1.0=1")
@@ -97,22 +96,36 @@ def many(ids, label="a"):
     return [f"{n},a message with the number {n},{label}" for n in ids]
 
 
-def test_an_id_belongs_to_the_file_that_last_gave_it(cli):
-    export(cli, "1,red,a", "2,blue,b", name="monday.csv")
-    export(cli, "2,blue,b", "3,green,c", name="tuesday.csv")
-    cli("relabel", "--id=1", "z")
-    cli("forget", "tuesday.csv")
-    assert ingest(cli, "monday.csv") == (0, 2, 0)
-    assert classes(cli) == {"z": 1}
-    assert ingest(cli, "monday.csv", "--if-changed=replace") == (1, 1, 0)
-    assert classes(cli) == {"b": 1, "z": 1}
+@pytest.mark.parametrize("forgotten", ["first.csv", "second.csv"])
+def test_forgetting_one_export_leaves_the_other_whole(cli, db, forgotten):
+    export(cli, *many(range(1, 101)), name="first.csv")
+    assert export(cli, *many(range(51, 76)), *many(range(76, 151), "b"), name="second.csv") == (
+        50,
+        25,
+        25,
+    )
+    assert ingest(cli, "first.csv") == (0, 100, 0)
+    outcome = cli("forget", forgotten)
+    assert (outcome.out, outcome.err[-4:]) == ("50 records forgotten.\n", "50.\n")
+    [other] = {"first.csv", "second.csv"} - {forgotten}
+    cli("ingest", other, "--id-column=id", "--model=fresh")
+    assert dump(db, classifier="default") == dump(db, classifier="fresh")
 
 
-def test_a_copy_brings_back_what_its_original_took_away(cli):
+def test_a_copy_keeps_what_its_original_had(cli):
     export(cli, *many(range(60)))
-    export(cli, *many(range(60)), name="copy.csv")
+    assert export(cli, *many(range(60)), name="copy.csv") == (0, 60, 0)
     cli("forget", "export.csv")
-    assert ingest(cli, "copy.csv") == (60, 0, 0)
+    assert classes(cli) == {"a": 60}
+    cli("forget", "copy.csv")
+    assert classes(cli) == {}
+
+
+def test_an_id_of_two_columns(cli):
+    Path("bank.csv").write_text("date,payee,text,label\n1,Shop,red,a\n2,Shop,red,a\n2,Inn,red,a\n")
+    assert ingest(cli, "bank.csv", "--id-column=date", "--id-column=payee") == (3, 0, 0)
+    cli("relabel", "--id=2,Shop", "b")
+    assert classes(cli) == {"a": 2, "b": 1}
 
 
 def test_replacing_keeps_the_rows_that_a_copy_shares(cli):
@@ -166,6 +179,98 @@ def test_documents_in_folders(cli, db):
     assert classes(cli) == {"neg": 1, "pos": 1}
     cli("forget", "docs/neg")
     assert classes(cli) == {"pos": 1}
+
+
+def put(path, text):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(text)
+
+
+def test_folders_that_share_a_document(cli):
+    put("one/pos/1.txt", "good")
+    put("two/neg/1.txt", "good")
+    put("two/neg/2.txt", "bad")
+    ingest(cli, "one", "two")
+    assert classes(cli) == {"neg": 2}
+    cli("forget", "two")
+    assert classes(cli) == {"pos": 1}
+
+
+def test_a_document_that_moves_to_another_source_and_back(cli):
+    put("ham/1.txt", "lunch")
+    put("ham/2.txt", "dinner")
+    put("spam/3.txt", "prize")
+    for old, new, expected in (("ham", "ham", 1), ("ham", "spam", 2), ("spam", "ham", 1)):
+        Path(old, "1.txt").rename(Path(new, "1.txt"))
+        for label in ("ham", "spam"):
+            ingest(cli, label, "--label", label)
+        assert classes(cli) == {"ham": 3 - expected, "spam": expected}
+
+
+def test_a_renamed_folder_is_the_same_source(cli):
+    put("old/pos/1.txt", "a good film")
+    ingest(cli, "old")
+    Path("old").rename("new")
+    put("new/pos/1.txt", "a very good film")
+    assert ingest(cli, "new") == (0, 0, 1)
+    cli("forget", "new")
+    assert classes(cli) == {}
+
+
+@pytest.mark.parametrize(("choice", "expected"), [("add", 3), ("replace", 2)])
+def test_a_wholly_different_document_at_a_known_path(cli, choice, expected):
+    put("in/spam/1.txt", "claim the prize that you have won")
+    ingest(cli, "in")
+    put("in/spam/0.txt", "cheap watches")
+    put("in/spam/1.txt", "the bank needs your password today")
+    assert "--if-changed add" in cli("ingest", "in", "--batch-size=1", code=1).err
+    assert classes(cli) == {"spam": 1}
+    ingest(cli, "in", f"--if-changed={choice}")
+    put("in/spam/1.txt", "the bank needs your password now")
+    assert ingest(cli, "in") == (0, 1, 1)
+    assert classes(cli) == {"spam": expected}
+
+
+def mail(number, body):
+    return f"Message-ID: <{number}@example.org>\nSubject: hi\n\n{body}\n"
+
+
+def test_mails_that_arrive_under_one_name_all_count(cli):
+    for day in range(3):
+        put("in/spam/message.eml", mail(day, "Buy now"))
+        assert ingest(cli, "in") == (1, 0, 0)
+
+
+def test_a_mail_that_is_read_at_any_moment_of_its_delivery(store, tmp_path):
+    whole, model = mail(1, "Café at one?").encode(), store.classifier()
+    for end in range(3, len(whole) + 1, 4):
+        (tmp_path / "1.eml").write_bytes(whole[:end])
+        model.ingest_files(tmp_path / "1.eml", reading=ReadOptions(label="a"))
+        assert model.describe()["records"] == 1
+
+
+@pytest.mark.parametrize("has_id", [False, True])
+def test_a_half_written_mail_whose_mbox_is_then_compacted_and_renamed(cli, has_id):
+    last = in_mbox(2, "Lunch at one?")
+    last = last if has_id else last.replace("Message-ID: <2@example.org>", "Date: Monday")
+    put("inbox.mbox", in_mbox(1, "Buy now") + last[:-9])
+    ingest(cli, "inbox.mbox", "--label=a")
+    Path("inbox.mbox").unlink()
+    put("archive.mbox", last)
+    assert ingest(cli, "archive.mbox", "--label=a") == (0, 0, 1)
+    assert classes(cli) == {"a": 2}
+
+
+def test_a_lesson_on_a_known_mail_holds_like_a_relabelling(cli):
+    put("mail/ham/1.eml", mail(1, "Buy now"))
+    ingest(cli, "mail")
+    cli("ingest", "-", "--label=spam", "--input-format=mail", stdin=mail(1, "Buy now"))
+    put("mail/ham/2.eml", mail(2, "Lunch?"))
+    shutil.copytree("mail", "backup")
+    ingest(cli, "mail", "backup")
+    assert classes(cli) == {"ham": 1, "spam": 1}
+    cli("ingest", "-", "--label=ham", "--input-format=mail", stdin=mail(1, "Buy now"))
+    assert classes(cli) == {"ham": 2}
 
 
 def test_a_mail_is_the_same_wherever_it_is(cli, db):

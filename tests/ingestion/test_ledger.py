@@ -1,10 +1,14 @@
 """Each way in which a file can come back, for classifiers and for lexicons."""
 
+import gzip
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 
+from nbstore import Columns, Pace, ReadOptions
+from nbstore.errors import FileChangedError
 from support import as_csv, counts, dump, messages, spell
 
 ROWS = list(messages(300))
@@ -253,14 +257,125 @@ def test_replacing_a_file_leaves_a_longer_one_alone(cli, db, before, after):
     assert dump(db, classifier="default") == dump(db, classifier="fresh")
 
 
-def test_a_file_whose_rows_were_forgotten_through_standard_input(files):
+def test_a_files_rows_cannot_be_forgotten_through_standard_input(files):
     rows = Path("log.csv").read_text()
-    files.cli(*files.command, "forget", "-", stdin=rows)
-    files.forget("log.csv", code=1)
-    assert "ingest them again from standard input" in files.said
+    for some in (rows, files.text([(spell(text), label) for text, label in ROWS[5:7]])):
+        assert "log.csv" in files.cli(*files.command, "forget", "-", stdin=some, code=1).err
     files.cli(*files.command, "ingest", "-", stdin=rows)
-    files.forget("log.csv")
-    files.assert_holds([])
+    files.cli(*files.command, "forget", "-", stdin=rows)  # those are the ones that it gave
+    files.ingest("log.csv", "--if-changed=replace")
+    files.assert_holds(ROWS[:200])
+
+
+def test_standard_input_has_no_earlier_version(cli):
+    refusal = cli("ingest", "-", "--if-changed=replace", stdin=as_csv(ROWS), code=1).err
+    assert "standard input has no path" in refusal
+
+
+@pytest.mark.parametrize("order", [(1000, 800, 900), (800, 1000, 900), (900, 800, 1000)])
+def test_cumulative_exports_in_any_order(store, db, tmp_path, order):
+    rows, model = list(messages(1000)), store.classifier()
+    for length in order:
+        (path := tmp_path / f"{length}.csv").write_text(as_csv(rows[:length]))
+        model.ingest_files(path, pace=Pace(batch_size=350))
+        path.unlink()
+    assert model.describe()["records"] == 1000
+    assert model.forget_files(tmp_path / "1000.csv").forgotten == 100
+    store.classifier("fresh").ingest(rows[:900])
+    assert dump(db, classifier="default") == dump(db, classifier="fresh")
+
+
+@pytest.mark.parametrize("later_first", [False, True])
+def test_an_overlap_in_the_middle_is_refused_with_nothing_written(cli, db, later_first):
+    Path("jan-feb.csv").write_text(as_csv(ROWS[:160]))
+    Path("feb-mar.csv").write_text(as_csv(ROWS[100:]))
+    first, second = sorted(["jan-feb.csv", "feb-mar.csv"], reverse=not later_first)
+    cli("ingest", first)
+    before = dump(db, counts_only=False)
+    refusal = cli("ingest", second, "--batch-size=20", code=1).err
+    assert all(word in refusal for word in (first, "--id-column", "--if-changed add"))
+    assert dump(db, counts_only=False) == before
+    assert "0 skipped" in cli("ingest", second, "--if-changed=add").out
+    assert "0 records added, 360 skipped" in cli("ingest", first, second).out
+
+
+def test_any_run_of_32_is_found_even_in_a_log_that_grew_row_by_row(store, tmp_path):
+    model, log, other = store.classifier(), tmp_path / "log.csv", tmp_path / "other.csv"
+    log.write_text(as_csv(ROWS[:64]))
+    model.ingest_files(log, pace=Pace(batch_size=5))
+    for start in range(1, 18):
+        other.write_text(as_csv(OTHER[:start] + ROWS[start : start + 32] + OTHER[50:60]))
+        with pytest.raises(FileChangedError, match="long run"):
+            model.ingest_files(other)
+
+
+def test_sorted_tables_that_open_with_the_same_dull_rows_both_count(store, tmp_path):
+    for name, last in (("train", "crew"), ("test", "first")):
+        rows = [("third", "no")] * 300 + [(last, "yes")]
+        (tmp_path / f"{name}.csv").write_text(as_csv(rows, "deck,label\n"))
+        assert store.classifier().ingest_files(tmp_path / f"{name}.csv").added == 301
+
+
+def test_equal_small_files_that_reuse_an_inode_all_count(store, tmp_path):
+    for number in range(5):
+        (path := tmp_path / f"{number}.csv").write_text(as_csv([("red", "a")]))
+        store.classifier().ingest_files(path)
+        path.unlink()
+    assert store.classifier().describe()["records"] == 5
+
+
+@pytest.mark.parametrize("length", [3, 10])
+@pytest.mark.parametrize("names", [("log.csv", "log.1.csv.gz"), ("log.1.csv.gz", "log.csv")])
+def test_a_short_log_that_is_rotated_and_gzipped(store, tmp_path, length, names):
+    model, log = store.classifier(), tmp_path / "log.csv"
+    log.write_text(as_csv(ROWS[:length]))
+    model.ingest_files(log)
+    (tmp_path / "log.1.csv.gz").write_bytes(gzip.compress(log.read_bytes()))
+    log.unlink()
+    log.write_text(as_csv(OTHER[:5]))
+    assert model.ingest_files(*(tmp_path / name for name in names)).added == 5
+    assert model.forget_files(tmp_path / "log.1.csv.gz").forgotten == length
+
+
+@pytest.mark.parametrize("length", [3, 100])
+def test_a_link_that_leads_elsewhere_is_its_path_with_other_content(cli, db, length):
+    versions = {"v1": ROWS[:length], "v2": [ROWS[0], OTHER[0], *ROWS[2:length]]}
+    for name, rows in versions.items():
+        Path(name).mkdir()
+        Path(name, "d.csv").write_text(as_csv(rows))
+    Path("current").symlink_to("v1")
+    assert f"{length} records added, {length} skipped" in cli("ingest", "current", "v1/d.csv").out
+    Path("current").unlink()
+    Path("current").symlink_to("v2")
+    assert "--if-changed replace" in cli("ingest", "current/d.csv", code=1).err
+    cli("ingest", "current/d.csv", "--if-changed=replace")
+    cli("ingest", "v2/d.csv", "--model=fresh")
+    assert dump(db, classifier="default") == dump(db, classifier="fresh")
+    cli("forget", "v2/d.csv")
+    assert counts(db, classifier="default") == []
+
+
+def test_an_unchanged_file_is_not_parsed_but_no_change_is_missed(store, tmp_path):
+    model, path, read = store.classifier(), tmp_path / "t.csv", []
+    path.write_text("text,label,size\nred,a,x\n")
+    model.ingest_files(path)
+    watched = ReadOptions(on_bytes=read.append)
+    assert store.classifier(alpha=3).ingest_files(path, reading=watched).skipped == 1
+    assert (read, model.describe()["alpha"]) == ([], 3)
+    with pytest.raises(FileChangedError):
+        model.ingest_files(path, columns=Columns.stated(category="size"))
+    before = path.stat()
+    path.write_text("text,label,size\nred,b,x\n")
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    with pytest.raises(FileChangedError):
+        model.ingest_files(path)
+
+
+def test_classes_that_are_new_to_a_model_that_had_some_are_named(cli):
+    Path("t.csv").write_text(as_csv([("red", "ham"), ("blue", "spam")]))
+    assert "New" not in cli("ingest", "t.csv", "--batch-size=1").err
+    said = cli("ingest", "-", stdin=as_csv([("red", "spma"), ("red", "ham")])).err
+    assert said == "New class: 'spma'.\n"
 
 
 @pytest.mark.parametrize("bad_row", ["x,a,extra\n", '"unclosed,a\n'])

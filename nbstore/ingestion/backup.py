@@ -1,0 +1,346 @@
+"""Writes models as JSON Lines, and adds such a dump to a database: all of it, or none.
+
+docs/dump-format.md describes the format.
+"""
+
+import hashlib
+import json
+from base64 import b64decode, b64encode
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, TextIO
+
+import msgspec
+
+from nbstore import limits
+from nbstore.errors import ConflictError, InputError, LimitError
+from nbstore.ingestion import marks
+from nbstore.ingestion.batches import spooled
+from nbstore.ingestion.resume import SHORT
+from nbstore.ingestion.writer import CountStore, OpenModel, existing_model
+from nbstore.parallel import chunked
+from nbstore.reading import Lines
+from nbstore.storage import models, versions
+from nbstore.storage.database import Database
+from nbstore.storage.ledger import BatchRow, SourceRow, chain_of, options_text
+from nbstore.storage.transaction import Transaction
+from nbstore.storage.versions import DIRECT, UNKNOWN, Version
+from nbstore.tally import Tally
+from nbstore.text import clean_name, digest
+from nbstore.wording import phrase
+
+VERSION = 2
+
+_LINES_AT_ONCE = 10_000
+_ENTRIES_IN_A_LINE = 50_000
+_PIECE_CHARACTERS = 12_000_000
+
+_VERSION_TABLES = {"record": versions.counted, "earlier": versions.earlier}
+_IN_BULK = ("count", "record", "earlier", "correction")
+
+
+# Dumping
+
+
+def write_dump(
+    database: Database,
+    out: TextIO,
+    stores: Mapping[str, CountStore],
+    names: Mapping[str, str],
+    counts_only: bool,
+) -> None:
+    """Dump the model named for each kind or, with no names, every model."""
+    checksum, encoder = hashlib.sha256(), msgspec.json.Encoder()
+
+    def write(items: Iterable[object]) -> None:
+        lines = encoder.encode_lines(items)
+        checksum.update(lines.replace(b"\n", b""))
+        out.write(lines.decode())
+
+    with database.read() as tx:
+        wanted = names.items() or models.names(tx)
+        chosen = [OpenModel(tx, existing_model(tx, k, name), stores[k]) for k, name in wanted]
+        write([{"nbstore_dump": 1 if counts_only else VERSION}])  # counts are as they always were
+        for each in chosen:
+            counts, model = each.counts, each.model
+            settings = counts.essential_settings(tx, model) if counts_only else model.settings
+            # Without their names, two chosen models' counts can be compared byte for byte.
+            name = {} if counts_only and names else {"name": model.name}
+            write([{"model": {"kind": counts.kind, **name, "settings": settings}}])
+            for entries in chunked(counts.scan(tx, model), _LINES_AT_ONCE):
+                write(entries)
+            for item in () if counts_only else _history(each):
+                write([item])
+    write([{"sha256": checksum.hexdigest()}])
+
+
+def _history(model: OpenModel) -> Iterator[dict[str, Any]]:
+    for receipt_id, tally in model.ledger.receipts():
+        for entries in chunked(tally.entries(), _ENTRIES_IN_A_LINE):
+            yield {"receipt": {"id": receipt_id, "counts": entries}}
+    for batch in model.ledger.batches():
+        its_marks = None if batch.marks is None else b64encode(batch.marks).decode()
+        yield {"batch": batch._asdict() | {"marks": its_marks}}
+    for source in model.ledger.sources():
+        fields = source._asdict() | {"options": json.loads(source.options)}
+        del fields["fingerprint"], fields["revision"]
+        yield {"source": fields}
+    for what, table in _VERSION_TABLES.items():
+        for *row, packed in model.versions.everything(table):
+            fields = dict(zip(Version._fields, row, strict=False))
+            counts = packed and [*Tally.unpack(packed).entries()]
+            yield {what: fields | {"gone": bool(fields["gone"]), "counts": counts}}
+    for record_id, source_label, label in model.versions.everything(versions.corrections):
+        yield {"correction": {"id": record_id, "source_label": source_label, "label": label}}
+    for its_digest in model.ledger.loaded():
+        yield {"loaded": its_digest}
+
+
+# Loading
+
+
+def load_dump(
+    database: Database,
+    text: Iterable[str],
+    stores: Mapping[str, CountStore],
+    names: Mapping[str, str],
+) -> list[tuple[str, str]]:
+    """Load every model or, given a name for a kind, one. Give the kind and name of each."""
+    headers: list[dict[str, Any]] = []
+    try:
+        with spooled(_pieces(_checked(_lines(text)), headers)) as pieces:
+            targets = _targets(headers, names)
+            with database.write() as tx:
+                remaining, loading = iter(targets), None
+                for what, content in pieces:
+                    if what == "model":
+                        target = next(remaining)
+                        loading = target and _ModelLoad(tx, stores[target[0]], target[1])
+                    if loading:
+                        loading.add(what, content)
+    except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
+        raise _refusal("is damaged") from error
+    return [target for target in targets if target]
+
+
+def _targets(
+    headers: list[dict[str, Any]], names: Mapping[str, str]
+) -> list[tuple[str, str] | None]:
+    """Where each of a dump's models goes. A name renames a kind's only model, or picks one."""
+    held = [(header["kind"], header.get("name", "default")) for header in headers]
+    if not names:
+        return [*held]
+    targets: dict[tuple[str, str], tuple[str, str]] = {}
+    for kind, given in names.items():
+        name = clean_name(given, f"{kind}'s name")
+        of_kind = [each for each in held if each[0] == kind]
+        if len(of_kind) != 1 and (kind, name) not in of_kind:
+            choices = ", ".join(repr(other) for _, other in of_kind)
+            advice = f"choose from {choices}" if choices else "load it without that name"
+            raise InputError(f"The dump holds no {kind} {name!r}; {advice}.")
+        targets[of_kind[0] if len(of_kind) == 1 else (kind, name)] = kind, name
+    return [targets.get(each) for each in held]
+
+
+def _lines(text: Iterable[str]) -> Iterator[str]:
+    """Those that are not blank. An open file is read in blocks, as a line may be endless."""
+    read = getattr(text, "read", None)
+    blocks = iter(lambda: read(1 << 16), "") if read else text
+    try:
+        lines = Lines(blocks, "The dump", limits.DUMP_LINE_CHARACTERS)
+        yield from filter(None, (line.strip(" \r\n") for line in lines))
+    except LimitError:
+        raise LimitError(
+            f"The dump has a line of over {limits.DUMP_LINE_CHARACTERS:,} characters, so nothing"
+            " was loaded; check that it is a dump, and that its line ends were kept."
+        ) from None
+
+
+def _checked(lines: Iterator[str]) -> Iterator[str]:
+    """Give the lines between the header and the checksum, and fail unless both are right."""
+    header = next(lines, "")
+    if not header.startswith('{"nbstore_dump":'):
+        command = phrase(cli="`nbstore dump`", python="`dump`")
+        raise _refusal(f"does not start like one that {command} wrote")
+    if json.loads(header)["nbstore_dump"] > VERSION:
+        raise InputError("The dump is from a newer release of nbstore; upgrade nbstore to load it.")
+    checksum = hashlib.sha256(header.encode())
+    for line in lines:
+        if line.startswith('{"sha256":'):
+            if json.loads(line)["sha256"] != checksum.hexdigest() or any(lines):
+                raise _refusal("has been altered")
+            return
+        checksum.update(line.encode())
+        yield line
+    raise _refusal("is truncated")
+
+
+def _pieces(lines: Iterator[str], headers: list[dict[str, Any]]) -> Iterator[tuple[str, Any]]:
+    """What each line holds, and its content. Short lines are gathered, to be written in bulk."""
+    run: list[Any] = []
+    running, size = "", 0
+    model_digest = ""
+    for line in lines:
+        try:
+            item = msgspec.json.decode(line)
+        except msgspec.DecodeError:
+            raise _refusal("is truncated or damaged") from None
+        content: Any
+        [(what, content)] = [("count", item)] if isinstance(item, list) else item.items()
+        if run and (what != running or size > _PIECE_CHARACTERS):
+            yield running, Tally.of(run) if running == "count" else run
+            run, size = [], 0
+        if what == "model":
+            if headers:
+                yield "end", model_digest
+            headers.append(content)
+            model_digest = ""
+        elif what in ("count", "record", "source", "file"):
+            model_digest = digest(model_digest + line)
+        if what in _IN_BULK:
+            run.append(content)
+            running, size = what, size + len(line)
+        else:
+            yield what, content
+    if run:
+        yield running, Tally.of(run) if running == "count" else run
+    yield "end", model_digest
+
+
+class _ModelLoad:
+    """Adds one model's lines. The ids of receipts, batches and sources are given anew."""
+
+    def __init__(self, tx: Transaction, counts: CountStore, name: str) -> None:
+        model = self._model = OpenModel.lock(tx, counts, name, create=True)
+        self._sources_before = model.ledger.sources()
+        self._loaded_before = set(model.ledger.loaded())
+        self._receipt_ids: dict[int | None, int | None] = {None: None}
+        self._batch_ids: dict[Any, int | None] = {None: None}
+        self._source_ids: dict[int | str, int] = {DIRECT: DIRECT, UNKNOWN: UNKNOWN, "": DIRECT}
+        self._sources: list[SourceRow] = []
+
+    def add(self, what: str, content: Any) -> None:
+        model = self._model
+        match what:
+            case "model":
+                settings = model.counts.merge_settings(model.tx, model.model, content["settings"])
+                model.save_settings(settings)
+            case "count":
+                model.apply(model.renamed(content))
+            case "receipt":
+                known = self._receipt_ids.get(content["id"])  # a long one takes several lines
+                tally = model.ledger.receipt(known).add(model.renamed(Tally.of(content["counts"])))
+                self._receipt_ids[content["id"]] = model.ledger.save_receipt(tally.pack(), known)
+            case "batch":
+                self._add_batch(**content)
+            case "source":
+                self._add_source(**content)
+            case "file":
+                self._add_old_file(**content)
+            case "record" | "earlier":
+                self._add_versions(what, content)
+            case "correction":
+                self._add_corrections(content)
+            case "loaded" | "end" if content in self._loaded_before:
+                raise self._overlap("a load of this dump")
+            case "loaded" | "end" if content:
+                model.ledger.note_load(content)
+        if what == "end":
+            self._index_runs()
+
+    def _add_batch(
+        self, id: Any, parent: Any, receipt_id: int | None, marks: str | None = None, **fields: Any
+    ) -> None:
+        batch = BatchRow(
+            0,
+            self._batch_ids[parent],
+            receipt_id=self._receipt_ids[receipt_id],
+            marks=None if marks is None else b64decode(marks),
+            **fields,
+        )
+        self._batch_ids[id] = self._model.ledger.save_batch(batch).id
+
+    def _add_source(self, id: int | str, last_batch: Any, options: Any, **fields: Any) -> None:
+        source = SourceRow(
+            0, last_batch=self._batch_ids[last_batch], options=options_text(options), **fields
+        )
+        is_long = source.head and not source.head.startswith(SHORT)
+        for other in self._sources_before:
+            if other.path == source.path or (is_long and other.head == source.head):
+                raise self._overlap(f"the file {source.path}")
+        self._sources.append(self._model.ledger.save(source))
+        self._source_ids[id] = self._sources[-1].id
+
+    def _add_old_file(
+        self, path: str, head: str, checkpoints: list[dict[str, Any]], **fields: Any
+    ) -> None:
+        """Version 1 lists a shared batch under each file that has it."""
+        last, start = None, 0
+        for each in checkpoints:
+            batch_id = each["digest"], each["receipt_id"], self._batch_ids[last]
+            if batch_id not in self._batch_ids:
+                known = {name: each[name] for name in ("receipt_id", "unfinished", "digest")}
+                self._add_batch(batch_id, last, start=start, stop=each["records"], **known)
+            last, start = batch_id, each["records"]
+        has_ids = all(each["receipt_id"] is None for each in checkpoints)
+        finished = [each["digest"] for each in checkpoints if not each["unfinished"]]
+        self._add_source(
+            path,  # its records name it so; they go to the latest file of that path
+            last,
+            fields["options"],
+            kind="ids" if has_ids else "rows",
+            path=path,
+            target=path,
+            current=fields["current"],
+            head=head or (SHORT + finished[-1] if finished else ""),
+            records=start,
+            gaps="unlisted" if has_ids else "",
+        )
+
+    def _add_versions(self, what: str, records: list[dict[str, Any]]) -> None:
+        model, rows, corrected = self._model, [], []
+        for each in records:
+            if "origin" in each:  # version 1
+                origin, label = each.pop("origin"), each.pop("source_label")
+                corrected += [each | {"source_label": label}] * (label != each["label"])
+                is_document = origin not in self._source_ids
+                place = {"source": UNKNOWN, "path": origin} if is_document else {"source": origin}
+                each = each | place | {"label": label}
+            counts = each.pop("counts")
+            version = Version(**each, packed=None if counts is None else Tally.of(counts).pack())
+            source = self._source_ids[version.source]
+            rows.append(version._replace(source=source, label=model.label(version.label)))
+        if what == "record":
+            for record_id in model.versions.counted((each.id for each in rows), brief=True):
+                raise self._overlap(f"the id {record_id!r}")
+        model.versions.save(_VERSION_TABLES[what], rows)
+        self._add_corrections(corrected)
+
+    def _add_corrections(self, corrections: list[dict[str, Any]]) -> None:
+        label = self._model.label
+        rows = [(c["id"], label(c["source_label"]), label(c["label"])) for c in corrections]
+        self._model.versions.save(versions.corrections, rows)
+
+    def _index_runs(self) -> None:
+        ledger = self._model.ledger
+        files = [each for each in self._sources if each.kind == "rows"]
+        batches, done = ledger.batches_of(files), set()
+        for file in files:
+            lead = b""
+            for batch in chain_of(file, batches):
+                with_lead = lead + batch.marks if batch.marks else b""
+                if batch.id not in done:
+                    ledger.save_batch(
+                        batch, marks.runs_to_store(with_lead, batch.stop, file.options)
+                    )
+                    done.add(batch.id)
+                lead = marks.last_marks(with_lead)
+
+    def _overlap(self, what: str) -> ConflictError:
+        return ConflictError(
+            f"The model {self._model.model.name!r} already has {what}, so nothing was loaded;"
+            " load the dump under another name, or drop the model first."
+        )
+
+
+def _refusal(fault: str) -> InputError:
+    return InputError(f"The dump {fault}, so nothing was loaded; dump the models again.")

@@ -1,0 +1,186 @@
+"""The exact inverse of ingestion. Each call is one transaction."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from nbstore.errors import BelowZeroError, ConflictError, NotFoundError, SettingError
+from nbstore.ingestion import ids, marks
+from nbstore.ingestion.batches import Pace, count_batches, spooled
+from nbstore.ingestion.feed import Feed, Forgotten, PathLike
+from nbstore.ingestion.writer import OpenModel, Writer
+from nbstore.records import Record
+from nbstore.storage.ledger import SourceRow, chain_of
+from nbstore.storage.versions import DIRECT, Version
+from nbstore.tally import NUMBERS, Group, Tally
+from nbstore.text import readable_path
+from nbstore.wording import phrase, setting
+
+
+def forget_files(
+    writer: Writer,
+    paths: Sequence[PathLike],
+    standard_input: Callable[[], Feed],
+    ids_at: Callable[[PathLike], Iterable[str]] = lambda _: (),
+) -> Forgotten:
+    """Forget files, folders or the keys of followed sources, which need not exist any more.
+
+    `-` is read and subtracted. `ids_at` knows documents that have moved, by their content.
+    """
+    if "-" in paths:
+        if len(paths) > 1:
+            raise SettingError("Forget standard input by itself, and the files in another command.")
+        return forget_feed(standard_input())
+    report = Forgotten()
+    with writer.open() as model:
+        sources: set[SourceRow] = set()
+        documents: dict[int, set[str]] = {}
+        for path in paths:
+            found = find_path(model, path)
+            sources.update(found.sources)
+            for source_id, its_ids in found.documents.items():
+                documents.setdefault(source_id, set()).update(its_ids)
+            if any(found):
+                continue
+            if not (moved := ids.forget_everywhere(model, ids_at(path))):
+                listing = phrase(cli="`nbstore info`", python="`files()`")
+                raise NotFoundError(
+                    f"{path} is not in the ledger of {writer.name!r}, so nothing was forgotten;"
+                    f" {listing} lists the files that are."
+                )
+            report.forgotten += moved
+        _forget_sources(model, sorted(sources), documents, report)
+    return report
+
+
+class Found(NamedTuple):
+    sources: list[SourceRow]
+    documents: dict[int, list[str]]
+    """The ids of documents, by the source that holds them."""
+
+
+def find_path(model: OpenModel, path: PathLike) -> Found:
+    """What was ingested under a key, from a path, or from within that folder."""
+    ledger = model.ledger
+    as_key = readable_path(path)
+    if keyed := [
+        s for s in ledger.sources_under(as_key) if (s.kind, s.path) == ("followed", as_key)
+    ]:
+        return Found(keyed, {})
+    typed, target = marks.path_key(path), readable_path(Path(path).resolve())
+    sources, documents = ledger.sources_under(typed), model.versions.documents_under(typed)
+    if not any(each.path == typed for each in sources):  # it may have had another name, by a link
+        sources += ledger.sources_under(target, by="target")
+        documents = model.versions.documents_under(target) | documents
+    return Found(sources, documents)
+
+
+def _forget_sources(
+    model: OpenModel, sources: list[SourceRow], documents: dict[int, set[str]], report: Forgotten
+) -> None:
+    ledger = model.ledger
+    without_ids = ledger.batches_of(each for each in sources if each.kind == "rows")
+    for source in sources:
+        ledger.remove(source)
+    report.forgotten += take_back(model, sources)
+
+    held = documents | {each.id: set(model.versions.ids_held_by(each.id)) for each in sources}
+    with_ids = sum(ids.release(model, source_id, its_ids) for source_id, its_ids in held.items())
+    report.forgotten += with_ids
+    model.reopen(documents)
+    if kept := len(set[str]().union(*held.values())) - with_ids:
+        report.notes.append(f"Records that stay counted, as other sources hold them too: {kept:,}.")
+
+    others = ledger.sources()
+    if without_ids and (batches := ledger.batches_of(others)).keys() & without_ids.keys():
+        report.notes += [
+            f"The records that {other.path} also holds stay counted until it is forgotten too."
+            for other in others
+            if other.last_batch and chain_of(other, batches)[0].id in without_ids
+        ]
+    if with_ids and (unsure := [other for other in others if other.gaps]):
+        for other in unsure:
+            ledger.save(other._replace(gaps="lost"))
+        report.notes.append(
+            "Files that were last ingested before the database was upgraded, such as"
+            f" {unsure[0].path}, may hold some of those ids too; ingest them to get those back."
+        )
+
+
+def take_back(model: OpenModel, files: Iterable[SourceRow]) -> int:
+    """Subtract the batches that these files had and none has now. Gives their number of records."""
+    subtracted = 0
+    for file in files:
+        for records, tally in model.ledger.prune(file.last_batch):
+            try:
+                model.apply(-tally)
+            except BelowZeroError:
+                raise BelowZeroError(
+                    f"Some records of {file.path} were already forgotten without naming that file,"
+                    " so nothing was changed; ingest them again from standard input first."
+                ) from None
+            subtracted += records
+    return subtracted
+
+
+def forget_ids(writer: Writer, spellings: Sequence[Sequence[str]]) -> Forgotten:
+    """Forget records by id, each given in the ways in which it may be spelled."""
+    with writer.open() as model:
+        return Forgotten(ids.forget_everywhere(model, ids.known_ids(model, spellings)))
+
+
+def forget_feed(feed: Feed) -> Forgotten:
+    """Subtract the records given, or those that are stored under their ids."""
+    report, given = Forgotten(), set[int]()
+
+    def noted(records: Iterable[Record]) -> Iterable[Record]:
+        for record in records:
+            for with_labels in (True, False):  # a file may have had one label for all
+                given.update(marks.as_numbers(marks.marks_of([record], with_labels=with_labels)))
+            yield record
+
+    def only_ids(records: Sequence[Record]) -> list[tuple[Version, None]]:
+        return [(Version(record.id or "", DIRECT, "", ""), None) for record in records]
+
+    counted = count_batches(noted(feed.read()), feed.count, Pace(), only_ids)
+    with spooled(counted) as batches, feed.writer.open() as model:
+        forgotten_ids, anonymous = set[str](), 0
+        for batch in batches:
+            model.apply(-model.renamed(batch.tally))
+            anonymous += batch.counted
+            wanted = [[each.id] for each in batch.versions if each.id not in forgotten_ids]
+            found = ids.known_ids(model, wanted)
+            forgotten_ids.update(found)
+            report.forgotten += batch.counted + ids.forget_everywhere(model, found)
+            batch.release()
+        if anonymous:
+            _refuse_to_rob_files(model, given)
+    return report
+
+
+def _refuse_to_rob_files(model: OpenModel, forgotten_marks: set[int]) -> None:
+    """A file's receipts would no longer be true if its records were taken by another way."""
+    suspects = [
+        batch
+        for batch in model.ledger.batches()
+        if batch.receipt_id
+        and (batch.marks is None or not forgotten_marks.isdisjoint(marks.as_numbers(batch.marks)))
+    ]
+    if not suspects:
+        return
+    # The same records may have been given directly as well. Then the counts still cover them.
+    owed = Tally()
+    for _, receipt in model.ledger.receipts():
+        owed.add(receipt)
+    for section, attribute, label, key, count in model.counts.scan(model.tx, model.model):
+        if (counts := owed.get(Group(section, attribute, label))) and counts.get(key, 0) <= count:
+            counts.pop(key, None)
+    if any(counts for group, counts in owed.items() if group.section != NUMBERS):
+        files = model.ledger.sources()
+        batches = model.ledger.batches_of(files)
+        file = next(each for each in files if suspects[0] in chain_of(each, batches))
+        raise ConflictError(
+            f"Those records were counted from a file, such as {file.path}, so nothing was"
+            " forgotten; forget the file by its name, or edit it and ingest it again with"
+            f" {setting('if_changed', 'replace')}."
+        )

@@ -1,0 +1,233 @@
+"""Records with ids: the version that each source holds, and the corrections of their labels.
+
+The version that is counted is in `nb_records`. Those that it hides wait in `nb_earlier_records`.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from nbstore.storage import sql
+from nbstore.storage.ledger import MODEL, at_or_under, path_range, rows_of
+from nbstore.storage.schema import Key, key, model_table, required
+from nbstore.storage.transaction import Transaction
+
+DIRECT = 0
+"""The source of what came from standard input, from Python or over HTTP."""
+UNKNOWN = -1
+"""The source of a document of format 1, until its folder is ingested again."""
+
+
+class Version(NamedTuple):
+    id: str
+    source: int
+    label: str
+    """As the source gives it. A lexicon's records have the empty label."""
+    digest: str
+    rank: int = 0
+    """Higher for a version that came later."""
+    path: str | None = None
+    """Of a document: its file, or its slot in an mbox."""
+    gone: bool = False
+    """Whether the document was missing when its source was last read."""
+    header: str | None = None
+    opening: str | None = None
+    """Of a mail that may have been half written: digests by which the whole one is known."""
+    packed: bytes | None = None
+    """The record's tally, with no label. An earlier version has none if it equals the counted."""
+
+
+def _table(name: str, source: sa.Column[Any]) -> sa.Table:
+    def index_if_set(column: str) -> sa.Index:
+        is_set = sa.text(f"{column} IS NOT NULL")
+        where = {"sqlite_where": is_set, "postgresql_where": is_set}
+        return sa.Index(f"{name}_{column}", "model_id", column, **where)  # type: ignore[arg-type]
+
+    return model_table(
+        name,
+        key("id", Key),
+        source,
+        required("label", Key),
+        required("digest", sa.Text),
+        required("rank", sa.Integer),
+        sa.Column("path", Key),
+        required("gone", sa.Boolean),
+        sa.Column("header", Key),
+        sa.Column("opening", sa.Text),
+        sa.Column("tally", sa.LargeBinary),
+        sa.Index(f"{name}_source", "model_id", "source"),
+        index_if_set("path"),
+        index_if_set("header"),
+    )
+
+
+counted = _table("nb_records", required("source", sa.Integer))
+earlier = _table("nb_earlier_records", key("source"))
+
+# While the counted version has `source_label`, the record counts under `label`.
+corrections = model_table(
+    "nb_corrections", key("id", Key), key("source_label", Key), required("label", Key)
+)
+
+_SOURCE = sa.bindparam("source", type_=sa.Integer)
+
+
+@cache
+def _lookup(table: sa.Table, column: str, *, brief: bool, one_source: bool) -> sa.Executable:
+    asked = sql.each(sa.bindparam("asked"), "asked")
+    same = (table.c.model_id == MODEL) & (table.c[column] == asked.c.key)
+    if one_source:
+        same &= table.c.source == _SOURCE
+    columns = [*table.c[1:-1], sa.null()] if brief else table.c[1:]
+    return sa.select(*columns).select_from(sql.probe(asked, table, same))
+
+
+@cache
+def _ids_held(table: sa.Table, *, with_gone: bool) -> sa.Executable:
+    held = sa.select(table.c.id).where(table.c.model_id == MODEL, table.c.source == _SOURCE)
+    return held if with_gone else held.where(~table.c.gone)
+
+
+@cache
+def _documents_under(table: sa.Table) -> sa.Select[*tuple[Any, ...]]:
+    found = table.c.model_id == MODEL, at_or_under(table.c.path)
+    return sa.select(table.c.source, table.c.id).where(*found)
+
+
+_ANY = sa.select(counted.c.id).where(counted.c.model_id == MODEL).limit(1)
+_ANY_UNDER = sa.union_all(_documents_under(counted), _documents_under(earlier)).limit(1)
+_FILL = (
+    sa.update(earlier)
+    .where(earlier.c.model_id == MODEL, earlier.c.id == sa.bindparam("record"))
+    .where(earlier.c.tally.is_(None))
+    .values(tally=sa.bindparam("packed"))
+)
+
+
+def _drop_idle_corrections() -> sa.Executable:
+    def exists(table: sa.Table, condition: Any) -> Any:
+        same = table.c.model_id == corrections.c.model_id, table.c.id == corrections.c.id
+        return sa.exists().where(*same, condition).correlate(corrections)
+
+    is_held = (exists(t, t.c.label == corrections.c.source_label) for t in (counted, earlier))
+    return sa.delete(corrections).where(
+        corrections.c.model_id == MODEL,
+        # A source that is still being read may yet return to the label, in a later row.
+        exists(counted, counted.c.source == _SOURCE),
+        ~sa.or_(*is_held),
+    )
+
+
+_DROP_IDLE_CORRECTIONS = _drop_idle_corrections()
+
+
+class Versions:
+    def __init__(self, tx: Transaction, model_id: int) -> None:
+        self._tx = tx
+        self._model_id = model_id
+
+    # Reading
+
+    def exist(self) -> bool:
+        return bool(self._tx.rows(_ANY, model=self._model_id))
+
+    def counted(self, ids: Iterable[str], *, brief: bool = False) -> dict[str, Version]:
+        """By id. A brief version lacks its tally."""
+        return {row[0]: Version._make(row) for row in self._find(counted, "id", ids, brief=brief)}
+
+    def earlier(self, ids: Iterable[str], source: int | None = None) -> list[Version]:
+        return list(map(Version._make, self._find(earlier, "id", ids, source=source)))
+
+    def having(self, column: str, values: Collection[str]) -> list[Version]:
+        """All the versions with one of these paths, or of these headers."""
+        tables = counted, earlier
+        return [Version._make(row) for table in tables for row in self._find(table, column, values)]
+
+    def ids_held_by(self, source: int, *, with_gone: bool = True) -> Iterator[str]:
+        for table in (counted, earlier):
+            statement = _ids_held(table, with_gone=with_gone)
+            for (record_id,) in self._tx.stream(statement, model=self._model_id, source=source):
+                yield record_id
+
+    def any_under(self, path: str) -> bool:
+        return bool(self._tx.rows(_ANY_UNDER, model=self._model_id, **path_range(path)))
+
+    def documents_under(self, path: str) -> dict[int, list[str]]:
+        """The ids of the documents at a path or in that folder, by source."""
+        found: dict[int, list[str]] = {}
+        for table in (counted, earlier):
+            rows = self._tx.rows(_documents_under(table), model=self._model_id, **path_range(path))
+            for source, record_id in rows:
+                found.setdefault(source, []).append(record_id)
+        return found
+
+    def corrections(self, ids: Iterable[str]) -> dict[tuple[str, str], str]:
+        """The right label, by id and the label that a source gives."""
+        return {(row[0], row[1]): row[2] for row in self._find(corrections, "id", ids)}
+
+    def everything(self, table: sa.Table) -> Iterator[Any]:
+        return self._tx.stream(rows_of(table).order_by(*table.primary_key), model=self._model_id)
+
+    def _find(
+        self,
+        table: sa.Table,
+        column: str,
+        values: Iterable[str],
+        *,
+        brief: bool = False,
+        source: int | None = None,
+    ) -> list[Any]:
+        if not (asked := dict.fromkeys(values, 0)):
+            return []
+        statement = _lookup(table, column, brief=brief, one_source=source is not None)
+        return self._tx.rows(
+            statement, model=self._model_id, asked=sql.to_json(asked), source=source
+        )
+
+    # Writing
+
+    def save(self, table: sa.Table, rows: Iterable[Sequence[Any]]) -> None:
+        self._tx.upsert(table, [(self._model_id, *row) for row in rows])
+
+    def remove(self, table: sa.Table, rows: Iterable[Sequence[Any]]) -> None:
+        """Each row starts with its key."""
+        length = len(table.primary_key) - 1
+        self._tx.delete(table, [(self._model_id, *row[:length]) for row in rows])
+
+    def hand_down(self, versions: Collection[Version]) -> None:
+        """Give the tallies of versions that stop counting to the earlier ones that equal them."""
+        if versions:
+            model = self._model_id
+            self._tx.repeat(
+                _FILL, ({"model": model, "record": v.id, "packed": v.packed} for v in versions)
+            )
+
+    def mark_gone(self, source: int, ids: Collection[str]) -> None:
+        theirs = (each for each in self.counted(ids).values() if each.source == source)
+        self.save(counted, (each._replace(gone=True) for each in theirs))
+        self.save(earlier, (each._replace(gone=True) for each in self.earlier(ids, source)))
+
+    def move(self, old_source: int, old_path: str, source: int, path: str) -> None:
+        """Give another source, and another start to their paths, to the documents under a path."""
+        for table in (counted, earlier):
+            theirs = table.c.model_id == self._model_id, table.c.source == old_source
+            rest = sa.func.substr(table.c.path, len(old_path) + 1, type_=sa.Text)
+            statement = sa.update(table).where(*theirs, at_or_under(table.c.path))
+            self._tx.execute(
+                statement.values(source=source, path=path + rest), path_range(old_path)
+            )
+
+    def drop_idle_corrections(self, source: int) -> None:
+        """Of a source's records, end the corrections of labels that no source gives any more."""
+        self._tx.rows(_DROP_IDLE_CORRECTIONS, model=self._model_id, source=source)
+
+    def rename_label(self, old: str, new: str) -> None:
+        for table in (counted, earlier):
+            theirs = table.c.model_id == self._model_id, table.c.label == old
+            self._tx.execute(sa.update(table).where(*theirs).values(label=new))
+        stored = [row for row in self.everything(corrections) if old in row[1:]]
+        self.remove(corrections, stored)
+        renamed = ((i, *(new if each == old else each for each in both)) for i, *both in stored)
+        self.save(corrections, renamed)

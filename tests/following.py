@@ -1,0 +1,20 @@
+"""A followed source whose rows are Python objects."""
+
+from nbstore.classification import learning
+from nbstore.reading import Source, memory_source
+from nbstore.reading.options import ReadOptions
+
+
+class Table(Source):
+    def __init__(self, examples):
+        super().__init__("the table", None, ReadOptions())
+        self._examples = examples
+
+    def rows(self, expected):
+        examples = self._examples() if callable(self._examples) else self._examples
+        return memory_source(examples).rows(expected)
+
+
+def follow(model, examples, pace=None, content=None):
+    """`examples` is a list, or a function that gives them."""
+    return learning.follow(model._writer(), model.options, Table(examples), "table", None, pace, content)

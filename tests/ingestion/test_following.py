@@ -1,0 +1,96 @@
+"""A followed source: after each sync the counts are those of a fresh ingestion."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from following import follow
+from nbstore import Example, Pace
+from nbstore.classification.features import RecordCounter
+from nbstore.errors import InputError
+from nbstore.ingestion import pipeline
+from nbstore.ingestion.feed import Feed
+from nbstore.records import Record
+from nbstore.spelling.inputs import text_feed
+from support import counts, dump, messages
+
+ROWS = [Example(text, label, n) for n, (text, label) in enumerate(messages(60))]
+CHANGED = [
+    ROWS[0]._replace(input="edited"),
+    ROWS[1]._replace(label="z"),
+    ROWS[2]._replace(label=None),
+    *ROWS[4:],
+    Example("new", "a", 99),
+]
+SMALL = Pace(batch_size=10)
+
+
+def assert_fresh(store, db, examples):
+    store.classifier("fresh").ingest(examples)
+    assert dump(db, classifier="default") == dump(db, classifier="fresh")
+
+
+def test_a_sync_adds_replaces_and_forgets(store, db):
+    model = store.classifier()
+    follow(model, ROWS, SMALL)
+    report = follow(model, CHANGED, SMALL)
+    assert (report.added, report.replaced, report.forgotten, report.skipped) == (1, 2, 2, 57)
+    assert_fresh(store, db, CHANGED)
+    assert model.files() == [{"path": "table", "records": 60}]
+    assert model.forget_files("table").forgotten == 59
+    assert (counts(db, classifier="default"), model.files()) == ([], [])
+
+
+def test_an_emptied_source_is_forgotten(store, db):
+    follow(store.classifier(), ROWS)
+    assert follow(store.classifier(), []).forgotten == 60
+    assert counts(db) == []
+
+
+def test_only_changed_texts_are_counted_again(store, monkeypatch):
+    follow(store.classifier(), ROWS)
+    counted, real = [], RecordCounter.__call__
+    spy = lambda self, records, tally: counted.extend(records) or real(self, records, tally)  # noqa: E731
+    monkeypatch.setattr(RecordCounter, "__call__", spy)
+    follow(store.classifier(), CHANGED)
+    assert [record.id for record in counted if record.label] == ["0", "99"]
+
+
+def test_the_same_content_is_not_read_again_unless_a_record_was_forgotten(store):
+    model = store.classifier()
+    follow(model, ROWS, content=lambda: "same")
+    assert follow(model, ROWS[:1], content=lambda: "same").skipped == 60
+    model.forget_ids(5)
+    assert follow(model, ROWS, content=lambda: "same").added == 1
+
+
+def test_a_read_that_fails_midway_forgets_nothing(store, db):
+    def failing():
+        yield from CHANGED[:40]
+        yield Example("no id", "a")
+
+    model = store.classifier()
+    follow(model, ROWS, content=lambda: "first")
+    with pytest.raises(InputError, match="no id"):
+        follow(model, failing, SMALL, content=lambda: "second")
+    assert model.describe()["records"] == 60
+    follow(model, ROWS, content=lambda: "first")  # the edits that were committed are undone
+    assert_fresh(store, db, ROWS)
+
+
+def test_syncs_at_once_end_with_one_of_their_readings(store, db):
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(lambda rows: follow(store.classifier(), rows, SMALL), [ROWS, CHANGED] * 2))
+    store.classifier("one").ingest(ROWS)
+    store.classifier("other").ingest(CHANGED)
+    assert dump(db, classifier="default") in [dump(db, classifier=n) for n in ("one", "other")]
+
+
+def test_a_lexicon_follows_records_without_labels(store, db):
+    plain = text_feed(store.lexicon()._maker(), [])
+    for texts in ({"1": "red rose", "2": "blue sky"}, {"1": "white rose", "3": "green"}):
+        records = [Record({"text": text}, id=its_id) for its_id, text in texts.items()]
+        pipeline.follow(Feed(plain.writer, plain.count, "notes", records.__iter__), "notes")
+    store.lexicon("fresh").ingest(texts.values())
+    assert dump(db, lexicon="default") == dump(db, lexicon="fresh")
+    assert store.lexicon().forget_files("notes").forgotten == 2

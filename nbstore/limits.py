@@ -18,6 +18,9 @@ WORKBOOK_BYTES = 1_000_000_000
 EMPTY_CELLS = 3_000_000
 """Between the corners of a sheet, beyond twenty for each filled one. Each takes memory."""
 
+DUMP_LINE_CHARACTERS = 100_000_000
+"""Room for the counts of the longest record."""
+
 JSON_DEPTH = 64
 ATTRIBUTES = 10_000
 CLASSES = 5_000

@@ -8,7 +8,6 @@ from typing import Any, ClassVar, Generic, TypeVar
 from nbstore.ingestion.writer import CountStore, Writer, existing_model
 from nbstore.storage import models
 from nbstore.storage.database import Database
-from nbstore.storage.ledger import Ledger
 from nbstore.storage.models import ModelRow, Settings
 from nbstore.storage.transaction import ChangedError, Transaction
 from nbstore.text import clean_name
@@ -34,7 +33,7 @@ class Model(ABC, Generic[State]):
         """The model's settings and sizes, as plain data."""
 
     def files(self) -> list[dict[str, Any]]:
-        """The ledger: each file that was ingested, and how many of its records.
+        """The ledger: each file, folder or table that was ingested, and how many of its records.
 
         >>> import nbstore, pathlib
         >>> _ = pathlib.Path("mail.csv").write_text("text,label\\nwin a prize,spam\\n")
@@ -43,14 +42,7 @@ class Model(ABC, Generic[State]):
         ...     store.classifier().files()
         [{'path': '...mail.csv', 'records': 1}]
         """
-        with self._database.read() as tx:
-            return [
-                {
-                    "path": file.path,
-                    "records": max((c.records for c in file.checkpoints), default=0),
-                }
-                for file in Ledger(tx, self._find(tx).id).all()
-            ]
+        return self._writer().sources()
 
     def verify(self) -> list[str]:
         """Recompute every total and index, and describe each difference.
@@ -74,8 +66,7 @@ class Model(ABC, Generic[State]):
         ...     store.models()
         []
         """
-        with self._writer().open() as change:
-            models.drop(change.tx, change.model)
+        self._writer().drop()
 
     @abstractmethod
     def _read_state(self, tx: Transaction, model: ModelRow) -> State:

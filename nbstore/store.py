@@ -187,7 +187,7 @@ class Store:
         ["features","text","a","red",2]
         {"sha256":"..."}
         """
-        from nbstore.ingestion.dump import write_dump
+        from nbstore.ingestion.backup import write_dump
 
         write_dump(self._database, out, self._kinds(), _named(classifier, lexicon), counts_only)
 
@@ -209,7 +209,7 @@ class Store:
         ...     copy.classify("prize").label
         'spam'
         """
-        from nbstore.ingestion.load import load_dump
+        from nbstore.ingestion.backup import load_dump
 
         loaded = load_dump(self._database, text, self._kinds(), _named(classifier, lexicon))
         return [self._model(kind, name) for kind, name in loaded]

@@ -17,4 +17,6 @@ class Table(Source):
 
 def follow(model, examples, pace=None, content=None):
     """`examples` is a list, or a function that gives them."""
-    return learning.follow(model._writer(), model.options, Table(examples), "table", None, pace, content)
+    return learning.follow(
+        model._writer(), model.options, Table(examples), "table", None, pace, content
+    )

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from nbstore.classification import counts
+from nbstore.classification import learning
 from nbstore.classification.results import Prediction, TopFeature
 from nbstore.classification.scoring import (
     SUMMED_IN_SQL,
@@ -36,18 +36,14 @@ from nbstore.reading import (
     open_sources,
     read_queries,
 )
-from nbstore.text import clean_name
 
 if TYPE_CHECKING:
     from nbstore.classification.bulk import Evidence, Verdicts
     from nbstore.classification.evaluation import Evaluation
-    from nbstore.classification.learning import Feeds
     from nbstore.classification.review import Review
     from nbstore.classification.tuning import Tuning
     from nbstore.ingestion.batches import Pace
-    from nbstore.ingestion.feed import PathLike
-    from nbstore.ingestion.plan import IfChanged
-    from nbstore.ingestion.report import Forgotten, Ingested
+    from nbstore.ingestion.feed import Forgotten, IfChanged, Ingested, PathLike
     from nbstore.storage.database import Database
     from nbstore.storage.models import ModelRow
     from nbstore.storage.transaction import Transaction
@@ -67,7 +63,7 @@ class Classifier(Model[ClassifierState]):
     'spam'
     """
 
-    counts = counts.ClassCounts()
+    counts = learning.ClassCounts()
 
     def __init__(
         self, database: Database, name: str, options: ClassifierOptions | None = None
@@ -92,7 +88,8 @@ class Classifier(Model[ClassifierState]):
         ...     store.classifier().ingest([({"payee": "Grocer", "amount": 35.2}, "food")]).added
         1
         """
-        return self._feeds(columns).ingest([memory_source(records)], pace)
+        sources = [memory_source(records)]
+        return learning.ingest(self._writer(), self.options, sources, columns, pace)
 
     def ingest_files(
         self,
@@ -117,7 +114,8 @@ class Classifier(Model[ClassifierState]):
         ...     [store.classifier().ingest_files("mail.csv").added for _ in range(2)]
         [1, 0]
         """
-        return self._feeds(columns).ingest(_sources(paths, reading), pace, if_changed)
+        sources = _sources(paths, reading)
+        return learning.ingest(self._writer(), self.options, sources, columns, pace, if_changed)
 
     def forget(self, records: Iterable[Any]) -> Forgotten:
         """Subtract what `ingest` added for the same records: all of them or none.
@@ -128,7 +126,7 @@ class Classifier(Model[ClassifierState]):
         ...     store.classifier().forget([("win", "spam")]).forgotten
         1
         """
-        return self._feeds(None).forget(memory_source(records))
+        return learning.forget(self._writer(), memory_source(records))
 
     def forget_files(
         self, *paths: PathLike, columns: Columns | None = None, reading: ReadOptions | None = None
@@ -147,11 +145,9 @@ class Classifier(Model[ClassifierState]):
         ...     store.classifier().forget_files("mail.csv").forgotten
         1
         """
-        if paths == ("-",):
-            return self._feeds(columns).forget(*_sources(paths, reading))
-        return self._feeds(columns).forget_paths(paths)
+        return learning.forget_files(self._writer(), paths, columns, reading)
 
-    def forget_ids(self, *ids: str | int) -> Forgotten:
+    def forget_ids(self, *ids: str | int | tuple[str | int, ...]) -> Forgotten:
         """Subtract the records that have these ids.
 
         >>> import nbstore
@@ -160,14 +156,9 @@ class Classifier(Model[ClassifierState]):
         ...     store.classifier().forget_ids(7).forgotten
         1
         """
-        from nbstore.ingestion import identified
-        from nbstore.ingestion.report import Forgotten
+        return learning.forget_ids(self._writer(), ids)
 
-        with self._writer().open() as change:
-            receipts = identified.find(change, [clean_name(str(each), "id") for each in ids])
-            return Forgotten(identified.forget(change, receipts))
-
-    def relabel(self, record_id: str | int, label: str) -> None:
+    def relabel(self, record_id: str | int | tuple[str | int, ...], label: str) -> None:
         """Move a record to another class, until its source changes its own label for it.
 
         >>> import nbstore
@@ -177,11 +168,7 @@ class Classifier(Model[ClassifierState]):
         ...     store.classifier().describe()["classes"]
         {'ham': 1}
         """
-        from nbstore.ingestion import identified
-
-        record_id, label = clean_name(str(record_id), "id"), clean_name(str(label), "label")
-        with self._writer().open() as change:
-            identified.relabel(change, record_id, label)
+        learning.relabel(self._writer(), record_id, label)
 
     def configure(
         self,
@@ -220,7 +207,7 @@ class Classifier(Model[ClassifierState]):
             change.save_settings(merge_settings(asked, Columns(), stored))
             if rename_labels:
                 labels = ClassifierState.read(change.tx, change.model).totals.classes
-                counts.rename_labels(change, rename_labels)
+                learning.rename_labels(change, rename_labels)
                 tuned = Tuned.stored(change.model.settings).renamed(rename_labels, labels)
                 change.save_settings(tuned.stored_in(change.model.settings))
         if reset:
@@ -626,11 +613,6 @@ class Classifier(Model[ClassifierState]):
         from nbstore.classification.review import review
 
         return review(self, _sources(paths, reading), columns or Columns(), top)
-
-    def _feeds(self, columns: Columns | None) -> Feeds:
-        from nbstore.classification.learning import Feeds
-
-        return Feeds(self._writer(), self.options, columns or Columns())
 
 
 def _sources(paths: Iterable[PathLike], reading: ReadOptions | None) -> list[Source]:

@@ -97,14 +97,7 @@ def find_learned(
 
 def _were_ingested(model: Classifier, sources: Sequence[Source]) -> bool:
     """Whether the model has ingested a file at any of the sources' paths."""
-    from nbstore.ingestion.feed import path_key
-    from nbstore.storage.ledger import Ledger
-    from nbstore.storage.record_receipts import RecordReceipts
-
-    paths = [path_key(source.path) for source in sources if source.path]
-    with model._snapshot() as (tx, state):
-        ledger, receipts = Ledger(tx, state.model.id), RecordReceipts(tx, state.model.id)
-        return any(ledger.at_or_under(path) or receipts.some_from(path) for path in paths)
+    return any(model._writer().has_ingested(each.name) for each in sources if each.path)
 
 
 def _take(held: Tally, wanted: Tally) -> bool:

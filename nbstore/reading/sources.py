@@ -72,6 +72,10 @@ class Source(ABC):
         """The decoded chunks of a file or a stream, whatever its format."""
         raise InputError(f"{self.name} is not one file of text; name the files themselves.")
 
+    def files(self) -> list[str]:
+        """The paths that are read, in order."""
+        return [str(self.path)] if self.path else []
+
     def each_file(self) -> "list[Source]":
         """A folder's files, as sources of their own."""
         return [self]

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from nbstore.classification.results import Explanation
 from nbstore.errors import LimitError
-from nbstore.ingestion.report import Forgotten, Ingested
+from nbstore.ingestion.feed import Forgotten, Ingested
 from nbstore.reading import Columns, Example
 from nbstore.service.bodies import (
     EXPLAINED_BATCH,

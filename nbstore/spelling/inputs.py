@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from nbstore.errors import SettingError
-from nbstore.ingestion.batches import Count
-from nbstore.ingestion.feed import Feed, PathLike
+from nbstore.ingestion.feed import Count, Feed, PathLike
 from nbstore.ingestion.writer import Writer
 from nbstore.reading import Columns, ReadOptions, Source, open_sources, read_prose, read_records
 from nbstore.records import TEXT, Record
@@ -53,7 +52,16 @@ class Content:
             return self.read(source.alike(path))
 
         read = partial(self.read, source)
-        return Feed(writer, self.count, source.name, read, source.path, read_other, self.options)
+        return Feed(
+            writer,
+            self.count,
+            source.name,
+            read,
+            source.path,
+            read_other,
+            self.options,
+            is_table="text" in self.options,
+        )
 
 
 def _read_columns(columns: Columns, source: Source) -> Iterator[Record]:

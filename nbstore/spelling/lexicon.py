@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from nbstore.errors import EmptyModelError, SettingError
@@ -29,9 +30,7 @@ from nbstore.tally import Group, Tally
 
 if TYPE_CHECKING:
     from nbstore.ingestion.batches import Pace
-    from nbstore.ingestion.feed import Feed, PathLike
-    from nbstore.ingestion.plan import IfChanged
-    from nbstore.ingestion.report import Forgotten, Ingested
+    from nbstore.ingestion.feed import Feed, Forgotten, IfChanged, Ingested, PathLike
     from nbstore.reading import ReadOptions
 
 Texts = str | Iterable[str]
@@ -146,17 +145,17 @@ class Lexicon(Model[Summary]):
         if_changed: IfChanged = "refuse",
     ) -> Ingested:
         """Count files once: running text, `word count` lines, typos, or a table's `text`."""
-        from nbstore.ingestion.batches import Pace
-        from nbstore.ingestion.pipeline import ingest
+        from nbstore.ingestion.pipeline import ingest_sources
         from nbstore.spelling.inputs import Content
 
         content, writer = Content.chosen(counts, typos, text), self._maker()
         sources = content.open(paths, reading)
-        return ingest(sources, lambda each: content.feed(writer, each), pace or Pace(), if_changed)
+        feed_of = partial(content.feed, writer)
+        return ingest_sources(writer, sources, feed_of, lambda _: content.options, pace, if_changed)
 
     def forget(self, texts: Texts) -> Forgotten:
         """Subtract what `ingest` added for these texts."""
-        from nbstore.ingestion.forgetting import forget_feed
+        from nbstore.ingestion.forget import forget_feed
         from nbstore.spelling.inputs import text_feed
 
         return forget_feed(text_feed(self._writer(), texts))
@@ -170,15 +169,14 @@ class Lexicon(Model[Summary]):
         reading: ReadOptions | None = None,
     ) -> Forgotten:
         """Subtract what files added. Only standard input is read, so only it needs the options."""
-        from nbstore.ingestion.forgetting import forget_feed, forget_paths
+        from nbstore.ingestion.forget import forget_files
         from nbstore.spelling.inputs import Content
 
-        if "-" not in paths:
-            return forget_paths(self._writer(), paths)
-        if len(paths) > 1:
-            raise SettingError("Forget standard input by itself, and the files in another command.")
-        content = Content.chosen(counts, typos, text)
-        return forget_feed(content.feed(self._writer(), content.open(paths, reading)[0]))
+        def standard_input() -> Feed:
+            content = Content.chosen(counts, typos, text)
+            return content.feed(self._writer(), content.open(paths, reading)[0])
+
+        return forget_files(self._writer(), paths, standard_input)
 
     def load_english(self) -> int:
         """Load the shipped list unless it is there already. Gives the number of words loaded."""
@@ -223,10 +221,9 @@ class Lexicon(Model[Summary]):
             return set_mark(change, named, mark)
 
     def _ingest(self, feed: Feed, pace: Pace | None) -> Ingested:
-        from nbstore.ingestion.batches import Pace
         from nbstore.ingestion.pipeline import ingest
 
-        return ingest([feed], lambda each: each, pace or Pace())
+        return ingest(feed, pace)
 
     def _maker(self) -> Writer:
         """A writer that makes the lexicon if need be."""

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Collection
 
-from nbstore.ingestion.writer import Change
+from nbstore.ingestion.writer import OpenModel
 from nbstore.storage.word_counts import ADDED, BANNED
 from nbstore.storage.word_queries import WordQueries
 from nbstore.tally import Group, Tally
 
 
-def set_mark(change: Change, words: Collection[str], mark: Group | None) -> int:
+def set_mark(change: OpenModel, words: Collection[str], mark: Group | None) -> int:
     """Give the words this mark, or none. Gives how many of them that changed."""
     queries, tally = WordQueries(change.tx, change.model.id), Tally()
     for group in (ADDED, BANNED):

@@ -94,7 +94,7 @@ def test_a_file_counts_once_as_it_grows_and_changes(store, tmp_path, counts_of):
         lexicon.ingest_files(path)
     assert section(counts_of(store), "words") == {"one": 1, "two": 2, "three": 1}
     path.write_text("four 4\n")
-    with pytest.raises(FileChangedError, match="--if-changed replace"):
+    with pytest.raises(FileChangedError, match="if_changed='replace'"):
         lexicon.ingest_files(path)
     lexicon.ingest_files(path, if_changed="replace")
     with pytest.raises(FileChangedError, match="--if-changed replace"):

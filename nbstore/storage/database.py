@@ -79,13 +79,11 @@ class Database:
 
     def ask(self, premise: Premise, work: Callable[[Transaction], Answer]) -> Answer:
         """Run queries in one round trip each. Raises ChangedError unless the premise holds."""
-        from nbstore.storage.postgresql import OneTripQuery, is_psycopg
+        from nbstore.storage.one_trip import OneTripQuery
 
         if self._connections.is_callers:
             raise ChangedError
         with self._transaction("query", bare=True) as tx:
-            if not is_psycopg(tx.driver):
-                raise ChangedError
             return OneTripQuery(tx, premise).run(work)
 
     @contextmanager

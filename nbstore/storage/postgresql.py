@@ -1,15 +1,16 @@
 """Transactions on PostgreSQL, and nbstore's own connections to it.
 
-A session keeps no state from one transaction to the next, so a pooler may hand it to others.
+A transaction leaves no state in its session, so a pooler may hand that to others.
 """
 
 import itertools
 import math
 import threading
+import weakref
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -23,14 +24,13 @@ from nbstore.storage.transaction import (
     Purpose,
     Statement,
     Transaction,
-    compiled,
 )
 from nbstore.storage.waiting import Wait
 
 # The planner cannot size JSON, and a table may have no statistics yet: its guesses would lead it
 # to compile small queries and to scan for single keys.
 _PLANNING = {"jit": "off", "enable_seqscan": "off", "work_mem": "64MB"}
-_SNAPSHOT = "ISOLATION LEVEL REPEATABLE READ READ ONLY"
+SNAPSHOT = "ISOLATION LEVEL REPEATABLE READ READ ONLY"
 _SCHEMA_LOCK = int.from_bytes(b"nbstore")
 _ROWS_AT_ONCE = 2000
 
@@ -43,7 +43,8 @@ _OUR_TABLES = """
     WHERE starts_with(t.relname, 'nb_')
       AND t.relnamespace = (SELECT relnamespace FROM pg_class WHERE oid = 'nb_models'::regclass)"""
 
-Answer = TypeVar("Answer")
+prepared_on: "weakref.WeakKeyDictionary[Any, set[str]]" = weakref.WeakKeyDictionary()
+"""The statements prepared on each of our own connections that has a session to itself."""
 
 _cursor_numbers = itertools.count()
 
@@ -61,7 +62,7 @@ class PostgreSQLTransaction(Transaction):
     _cursors: tuple[Any, ...] = ()
 
     def begin(self) -> None:
-        settings = self._settings()
+        settings = self.settings()
         if self.joined:
             self._script("SAVEPOINT nbstore")
             self._undo = "ROLLBACK TO nbstore; RELEASE nbstore"
@@ -72,22 +73,22 @@ class PostgreSQLTransaction(Transaction):
             self._callers_settings = dict(zip(settings, values, strict=True))
             self._sees_later_commits = level.startswith("read") and self.purpose != "write"
             read_only = "" if self.purpose == "write" else "SET TRANSACTION READ ONLY; "
-            self._script(read_only + _set_locally(settings))
+            self._script(read_only + set_locally(settings))
             return
         self._undo = "ROLLBACK"
         if self.purpose == "write":
             # Writers queue for the model's row, and must then see their predecessor's work.
             [(self._number,)] = self._script(
-                f"BEGIN ISOLATION LEVEL READ COMMITTED; {_set_locally(settings)};"
+                f"BEGIN ISOLATION LEVEL READ COMMITTED; {set_locally(settings)};"
                 " SELECT txid_current()"
             )
         else:
-            self._script(f"BEGIN {_SNAPSHOT}; {_set_locally(settings)}")
+            self._script(f"BEGIN {SNAPSHOT}; {set_locally(settings)}")
 
     def commit(self) -> None:
         self._close_cursors()
         if self._callers_settings:  # ours would last as long as the application's transaction
-            self._script(f"{_set_locally(self._callers_settings)}; RELEASE nbstore")
+            self._script(f"{set_locally(self._callers_settings)}; RELEASE nbstore")
         else:
             try:
                 self._script("COMMIT")
@@ -171,7 +172,7 @@ class PostgreSQLTransaction(Transaction):
             self._premises += (Premise(query, parameters, rows),)
         return rows
 
-    def _settings(self) -> dict[str, str]:
+    def settings(self) -> dict[str, str]:
         seconds = self.wait.left
         milliseconds = max(1, math.ceil(1000 * seconds)) if seconds < 2_000_000 else 0
         return {"lock_timeout": str(milliseconds)} | ({} if self.purpose == "tables" else _PLANNING)
@@ -232,75 +233,20 @@ _ADVICE = {  # by SQLSTATE, or by its first two characters
 }
 
 
-class OneTripQuery(PostgreSQLTransaction):
-    """Sends each batch of queries with its own snapshot and settings, in one round trip.
-
-    Each also reads the model's revision. As that changes with every write, batches that find the
-    same one have read the same counts, just as if they had shared a transaction.
-    """
-
-    def __init__(self, tx: Transaction, premise: Premise) -> None:
-        super().__init__(tx.driver, tx._orm_dialect, "query", tx.wait, joined=False)
-        self._premise = premise
-        self._is_checked = False
-
-    def run(self, work: Callable[[Transaction], Answer]) -> Answer:
-        """Even what `work` concludes without a query, an error included, rests on the premise."""
-        try:
-            return work(self)
-        finally:
-            if not self._is_checked:
-                self.batch([])
-
-    def cursor(self, query: str, parameters: Parameters | None = None) -> Any:
-        raise ChangedError  # this needs a real transaction
-
-    def execute(self, statement: sa.Executable, parameters: Any = None) -> sa.CursorResult[Any]:
-        raise ChangedError
-
-    def rows(self, statement: Statement, /, **parameters: Any) -> list[Any]:
-        return self.batch([(statement, parameters)])[0]
-
-    def batch(self, queries: Iterable[tuple[Statement, Parameters]]) -> list[list[Any]]:
-        premise = self._premise
-        with self._encoding():
-            texts = [self._spell(*query) for query in (premise[:2], *queries)]
-        opening = f"SET TRANSACTION {_SNAPSHOT}; {_set_locally(self._settings())}"
-        cursor = self.driver.cursor()
-        self._is_checked = True
-        try:
-            cursor.execute(";\n".join([opening, *texts]), prepare=False)
-        except self.driver.Error as error:
-            # The server may have restarted, or the tables be gone: a full read will say which.
-            if self.driver.closed or error.sqlstate == "42P01":
-                raise ChangedError from error
-            raise
-        for _ in range(opening.count(";")):
-            cursor.nextset()
-        found, *results = [cursor.nextset() and cursor.fetchall() for _ in texts]
-        if found != premise.rows:
-            raise ChangedError
-        return results
-
-    def _spell(self, statement: Statement, parameters: Parameters) -> str:
-        """Only SQL without parameters may hold several statements."""
-        from psycopg.sql import quote
-
-        def literal(value: Any) -> str:
-            if isinstance(value, float):  # a bare one would be a slow, exact decimal
-                return f"'{float(value)!r}'::float8"
-            return f"({value})" if type(value) is int else quote(value, self.driver)
-
-        text, constants = compiled(statement, self.dialect)
-        return text % {name: literal(value) for name, value in {**constants, **parameters}.items()}
-
-
 def is_psycopg(driver: Any) -> bool:
     """Rather than psycopg2."""
     return hasattr(driver, "pgconn")
 
 
-def _set_locally(settings: Parameters) -> str:
+def _note_if_direct(driver: Any) -> None:
+    """A pooler tells its clients a process id of its own making."""
+    if is_psycopg(driver):
+        (server,) = driver.execute("SELECT pg_backend_pid()").fetchone()
+        if server == driver.info.backend_pid:
+            prepared_on[driver] = set()
+
+
+def set_locally(settings: Parameters) -> str:
     return "; ".join(f"SET LOCAL {name} = '{value}'" for name, value in settings.items())
 
 
@@ -351,6 +297,7 @@ class PostgreSQLServer(Connections):
             except IndexError:
                 driver = self._dialect.connect(*self._arguments, **self._options)
                 driver.autocommit = True  # we send BEGIN ourselves
+                _note_if_direct(driver)
         except BaseException:
             share.release()
             raise

@@ -7,7 +7,7 @@ import pytest
 
 import nbstore
 from nbstore import Columns
-from nbstore.storage.postgresql import OneTripQuery
+from nbstore.storage.one_trip import OneTripQuery
 from nbstore.storage.transaction import Transaction
 from support import SAMPLES, messages
 

@@ -8,7 +8,8 @@ import pytest
 
 import nbstore
 from servers import AS_OWNER, Postgres, free_port, is_listening, owned_folder, wait_until
-from support import SAMPLES, as_csv, dump, finish, messages, start
+from sharing import Relay
+from support import SAMPLES, as_csv, dump, messages
 
 
 @pytest.fixture
@@ -37,8 +38,13 @@ def test_everything_works_behind_pgbouncer(pooled, tmp_path):
     files = [tmp_path / f"{seed}.csv" for seed in range(4)]
     for seed, file in enumerate(files):
         file.write_text(as_csv(messages(300, seed)))
-    for writer in [start("ingest", file, "--db", pooled, "--batch-size=30") for file in files]:
-        finish(writer)
+
+    def ingest(file):
+        with nbstore.connect(pooled) as store:
+            store.classifier().ingest_files(file, pace=nbstore.Pace(batch_size=30))
+
+    with ThreadPoolExecutor(len(files)) as threads:
+        list(threads.map(ingest, files))
 
     with nbstore.connect(pooled) as store, nbstore.connect(tmp_path / "alone.db") as alone:
         alone.classifier().ingest_files(*files)
@@ -52,6 +58,14 @@ def test_everything_works_behind_pgbouncer(pooled, tmp_path):
                 lambda _: (model.classify("w1").label, lexicon.correct("parcl")), range(60)
             )
             assert set(answers) == {(alone.classifier().classify("w1").label, "parcel")}
+        with store._database.read() as tx:  # which would be left for the pooler's other clients
+            assert tx.rows("SELECT name FROM pg_prepared_statements") == []
+        with Relay(pooled) as relay, nbstore.connect(relay.url) as relayed:
+            model = relayed.classifier()
+            model.classify("w1")
+            before = relay.round_trips
+            model.classify("w2")
+            assert relay.round_trips == before + 1
         assert dump(pooled) == dump(tmp_path / "alone.db")
         [copy] = store.load(
             [dump(pooled, counts_only=False, classifier="default")], classifier="copy"

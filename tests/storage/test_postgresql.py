@@ -66,6 +66,19 @@ def test_a_warm_query_takes_one_round_trip(db, through):
         engine.dispose()
 
 
+def test_prepared_statements_give_the_same_answers_and_may_vanish(db):
+    teach(db)
+    with nbstore.connect(db) as store:
+        model = store.classifier()
+        cold = model.classify("red blue").probabilities
+        assert model.classify("red blue").probabilities == pytest.approx(cold, abs=1e-12)
+        with store._database.read() as tx:
+            assert tx.rows("SELECT name FROM pg_prepared_statements")
+            tx.rows("DEALLOCATE ALL")
+        for _ in range(2):
+            assert model.classify("red blue").probabilities == pytest.approx(cold, abs=1e-12)
+
+
 def test_a_write_between_a_querys_statements_makes_it_start_again(db):
     teach(db)
     answers = []

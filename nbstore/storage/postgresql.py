@@ -116,8 +116,10 @@ class PostgreSQLTransaction(Transaction):
             raise ChangedError("The model was written while it was being read; try again.")
 
     def cursor(self, query: str, parameters: Parameters | None = None) -> Any:
-        # psycopg2 refuses a plain cursor in a transaction that it did not begin itself.
         name, is_psycopg2 = f"nbstore_{next(_cursor_numbers)}", not is_psycopg(self.driver)
+        if is_psycopg2 and ";" in query.rstrip("; \t\r\n"):  # it would run all that follows
+            raise StorageError("Through psycopg2, a query may hold no semicolon; take it out.")
+        # psycopg2 refuses a plain cursor in a transaction that it did not begin itself.
         cursor = self.driver.cursor(name, withhold=is_psycopg2)
         self._cursors = (*(each for each in self._cursors if not each.closed), cursor)
         cursor.itersize = _ROWS_AT_ONCE

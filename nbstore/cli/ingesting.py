@@ -78,7 +78,11 @@ def pace(jobs: int, scheduler: str | None, batch_size: int) -> Iterator[Pace]:
 
 
 def report_ingested(
-    report: Ingested, format_: Format, *, noun: str = "record", unusable: str = "had no label"
+    report: Ingested,
+    format_: Format,
+    *,
+    noun: str = "record",
+    unusable: str = "had no label, or could not be read",
 ) -> None:
     for note in report.notes:
         say(note)

@@ -453,7 +453,8 @@ class FilePlanner:
         if plan.split:
             ours[plan.split[0].id] = position
         with writer.reading() as model:
-            assert model
+            if not model or model.ledger.related(plan.source, plan.heads) != plan.related:
+                raise ConcurrentIngest  # the runs may be those of a copy that has just got ahead
             found = set()
             for at in range(position, len(scan), 50_000):
                 piece = scan.marks_between(at, at + 50_000 + RUN - 1)

@@ -98,7 +98,7 @@ class BorrowedEngine(Connections):
                 (usual,) = driver.execute("PRAGMA busy_timeout").fetchone()
                 clean_up.callback(driver.execute, f"PRAGMA busy_timeout = {usual}")
                 # Inside the application's transaction, any statement may be the one that waits.
-                milliseconds = min(usual, 1000 * wait.left) if joined else 0
+                milliseconds = min(usual, 1000 * wait.left) if driver.in_transaction else 0
                 driver.execute(f"PRAGMA busy_timeout = {int(milliseconds)}")
                 if not has_mathematics():
                     add_mathematics(driver)

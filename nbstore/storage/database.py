@@ -16,8 +16,6 @@ from nbstore.wording import phrase
 
 __all__ = ["Compacted", "Database", "Target"]
 
-DEFAULT_TIMEOUT = 600.0
-
 Answer = TypeVar("Answer")
 
 
@@ -34,7 +32,7 @@ class Database:
             timeout = targets.timeout_in(target)
         if timeout is not None and not (isinstance(timeout, int | float) and timeout >= 0):
             raise SettingError(f"The timeout is a number of seconds, 0 or more, not {timeout!r}.")
-        self._timeout = DEFAULT_TIMEOUT if timeout is None else timeout
+        self._timeout = timeout
         connections = self._connections = targets.connections_to(target)
         weakref.finalize(self, connections.close)
         self.name = connections.name

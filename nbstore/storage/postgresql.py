@@ -97,8 +97,9 @@ class PostgreSQLTransaction(Transaction):
                     raise
                 raise UnknownOutcomeError(
                     f"The connection to {self.wait.database} was lost during a commit, so it is"
-                    f" unknown whether the write was stored; `SELECT txid_status({self._number})`"
-                    " there tells, and files or records with ids can safely be ingested again."
+                    " unknown whether the write was stored; check that the server is running, and"
+                    f" ask it `SELECT txid_status({self._number})` (files, and records with ids,"
+                    " can safely be ingested again)."
                 ) from error
         self._undo = ""
 

@@ -5,7 +5,7 @@ import sqlite3
 import time
 import weakref
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cache
 from typing import Any
 
@@ -152,10 +152,10 @@ def error_name(error: BaseException) -> str:
 @cache
 def has_mathematics() -> bool:
     """It is an option when SQLite is compiled."""
-    with closing(sqlite3.connect(":memory:")) as driver:
-        return bool(
-            driver.execute("SELECT * FROM pragma_function_list WHERE name = 'ln'").fetchone()
-        )
+    with closing(sqlite3.connect(":memory:")) as driver, suppress(sqlite3.OperationalError):
+        driver.execute("SELECT ln(1)")
+        return True
+    return False
 
 
 def add_mathematics(driver: sqlite3.Connection) -> None:

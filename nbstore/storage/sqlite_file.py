@@ -303,8 +303,10 @@ def identity_of(path: str | Path) -> Identity | None:
 
 
 def _version_of(path: Path) -> tuple[int, ...]:
-    status = path.stat()
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    with suppress(FileNotFoundError):
+        status = path.stat()
+        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return ()
 
 
 def _may_write(path: Path) -> bool:

@@ -12,6 +12,7 @@ from pathlib import Path
 from nbstore.errors import BusyError
 from nbstore.wording import phrase
 
+DEFAULT_TIMEOUT = 600.0
 NOTICE_SECONDS = 2.0
 """A wait that lasts this long is logged."""
 
@@ -21,9 +22,10 @@ _log = logging.getLogger("nbstore")
 class Wait:
     """The time that one transaction may spend waiting, over all the locks that it needs."""
 
-    def __init__(self, database: str, timeout: float) -> None:
+    def __init__(self, database: str, timeout: float | None) -> None:
         self.database = database
-        self.timeout = timeout
+        self.timeout = DEFAULT_TIMEOUT if timeout is None else timeout
+        self._is_chosen = timeout is not None
         self._waited = 0.0
 
     @property
@@ -31,7 +33,9 @@ class Wait:
         return max(0.0, self.timeout - self._waited)
 
     def shorten(self, seconds: float) -> None:
-        self.timeout = min(self.timeout, self._waited + seconds)
+        """Wait no longer than this from now, unless the user has chosen a timeout."""
+        if not self._is_chosen:
+            self.timeout = min(self.timeout, round(self._waited + seconds, 2))
 
     def until(self, attempt: Callable[[float], bool]) -> None:
         """Repeat `attempt`, which may block for the seconds that it is given, until it succeeds."""
@@ -144,10 +148,11 @@ def lock_file(database: Path) -> Path:
 
 
 def share_like(path: Path, database: Path) -> None:
-    """Give a file that lies beside a database the database's group, if that is allowed."""
+    """Give a file that lies beside a database the database's group. Root gives its owner too."""
     with suppress(OSError):
-        if path.lstat().st_gid != (group := database.stat().st_gid):
-            os.chown(path, -1, group, follow_symlinks=False)
+        status = database.stat()
+        owner = status.st_uid if os.geteuid() == 0 else -1
+        os.chown(path, owner, status.st_gid, follow_symlinks=False)
 
 
 if sys.platform != "win32":
@@ -209,8 +214,12 @@ if sys.platform != "win32":
         """Reading is enough to lock a file, so everyone may read this one, whoever made it."""
         path = lock_file(database)
         while True:
-            with suppress(FileNotFoundError):
+            try:
                 return os.open(path, os.O_RDONLY | os.O_NOFOLLOW)
+            except FileNotFoundError:
+                pass
+            except PermissionError:  # someone has made it private
+                path.unlink(missing_ok=True)
             with suppress(FileExistsError):
                 file = os.open(path, os.O_RDONLY | os.O_CREAT | os.O_EXCL, 0o666)
                 with suppress(OSError):

@@ -56,6 +56,7 @@ def test_two_users_take_turns(file, folder_mode, file_mode):
     with teacher(file, OWNER, **private) as owner, teacher(file, OTHER, **private) as other:
         for worker in (owner, other, owner):
             assert worker.step() == 1
+    Path(f"{file}-lock").chmod(0o600)
     with teacher(file, OTHER, **private) as other:  # the owner was killed, and left its files
         assert other.step() == 1
     assert records(file)["c"] == 4

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, cached_property
@@ -160,7 +159,7 @@ def _recognise(file: InputFile) -> Reader:
 
 
 def _extension(name: str) -> str:
-    return os.path.splitext(without_packing(name))[1].lower()  # noqa: PTH122 (quicker than Path)
+    return "." + without_packing(name).rpartition(".")[2].lower() if "." in name else ""
 
 
 @cache

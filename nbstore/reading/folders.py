@@ -13,7 +13,7 @@ from nbstore.reading.files import InputFile, mail_reader, named_reader, read_row
 from nbstore.reading.options import ReadOptions, read_option
 from nbstore.reading.rows import PLAIN, Expected, Lookahead, Row, locate, too_long
 from nbstore.reading.sources import FileSource, Source
-from nbstore.reading.streams import read_bytes, unreadable
+from nbstore.reading.streams import decode, read_bytes, unreadable
 from nbstore.text import clean, digest, readable_path
 
 _HIDDEN = (".", "~$")  # Office keeps a ~$ file beside each that is open.
@@ -96,10 +96,8 @@ class FolderSource(Source):
                 inner = label or (own if self._has_label_folders else None)
                 yield from self._walk(entry.path, shown + own + os.sep, inner, (*above, real))
 
-    def _open(self, file: _File, show_progress: bool = False) -> InputFile:
-        path = Path(file.path)
-        chunks = read_bytes(path, file.name, self.options.on_bytes if show_progress else None)
-        return InputFile(self, file.name, path, chunks)
+    def _open(self, file: _File) -> InputFile:
+        return InputFile(self, file.name, Path(file.path), read_bytes(file.path, file.name))
 
     def _mail_reader(self, file: _File, opened: InputFile) -> Reader | None:
         return registry.reader("mail") if file.in_maildir else mail_reader(opened)
@@ -112,35 +110,40 @@ class FolderSource(Source):
             )
         for name in self._passed_over:
             self.note(f"Skipped the mail folder {name}; to read it, name it with its own label.")
-        needs_label = expected.label and any(file.label for file in self.listed)
+        on_bytes = self.options.on_bytes if show_progress else None
+        needs_label = bool(expected.label) and any(file.label for file in self.listed)
         for file in self.listed:
-            opened = self._open(file, show_progress)
+            chunks = read_bytes(file.path, file.name, on_bytes)
             named = named_reader(file.name)
-            reader = self._mail_reader(file, opened) if self.is_mail else None
-            if reader and reader.name == "mbox":
-                stem = Path(without_packing(file.name)).stem if named is reader else None
-                yield from _messages(opened, reader, file.label or stem)  # As spam.mbox is spam.
+            if self.is_mail or (named and named.holds == "mail"):
+                yield from self._messages(file, chunks, needs_label)
             elif needs_label and not file.label:
                 yield Row(file.name)  # A README beside the labels' folders.
-            elif self.is_mail or (named and named.holds == "mail"):
-                yield from _messages(opened, reader or registry.reader("mail"), file.label)
             else:
                 try:
-                    yield _document(file, opened)
+                    yield _document(file, decode(chunks, file.name, self.options.encoding))
                 except InputError as error:
                     self.skip(error)
                     yield Row(file.name)
 
+    def _messages(self, file: _File, chunks: Iterator[bytes], needs_label: bool) -> Iterator[Row]:
+        opened = InputFile(self, file.name, Path(file.path), chunks)
+        reader = self._mail_reader(file, opened) if self.is_mail else None
+        label = file.label
+        if reader and reader.name == "mbox":
+            is_named = named_reader(file.name) is reader  # As spam.mbox is.
+            label = label or (Path(without_packing(file.name)).stem if is_named else None)
+        elif needs_label and not label:
+            yield Row(file.name)
+            return
+        for row in read_rows(opened, reader or registry.reader("mail")):
+            row.place, row.label = locate(file.name, row.place), label
+            yield row
 
-def _messages(file: InputFile, reader: Reader, label: str | None) -> Iterator[Row]:
-    for row in read_rows(file, reader):
-        row.place, row.label = locate(file.name, row.place), label
-        yield row
 
-
-def _document(file: _File, opened: InputFile) -> Row:
+def _document(file: _File, chunks: Iterator[str]) -> Row:
     text = ""
-    for chunk in opened.text():
+    for chunk in chunks:
         text += chunk
         if len(text) > limits.RECORD_CHARACTERS:
             raise too_long(file.name)

@@ -4,13 +4,14 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from itertools import filterfalse
 from operator import attrgetter
 
 from nbstore import limits
 from nbstore.errors import InputError
 from nbstore.reading.columns import ID, LABEL, Columns
 from nbstore.reading.layout import checked_names, label_column, no_label, too_wide
-from nbstore.reading.numbers import NO_NUMBER, SIMPLE, as_whole, bare_amount, readings
+from nbstore.reading.numbers import NO_NUMBER, as_whole, bare_amount, readings
 from nbstore.reading.options import role_option
 from nbstore.reading.rows import PLAIN, Numeral, Row, listing, quote, sample
 from nbstore.reading.sources import MemorySource, Source
@@ -26,6 +27,7 @@ _MOST_KEYWORDS = 20
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 _WORD = rf"[{_UNSPACED}]{{1,2}}|[^\s{_UNSPACED}]+"
 
+_IS_USUAL = re.compile(r"0|-?[1-9][0-9]*+|-?(?:0|[1-9][0-9]*+)?\.0*+[1-9][0-9]*+").fullmatch
 _PLACEHOLDER = r"\W+|\D{3,}"  # Not the K of school grades, or a 2A among codes.
 _MONEY = r"[$¢£¥\u20a0-\u20bf]|[0-9][.,][0-9]|[0-9] \w\w|[A-Z]{3} [0-9]"  # Not R1, or (2).
 _WITH_UNIT = r"[-−]?([0-9](?:[0-9.,'’\s]*[0-9])?)\s*(%|°[CF]?|(?<=\s)[^\W\d][\w/]{0,3})"
@@ -154,25 +156,29 @@ class _Column:
         self.name = name
         self._source, self._cells, self._rows = source, cells, rows
         self._declared = source.declared_kinds.get(name)
-        self.counts = Counter[str]()
+        self.counts = Counter(cells)
         """By value, without the missing ones."""
         self._first_cells: dict[str, str] = {}
         self._zero_fractions: set[str] = set()
-        self._numbers: list[str] = []
         self._others: list[str] = []
-        for cell, count in Counter(cells).items():
-            is_simple = SIMPLE.fullmatch(cell)
-            written = cell if is_simple else read_text(ONLY_EMPTY, cell.strip(INVISIBLE)) or ""
-            value = as_whole(written) if written.endswith(("0", ".", ",")) else written
-            if value in columns.blanks or (not is_simple and value.lower() in NO_NUMBER):
+        # Most numbers are as they should be, and are sorted out without a step in Python for each.
+        unusual = list(filterfalse(_IS_USUAL, self.counts))
+        unusual += filter(_IS_USUAL, self.counts.keys() & columns.blanks)
+        for cell, count in [(cell, self.counts.pop(cell)) for cell in unusual]:
+            written = read_text(ONLY_EMPTY, cell.strip(INVISIBLE)) or ""
+            value = as_whole(written)
+            if value in columns.blanks or value.lower() in NO_NUMBER:
                 continue
             if value != written:
                 self._zero_fractions.add(written.lstrip("-0123456789"))
             if value not in self.counts:
                 self._first_cells[value] = cell
-                is_number = is_simple or readings(cell if type(cell) is Numeral else value)
-                (self._numbers if is_number else self._others).append(value)
+                if not readings(cell if type(cell) is Numeral else value):
+                    self._others.append(value)
             self.counts[value] += count
+        self._numbers = list(filterfalse(set(self._others).__contains__, self.counts))
+        numbers = self._first_cells.keys() - set(self._others)
+        self._is_padded = any(each[0] == "0" and each[1:2].isdigit() for each in numbers)
         self._total = self.counts.total()
 
     def identifies_rows(self) -> bool:
@@ -201,7 +207,7 @@ class _Column:
 
     def holds_quantities(self) -> bool:
         """Whether every value is a number, and none is padded with zeros as a code is."""
-        return not (self._others or self._declared or any(map(_is_padded, self._numbers)))
+        return not (self._others or self._declared or self._is_padded)
 
     def note_many_codes(self) -> None:
         if len(self.counts) > _MOST_CODES and self.holds_quantities():
@@ -226,7 +232,7 @@ class _Column:
     def _are_measurements(self) -> bool:
         """Codes are a few whole numbers that come again and again, or are padded with zeros."""
         numbers = self._numbers
-        if not numbers or any(map(_is_padded, numbers)):
+        if not numbers or self._is_padded:
             return False
         if len(numbers) > _MOST_CODES or any(re.search(r"[.,'’\s]|[eE]-", n) for n in numbers):
             return True
@@ -311,10 +317,6 @@ class _Column:
         return sum(self.counts[value] for value in values) >= share * self._total
 
     def _doubt(self, value: str, problem: str) -> InputError:
-        row = self._rows[self._cells.index(self._first_cells[value])]
+        row = self._rows[self._cells.index(self._first_cells.get(value, value))]
         where = self._source.locate(row.place)
         return InputError(f"{where}, column {self.name!r}: {quote(value)} {problem}.")
-
-
-def _is_padded(number: str) -> bool:
-    return number[0] == "0" and number[1:2].isdigit()

@@ -1,9 +1,9 @@
 """Where each role is found among a row's cells, and what the cells of its attributes hold."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, compress
-from operator import call
+from operator import call, itemgetter
 from typing import NamedTuple
 
 from nbstore import limits
@@ -23,6 +23,9 @@ class Layout(NamedTuple):
 
     attributes: list[str]
     positions: list[int]
+    pick: Callable[[Sequence[str]], Sequence[str]]
+    """Gives the cells at those positions, if they are several."""
+
     readers: list[ReadCell]
     label: int | None
     ids: list[int]
@@ -90,8 +93,8 @@ class RowReader:
                 value = layout.readers[0](cells[positions[0]]) or ""
                 values, size = {layout.attributes[0]: value} if value else {}, len(value)
             else:
-                read = list(map(call, layout.readers, map(cells.__getitem__, positions)))
-                values = dict(compress(zip(layout.attributes, read, strict=False), read))  # type: ignore[arg-type]
+                read = list(map(call, layout.readers, layout.pick(cells)))
+                values = dict(compress(zip(layout.attributes, read), read))  # type: ignore[arg-type]  # noqa: B905
                 size = len("".join(values.values()))
         except InputError:
             for position, reader in zip(positions, layout.readers, strict=True):
@@ -152,9 +155,11 @@ class RowReader:
                 unknown_columns.append(position)
         # Sorted, so that the order of a file's columns makes no difference.
         attributes = sorted(columns.attributes.keys() & names)
+        places = [positions[name] for name in attributes]
         return Layout(
             attributes,
-            [positions[name] for name in attributes],
+            places,
+            itemgetter(*places) if places else itemgetter(slice(0)),
             list(map(self._reader, attributes)),
             positions.get(label),
             [positions[name] for name in self.id_columns if name in positions],

@@ -14,8 +14,8 @@ from nbstore.wording import phrase
 NO_NUMBER = frozenset({"na", "n/a", "#n/a", "nan", "null"})
 """In any letter case, these are missing in a number column, and ordinary values elsewhere."""
 
-SIMPLE = re.compile(r"-?(?:[0-9]{1,40}(?:\.[0-9]+)?|\.[0-9]+)")
-"""As programs write them, which is most."""
+is_simple = re.compile(r"-?(?:[0-9]{1,40}+(?:\.[0-9]++)?|\.[0-9]++)").fullmatch
+"""Whether a number is written as programs write them, which most are."""
 
 _MARKS = {".": "point", ",": "comma"}
 _TOO_LARGE = float(10**limits.NUMBER_DIGITS)
@@ -139,6 +139,7 @@ class NumberColumn(dict[str, str | None]):
     ) -> None:
         self.mark = mark
         self._blanks = blanks
+        self._has_numeric_blanks = _any_number(blanks)
         self._usual = usual
         self._look_around = look_around
         self._room = room
@@ -146,18 +147,17 @@ class NumberColumn(dict[str, str | None]):
     def __missing__(self, cell: str) -> str | None:
         # Beside a decimal comma, the text 1.234 and the Numeral 1.234 differ.
         is_clear = self.mark == "." or "." not in cell
-        if (is_clear or type(cell) is Numeral) and SIMPLE.fullmatch(cell):
-            number: str | None = str(cell)
-        else:
-            number = self._read(cell)
-        if number in self._blanks or (number and number[-1] in "0." and self._is_blank(number)):
+        number = (
+            str(cell)
+            if (is_clear or type(cell) is Numeral) and is_simple(cell)
+            else self._read(cell)
+        )
+        if self._has_numeric_blanks and number and as_whole(number) in self._blanks:
             number = None
-        if is_clear and len(self) < self._room and len(cell) < 100:
+        if self._room and is_clear and len(cell) < 100:
+            self._room -= 1
             self[cell] = number
         return number
-
-    def _is_blank(self, number: str) -> bool:
-        return as_whole(number) in self._blanks
 
     def _read(self, cell: str) -> str | None:
         refuse_run_on(cell)
@@ -190,6 +190,11 @@ class NumberColumn(dict[str, str | None]):
                 f"{quote(cell)} does not fit the decimal {_MARKS[mark]} of this column; {_ask()}."
             )
         return mark
+
+
+@lru_cache(maxsize=16)
+def _any_number(cells: frozenset[str]) -> bool:
+    return any(cell[-1:].isdigit() for cell in cells)
 
 
 def _ask() -> str:

@@ -9,7 +9,6 @@ from contextlib import nullcontext
 from importlib import import_module
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from nbstore import limits
 from nbstore.errors import InputError, SettingError
@@ -34,18 +33,19 @@ _BYTE_ORDER_MARKS = {
 
 
 def read_bytes(
-    path: Path | None, name: str, on_bytes: Callable[[int], None] | None = None
+    path: str | Path | None, name: str, on_bytes: Callable[[int], None] | None = None
 ) -> Generator[bytes, None, None]:
     """The content of a file, or of standard input, unpacked if it is compressed."""
     try:
-        with path.open("rb") if path else nullcontext(sys.stdin.buffer) as file:
-            stream = io.BufferedReader(_Metered(file, on_bytes), CHUNK)
-            if packed := _PACKED.match(stream.peek(16)):
-                yield from _unpack(stream, name, str(packed.lastgroup))
-            else:
-                # read1 hands over what a pipe has now, so that answers keep up with questions.
-                while chunk := stream.read1(CHUNK):
-                    yield chunk
+        with io.FileIO(path) if path else nullcontext(sys.stdin.buffer) as file:
+            # Each hands over what a pipe has now, so that answers keep up with questions.
+            chunks = _metered(getattr(file, "read1", file.read), on_bytes)
+            first = next(chunks, b"")
+            if packed := _PACKED.match(first):
+                yield from _unpack(_Joined(first, chunks), name, str(packed.lastgroup))
+            elif first:
+                yield first
+                yield from chunks
     except OSError as error:
         raise unreadable(name, error) from None
 
@@ -54,24 +54,31 @@ def unreadable(name: str, error: OSError) -> InputError:
     return InputError(f"Cannot read {name} ({error.strerror}); check its name and permissions.")
 
 
-class _Metered(io.RawIOBase):
-    def __init__(self, file: Any, on_bytes: Callable[[int], None] | None) -> None:
-        self._file = file
-        self._on_bytes = on_bytes
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        size: int = self._file.readinto1(buffer)
-        if size and self._on_bytes:
-            self._on_bytes(size)
-        return size
+def _metered(
+    read: Callable[[int], bytes], on_bytes: Callable[[int], None] | None
+) -> Iterator[bytes]:
+    while chunk := read(CHUNK):
+        if on_bytes:
+            on_bytes(len(chunk))
+        yield chunk
 
 
-def _unpack(stream: io.BufferedIOBase, name: str, method: str) -> Iterator[bytes]:
+class _Joined:
+    """Chunks as the file that `gzip` and its like want."""
+
+    def __init__(self, first: bytes, rest: Iterator[bytes]) -> None:
+        self._held, self._rest = first, rest
+
+    def read(self, size: int) -> bytes:
+        while len(self._held) < size and (chunk := next(self._rest, b"")):
+            self._held += chunk
+        wanted, self._held = self._held[:size], self._held[size:]
+        return wanted
+
+
+def _unpack(stream: _Joined, name: str, method: str) -> Iterator[bytes]:
     try:
-        file = import_module(method.lower()).open(stream) if method.islower() else None
+        file = import_module(method).open(stream) if method.islower() else None
     except ImportError:  # Python can be built without bz2 and lzma.
         file = None
     if file is None:
@@ -90,10 +97,9 @@ def decode(chunks: Iterable[bytes], name: str, encoding: str | None) -> Iterator
     rest = iter(chunks)
     first = next(rest, b"")
     line = 1
+    texts = codecs.iterdecode(chain([first], rest), codec_for(first, encoding))
     try:
-        for number, text in enumerate(
-            codecs.iterdecode(chain([first], rest), codec_for(first, encoding))
-        ):
+        for number, text in enumerate(texts):
             # UTF-16 without its mark is valid UTF-8, and would be counted letter by letter.
             if number == 0 and text.count("\0") > 2 + len(text) / 3 and "\0\0\0\0" not in text:
                 raise InputError(
@@ -120,8 +126,10 @@ def codec_for(start: bytes, encoding: str | None) -> str:
             f"There is no encoding {encoding!r}; give {setting('encoding')} one of Python's,"
             " such as utf-8 or windows-1252."
         ) from None
-    marked = (codec for mark, codec in _BYTE_ORDER_MARKS.items() if start.startswith(mark))
-    return next(marked, encoding or "utf-8")
+    for mark, codec in _BYTE_ORDER_MARKS.items():
+        if start.startswith(mark):
+            return codec
+    return encoding or "utf-8"
 
 
 class Lines:

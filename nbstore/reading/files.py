@@ -56,8 +56,7 @@ class InputFile:
     @cached_property
     def first_lines(self) -> list[str]:
         """Some lines that are not empty, without their ends. An empty file gives one."""
-        # Someone who types queries wants an answer to the first before typing the second.
-        start = self.start(times=1 if self.expected.querying else 30)
+        start = self.start(times=30)
         text = start.decode(streams.codec_for(start, self.options.encoding), "replace")
         return re.split("[\r\n]+", text.strip(), maxsplit=30)[:30]
 

@@ -5,7 +5,6 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import filterfalse
-from operator import attrgetter
 
 from nbstore import limits
 from nbstore.errors import InputError
@@ -13,7 +12,7 @@ from nbstore.reading.columns import ID, LABEL, Columns
 from nbstore.reading.layout import checked_names, label_column, no_label, too_wide
 from nbstore.reading.numbers import NO_NUMBER, as_whole, bare_amount, readings
 from nbstore.reading.options import role_option
-from nbstore.reading.rows import PLAIN, Numeral, Row, listing, quote, sample
+from nbstore.reading.rows import CELLS, PLAIN, Numeral, Row, listing, quote, sample
 from nbstore.reading.sources import MemorySource, Source
 from nbstore.reading.values import INVISIBLE, ONLY_EMPTY, is_date, read_category, read_text
 from nbstore.records import TEXT, Kind
@@ -130,7 +129,7 @@ class _Survey:
             if self._has_attribute_named_label(keys, rows):
                 known -= {LABEL}
             if not known.issuperset(keys):
-                by_column = zip(*map(attrgetter("cells"), rows), strict=True)
+                by_column = zip(*map(CELLS, rows), strict=True)
                 for name, cells in zip(keys, by_column, strict=True):
                     if name not in known:
                         cells_of[name] += cells

@@ -1,21 +1,37 @@
 """Where each role is found among a row's cells, and what the cells of its attributes hold."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain, compress
-from operator import call, itemgetter
-from typing import NamedTuple
+from itertools import chain, compress, groupby, islice, repeat
+from operator import attrgetter, getitem
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from nbstore import limits
 from nbstore.errors import InputError, LimitError
 from nbstore.reading.columns import LABEL, Columns
 from nbstore.reading.numbers import NumberColumn, shown_mark
 from nbstore.reading.options import header_options, read_option, role_option
-from nbstore.reading.rows import PLAIN, Row, at, column_key, listing, quote, sample, too_long
+from nbstore.reading.rows import (
+    CELLS,
+    PLAIN,
+    Expected,
+    Row,
+    at,
+    column_key,
+    listing,
+    quote,
+    sample,
+    too_long,
+)
 from nbstore.reading.sources import Source
-from nbstore.reading.values import ReadCell, Remembered, read_category, read_text
+from nbstore.reading.values import Remembered, read_category, read_text
 
-_REMEMBERED_CELLS = 200_000
+_REMEMBERED_CELLS = 100_000
+_BLOCK_ROWS = 250
+_BLOCK_CHARACTERS = 250_000
+
+T = TypeVar("T")
 
 
 class Layout(NamedTuple):
@@ -23,10 +39,6 @@ class Layout(NamedTuple):
 
     attributes: list[str]
     positions: list[int]
-    pick: Callable[[Sequence[str]], Sequence[str]]
-    """Gives the cells at those positions, if they are several."""
-
-    readers: list[ReadCell]
     label: int | None
     ids: list[int]
     weight: int | None
@@ -35,29 +47,68 @@ class Layout(NamedTuple):
     """The columns without a role."""
 
 
-class RowReader:
-    """Reads the cells of one source. Rows of JSON may each have other names, hence layouts."""
+class RowReader(ABC, Generic[T]):
+    """Reads the rows of one source, a block at a time and column by column.
 
-    def __init__(
-        self, source: Source, columns: Columns, coming: Callable[[], Iterator[Row]]
-    ) -> None:
-        """`coming` gives the rows that are yet to be read, without using them up."""
+    So a cell that its column has met before costs no step in Python. Rows of JSON may each have
+    other names, hence layouts.
+    """
+
+    def __init__(self, source: Source, columns: Columns, expected: Expected) -> None:
         self.source = source
         self.columns = columns
-        self.coming = coming
-        self.id_columns = columns.id_columns
-        self._current = Row(0)
+        self._expected = expected
+        self._rows = source.rows(expected)
+        self._block: list[Row] = []
+        self._size = 0
         self._room = _REMEMBERED_CELLS // (len(columns.attributes) + 1)
-        self._readers: dict[str, ReadCell] = {}
+        self._categories: dict[str, Remembered] = {}
         self._numbers: dict[str, NumberColumn] = {}
         self._layouts: dict[tuple[str, ...], Layout] = {}
 
-    def require_columns(self, *, label: bool) -> None:
+    def __iter__(self) -> Iterator[T]:
+        return chain.from_iterable(self._blocks())
+
+    @abstractmethod
+    def read(self, rows: list[Row], layout: Layout) -> list[T]:
+        """What some rows of one layout become. An error may blame the first of them."""
+
+    def stand_in(self, row: Row) -> list[T]:
+        """What a skipped row becomes."""
+        return []
+
+    def _blocks(self) -> Iterator[list[T]]:
+        self._require_columns()
+        rest, length = iter(self._rows), 1
+        while block := list(islice(rest, length)):
+            self._block = block
+            self._size = len("".join(map("".join, map(CELLS, block))))
+            for _, alike in groupby(block, attrgetter("names")):
+                rows = list(alike)
+                yield self._read_or_skip(rows, self.layout(rows[0]))
+            # The next is about as large as memory allows, if its rows are like these.
+            fitting = _BLOCK_CHARACTERS // (self._size // length + len(block[0].cells) + 1)
+            length = 1 + min(2 * length, fitting, _BLOCK_ROWS)
+
+    def _read_or_skip(self, rows: list[Row], layout: Layout) -> list[T]:
+        try:
+            return self.read(rows, layout)
+        except InputError as error:
+            if len(rows) == 1:
+                self.source.skip(error)
+                return self.stand_in(rows[0])
+        return [each for row in rows for each in self._read_or_skip([row], layout)]
+
+    def coming(self) -> Iterator[Row]:
+        """A sample of the rows from here on, which does not use them up."""
+        return sample(chain(self._block, self._rows.peek()))
+
+    def _require_columns(self) -> None:
         """Refuse input whose first rows have no label, or nothing that the model reads."""
         source, columns = self.source, self.columns
-        lacks_label, lacks_attribute = label, True
+        lacks_label, lacks_attribute = self._expected.label is not None, True
         seen: dict[str, None] = {}
-        for row in sample(self.coming()):
+        for row in self.coming():
             names = checked_names(source, row, columns)
             lacks_label &= row.label is None and not label_column(source, names, columns)
             lacks_attribute &= columns.attributes.keys().isdisjoint(names)
@@ -84,28 +135,35 @@ class RowReader:
             layout = self._layouts[row.names] = self._lay_out(row)
         return layout
 
-    def values(self, row: Row, layout: Layout) -> dict[str, str]:
-        """A cell that its column has seen before costs no Python call here."""
-        self._current = row
-        cells, positions = row.cells, layout.positions
-        try:
-            if len(positions) == 1:
-                value = layout.readers[0](cells[positions[0]]) or ""
-                values, size = {layout.attributes[0]: value} if value else {}, len(value)
-            else:
-                read = list(map(call, layout.readers, layout.pick(cells)))
-                values = dict(compress(zip(layout.attributes, read), read))  # type: ignore[arg-type]  # noqa: B905
-                size = len("".join(values.values()))
-        except InputError:
-            for position, reader in zip(positions, layout.readers, strict=True):
-                try:
-                    reader(cells[position])
-                except InputError as error:
-                    raise self.blame(row, position, error) from None
-            raise
-        if size > limits.RECORD_CHARACTERS:
-            raise too_long(self.source.locate(row.place))
+    def values(self, rows: list[Row], layout: Layout) -> list[dict[str, str]]:
+        """Each row's values by attribute, without the missing ones."""
+        cells = list(zip(*map(CELLS, rows), strict=True))
+        columns = []
+        for name, position in zip(layout.attributes, layout.positions, strict=True):
+            try:
+                columns.append(self._read_column(name, cells[position]))
+            except InputError as error:
+                raise self.blame(rows[0], position, error) from None
+        by_row = list(zip(*columns, strict=True)) or [()] * len(rows)
+        pairs: Iterator[Any] = map(zip, repeat(layout.attributes), by_row)
+        if not all(map(all, columns)):
+            pairs = map(compress, pairs, by_row)
+        values = list(map(dict, pairs))
+        # Composing accents can make a text up to three times as long.
+        sizes = map(len, map("".join, map(dict.values, values)))
+        if 3 * self._size > limits.RECORD_CHARACTERS and max(sizes) > limits.RECORD_CHARACTERS:
+            raise too_long(self.source.locate(rows[0].place))
         return values
+
+    def _read_column(self, name: str, cells: Sequence[str]) -> Sequence[str | None]:
+        kind, blanks = self.columns.kinds[name], self.columns.blanks
+        if kind == "text":
+            return [read_text(blanks, cell) for cell in cells]
+        if kind == "number":
+            return self.numbers(name).read_all(cells)
+        if name not in self._categories:
+            self._categories[name] = Remembered(partial(read_category, blanks), self._room)
+        return list(map(getitem, repeat(self._categories[name]), cells))
 
     def blame(self, row: Row, position: int | None, error: InputError) -> InputError:
         """The error, naming the cell."""
@@ -127,21 +185,23 @@ class RowReader:
 
     def _decimal_mark(self, name: str) -> str | None:
         """As the rest of the column shows it, or else the other number columns."""
+        kinds = self.columns.attributes
+        others = {other for other in kinds if kinds[other] == "number" and other != name}
         return (
             shown_mark(self._coming_cells({name}))
             or next((column.mark for column in self._numbers.values() if column.mark), None)
-            or shown_mark(self._coming_cells(self._numbers.keys() - {name}))
+            or shown_mark(self._coming_cells(others))
         )
 
     def _coming_cells(self, wanted: Collection[str]) -> Iterator[str]:
-        for row in sample(chain([self._current], self.coming())):
+        for row in self.coming():
             yield from compress(row.cells, (column_key(name) in wanted for name in row.names))
 
     def _lay_out(self, row: Row) -> Layout:
         columns = self.columns
         names = checked_names(self.source, row, columns)
         label = label_column(self.source, names, columns)
-        roles = {label, *self.id_columns, columns.weight}
+        roles = {label, *columns.id_columns, columns.weight}
         positions: dict[str | None, int] = {}
         unknown_columns = []
         for position, name in enumerate(names):
@@ -155,27 +215,14 @@ class RowReader:
                 unknown_columns.append(position)
         # Sorted, so that the order of a file's columns makes no difference.
         attributes = sorted(columns.attributes.keys() & names)
-        places = [positions[name] for name in attributes]
         return Layout(
             attributes,
-            places,
-            itemgetter(*places) if places else itemgetter(slice(0)),
-            list(map(self._reader, attributes)),
+            [positions[name] for name in attributes],
             positions.get(label),
-            [positions[name] for name in self.id_columns if name in positions],
+            [positions[name] for name in columns.id_columns if name in positions],
             positions.get(columns.weight),
             unknown_columns,
         )
-
-    def _reader(self, name: str) -> ReadCell:
-        kind, blanks = self.columns.kinds[name], self.columns.blanks
-        if kind == "text":
-            return partial(read_text, blanks)
-        if kind == "number":
-            return self.numbers(name).__getitem__
-        if name not in self._readers:
-            self._readers[name] = Remembered(partial(read_category, blanks), self._room).__getitem__
-        return self._readers[name]
 
 
 def checked_names(source: Source, row: Row, columns: Columns) -> list[str]:

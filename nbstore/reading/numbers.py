@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
+from itertools import repeat
+from operator import getitem
 
 from nbstore import limits
 from nbstore.errors import InputError, LimitError
@@ -14,8 +16,9 @@ from nbstore.wording import phrase
 NO_NUMBER = frozenset({"na", "n/a", "#n/a", "nan", "null"})
 """In any letter case, these are missing in a number column, and ordinary values elsewhere."""
 
-is_simple = re.compile(r"-?(?:[0-9]{1,40}+(?:\.[0-9]++)?|\.[0-9]++)").fullmatch
-"""Whether a number is written as programs write them, which most are."""
+_SIMPLE = r"-?(?:[0-9]{1,40}+(?:\.[0-9]++)?|\.[0-9]++)"  # As programs write them, which is most.
+_is_simple = re.compile(_SIMPLE).fullmatch
+_are_simple = re.compile(f"{_SIMPLE}(?: {_SIMPLE})*+").fullmatch
 
 _MARKS = {".": "point", ",": "comma"}
 _TOO_LARGE = float(10**limits.NUMBER_DIGITS)
@@ -144,19 +147,28 @@ class NumberColumn(dict[str, str | None]):
         self._look_around = look_around
         self._room = room
 
+    def read_all(self, cells: Sequence[str]) -> Sequence[str | None]:
+        if not self._room and not self._has_numeric_blanks:  # Measurements seldom come again.
+            joined = " ".join(cells)
+            is_clear = self.mark == "." or "." not in joined or set(map(type, cells)) == {Numeral}
+            if is_clear and _are_simple(joined) and joined.count(" ") == len(cells) - 1:
+                return joined.split(" ")
+        return list(map(getitem, repeat(self), cells))
+
     def __missing__(self, cell: str) -> str | None:
         # Beside a decimal comma, the text 1.234 and the Numeral 1.234 differ.
         is_clear = self.mark == "." or "." not in cell
         number = (
             str(cell)
-            if (is_clear or type(cell) is Numeral) and is_simple(cell)
+            if (is_clear or type(cell) is Numeral) and _is_simple(cell)
             else self._read(cell)
         )
         if self._has_numeric_blanks and number and as_whole(number) in self._blanks:
             number = None
-        if self._room and is_clear and len(cell) < 100:
+        if self._room:
             self._room -= 1
-            self[cell] = number
+            if is_clear and len(cell) < 100:
+                self[cell] = number
         return number
 
     def _read(self, cell: str) -> str | None:

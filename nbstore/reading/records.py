@@ -1,8 +1,9 @@
 """Rows become records: labelled ones to learn from, and queries to classify."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress, repeat
 
 from nbstore import limits
 from nbstore.errors import InputError, LimitError
@@ -12,12 +13,12 @@ from nbstore.reading.names import LabelColumn, check_unrounded, read_id
 from nbstore.reading.numbers import NO_NUMBER, NumberColumn, UnclearColumn, as_whole
 from nbstore.reading.options import role_option
 from nbstore.reading.rows import (
+    CELLS,
     PLAIN,
     Row,
     column_key,
     listing,
     quote,
-    sample,
     told_apart,
     too_long,
 )
@@ -40,117 +41,99 @@ def read_records(
     source: Source, columns: Columns, *, label_required: bool = True, known_values: object = None
 ) -> Iterator[Record]:
     """A record for each row. One without a label has no values either, if a label is required."""
-    labelled = label_required and source.options.label is None
-    expected = columns.expected(labelled=labelled)
-    if isinstance(source, MemorySource):
-        reader = _LabelledReader(source, columns, partial(source.preview, expected), label_required)
-        records = _from_memory(source, reader)
-    else:
-        rows = source.rows(expected)
-        reader = _LabelledReader(source, columns, rows.peek, label_required)
-        records = map(reader.record, rows)
-    reader.require_columns(label=labelled)
-    yield from records
+    return iter(_RecordReader(source, columns, label_required))
 
 
-def _from_memory(source: MemorySource, reader: "_LabelledReader") -> Iterator[Record]:
-    """A short cut for a plain text under a label seen before, which is most items."""
-    attribute, blanks = reader.columns.text_attribute, reader.columns.blanks
-    for number, item in source.items:
-        if type(item) is tuple and len(item) == 2 and attribute:
-            text, label = item
-            if type(text) is str and type(label) is str and (label := reader.labels.get(label)):
-                text = read_text(blanks, text)
-                if text and len(text) <= limits.RECORD_CHARACTERS:
-                    yield Record({attribute: text}, label, None, 1, True, None, number)
-                    continue
-        yield reader.record(source.row(number, item))
-
-
-class _LabelledReader(RowReader):
-    def __init__(
-        self,
-        source: Source,
-        columns: Columns,
-        coming: Callable[[], Iterator[Row]],
-        label_required: bool,
-    ) -> None:
-        super().__init__(source, columns, coming)
-        self.labels = Remembered(partial(read_name, columns.blanks, "label"))
-        """For those that come beside a row's cells, and are taken as they are written."""
-        self._label_column = LabelColumn(columns.blanks, self._coming_labels)
-        self._label_cells = Remembered(self._label_column.read)
+class _RecordReader(RowReader[Record]):
+    def __init__(self, source: Source, columns: Columns, label_required: bool) -> None:
         label = source.options.label
+        super().__init__(
+            source, columns, columns.expected(labelled=label_required and label is None)
+        )
         self._label_for_all = None if label is None else clean_name(label, "label")
         self._label_required = label_required
+        self._labels_beside = Remembered(partial(read_name, columns.blanks, "label"))
+        """For those that are not among a row's cells, and are taken as they are written."""
+        self._label_column = LabelColumn(columns.blanks, self._coming_labels)
+        self._label_cells = Remembered(self._label_column.read)
         self._is_file = not isinstance(source, MemorySource)
         self._has_ids: bool | None = None
         self._ids_are_floats: bool | None = None
-        self._names: tuple[str, ...] = ()
-        self._layout = self.layout(Row(0))
 
-    def record(self, row: Row) -> Record:
-        if row.names is not self._names:
-            self._names, self._layout = row.names, self.layout(row)
-            self._note_unknown_columns(row)
-        layout = self._layout
-        try:
-            label = self._label(row, layout)
-            if label is not None or (row.names and not self._label_required):
-                if layout.unknown_columns:
-                    self._refuse_unknown_columns(row, layout)
-                return Record(
-                    self.values(row, layout),
-                    label,
-                    row.id or (self._id(row, layout) if label and self.id_columns else None),
-                    row.weight if layout.weight is None else self._weight(row, layout.weight),
-                    row.finished,
-                    row.document,
-                    row.place,
-                )
-        except InputError as error:
-            self.source.skip(error)
-        return Record({}, finished=row.finished, place=row.place)
+    def read(self, rows: list[Row], layout: Layout) -> list[Record]:
+        if not rows[0].names:
+            return [each for row in rows for each in self.stand_in(row)]
+        labels = self._labels(rows, layout)
+        if all(labels) or not self._label_required:
+            return self._records(rows, labels, layout)
+        labelled = list(compress(rows, labels))
+        records = iter(
+            self._records(labelled, list(filter(None, labels)), layout) if labelled else ()
+        )
+        return [
+            next(records) if label else self.stand_in(row)[0]
+            for row, label in zip(rows, labels, strict=True)
+        ]
 
-    def _label(self, row: Row, layout: Layout) -> str | None:
+    def stand_in(self, row: Row) -> list[Record]:
+        return [Record({}, finished=row.finished, place=row.place)]
+
+    def _records(
+        self, rows: list[Row], labels: Sequence[str | None], layout: Layout
+    ) -> list[Record]:
+        if layout.unknown_columns:
+            self._check_unknown_columns(rows, layout)
+        records = [
+            Record(values, label, row.id, row.weight, row.finished, row.document, row.place)
+            for row, label, values in zip(rows, labels, self.values(rows, layout), strict=True)
+        ]
+        if self.columns.id or layout.weight is not None:
+            for row, record in zip(rows, records, strict=True):
+                if self.columns.id and not row.id:
+                    record.id = self._id(row, layout.ids, bool(record.label))
+                if layout.weight is not None:
+                    record.weight = self._weight(row, layout.weight)
+        return records
+
+    def _labels(self, rows: list[Row], layout: Layout) -> Sequence[str | None]:
         if self._label_for_all:
-            return self._label_for_all if row.names else None
-        position = layout.label if row.label is None else None
+            return [self._label_for_all] * len(rows)
+        position = layout.label if rows[0].label is None else None
         try:
             if position is None:
-                return self.labels[row.label or ""]
-            if not row.finished:
-                return self._label_column.read(row.cells[position], may_be_cut=True)
-            return self._label_cells[row.cells[position]]
+                return [self._labels_beside[row.label or ""] for row in rows]
+            return [
+                self._label_cells[row.cells[position]]
+                if row.finished
+                else self._label_column.read(row.cells[position], may_be_cut=True)
+                for row in rows
+            ]
         except InputError as error:
-            raise self.blame(row, position, error) from None
+            raise self.blame(rows[0], position, error) from None
 
     def _coming_labels(self) -> Iterator[str]:
-        for row in sample(self.coming()):
+        for row in self.coming():
             if (position := self.layout(row).label) is not None:
                 yield row.cells[position]
 
-    def _id(self, row: Row, layout: Layout) -> str | None:
+    def _id(self, row: Row, positions: list[int], is_labelled: bool) -> str | None:
         if self._has_ids is None or not self._is_file:
-            self._has_ids = bool(layout.ids)
-        cells = [row.cells[position] for position in layout.ids]
+            self._has_ids = bool(positions)
+        cells = [row.cells[position] for position in positions]
+        is_single = isinstance(self.columns.id, str)
         try:
-            if 0 < len(cells) < len(self.id_columns):
-                raise UnclearColumn(
-                    f"The id needs the columns {listing(self.id_columns)}; add them."
-                )
+            if cells and not is_single and len(cells) < len(wanted := self.columns.id_columns):
+                raise UnclearColumn(f"The id needs the columns {listing(wanted)}; add them.")
             check_unrounded(cells)
             id = read_id(cells)
-            if self._has_ids and not id:
+            if self._has_ids and is_labelled and not id:
                 raise InputError("The id is empty; give every record one.")
             if cells and not self._has_ids:
                 raise InputError("The records before this one have no id; give every record one.")
         except InputError as error:
-            raise self.blame(
-                row, layout.ids[0] if cells and len(self.id_columns) == 1 else None, error
-            ) from None
+            raise self.blame(row, positions[0] if cells and is_single else None, error) from None
         if id and self._ids_are_floats is None:  # Among ids such as 1 and 1.1, 1.0 is another.
-            self._ids_are_floats = self._is_file and len(cells) == 1 and as_whole(id) != id
+            self._ids_are_floats = self._is_file and is_single and as_whole(id) != id
         return as_whole(id) if id and self._ids_are_floats else id
 
     def _weight(self, row: Row, position: int) -> int:
@@ -159,31 +142,27 @@ class _LabelledReader(RowReader):
         except InputError as error:
             raise self.blame(row, position, error) from None
 
-    def _note_unknown_columns(self, row: Row) -> None:
-        if self.source.if_unknown_column != "note" or row.names is PLAIN:
-            return
-        names = [column_key(row.names[position]) for position in self._layout.unknown_columns]
-        if names := [name for name in names if name != ID]:
+    def _check_unknown_columns(self, rows: list[Row], layout: Layout) -> None:
+        """What a column without a role holds must not vanish unseen."""
+        if rows[0].names is PLAIN:
+            error = InputError("The model has no text attribute for this; give values by name.")
+            raise self.blame(rows[0], None, error)
+        names = {place: column_key(rows[0].names[place]) for place in layout.unknown_columns}
+        if self.source.if_unknown_column == "note" and set(names.values()) != {ID}:
             kinds = ", ".join(map(role_option, ("text", "category", "number")))
             self.source.note(
-                f"Left out {listing(names)}: beside a text, a column is used only if it is named"
-                f" with one of {kinds}."
+                f"Left out {listing(names.values())}: beside a text, a column is used only if it"
+                f" is named with one of {kinds}."
             )
-
-    def _refuse_unknown_columns(self, row: Row, layout: Layout) -> None:
-        """A value that the sample gave no hint of must not vanish unseen."""
-        if row.names is PLAIN:
-            error = InputError("The model has no text attribute for this; give values by name.")
-            raise self.blame(row, None, error)
-        for position in layout.unknown_columns if self.source.if_unknown_column == "refuse" else ():
-            value = read_text(self.columns.blanks, row.cells[position])
-            name = column_key(row.names[position])
-            if value and value.lower() not in NO_NUMBER and name != LABEL:
-                raise UnclearColumn(
-                    f"{self.source.locate(row.place)}, column {name!r}: this column has no value in"
-                    f" the first rows, so its kind is not known; state it, as in"
-                    f" {role_option('category', name)}, or give {role_option('ignore', name)}."
+        for position, name in names.items() if self.source.if_unknown_column == "refuse" else ():
+            values = (read_text(self.columns.blanks, row.cells[position]) for row in rows)
+            if name != LABEL and any(each and each.lower() not in NO_NUMBER for each in values):
+                error = UnclearColumn(
+                    "This column has no value in the first rows, so its kind is not known; give"
+                    f" {role_option('category', name)} or the like, or"
+                    f" {role_option('ignore', name)}."
                 )
+                raise self.blame(rows[0], position, error)
 
 
 @dataclass(slots=True)
@@ -197,8 +176,11 @@ class Query:
 def read_queries(source: Source, columns: Columns, text: str | None = None) -> Iterator[Query]:
     """A query for each row, in order. The column `text` stands in for the model's text."""
     if text is None or (column := column_key(text)) in columns.attributes:
-        yield from _queries(source, columns)
-        return
+        return _queries(source, columns)
+    return _with_text_from(column, source, columns)
+
+
+def _with_text_from(column: str, source: Source, columns: Columns) -> Iterator[Query]:
     if (attribute := columns.text_attribute) is None:
         raise InputError(
             f"The model reads {listing(columns.attributes)}; leave {setting('text')} out."
@@ -211,39 +193,33 @@ def read_queries(source: Source, columns: Columns, text: str | None = None) -> I
 
 
 def _queries(source: Source, columns: Columns) -> Iterator[Query]:
-    rows = source.rows(columns.expected(querying=True))
-    reader = RowReader(source, replace(columns, id=columns.id or ID), rows.peek)
-    reader.require_columns(label=False)
-    is_documents = source.is_documents
-    names: tuple[str, ...] | None = None
-    for row in rows:
-        if row.names is not names and row.names != names:
-            names, layout = row.names, reader.layout(row)
-            echoed = [TEXT] if names is PLAIN else told_apart(names)
-        if not names and source.options.skip_bad_rows:
-            continue
-        try:
-            record = Record(
-                reader.values(row, layout), None, row.id, 1, True, row.document, row.place
-            )
-            if len(layout.ids) == len(reader.id_columns):
-                record.id = _query_id(reader, row, layout)
-        except InputError as error:
-            source.skip(error)
-            continue
-        if is_documents:
-            cells = {"source": source.locate(row.place)}
-        else:
-            cells = dict(zip(echoed, map(str, row.cells), strict=False))
-            cells.pop("", None)
-        yield Query(record, cells)
+    expected = columns.expected(querying=True)
+    return iter(_QueryReader(source, replace(columns, id=columns.id or ID), expected))
 
 
-def _query_id(reader: RowReader, row: Row, layout: Layout) -> str | None:
-    try:
-        return read_id([row.cells[position] for position in layout.ids])
-    except InputError as error:
-        raise reader.blame(row, layout.ids[0], error) from None
+class _QueryReader(RowReader[Query]):
+    def read(self, rows: list[Row], layout: Layout) -> list[Query]:
+        if not rows[0].names and self.source.options.skip_bad_rows:
+            return []
+        records = [
+            Record(values, None, row.id, 1, True, row.document, row.place)
+            for row, values in zip(rows, self.values(rows, layout), strict=True)
+        ]
+        if len(layout.ids) == len(self.columns.id_columns):
+            try:
+                for row, record in zip(rows, records, strict=True):
+                    record.id = read_id([row.cells[position] for position in layout.ids])
+            except InputError as error:
+                raise self.blame(rows[0], layout.ids[0], error) from None
+        return list(map(Query, records, self._echoes(rows)))
+
+    def _echoes(self, rows: list[Row]) -> Iterable[Mapping[str, str]]:
+        if self.source.is_documents:
+            return ({"source": self.source.locate(row.place)} for row in rows)
+        names = [TEXT] if rows[0].names is PLAIN else told_apart(rows[0].names)
+        columns = compress(zip(*map(CELLS, rows), strict=True), names)
+        by_row = list(zip(*(map(str, cells) for cells in columns), strict=True)) or [()] * len(rows)
+        return map(dict, map(zip, repeat(list(filter(None, names))), by_row))
 
 
 def query_values(query: str | Mapping[str, object], columns: Columns) -> Mapping[str, str]:

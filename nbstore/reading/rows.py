@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
+from operator import attrgetter
 from typing import Generic, NamedTuple, TypeVar
 
 from nbstore import limits
@@ -19,6 +20,8 @@ PLAIN = ("\0text",)
 
 UNREADABLE: list[str] = []
 """The cells of a row that is skipped, as opposed to one that is empty."""
+
+CELLS = attrgetter("cells")
 
 T = TypeVar("T")
 

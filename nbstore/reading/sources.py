@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import cached_property
+from itertools import starmap
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -15,7 +16,7 @@ from nbstore.reading.files import InputFile, mail_reader, read_rows
 from nbstore.reading.names import as_typed, check_unrounded, read_id
 from nbstore.reading.numbers import NumberColumn, UnclearColumn
 from nbstore.reading.options import ReadOptions, read_option
-from nbstore.reading.rows import Expected, Lookahead, Row, at, column_key, locate
+from nbstore.reading.rows import PLAIN, Expected, Lookahead, Row, at, column_key, locate
 from nbstore.reading.streams import decode, read_bytes, unreadable
 from nbstore.reading.values import ONLY_EMPTY, read_weight, to_cell, to_content, to_row
 
@@ -228,13 +229,13 @@ class MemorySource(Source):
 
     def __init__(self, items: Iterable[Any]) -> None:
         super().__init__("The input", None, ReadOptions())
-        self.items = Lookahead(enumerate(items, 1))
+        self._items = Lookahead(enumerate(items, 1))
 
     def rows(self, expected: Expected) -> Lookahead[Row]:
-        return Lookahead(self.row(number, item) for number, item in self.items)
+        return Lookahead(starmap(self._row, self._items))
 
     def preview(self, expected: Expected) -> Iterator[Row]:
-        return (self.row(number, item) for number, item in self.items.peek())
+        return starmap(self._row, self._items.peek())
 
     def locate(self, place: int | str) -> str:
         return f"Item {place}"
@@ -242,7 +243,7 @@ class MemorySource(Source):
     def skip(self, error: InputError) -> None:
         raise error from None
 
-    def row(self, number: int, item: Any) -> Row:
+    def _row(self, number: int, item: Any) -> Row:
         try:
             return _example_row(number, item)
         except InputError as error:
@@ -264,6 +265,8 @@ def memory_source(items: Iterable[Any]) -> Source:
 
 
 def _example_row(number: int, item: Any) -> Row:
+    if type(item) is tuple and len(item) == 2 and type(item[0]) is type(item[1]) is str:
+        return Row(number, PLAIN, item[:1], True, item[1])  # Most are, so this comes first.
     if not isinstance(item, Example) and not (isinstance(item, tuple | list) and len(item) == 2):
         raise InputError("This is not a pair; give (text or mapping, label), or an Example.")
     row = to_row(number, to_content(item[0]))

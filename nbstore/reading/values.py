@@ -13,8 +13,6 @@ from nbstore.reading.numbers import NumberColumn, UnclearColumn, as_whole, refus
 from nbstore.reading.rows import PLAIN, Listed, Numeral, Row, quote
 from nbstore.text import clean, clean_name
 
-ReadCell = Callable[[str], str | None]
-
 ONLY_EMPTY = frozenset({""})
 """For cells in which `?` and the like do not mean "no value"."""
 
@@ -40,7 +38,7 @@ _DATE = rf"(?i)(?:[a-z]{{3,9}},? )?(?:{_DAY})(?:,?[ T]{_TIME})?|\d\d:\d\d:\d\d"
 class Remembered(dict[str, str | None]):
     """The answers of `read`, for a column whose few values come again and again."""
 
-    def __init__(self, read: ReadCell, room: int = limits.CLASSES) -> None:
+    def __init__(self, read: Callable[[str], str | None], room: int = limits.CLASSES) -> None:
         self._read = read
         self._room = room
 
@@ -52,7 +50,7 @@ class Remembered(dict[str, str | None]):
 
 
 def read_text(blanks: frozenset[str], cell: str) -> str | None:
-    text = clean(cell).strip()
+    text = (cell if cell.isascii() and "\0" not in cell else clean(cell)).strip()
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     # Looking a long text up would mean hashing all of it.

@@ -44,7 +44,8 @@ def read_csv(file: InputFile, usual: str = ",") -> Iterator[Row]:
     if head and (hint := _EXCEL_HINT.fullmatch(head[0])):
         delimiter, head = delimiter or hint[1], ["\n"]
     if delimiter is None:
-        if not any(_is_enough(file, row) for each in DELIMITERS for row in _try(head, each)):
+        firsts = (row for each in DELIMITERS for row in _try(head, each))
+        if file.options.is_headless or not any(is_surely_header(r, file.expected) for r in firsts):
             head += islice(lines, HEAD_ROWS)
         delimiter = max(DELIMITERS, key=lambda each: (_fit(file, _try(head, each)), each == usual))
     split = _tabbed if delimiter == "\t" else partial(_quoted, delimiter=delimiter)
@@ -62,13 +63,6 @@ def _try(head: list[str], delimiter: str) -> list[list[str]]:
         return list(_parse(head, delimiter=delimiter, strict=False))
     except csv.Error:
         return []
-
-
-def _is_enough(file: InputFile, first: list[str]) -> bool:
-    """Whether the first row shows the separator. Someone who types queries is waiting."""
-    if file.options.is_headless:
-        return file.expected.querying and file.path is None
-    return is_surely_header(first, file.expected)
 
 
 def _fit(file: InputFile, rows: list[list[str]]) -> tuple[int, float]:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, compress, groupby, islice, repeat
-from operator import attrgetter, getitem
+from operator import attrgetter, getitem, not_
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from nbstore import limits
@@ -144,11 +144,11 @@ class RowReader(ABC, Generic[T]):
                 columns.append(self._read_column(name, cells[position]))
             except InputError as error:
                 raise self.blame(rows[0], position, error) from None
-        by_row = list(zip(*columns, strict=True)) or [()] * len(rows)
-        pairs: Iterator[Any] = map(zip, repeat(layout.attributes), by_row)
-        if not all(map(all, columns)):
-            pairs = map(compress, pairs, by_row)
-        values = list(map(dict, pairs))
+        by_row = zip(*columns, strict=True) if columns else [()] * len(rows)
+        values: list[Any] = list(map(dict, map(zip, repeat(layout.attributes), by_row)))
+        for name, column in zip(layout.attributes, columns, strict=True):
+            for lacking in () if all(column) else compress(values, map(not_, column)):
+                del lacking[name]
         # Composing accents can make a text up to three times as long.
         sizes = map(len, map("".join, map(dict.values, values)))
         if 3 * self._size > limits.RECORD_CHARACTERS and max(sizes) > limits.RECORD_CHARACTERS:

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from nbstore.errors import InputError, LimitError, SettingError
-from nbstore.reading import Columns, rows
+from nbstore.reading import Columns, id_spellings, layout, rows
 
 
 def column(cells, name="x", delimiter="\t"):
@@ -207,3 +207,82 @@ def test_real_data_is_read_whole(data, ingest, name, count, numbers, others):
     kinds = list(columns.kinds.values())
     assert sum(record.label is not None for record in records) == count
     assert (kinds.count("number"), set(kinds) - {"number"}) == (numbers, others)
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["($12.50)", "$900.00", "-£1,200.00", "£-3", "$.50"], [-12.5, 900, -1200, -3, 0.5]),
+        (["10.50-", "11.50", "12.50+", "(1,234.00)"], [-10.5, 11.5, 12.5, -1234]),
+        (["10.50 DR", "901.00 CR", "$5.00 Dr"], [-10.5, 901, -5]),
+        (["1.234\xa0€", "−3,25 €", "12,5- EUR", "7,5 zł"], [1234, -3.25, -12.5, 7.5]),
+        (["USD 1.50", "CHF 1'234.50", "Rs. 12,34,567", "R$ 4.5"], [1.5, 1234.5, 1234567, 4.5]),
+    ],
+)
+def test_amounts_are_numbers_with_their_signs_and_never_categories(pairs, cells, numbers):
+    assert [float(values["x"]) for _, values in pairs(column(cells), stated=NUMBER)] == numbers
+    with pytest.raises(InputError, match="looks like an amount; give --number 'x' or --category"):
+        pairs(column(cells))
+
+
+@pytest.mark.parametrize(
+    "cell", ["$1.5M", "12K", "12 kg", "about $5", "$5 or $6", "-5 DR", "(-5)", "5-6", "$1,2,3"]
+)
+def test_what_is_not_clearly_an_amount_is_refused(pairs, cell):
+    with pytest.raises(InputError, match="is not a number"):
+        pairs(column([cell]), stated=NUMBER)
+
+
+def test_many_measurements_are_read_as_few_are(pairs, monkeypatch):
+    cells = [*(f"{n}.5" for n in range(40)), "1 234.5", "NA", " 7", "1e3", "-.5"] * 3
+    few = pairs(column(cells), stated=NUMBER)
+    monkeypatch.setattr(layout, "_REMEMBERED_CELLS", 4)
+    assert pairs(column(cells), stated=NUMBER) == few
+    with pytest.raises(InputError, match="line 42, column 'x': '1 2' is not a number"):
+        pairs(column([*cells[:40], "1 2"]), stated=NUMBER)
+
+
+@pytest.mark.parametrize(
+    "date",
+    [
+        *("2025-01-02", "2025/1/2", "2025-01-02T10:30:00.5+01:00", "2025-01-02 10:30 UTC"),
+        *("1/2/25", "02.01.2025", "2. 1. 2025", "2-Jan-25", "2 January 2025", "Jan 2nd, 2025"),
+        *("1/2/2025 3:04 PM", "Thu, 02 Jan 2025 10:30:00 +0100", "2025年1月2日", "10:30:00"),
+    ],
+)
+def test_a_column_of_dates_is_left_out_with_a_note(pairs, notes, date):
+    content = f"label\tpayee\tday\na\tShop\t{date}\n"
+    assert pairs(content) == [("a", {"payee": "Shop"})]
+    assert "Left out 'day'" in notes.pop()
+    assert pairs(content, stated=Columns.stated(category="day"))[0][1]["day"] == date
+
+
+def test_a_column_beside_text_is_named_or_used(pairs, notes):
+    content = "account,text,label\nHome,transfer,a\n"
+    assert pairs(content) == [("a", {"text": "transfer"})]
+    assert "Left out 'account'" in notes.pop()
+    found = pairs(content, stated=Columns.stated(infer_rest=True))
+    assert found == [("a", {"account": "Home", "text": "transfer"})]
+    pairs(content, stated=Columns.stated(ignore="account"))
+    pairs("id,text,label\n1,transfer,a\n")
+    assert not notes
+
+
+def test_the_parts_of_an_id_are_told_apart(write, ingest):
+    parts = [("a,b", "c"), ("a", "b,c"), ('"a', 'b"'), ("a", "b"), ("", "a"), ("a", ""), ("7", "x")]
+    content = "p\tq\tlabel\ttext\n" + "".join(f"{p}\t{q}\ta\tx\n" for p, q in parts)
+    content = content.replace('"a\tb"', '"""a"\t"b"""').replace("7", "7.0")
+    columns, records = ingest(write("in.tsv", content), Columns.stated(id=["P", "q"]))
+    ids = [record.id for record in records]
+    assert ids == ['"a,b",c', 'a,"b,c"', '"""a","b"""', "a,b", ",a", "a,", "7,x"]
+    assert [id_spellings(each) for each in parts] == [[id] for id in ids]
+    assert all(id_spellings(id)[0] == id for id in ids)
+    assert "7,x" in id_spellings('7.0, "x"')
+
+    stored = Columns.from_json(json.loads(json.dumps(columns.to_json())))
+    assert ingest("in.tsv", Columns.stated(id=["q", "p"]), stored) == (columns, records)
+    assert Columns.stated(id=["p"]).to_json()["id"] == "p"
+    with pytest.raises(InputError, match="the id needs the columns 'p', 'q'"):
+        ingest(write("in.csv", "p,label,text\n1,a,x\n"), stored=stored)
+    with pytest.raises(InputError, match="line 2: the id is empty"):
+        ingest(write("in.csv", "p,q,label,text\n,,a,x\n"), stored=stored)

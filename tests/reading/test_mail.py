@@ -1,5 +1,6 @@
 """The mail readers and the `email` extractor."""
 
+import bz2
 from email.message import EmailMessage
 from pathlib import Path
 
@@ -151,3 +152,35 @@ def test_real_mail_is_read_whole(data, ingest):
         content = Path(record.document).read_bytes()
         if content.isascii():
             assert extract(record.values["text"]) == features_of_text(content.decode())
+
+
+@pytest.mark.parametrize("line", [ENVELOPE, b"From Monday at 10:30\nPlace: my office\n"])
+def test_a_line_of_the_body_does_not_start_a_message(read, line):
+    [record] = read(ENVELOPE + bytes(message()) + b"\n" + line + b"and so on\n", "-")
+    assert record.values["text"].endswith("and so on")
+
+
+def test_only_a_files_last_message_may_still_grow(read):
+    found = read(b"".join(ENVELOPE + b"Subject: %d\n\nhi\n\n" % n for n in range(2)), "in.mbox")
+    assert [record.finished for record in found] == [True, False]
+    assert len({record.document for record in found} - {None}) == 2
+
+
+def test_a_maildirs_packed_messages_are_read_and_its_folders_named(write, ingest, notes):
+    write("mail/cur/1", bz2.compress(bytes(message("packed"))))
+    write("mail/new/2", bytes(message(number=2)))
+    write("mail/.Junk/cur/3", bytes(message(number=3)))
+    first, _ = ingest("mail", label="ham")[1]
+    assert "packed" in extract(first.values["text"])
+    assert [note.startswith("Skipped the mail folder mail/.Junk") for note in notes] == [True]
+    assert len(ingest("mail/.Junk", label="spam")[1]) == 1
+
+
+def test_hidden_words_count_but_a_forwarded_subject_does_not():
+    mail = message('<p>pills</p><div style="display:none">agenda</div>', subtype="html")
+    inner = message("tusks")
+    inner.replace_header("Subject", "walrus")
+    mail.add_attachment(inner)
+    features = extract(mail.as_string())
+    assert {"pills", "agenda", "tusks"} <= features
+    assert "walrus" not in features

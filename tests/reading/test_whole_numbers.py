@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 
 from nbstore.errors import InputError
-from nbstore.reading import Columns, Example, memory_source, query_values, read_records
+from nbstore.reading import Columns, Example, given_label, memory_source, query_values, read_records
 from nbstore.records import Record
 
 KEYED = Columns.stated(id="key")
@@ -138,3 +138,18 @@ def test_na_beside_labels_that_are_numbers_is_not_made_a_class(pairs, labels):
 def test_na_beside_words_is_a_label(pairs, labels):
     content = "label,text\n" + "".join(f"{label},x\n" for label in labels)
     assert tuple(label for label, _ in pairs(content)) == labels
+
+
+@pytest.mark.parametrize(
+    ("typed", "known", "meant"),
+    [
+        (7.0, [], "7"),
+        (" 7.0 ", [], "7.0"),
+        ("7.0", ["7"], "7"),
+        ("7", ["7.0"], "7.0"),
+        ("7.0", ["7", "7.0"], "7.0"),
+        ("3.10", ["3.1"], "3.10"),
+    ],
+)
+def test_a_typed_label_finds_its_class(typed, known, meant):
+    assert given_label(typed, known) == meant

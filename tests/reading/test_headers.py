@@ -59,7 +59,8 @@ def test_a_column_of_texts_under_one_label(pairs):
     assert len(pairs(REVIEWS, label="pos", no_header=True)) == 2
     assert pairs(REVIEWS, label="pos", columns="text") == pairs(REVIEWS, "in.txt", label="pos")
     with pytest.raises(InputError, match="--input-format text if each line is one text"):
-        pairs(REVIEWS + "Good, and cheap\n", label="pos", columns="text")
+        pairs(REVIEWS + "Good, and cheap\n", label="pos", no_header=True, delimiter=",")
+    assert len(pairs(REVIEWS + "Good, and cheap\n", label="pos", columns="text")) == 3
 
 
 def test_a_header_that_may_be_a_record_is_named(pairs, notes):
@@ -77,7 +78,7 @@ def test_a_header_that_looks_like_a_record_can_be_vouched_for(pairs):
     assert pairs(content, header=True, columns=["message", "label"]) == expected
     assert len(pairs(content.replace("message", "text"), stated=stated)) == 2
     assert len(pairs("label,2019,2020\na,1,2\n")) == 1
-    assert len(pairs(",0,1\n0,1.5,1\n1,2.5,0\n", stated=Columns.stated(label="1"))) == 2
+    assert len(pairs(",0,1\n0,1.5,a\n1,2.5,b\n", stated=Columns.stated(label="1"))) == 2
 
 
 def test_a_model_with_numbered_columns_loses_no_query(write, queries):

@@ -94,19 +94,22 @@ def read_parquet(file: InputFile) -> Iterator[Row]:
 def _parquet_rows(file: InputFile, table: Any) -> Iterator[Row]:
     from pyarrow import types
 
-    def kind_of(column: Any) -> DeclaredKind | None:
-        if types.is_dictionary(column):  # Texts too are stored so, to save space.
-            return "category" if not types.is_string(column.value_type) else "string"
-        if types.is_string(column) or types.is_large_string(column):
-            return "string"
-        return "number" if types.is_decimal(column) else None
+    from_pandas = (table.schema_arrow.pandas_metadata or {}).get("columns", ())
+    categories = {each["name"] for each in from_pandas if each["pandas_type"] == "categorical"}
+
+    def kind_of(field: Any) -> DeclaredKind | None:
+        if field.name in categories:
+            return "category"
+        if types.is_decimal(field.type):
+            return "number"
+        return "string" if "string" in str(field.type) else None
 
     # pandas stores its row numbers so. Bytes, such as a picture's, are nothing to count.
     fields = [each for each in table.schema_arrow if not each.name.startswith("__index_level_")]
     if left_out := [each.name for each in fields if "binary" in str(each.type)]:
         file.note(f"Left out {', '.join(map(repr, left_out))} of {file.name}, which holds bytes.")
     names = tuple(each.name for each in fields if each.name not in left_out)
-    file.declare(names, kinds={each.name: kind for each in fields if (kind := kind_of(each.type))})
+    file.declare(names, kinds={each.name: kind for each in fields if (kind := kind_of(each))})
     is_nested = any(types.is_struct(each.type) for each in fields)
     number = 0
     for batch in table.iter_batches(_BATCH_ROWS, columns=list(names), use_threads=False):

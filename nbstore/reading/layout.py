@@ -117,6 +117,8 @@ class RowReader(ABC, Generic[T]):
             seen |= dict.fromkeys(PLAIN if row.names is PLAIN else filter(None, names))
         if seen and lacks_label:
             raise no_label(source, columns, seen)
+        if seen and not columns.attributes:
+            raise InputError(f"{source.name} has no label in any of its first rows; fill them in.")
         if PLAIN[0] in seen:
             raise InputError(
                 f"{source.name} is plain text, but the model reads {listing(columns.attributes)};"

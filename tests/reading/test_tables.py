@@ -74,9 +74,10 @@ def test_a_spreadsheets_errors_are_missing_in_its_csv_as_in_the_workbook(pairs):
     assert pairs(workbook(data=rows), "in.xlsx") == expected
 
 
-def test_a_last_row_that_says_total_is_a_record(pairs):
+def test_a_last_row_that_says_total_is_a_record(pairs, notes):
     assert pairs("text,label\nhello,0\nbalance,1\ntotal,1\n")[2] == ("1", {"text": "total"})
     assert pairs("label,size\nitem,2.5\nTotal,4\n")[1] == ("Total", {"size": "4"})
+    assert ["line 3 as a record" in note for note in notes] == [True]
 
 
 @given(
@@ -127,6 +128,7 @@ def test_long_fields_nuls_and_odd_labels_are_kept(pairs):
         ("label,,text\na,lost,x\n", "line 2: 'lost' is in column 2, which has no name"),
         ("label,text\na,x\ntext,label\ny,b\n", "line 3: the header comes again .* another order"),
         ("label,text;;\na,x;;\n", "column name 'text;;'.*semicolons"),
+        ("label,x\n,p\n", "no label in any of its first rows"),
         ("label,text,Text\na,x,y\n", "two columns named 'text'"),
         ("class,text\na,x\n", "no label column 'label', only 'class', 'text'.*--label-column"),
         ("spam,win a prize\n", "looks like a record.*no row follows it.*--no-header"),

@@ -30,7 +30,7 @@ _LONGEST = 6 * limits.RECORD_CHARACTERS + CHUNK  # An escape such as \u00e9 take
 _DECODER = json.JSONDecoder(parse_float=Numeral, parse_int=Numeral, strict=False)
 
 # What Python's `json` writes but ijson would refuse or respell: NaN, 1e-05, half of an emoji.
-_ODD_NUMBER = re.compile(r'":(?<!\\":)\s*+(?:NaN|(-?[\d.]++[eE][-+]?\d++))(?=\s*[,}])')
+_ODD_NUMBER = re.compile(r'":(?<!\\":)\s*+(?:NaN|(-?[\d.]++[eE][-+]?\d++|-?Infinity))(?=\s*[,}])')
 _HALF_PAIR = re.compile(r"(?i)\\(?:(\\|ud[89ab]..\\ud[c-f]..)|ud[89a-f]..)")
 
 

@@ -24,6 +24,8 @@ from nbstore.reading.values import is_date
 HEAD_ROWS = 100
 """How far down a header is looked for."""
 
+_TOTAL = r"(?:Grand )?(?:Totals?|TOTALS?|total:|Sum|Summe|Gesamt|Итого|合计|合計):?"
+
 
 def is_surely_header(cells: Sequence[str], expected: Expected) -> bool:
     return expected.count_in(cells) >= min(2, len(cells) or 1)
@@ -173,6 +175,7 @@ def _fitted(
     may_repeat = (width > 1 and not file.options.no_header) or file.options.columns
     cases = (str, str.lower, str.upper, str.title, str.capitalize)
     spellings = {case(name) for name in names if name and may_repeat for case in cases}
+    last = None
     for row in rows:
         cells = row.cells
         if len(cells) != width or gaps or not cells[first].strip():
@@ -193,8 +196,13 @@ def _fitted(
             row.cells = cells = cells[:width]
         if cells[-1].strip() in spellings and _is_header(file, row, names):
             continue
-        row.names = names
+        row.names, last = names, row
         yield row
+    if last and re.fullmatch(_TOTAL, last.cells[first].strip()):
+        file.note(
+            f"Read {locate(file.name, last.place)} as a record; if it holds the table's sums,"
+            " delete it and ingest again."
+        )
 
 
 def _misfit(cells: Sequence[str], header: list[str], width: int, gaps: list[int]) -> str | None:

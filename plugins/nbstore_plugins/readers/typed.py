@@ -42,6 +42,9 @@ def read_arff(file: InputFile) -> Iterator[Row]:
         if line.lower().startswith("@data"):
             break
 
+    if not any(header):
+        return
+
     def load() -> Any:
         return arff.ArffDecoder().decode(chain(header, rest), return_type=arff.DENSE_GEN)
 

@@ -6,8 +6,8 @@ a term in each class, and adds the terms up.
 
 import math
 from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -36,6 +36,7 @@ Bag = Mapping[Key, int]
 
 Query = tuple[sa.Executable, dict[str, Any]]
 
+_SUMMARIES_KEPT = 50_000
 _MANY_DOCUMENTS = 16
 _MOST_COLUMNS = 200
 
@@ -144,6 +145,8 @@ class Text(Part[str]):
             for class_id, part in tx.rows(statements.absences, **self._parameters):
                 self.absences[self.places[class_id]] += part
         self._has_zeros = None in self.bases
+        self._summaries: dict[str, float] = {}
+        """Of the features met lately, since working them out is half of a query's work."""
 
     def keys(self, doc: Document) -> Iterable[str]:
         return self.extractor.extract(doc[self.name]) if self.name in doc else ()
@@ -169,36 +172,63 @@ class Text(Part[str]):
         return self._parameters | {"input": to_json(dict(zip(keys, range(len(keys)), strict=True)))}
 
     def ask(self, bags: Sequence[Bag[str]]) -> Query:
-        parameters = self._parameters | {
-            "input": to_json(dict(enumerate(map(self._amounts, bags))))
-        }
         if self._sums_by_column(bags):
-            parameters["features"] = to_json(dict.fromkeys(sorted(set[str]().union(*bags)), 1))
-            return self._statements.sums_by_column(tuple(self.places)), parameters
+            amounts = (dict(zip(bag, self._amounts(bag), strict=True)) for bag in bags)
+            return self._statements.sums_by_column(tuple(self.places)), self._parameters | {
+                "input": to_json(dict(enumerate(amounts))),
+                "features": to_json(dict.fromkeys(sorted(set[str]().union(*bags)))),
+            }
+        documents, kept = {}, self._summaries.get
+        for doc, bag in enumerate(bags):
+            by_amount = documents[doc] = defaultdict[float, dict[str, float | None]](dict)
+            for feature, amount in zip(bag, self._amounts(bag), strict=True):
+                by_amount[amount][feature] = kept(feature)
         sums = self._statements.sums(is_single=len(bags) == 1, has_zeros=self._has_zeros)
-        return sums, parameters
+        return sums, self._parameters | {"input": to_json(documents)}
 
     def sums(self, rows: list[Any], bags: Sequence[Bag[str]]) -> dict[int, Sum]:
         if self._sums_by_column(bags):
             return {
-                doc: self._sum(gains, amount, known, bags[doc])
+                doc: self._sum(
+                    [g or 0.0 for g in gains], amount, msgspec.json.decode(known), bags[doc]
+                )
                 for doc, amount, known, *gains in rows
             }
+        if len(self._summaries) > _SUMMARIES_KEPT:
+            self._summaries.clear()
         gains, matched = ([[0.0] * len(self.places) for _ in bags] for _ in range(2))
-        documents = []
-        for doc, class_id, gain, amount, known in rows:
+        known = defaultdict[int, dict[str, float]](dict)
+        for doc, class_id, value, amount, feature in rows:
             if class_id is None:
-                documents.append((doc, amount, known))
+                self._summaries[feature], known[doc][feature] = value, amount
             else:
                 place = self.places[class_id]
-                gains[doc or 0][place], matched[doc or 0][place] = gain, amount
+                gains[doc][place], matched[doc][place] = value, amount
         sums = {}
-        for doc, amount, known in documents:
-            sums[doc] = self._sum(gains[doc], amount, known, bags[doc])
-            if self._has_zeros:
+        for doc, amounts in known.items():
+            amount = sum(amounts.values())
+            sums[doc] = self._sum(gains[doc], amount, amounts, bags[doc])
+            if self._has_zeros:  # each known feature that a class without a base never had
                 unmatched = zip(matched[doc], self.bases, strict=True)
                 sums[doc].zeros = [round(amount - m, 9) if b is None else 0 for m, b in unmatched]
         return sums
+
+    def _sums_by_column(self, bags: Sequence[Bag[str]]) -> bool:
+        is_narrow = len(self.places) <= _MOST_COLUMNS
+        return len(bags) >= _MANY_DOCUMENTS and is_narrow and not self._has_zeros
+
+    def _amounts(self, bag: Bag[str]) -> Iterable[float]:
+        """How much each feature counts."""
+        if not self._method.uses_feature_weights:
+            return bag.values()
+        return map(mul, bag.values(), self.weights(bag))
+
+    def _sum(self, gains: list[float], amount: float, known: Collection[str], bag: Bag[str]) -> Sum:
+        if any(self.bases):
+            gains = [g + amount * (base or 0.0) for g, base in zip(gains, self.bases, strict=True)]
+        if self.absences:
+            gains = list(map(add, gains, self.absences))
+        return Sum(gains, None, len(known), self.recognises(known, bag))
 
     def recognises(self, known: Iterable[str], every: Iterable[str]) -> bool:
         """Punctuation is too little to go by, in a text whose words are all unknown."""
@@ -207,23 +237,6 @@ class Text(Part[str]):
 
     def describe(self, key: str, doc: Document) -> tuple[str, str]:
         return self.name, key
-
-    def _amounts(self, bag: Bag[str]) -> Mapping[str, float]:
-        if not self._method.uses_feature_weights:
-            return bag
-        return dict(zip(bag, map(mul, bag.values(), self.weights(bag)), strict=True))
-
-    def _sums_by_column(self, bags: Sequence[Bag[str]]) -> bool:
-        is_narrow = len(self.places) <= _MOST_COLUMNS
-        return len(bags) >= _MANY_DOCUMENTS and is_narrow and not self._has_zeros
-
-    def _sum(self, scores: list[float], amount: float, known_json: str, bag: Bag[str]) -> Sum:
-        if any(self.bases):
-            scores = [s + amount * (b or 0.0) for s, b in zip(scores, self.bases, strict=True)]
-        if self.absences:
-            scores = list(map(add, scores, self.absences))
-        known = msgspec.json.decode(known_json)
-        return Sum(scores, None, len(known), self.recognises(reversed(known), bag))
 
 
 class Values(Part[Key]):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 
@@ -36,6 +36,9 @@ class Explanation:
     terms: list[Term]
     """The prior, then the rest by how far they set the first two labels apart."""
 
+    def as_dict(self) -> dict[str, Any]:
+        return {"scores": self.scores, "terms": [{**vars(term)} for term in self.terms]}
+
 
 @dataclass
 class Prediction:
@@ -62,7 +65,7 @@ class Prediction:
         answer = {"label": self.label, "probabilities": self.probabilities, "known": self.known}
         extras = {
             "reason": self.reason,
-            "explanation": self.explanation and asdict(self.explanation),
+            "explanation": self.explanation and self.explanation.as_dict(),
         }
         echo = {} if self.id is None else {"id": self.id}
         return echo | answer | {name: value for name, value in extras.items() if value}

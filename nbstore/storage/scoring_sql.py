@@ -48,7 +48,7 @@ _g = tables.numbers.alias("g")
 
 
 class TextStatements:
-    """Runs one method. `input` holds, by document, the amount of each feature."""
+    """Runs one method."""
 
     def __init__(self, method: Method, smoother: Smoother) -> None:
         self._method = method
@@ -67,37 +67,50 @@ class TextStatements:
         self.bases = self._bases()
         self.absences = self._absences()
         self.terms = self._terms()
+        self.sums = cache(self._sums)
+        self.sums_by_column = lru_cache(maxsize=16)(self._sums_by_column)
 
-    @cache  # noqa: B019 - `text_statements` keeps every instance anyway
-    def sums(self, *, is_single: bool, has_zeros: bool) -> sa.Executable:
+    def _sums(self, *, is_single: bool, has_zeros: bool) -> sa.Executable:
         """For each document and class, the gains and, if wanted, the amounts that gave them.
 
-        A row with no class follows, with the document's known features and their amounts.
+        `input` holds, by document and then by amount, each feature's summary, or null to have it
+        worked out. Rows with no class follow, with each known feature and its summary.
         """
-        documents, features = _documents()
-        known = self._known(cross(documents, features), features, doc=documents.c.key)
+        documents = each(_INPUT, "d")
+        amounts = each(documents.c.value, "a")
+        features = each(amounts.c.value, "f")
+        summary = func.coalesce(real(features.c.value), self._summary(features))
+        given = sa.select(
+            sa.cast(documents.c.key, sa.Integer).label("doc"),
+            real(amounts.c.key).label("amount"),
+            features.c.key.label("feature"),
+            summary.label("summary"),
+        )
+        known = _materialized(
+            given.select_from(cross(cross(documents, amounts), features)), "known"
+        )
         rows, gain = self._gains(known)
-        # Sorting is most of the work, so the rows carry no more than they must.
+        # Sorting is much of the work, so the rows carry no more than they must.
         groups = [_n.c.class_id] if is_single else [known.c.doc, _n.c.class_id]
-        by_class = sa.select(
-            sa.null() if is_single else known.c.doc,
+        sums = sa.select(
+            sa.literal_column("0") if is_single else known.c.doc,
             _n.c.class_id,
             func.sum(known.c.amount * gain),
             func.sum(known.c.amount) if has_zeros else sa.null(),
             sa.null(),
         )
-        amounts, names = func.sum(known.c.amount), _json_list(known.c.feature)
-        by_document = sa.select(known.c.doc, sa.null(), sa.null(), amounts, names)
+        listed = sa.select(known.c.doc, sa.null(), known.c.summary, known.c.amount, known.c.feature)
         return sa.union_all(
-            by_class.select_from(rows).group_by(*groups),
-            by_document.where(known.c.summary.is_not(None)).group_by(known.c.doc),
+            sums.select_from(rows).group_by(*groups), listed.where(known.c.summary.is_not(None))
         )
 
-    @lru_cache(maxsize=16)  # noqa: B019
-    def sums_by_column(self, class_ids: tuple[int, ...]) -> sa.Executable:
-        """For many documents: the gains of each of `features` once, then a sum for each class."""
-        distinct = each(sa.bindparam("features", type_=sa.Text), "f")
-        known = self._known(distinct, distinct)
+    def _sums_by_column(self, class_ids: tuple[int, ...]) -> Select:
+        """For many documents: the gains of each of `features` once, then a sum for each class.
+
+        `input` holds, by document, each feature's amount. A document's row starts with the sum of
+        its known features' amounts, and a list of those features.
+        """
+        known = self._known(each(sa.bindparam("features", type_=sa.Text), "f"))
         rows, gain = self._gains(known)
         columns = [
             func.sum(gain).filter(_n.c.class_id == sa.literal_column(str(c))).label(f"class_{c}")
@@ -105,9 +118,10 @@ class TextStatements:
         ]
         by_feature = sa.select(known.c.feature, *columns).select_from(rows)
         gains = _materialized(by_feature.group_by(known.c.feature), "gains")
-        documents, features = _documents()
+        documents = each(_INPUT, "d")
+        features = each(documents.c.value, "f")
         doc, amount = sa.cast(documents.c.key, sa.Integer), real(features.c.value)
-        sums = (func.coalesce(func.sum(amount * gains.c[column.name]), 0.0) for column in columns)
+        sums = (func.sum(amount * gains.c[each.name]) for each in columns)
         return (
             sa.select(doc, func.sum(amount), _json_list(features.c.key), *sums)
             .select_from(cross(cross(documents, features), gains))
@@ -116,11 +130,10 @@ class TextStatements:
         )
 
     def _terms(self) -> Select:
-        """What the sums add up. Here `input` gives each feature a number, which its rows carry."""
-        features = each(_INPUT, "f")
-        known = self._known(features, features)
+        """What the sums add up. `input` gives each feature a number, which its rows carry."""
+        known = self._known(each(_INPUT, "f"))
         rows, gain = self._gains(known)
-        number = sa.cast(known.c.amount, sa.Integer)
+        number = sa.cast(known.c.value, sa.Integer)
         return _term_rows(number, _n.c.class_id, _n.c.count, gain).select_from(rows)
 
     def _bases(self) -> Select | None:
@@ -139,26 +152,29 @@ class TextStatements:
             seen.where(_of(_n, _ATTRIBUTE)).group_by(_n.c.class_id),
         )
 
-    def _known(self, source: Any, features: Any, doc: Expression | None = None) -> sa.CTE:
-        """Each feature with its summary, which is NULL if no class has had the feature."""
-        summary = self._method.summary(self._counts)
-        lookup: Select
-        if summary is None:
-            lookup = sa.select(sa.literal_column("1")).select_from(_n).limit(1)
-        else:
-            if_any = sa.case((func.count() > 0, summary))
-            lookup = sa.select(if_any).select_from(_with_totals(_n, summary))
-        lookup = lookup.where(_of(_n, _ATTRIBUTE, feature=features.c.key)).correlate(features)
-        known = sa.select(
-            *(() if doc is None else [sa.cast(doc, sa.Integer).label("doc")]),
-            features.c.key.label("feature"),
-            real(features.c.value).label("amount"),
-            sa.type_coerce(lookup.scalar_subquery(), sa.Double).label("summary"),
+    def _known(self, features: sa.TableValuedAlias) -> sa.CTE:
+        summary = self._summary(features).label("summary")
+        return _materialized(
+            sa.select(features.c.key.label("feature"), features.c.value, summary), "known"
         )
-        return _materialized(known.select_from(source), "known")
+
+    def _summary(self, features: sa.TableValuedAlias) -> Expression:
+        """NULL for a feature that no class has had."""
+        lookup: Select
+        if (summary := self._method.summary(self._counts)) is None:
+            lookup = (
+                sa.select(real(sa.literal_column("1")))
+                .select_from(_n)
+                .limit(sa.literal_column("1"))
+            )
+        else:
+            if_any = sa.case((func.count() > 0, real(summary)))
+            lookup = sa.select(if_any).select_from(_with_totals(_n, summary))
+        its_rows = lookup.where(_of(_n, _ATTRIBUTE, feature=features.c.key))
+        return its_rows.correlate(features).scalar_subquery()
 
     def _gains(self, known: sa.CTE) -> tuple[sa.FromClause, Expression]:
-        """The stored rows of the features, and the gain of each."""
+        """The stored rows of the known features, and the gain of each."""
         gain = self._method.gain(self._counts._replace(summary=known.c.summary))
         its_rows = known.c.summary.is_not(None) & _of(_n, _ATTRIBUTE, feature=known.c.feature)
         return _with_totals(probe(known, _n, its_rows), gain), gain
@@ -177,11 +193,6 @@ def text_statements(method: Method, smoother: Smoother) -> TextStatements:
             smoother.ratio(sa.column("n", sa.Double), counts)
     with registry.blaming(method):
         return TextStatements(method, smoother)
-
-
-def _documents() -> tuple[sa.TableValuedAlias, sa.TableValuedAlias]:
-    documents = each(_INPUT, "d")
-    return documents, each(documents.c.value, "f")
 
 
 def _with_totals(rows: sa.FromClause, expression: Expression) -> sa.FromClause:

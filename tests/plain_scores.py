@@ -41,10 +41,15 @@ class WeightedText:
         scores = dict.fromkeys(self.records, 0.0)
         for feature in self.extract(text) & self.n.keys():
             mean = self.totals.total() / classes
-            rates = {c: self.n[feature][c] * mean / total for c, total in self.totals.items()}
-            shares = [(rate + 1 / classes) / (sum(rates.values()) + 1) for rate in rates.values()]
+            n = self.n[feature]
+            rates = {c: n[c] * (mean / total) ** 1.15 for c, total in self.totals.items()}
+            halfway = {c: (total + mean) / 2 for c, total in self.totals.items()}
+            sightings = [n[c] * mean / halfway[c] * sqrt(classes / 2) for c in halfway]
+            shares = [(each + 1 / classes) / (sum(sightings) + 1) for each in sightings]
             entropy = -sum(share * log(share) for share in shares)
-            weight = max(0, 1 - entropy / log(classes)) ** (1 - 1 / classes) if classes > 1 else 1
+            weight = 1
+            if classes > 1:
+                weight = max(0, 1 - entropy / log(classes)) ** (1.25 - 1.5 / classes)
             if " " in feature or feature.endswith("…"):
                 weight /= 2
             for label, rate in rates.items():
@@ -56,7 +61,7 @@ class WeightedText:
         if not (known := len(features & self.n.keys())):
             return 1
         familiarity = min(1, known / len(features) / self.usual) if self.usual else 1
-        return familiarity**2 / max(1, 0.25 * sqrt(known))
+        return familiarity**2 / max(1, 0.27 * sqrt(known))
 
     def prior(self, label):
         return log(self.records[label] / self.records.total())
@@ -140,4 +145,7 @@ class Table:
 
     def probabilities(self, query, *, pairs=False):
         terms = [*self.terms(query).values(), *([self.pair_term(query)] if pairs else [])]
-        return softmax({c: self.prior(c) + sum(term[c] for term in terms) for c in self.labels})
+        columns = [(value, set(self.column(name))) for name, value in query.items()]
+        known = sum(v in seen if isinstance(v, str) else len(seen) > 1 for v, seen in columns)
+        scores = {c: self.prior(c) + sum(term[c] for term in terms) for c in self.labels}
+        return softmax({c: score / max(1, 0.5 * sqrt(known)) for c, score in scores.items()})

@@ -43,6 +43,9 @@ SUMMED_IN_SQL = 1000
 TIE = 1e-12
 """Equal scores may differ by this share of their size, having been added up in another order."""
 
+_TABLE_TEMPERATURE = 0.5
+"""For a table with numbers, which tend to repeat each other. It spares up to four values."""
+
 _SCORERS_KEPT = 16
 _CHUNK_CHARACTERS = 8_000_000
 
@@ -166,12 +169,14 @@ class Scorer:
         """None for a model without text."""
         self.alpha = options.alpha or self.smoother.category_alpha
         """That of the text, if there is any."""
-        self.temperature = options.temperature or 0.0
         if self.method and options.alpha is None:
             with registry.blaming(self.method):
                 self.alpha = float(self.method.default_alpha(len(self.labels), self.smoother))
-        if self.method and options.temperature is None:
-            self.temperature = self.method.temperature
+        has_numbers = state.attributes("number") and options.numbers != "gaussian"
+        default = (
+            self.method.temperature if self.method else _TABLE_TEMPERATURE if has_numbers else 0.0
+        )
+        self.temperature = default if options.temperature is None else options.temperature
 
         records = [c.records + (options.prior_alpha or 0) for c in state.totals.classes.values()]
         total = sum(records)

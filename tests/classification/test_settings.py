@@ -73,7 +73,7 @@ def test_tuned_scores_against_the_reference(store):
     assert_every_path_gives(expected, model, queries[45:])
     for size in (1, 70):  # as `tune` sees them: summed in SQL, and by NumPy
         evidence = model._evidence(queries[45:] * size, model.options)
-        fitted = evidence.probabilities(0.25, TUNED)
+        fitted = evidence.probabilities(0.27, TUNED)
         for row, query in zip(fitted, queries[45:], strict=False):
             assert list(row) == pytest.approx(list(expected(query).values()), abs=1e-9)
     explanation = model.classify(queries[0], explain=True).explanation

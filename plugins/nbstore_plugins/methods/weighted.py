@@ -12,27 +12,31 @@ class Weighted(Method):
 
     name = "weighted"
     extractor = "phrases"
-    temperature = 0.25
+    temperature = 0.27
     uses_feature_weights = True
 
     def default_alpha(self, classes: int, smoother: Smoother) -> float:
         # Spread over more classes, each count is smaller, and so should be what is added to it.
         return 0.7 / math.sqrt(classes)
 
+    def gain(self, counts: TextCounts) -> ColumnElement[float]:
+        # The count if every class had read as much text, and a little more for a small class,
+        # which has met fewer of the features that its texts will have.
+        rate = counts.n * func.power(self._mean(counts) / counts.total, 1.15)
+        return counts.summary * func.ln(1 + rate / counts.alpha)
+
     def summary(self, counts: TextCounts) -> ColumnElement[float]:
         """The feature's weight, w."""
-        rate, classes = self._rate(counts), counts.classes
-        # ln K less the entropy of the rates, with one more document spread evenly over the K
-        # classes. Written so, it needs only the classes whose rate is not zero.
-        all_rates = func.sum(rate) + 1
-        spread = func.sum((rate + 1 / classes) * func.ln(1 + classes * rate))
-        information = func.abs(spread / all_rates - func.ln(all_rates))  # it may round to -1e-17
-        weight = func.power(information / func.ln(classes), 1 - 1 / classes)
+        classes, mean = counts.classes, self._mean(counts)
+        # Sizes are only half evened out here, or one text of a tiny class would look decisive.
+        sightings = counts.n * (func.sqrt(2 * classes) * mean) / (counts.total + mean)
+        # ln K less the entropy of the sightings, with one more spread evenly over the K classes.
+        # Written so, it needs only the classes that have had the feature.
+        everywhere = func.sum(sightings) + 1
+        spread = func.sum((sightings + 1 / classes) * func.ln(1 + classes * sightings))
+        information = func.abs(spread / everywhere - func.ln(everywhere))  # it may round to -1e-17
+        weight = func.power(information / func.ln(classes), 1.25 - 1.5 / classes)
         return case((classes > 1, weight), else_=1.0)
 
-    def gain(self, counts: TextCounts) -> ColumnElement[float]:
-        return counts.summary * func.ln(1 + self._rate(counts) / counts.alpha)
-
-    def _rate(self, counts: TextCounts) -> ColumnElement[float]:
-        """The count, if every class had read as much text."""
-        return counts.n * (counts.grand_total / counts.classes) / counts.total
+    def _mean(self, counts: TextCounts) -> ColumnElement[float]:
+        return counts.grand_total / counts.classes

@@ -17,7 +17,7 @@ INLINE_MARKUP = "*"
 BLOCK_MARKUP = "|"
 EMOJI = "•"
 
-RUN_CHARACTER = r"""[^\s—–,;()\[\]<>"“”„«»‹›!*…`|，。、！？：；（）\ufeff•→]"""
+RUN_CHARACTER = r"""[^\s—–,;()\[\]<>"“”„«»‹›!*…`|，。、！？：；（）\0\ufeff•→]"""
 """A run of these is a word with its punctuation, or else a number, a path or an identifier."""
 
 _LINE_END = r"[ \t\r]*+(?=\n)"
@@ -65,6 +65,7 @@ _CODE_ELEMENT = r"""
     <(?P<tag>code|pre|script|style|kbd|samp|tt|var)\b (?:[^<]++|<(?!/?(?P=tag)\b))*+ </(?P=tag)>"""
 _INLINE_TAG = r"</?(?:[abius]|em|strong|span|sub|sup|mark|wbr)(?:[\s/][^<>]{0,500}+)?>"
 _OTHER_TAG = r"</?[A-Za-z][^<>]{0,500}+>"
+_TERMINAL_COLOUR = r"\x1b\[[\d;]*+m"
 _PLACEHOLDER = r"\{[{%][^{}\n]*+\}"
 _LINK_TARGET = r"\] (?:\([^\s)]*+|\[[^\[\]\n]*+)"
 _WIKI_TARGET = r"\[\[ [^\[\]|\n]++ (?=\||\]\])"
@@ -104,6 +105,7 @@ _COVERS = [
     (["</"], _CODE_ELEMENT, CODE),
     (["{"], _PLACEHOLDER, CODE),
     (["<"], _INLINE_TAG, INLINE_MARKUP),
+    (["\x1b"], _TERMINAL_COLOUR, INLINE_MARKUP),
     (["<"], _OTHER_TAG, BLOCK_MARKUP),
     (["]"], _LINK_TARGET, INLINE_MARKUP),
     (["[["], _WIKI_TARGET, INLINE_MARKUP),

@@ -44,6 +44,7 @@ def words(text):
         "gardn:\n\n    pip install bxo\n\ngardn\n  $ bxo bxo",
         "- item\n\n    A gardn with `a_b = 1`, as at https://example.org/a_b?c=d:\n\ngardn",
         "f(bxo, bxo) and (gardn), https://example.org. gardn",
+        "\x1b[1;32mgardn gardn.\x1b[0m gardn\0",
         "<td>gardn</td><td>gardn<br>gardn</td>",
         "gardn&nbsp;gardn &ldquo;gardn&rdquo; :bxo_bxo: gardn",
         "😀gardn ❤️gardn ☀️gardn 👩🏽‍💻gardn 1️⃣gardn 🇫🇷gardn gardn✔gardn®",

@@ -5,19 +5,19 @@ base64, quoted-printable and seven-bit charsets are decoded here.
 """
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from nbstore.plugin import Extractor, hookimpl
-from nbstore_plugins.extractors import split_words
+from nbstore.text import clean
+from nbstore_plugins.extractors import locate_words, split_words
 
 if TYPE_CHECKING:
     from email.message import Message
 
 # Only headers that the sender writes. Those that a filter or a client adds later, such as
 # X-Spam-Status, would give the answer away in training and be absent from new mail.
-_TELLING_HEADERS = (
+_COUNTED_HEADERS = (
     "subject",
     "from",
     "reply-to",
@@ -30,7 +30,7 @@ _TELLING_HEADERS = (
     "x-mailer",
     "x-priority",
 )
-_TELLING_BY_PRESENCE = ("in-reply-to", "references", "list-unsubscribe")
+_COUNTED_BY_PRESENCE = ("in-reply-to", "references", "list-unsubscribe")
 _SIGNS_OF_MAIL = ("from", "subject", "received", "message-id", "content-type")
 _LONGEST_HEADER = 2_000
 
@@ -49,7 +49,7 @@ class Email(Extractor):
         import email
 
         # An mbox escapes "From " at the start of a line.
-        source = re.sub(r"(?m)^>+(?=From )", "", text)
+        source = re.sub(r"(?m)^>+(?=From )", "", text) if ">From " in text else text
         try:
             message = email.message_from_string(source)
             if any(name in message for name in _SIGNS_OF_MAIL):
@@ -59,20 +59,36 @@ class Email(Extractor):
             pass
         return _text_features(source)
 
+    def spans(self, text: str) -> Iterator[tuple[str, int, int]]:
+        """Words that are written out in the source. Encoded ones have no place."""
+        features = self.extract(text)
+        is_mail = any(feature.startswith("type:") for feature in features)
+        body = len(text.partition("\n\n")[0]) if is_mail else 0
+        for header in re.finditer(r"(?m)^([\w-]+):(.*(?:\n[ \t].*)*)", text[:body]):
+            name, offset = header[1].lower(), header.start(2)
+            for word, start, end in locate_words(header[2]):
+                for feature in features & {f"{name}:{word}", word if name == "subject" else ""}:
+                    yield feature, offset + start, offset + end
+        for word, start, end in locate_words(text[body:]):
+            if word in features:
+                yield word, body + start, body + end
+
 
 def _header_features(message: "Message") -> Iterator[str]:
-    for name in _TELLING_HEADERS:
-        value = _decode_header(message.get(name, ""))
+    # Asking the message for each name would search all its headers each time. The first counts.
+    headers = {name.lower(): value for name, value in reversed(message.items())}
+    for name in filter(headers.get, _COUNTED_HEADERS):
+        value = _decode_header(headers[name])
         if name == "subject":
             value = re.sub(_FILTER_VERDICT, "", value)
             yield from split_words(value)
         yield from (f"{name}:{word}" for word in split_words(value))
-    yield from (f"header:{name}" for name in _TELLING_BY_PRESENCE if name in message)
+    yield from (f"header:{name}" for name in _COUNTED_BY_PRESENCE if name in headers)
 
 
 def _part_features(part: "Message") -> Iterator[str]:
     kind = part.get_content_type()
-    yield f"type:{_storable(kind)}"
+    yield f"type:{clean(kind)}"
     if extension := re.search(r"\.(\w{1,8})$", part.get_filename("")):
         yield f"attachment:{extension[1].lower()}"
     if part.is_multipart():
@@ -89,7 +105,7 @@ def _part_features(part: "Message") -> Iterator[str]:
 
 def _text_features(text: str) -> set[str]:
     # Mail is long enough for single words: pairs did no better in cross-validation.
-    return {*split_words(_storable(text)), *_links(text)}
+    return {*split_words(clean(text)), *_links(text)}
 
 
 def _html_features(source: str) -> set[str]:
@@ -115,7 +131,7 @@ def _decode_header(value: str) -> str:
     from email.policy import default
 
     try:
-        return _storable(str(default.header_fetch_parse("subject", value)))
+        return clean(str(default.header_fetch_parse("subject", value)))
     except (ValueError, IndexError):  # A malformed encoded word still has words in it.
         return value
 
@@ -149,11 +165,6 @@ def _from_base64(text: str) -> bytes:
 
     digits = re.sub(r"[^A-Za-z0-9+/]", "", re.split(r"=|\n\n", text.lstrip(), maxsplit=1)[0])
     return binascii.a2b_base64((digits[:-1] if len(digits) % 4 == 1 else digits) + "==")
-
-
-def _storable(text: str) -> str:
-    """Decoding can bring out what nbstore cleans from all other text."""
-    return unicodedata.normalize("NFC", re.sub("[\0\ud800-\udfff]", " ", text))
 
 
 @hookimpl

@@ -184,3 +184,11 @@ def test_hidden_words_count_but_a_forwarded_subject_does_not():
     features = extract(mail.as_string())
     assert {"pills", "agenda", "tusks"} <= features
     assert "walrus" not in features
+
+
+def test_words_are_found_again_in_their_own_header_or_the_body():
+    text = "From: Ann\nX-Note: prize\nSubject: Big\n prize\n\nA prize, Ann"
+    found = {(feature, text[start:end], start) for feature, start, end in Email().spans(text)}
+    assert {start for feature, _, start in found if feature == "prize"} == {38, 47}
+    assert {("subject:prize", "prize", 38), ("from:ann", "Ann", 6), ("ann", "Ann", 54)} <= found
+    assert ("ann", "Ann", 6) not in found

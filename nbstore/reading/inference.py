@@ -9,10 +9,10 @@ from itertools import filterfalse
 from nbstore import limits
 from nbstore.errors import InputError
 from nbstore.reading.columns import ID, LABEL, Columns
-from nbstore.reading.layout import checked_names, label_column, no_label, too_wide
+from nbstore.reading.layout import checked_names, label_column, too_wide
 from nbstore.reading.numbers import NO_NUMBER, as_whole, bare_amount, readings
-from nbstore.reading.options import role_option
-from nbstore.reading.rows import CELLS, PLAIN, Numeral, Row, listing, quote, sample
+from nbstore.reading.options import kind_options, role_option
+from nbstore.reading.rows import CELLS, Numeral, Row, listing, quote, sample
 from nbstore.reading.sources import MemorySource, Source
 from nbstore.reading.values import INVISIBLE, ONLY_EMPTY, is_date, read_category, read_text
 from nbstore.records import TEXT, Kind
@@ -38,6 +38,12 @@ def infer_columns(source: Source, stated: Columns, stored: Columns) -> Columns:
     required = stated.named - stored.named if isinstance(source, MemorySource) else stated.named
     survey = _Survey(source, stored.merged(stated), required)
     columns = survey.columns
+    unused = [name for name in stated.id_columns if name not in columns.kinds]
+    if isinstance(stated.id, tuple) and unused and not stored.id:
+        source.note(
+            f"Used {listing(unused)} only for the id; to learn from one too, name it with"
+            f" {kind_options()}."
+        )
     if columns.named_only:
         source.if_unknown_column = "pass" if stated.named_only else "note"
         return columns
@@ -65,7 +71,7 @@ def infer_columns(source: Source, stated: Columns, stored: Columns) -> Columns:
         raise InputError(
             f"{source.name} has nothing to learn from in its columns {listing(survey.names)}, as"
             f" ids and dates are left out; add a column of values, or name one with"
-            f" {role_option('category')}."
+            f" {kind_options()}."
         )
     return columns
 
@@ -81,14 +87,12 @@ class _Survey:
         self._source = source
 
         for_all, blanks = source.options.label, columns.blanks
-        has_labels = for_all is not None
         is_label: dict[str, bool] = {}
         names: tuple[str, ...] = ()
-        for row in sample(source.preview(columns.expected(labelled=not has_labels))):
+        for row in sample(source.preview(columns.expected(labelled=for_all is None))):
             if row.names is not names and row.names != names:
                 names, position = row.names, self._meet(row)
-                has_labels |= row.label is not None or position is not None
-                if self.columns.named_only and has_labels and required <= self.names.keys():
+                if self.columns.named_only and required <= self.names.keys():
                     break
             label = for_all or row.label
             if label is None:
@@ -103,8 +107,6 @@ class _Survey:
                 f"{source.name} has no column {min(absent)!r}; its columns are"
                 f" {listing(self.names)}."
             )
-        if self.names and not has_labels:
-            raise no_label(source, self.columns, PLAIN if names is PLAIN else self.names)
 
     def _meet(self, row: Row) -> int | None:
         """Note a new set of names, and give the position of its label."""
@@ -122,18 +124,16 @@ class _Survey:
         columns = self.columns
         cells_of: dict[str, list[str]] = defaultdict(list)
         rows_of: dict[str, list[Row]] = defaultdict(list)
+        known = columns.named.difference(columns.numerals) | {""}
         for names, rows in self.rows.items():
             keys = columns.keys_of(names)
-            known = columns.named.difference(columns.numerals) | {""}
-            known |= {label_column(self._source, keys, columns) or "", LABEL}
+            labels = {LABEL, label_column(self._source, keys, columns)}
             if self._has_attribute_named_label(keys, rows):
-                known -= {LABEL}
-            if not known.issuperset(keys):
-                by_column = zip(*map(CELLS, rows), strict=True)
-                for name, cells in zip(keys, by_column, strict=True):
-                    if name not in known:
-                        cells_of[name] += cells
-                        rows_of[name] += rows
+                labels = set()
+            for name, cells in zip(keys, zip(*map(CELLS, rows), strict=True), strict=True):
+                if name not in known and name not in labels:
+                    cells_of[name] += cells
+                    rows_of[name] += rows
         found = (_Column(self._source, columns, n, cells_of[n], rows_of[n]) for n in cells_of)
         return [column for column in found if column.counts]
 
@@ -143,7 +143,7 @@ class _Survey:
             return False
         position = keys.index(LABEL)
         differs = any(as_whole(row.cells[position]) != as_whole(row.label or "") for row in rows)
-        return LABEL not in self.columns.named and (differs or len(keys) == 1)
+        return differs or len(keys) == 1
 
 
 class _Column:

@@ -116,7 +116,7 @@ class RowReader(ABC, Generic[T]):
                 return
             seen |= dict.fromkeys(PLAIN if row.names is PLAIN else filter(None, names))
         if seen and lacks_label:
-            raise no_label(source, columns, seen)
+            raise _no_label(source, columns, seen)
         if seen and not columns.attributes:
             raise InputError(f"{source.name} has no label in any of its first rows; fill them in.")
         if PLAIN[0] in seen:
@@ -252,7 +252,7 @@ def has_any_of(source: Source, columns: Columns) -> bool:
     return any(columns.attributes.keys() & columns.keys_of(row.names) for row in rows)
 
 
-def no_label(source: Source, columns: Columns, names: Iterable[str]) -> InputError:
+def _no_label(source: Source, columns: Columns, names: Iterable[str]) -> InputError:
     for_all = read_option("label", "NAME")
     if PLAIN[0] in names:
         return InputError(
@@ -273,8 +273,5 @@ def too_wide(where: str) -> LimitError:
 
 
 def _if_headless(source: Source) -> str:
-    return (
-        f"; if the first row is a record, give {header_options()}"
-        if source.header_is_guessed
-        else ""
-    )
+    advice = f"; if the first row is a record, give {header_options()}"
+    return advice if source.header_is_guessed else ""

@@ -94,5 +94,9 @@ def role_option(role: str, column: str | None = None) -> str:
     )
 
 
+def kind_options() -> str:
+    return f"{role_option('text')}, {role_option('category')} or {role_option('number')}"
+
+
 def header_options() -> str:
     return f"{read_option('no_header')} or {read_option('columns', 'label,text')}"

@@ -11,7 +11,7 @@ from nbstore.reading.columns import ID, LABEL, Columns
 from nbstore.reading.layout import Layout, RowReader
 from nbstore.reading.names import LabelColumn, check_unrounded, read_id
 from nbstore.reading.numbers import NO_NUMBER, NumberColumn, UnclearColumn, as_whole
-from nbstore.reading.options import role_option
+from nbstore.reading.options import kind_options, role_option
 from nbstore.reading.rows import (
     CELLS,
     PLAIN,
@@ -38,7 +38,7 @@ from nbstore.wording import phrase, setting
 
 
 def read_records(
-    source: Source, columns: Columns, *, label_required: bool = True, known_values: object = None
+    source: Source, columns: Columns, *, label_required: bool = True
 ) -> Iterator[Record]:
     """A record for each row. One without a label has no values either, if a label is required."""
     return iter(_RecordReader(source, columns, label_required))
@@ -149,10 +149,9 @@ class _RecordReader(RowReader[Record]):
             raise self.blame(rows[0], None, error)
         names = {place: column_key(rows[0].names[place]) for place in layout.unknown_columns}
         if self.source.if_unknown_column == "note" and set(names.values()) != {ID}:
-            kinds = ", ".join(map(role_option, ("text", "category", "number")))
             self.source.note(
                 f"Left out {listing(names.values())}: beside a text, a column is used only if it"
-                f" is named with one of {kinds}."
+                f" is named with {kind_options()}."
             )
         for position, name in names.items() if self.source.if_unknown_column == "refuse" else ():
             values = (read_text(self.columns.blanks, row.cells[position]) for row in rows)

@@ -20,6 +20,7 @@ from nbstore.reading.rows import (
     quote,
 )
 from nbstore.reading.values import is_date
+from nbstore.wording import setting
 
 HEAD_ROWS = 100
 """How far down a header is looked for."""
@@ -190,7 +191,7 @@ def _fitted(
             if delimiter and _filled(cells[width : len(header)]):
                 run_on = RunOn(delimiter.join(cells[width - 1 : len(header)]).rstrip(delimiter))
                 cells = [*cells[: width - 1], run_on, *cells[len(header) :]]
-            if problem := _misfit(cells, header, width, gaps):
+            if problem := _misfit(file, cells, header, width, gaps):
                 yield file.bad_row(row.place, problem)
                 continue
             row.cells = cells = cells[:width]
@@ -205,8 +206,17 @@ def _fitted(
         )
 
 
-def _misfit(cells: Sequence[str], header: list[str], width: int, gaps: list[int]) -> str | None:
-    fields = f"The row has {len(cells)} field{'s' * (len(cells) != 1)} but the header has {width}"
+def _misfit(
+    file: InputFile, cells: Sequence[str], header: list[str], width: int, gaps: list[int]
+) -> str | None:
+    names = (
+        setting("columns")
+        if file.options.columns
+        else "the first row"
+        if file.options.no_header
+        else "the header"
+    )
+    fields = f"The row has {len(cells)} field{'s' * (len(cells) != 1)} but {names} has {width}"
     if len(cells) < width:
         return f"{fields}; complete or remove the row that starts {quote(cells[0])}."
     for position in (*gaps, *range(width, min(len(header), len(cells)))):

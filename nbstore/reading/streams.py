@@ -111,9 +111,10 @@ def decode(chunks: Iterable[bytes], name: str, encoding: str | None) -> Iterator
     except UnicodeError as error:
         if isinstance(error, UnicodeDecodeError):
             line += error.object.count(b"\n", 0, error.start)
+        other = read_option("encoding", "latin-1" if encoding else "windows-1252")
         raise InputError(
             f"{locate(name, line)}: this is not {encoding or 'UTF-8'} text; save it as UTF-8,"
-            f" or name its encoding, as in {read_option('encoding', 'windows-1252')}."
+            f" or name its encoding, as in {other}."
         ) from None
 
 

@@ -48,6 +48,11 @@ def test_a_label_that_is_given_as_the_label_column_is_refused(pairs, content, la
         pairs(content, stated=Columns.stated(label=label))
 
 
+def test_too_many_names_do_not_change_the_separator(pairs):
+    with pytest.raises(InputError, match="line 1: the row has 2 fields but --columns has 3"):
+        pairs(SMS + "ham\tone, two, three\n", columns="label,text,more")
+
+
 def test_a_label_that_comes_again_only_late_is_noticed(pairs):
     with pytest.raises(InputError, match=r"line 202: .*'ham' is both the name"):
         pairs("ham,hi\n" + "spam,win\n" * 200 + "ham,bye\n", stated=Columns.stated(label="ham"))
@@ -77,6 +82,7 @@ def test_a_header_that_looks_like_a_record_can_be_vouched_for(pairs):
     assert pairs(content, stated=stated, columns="message,spam") == expected
     assert pairs(content, header=True, columns=["message", "label"]) == expected
     assert len(pairs(content.replace("message", "text"), stated=stated)) == 2
+    assert len(pairs("Sales\n\ntown,2019,2020\nEly,1,2\n", label="a", header=True)) == 1
     assert len(pairs("label,2019,2020\na,1,2\n")) == 1
     assert len(pairs(",0,1\n0,1.5,a\n1,2.5,b\n", stated=Columns.stated(label="1"))) == 2
 

@@ -20,6 +20,7 @@ def test_lessons_of_one_record(store):
     model.ingest([({"subject": "free prize"}, "spam")])
     for age in range(20, 32):
         model.ingest([({"subject": "lunch", "age": age}, "ham")])
+        model.ingest([({"subject": "cash now", "age": age + 20}, "spam")])
     assert model.columns().kinds == {"age": "number", "subject": "text"}
     assert model.classify({"subject": "prize"}).label == "spam"
 

@@ -65,18 +65,15 @@ def _try(head: list[str], delimiter: str) -> list[list[str]]:
         return []
 
 
-def _fit(file: InputFile, rows: list[list[str]]) -> tuple[int, float]:
+def _fit(file: InputFile, rows: list[list[str]]) -> tuple[int, float, int]:
     """How well a separator suits: by the names that it sets free, else by rows of one width."""
-    if not file.options.is_headless and (
-        names := max(map(file.expected.count_in, rows), default=0)
-    ):
-        return names, 0
+    names = max(map(file.expected.count_in, rows), default=0)
+    if names and not file.options.is_headless:
+        return names, 0, 0
     widths = Counter(len(cells) for cells in rows if "".join(cells).strip())
     stated = len(file.options.names)
-    alike = widths[stated] or max(
-        (count for width, count in widths.items() if width > 1), default=0
-    )
-    return 0, alike / max(widths.total(), 1) + bool(widths[stated])
+    alike = max((count for width, count in widths.items() if width > 1 or stated == 1), default=0)
+    return 0, alike / max(widths.total(), 1), widths[stated]
 
 
 def _quoted(file: InputFile, text: Iterable[str], lines: Lines, delimiter: str) -> Iterator[Row]:

@@ -39,9 +39,9 @@ def read_table(file: InputFile, unnamed_rows: Iterable[Row], delimiter: str = ""
     if not (head := list(islice(rows, 1))):
         return iter(())
     is_stated = options.is_headless or options.header
-    if not is_stated and not is_surely_header(head[0].cells, expected):
+    if not options.is_headless and not is_surely_header(head[0].cells, expected):
         head += islice(rows, HEAD_ROWS)
-    start = 0 if is_stated else _find_header([row.cells for row in head], expected)
+    start = 0 if options.is_headless else _find_header([row.cells for row in head], expected)
     header = [cell.strip() for cell in head[start].cells]
     known = 0 if is_stated else expected.count_in(header)
     if not is_stated:

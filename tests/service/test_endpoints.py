@@ -1,5 +1,7 @@
 """What each endpoint answers."""
 
+import re
+
 import pytest
 
 import nbstore
@@ -75,6 +77,11 @@ def test_records_with_ids_are_safe_to_send_again(client):
     assert classes(client) == {"default": {"ham": 2}}
     assert post(client, "/forget", ids=[1, "2"])["forgotten"] == 2
     post(client, "/classify", 409, input="prize")
+
+
+def test_the_report_names_classes_that_are_new(client):
+    assert post(client, "/ingest", records=INBOX)["new_classes"] == []
+    assert post(client, "/ingest", records=[record("cash", "sapm")])["new_classes"] == ["sapm"]
 
 
 def test_a_write_is_all_or_nothing(client):
@@ -213,6 +220,7 @@ def test_bad_input_is_refused_with_its_cause(taught_db, open_client, path, body,
     response = open_client(taught_db).post(path, content=body, headers=headers)
     assert response.status_code == status
     assert cause in response.json()["error"]
+    assert not re.search(r"--[a-z]|`nbstore |\w=|\w\(\)", response.json()["error"])
 
 
 @pytest.fixture(scope="module")

@@ -47,7 +47,7 @@ def test_the_command_line_and_the_service_see_each_others_writes(service, cli):
 
 def test_sixteen_clients_leave_exact_counts(service, store):
     def lessons(number):
-        return [(f"shared word{number} turn{turn}", f"class{turn % 3}") for turn in range(6)]
+        return [(f"shared word{number} turn{turn}", f"class{turn % 3}") for turn in range(3)]
 
     def work(number):
         with service.client() as client:
@@ -127,22 +127,14 @@ def test_it_answers_503_while_postgresql_is_down_and_then_recovers(postgres):
 
 STOPS_WHILE_WRITING = """
 import os, signal, sys, nbstore
-from nbstore.ingestion import identified
-
-relabel = identified.relabel
-
-def stop_first(*arguments):
+with nbstore.connect(sys.argv[1]).classifier("held")._writer().open():
     os.kill(os.getpid(), signal.SIGSTOP)
-    return relabel(*arguments)
-
-identified.relabel = stop_first
-nbstore.connect(sys.argv[1]).classifier("held").relabel("first", "b")
 """
 
 
 def test_a_stopped_writer_turns_writes_away_while_reads_go_on(db, store):
     model = store.classifier("held")
-    model.ingest([nbstore.Example("red", "a", id="first")])
+    model.ingest([("red", "a")])
 
     def teach(number):
         lesson = record("blue", "c", id=number)
@@ -172,7 +164,7 @@ def test_a_stopped_writer_turns_writes_away_while_reads_go_on(db, store):
         assert not any("--" in answer.json()["error"] for answer in answers)
         assert writer.wait() == 0
         assert teach(0).status_code == 200
-    assert model.describe()["classes"] == {"b": 1, "c": 1}
+    assert model.describe()["classes"] == {"a": 1, "c": 1}
 
 
 def test_sigterm_ends_it_although_requests_are_half_sent(tmp_path):

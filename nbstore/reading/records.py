@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import compress, repeat
 
 from nbstore import limits
@@ -32,7 +32,7 @@ from nbstore.reading.values import (
     read_weight,
     to_content,
 )
-from nbstore.records import TEXT, Record
+from nbstore.records import TEXT, Kind, Record
 from nbstore.text import clean_name
 from nbstore.wording import phrase, setting
 
@@ -253,17 +253,23 @@ def _mapping_values(query: Mapping[str, object], columns: Columns) -> dict[str, 
         )
     if sum(map(len, known.values())) > limits.RECORD_CHARACTERS:
         raise too_long("The query")
-    values = ((name, _query_value(name, known[name], columns)) for name in sorted(known))
-    return {name: value for name, value in values if value is not None}
+    values = {}
+    for name in sorted(known):
+        read = _query_value if len(known[name]) > 100 else _remembered_value
+        if value := read(name, attributes[name], columns.blanks, known[name]):
+            values[name] = value
+    return values
 
 
-def _query_value(name: str, cell: str, columns: Columns) -> str | None:
-    kind = columns.kinds[name]
+def _query_value(name: str, kind: Kind, blanks: frozenset[str], cell: str) -> str | None:
     if kind != "number":
-        return (read_text if kind == "text" else read_category)(columns.blanks, cell)
+        return (read_text if kind == "text" else read_category)(blanks, cell)
     try:
-        return NumberColumn(columns.blanks)[cell]
+        return NumberColumn(blanks)[cell]
     except InputError as error:
         faults = {UnclearColumn: "can be read in two ways", LimitError: "is too large"}
         fault = faults.get(type(error), "is not a number")
         raise InputError(f"{quote(cell)} {fault}; enter {name!r} as in 1234.5.") from None
+
+
+_remembered_value = lru_cache(maxsize=10_000, typed=True)(_query_value)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import cached_property
-from itertools import starmap
+from itertools import count
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -229,13 +229,10 @@ class MemorySource(Source):
 
     def __init__(self, items: Iterable[Any]) -> None:
         super().__init__("The input", None, ReadOptions())
-        self._items = Lookahead(enumerate(items, 1))
+        self._rows = Lookahead(map(self._row, count(1), items))
 
     def rows(self, expected: Expected) -> Lookahead[Row]:
-        return Lookahead(starmap(self._row, self._items))
-
-    def preview(self, expected: Expected) -> Iterator[Row]:
-        return starmap(self._row, self._items.peek())
+        return self._rows
 
     def locate(self, place: int | str) -> str:
         return f"Item {place}"
@@ -244,6 +241,8 @@ class MemorySource(Source):
         raise error from None
 
     def _row(self, number: int, item: Any) -> Row:
+        if type(item) is tuple and len(item) == 2 and type(item[0]) is type(item[1]) is str:
+            return Row(number, PLAIN, item[:1], True, item[1])  # Most are, so this comes first.
         try:
             return _example_row(number, item)
         except InputError as error:
@@ -265,8 +264,6 @@ def memory_source(items: Iterable[Any]) -> Source:
 
 
 def _example_row(number: int, item: Any) -> Row:
-    if type(item) is tuple and len(item) == 2 and type(item[0]) is type(item[1]) is str:
-        return Row(number, PLAIN, item[:1], True, item[1])  # Most are, so this comes first.
     if not isinstance(item, Example) and not (isinstance(item, tuple | list) and len(item) == 2):
         raise InputError("This is not a pair; give (text or mapping, label), or an Example.")
     row = to_row(number, to_content(item[0]))

@@ -118,6 +118,8 @@ def flatten(values: Mapping[Any, Any], depth: int = 1) -> dict[str, str]:
 
 def to_cell(value: Any, depth: int = 1) -> str:
     """Write a value from Python, JSON or a workbook as a cell."""
+    if type(value) is int and abs(value) < 2**64:
+        return Numeral(value)
     if isinstance(value, str):
         return value
     if isinstance(value, float):
@@ -127,8 +129,7 @@ def to_cell(value: Any, depth: int = 1) -> str:
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, int):
-        # Unlike str(), Decimal takes any number of digits.
-        return Numeral(int(value) if abs(value) < 2**64 else Decimal(value))
+        return Numeral(Decimal(value))  # Unlike str(), this takes any number of digits.
     if isinstance(value, Decimal):
         return "" if value.is_nan() else Numeral(value)
     if isinstance(value, list | tuple | Mapping):

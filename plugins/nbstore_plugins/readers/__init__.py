@@ -36,8 +36,9 @@ class BuiltIn(Reader):
         return bool(self._test(file))
 
     def rows(self, file: InputFile) -> Iterator[Row]:
-        read = getattr(import_module(f"{__name__}.{self._module}"), f"read_{self.name}")
-        return iter(read(file))
+        module = import_module(f"{__name__}.{self._module}")
+        rows: Iterator[Row] = getattr(module, f"read_{self.name}")(file)
+        return rows
 
 
 def _is_csv(file: InputFile) -> bool:

@@ -6,6 +6,7 @@ import io
 import json
 import lzma
 import sys
+import zipfile
 from decimal import Decimal
 
 import openpyxl
@@ -168,6 +169,28 @@ def test_a_workbook_with_a_stray_cell_is_refused(pairs, capfd, cell, value, show
     with pytest.raises(error, match=message):
         pairs(content.getvalue(), "in.xlsx")
     assert capfd.readouterr().err == ""
+
+
+def ods(empty_rows):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    gap = '<table:table-cell table:number-columns-repeated="1000"/>'
+    rows = [
+        f"<table:table-row>{cell.format('label')}{gap}{cell.format('x')}",
+        f'<table:table-row table:number-rows-repeated="{empty_rows}">{gap}',
+        f"<table:table-row>{cell.format('a')}{gap}{cell.format('p')}{gap}",
+    ]
+    table = "".join(f"{row}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="s">{table}</table:table>')
+    return content.getvalue()
+
+
+def test_an_open_document_with_a_stray_cell_is_refused(pairs):
+    assert pairs(ods(2), "in.ods") == [("a", {"x": "p"})]
+    with pytest.raises(LimitError, match="row 5,002 and column 1,002"):
+        pairs(ods(5_000), "in.ods")
 
 
 class Arrows(Reader):

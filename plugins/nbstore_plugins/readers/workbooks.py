@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache, reduce
 
 from python_calamine import (
     CalamineError,
@@ -24,7 +25,9 @@ from nbstore.reading.rows import Numeral, Row, column_key, listing
 from nbstore.reading.values import to_cell
 from nbstore_plugins.readers.tables import HEAD_ROWS, read_table
 
-_FILLED_CELL = re.compile(rb'c r="([A-Z]{1,3})([0-9]{1,9})"[^>]*+(?<!/)>')
+_XLSX_CELL = re.compile(rb'c r="([A-Z]{1,3})([0-9]{1,9})"[^>]*+(?<!/)>')  # One with content.
+_ODS_TAG = re.compile(rb"<table:(?:covered-)?table-(row|cell)(?=[\s/>])([^>]*)")
+_ODS_REPEATS = re.compile(rb'-repeated="([0-9]{1,18})"')
 _DURATION_FORMAT = re.compile(rb'(?i)numFmtId="46"|formatCode="[^"]*\[(h+|m+|s+)\]')
 _FAR_BELOW_ZERO = re.compile(rb"v>-(?:[0-9]{12}|[0-9.]+[eE]\+?0*(?:1[1-9]|[2-9][0-9]|[0-9]{3}))")
 
@@ -54,25 +57,41 @@ def _check_before_loading(file: InputFile, content: bytes) -> None:
             )
         parts = archive.namelist()
         styles = archive.read("xl/styles.xml") if "xl/styles.xml" in parts else b""
-        for part in (each for each in parts if re.fullmatch(r"xl/worksheets/[^/]+\.xml", each)):
-            sheet = archive.read(part)
-            if _DURATION_FORMAT.search(styles) and _FAR_BELOW_ZERO.search(sheet):
-                raise _out_of_range(file)
-            filled, height, last = 0, 0, b"A"
-            for filled, cell in enumerate(_FILLED_CELL.finditer(sheet), 1):  # noqa: B007
-                if (len(column := cell[1]), column) > (len(last), last):
-                    last = column
-                height = max(height, int(cell[2]))
-            width = sum((letter - 64) * 26**place for place, letter in enumerate(last[::-1]))
-            if width * height > limits.EMPTY_CELLS + 20 * filled:
-                raise _too_empty(file, height, width)
+        for part in parts:
+            if part == "content.xml":
+                for sheet in archive.read(part).split(b"<table:table ")[1:]:
+                    _check_extent(file, _ods_cells(sheet))
+            elif re.fullmatch(r"xl/worksheets/[^/]+\.xml", part):
+                sheet = archive.read(part)
+                if _DURATION_FORMAT.search(styles) and _FAR_BELOW_ZERO.search(sheet):
+                    raise _out_of_range(file)
+                cells = _XLSX_CELL.finditer(sheet)
+                _check_extent(file, ((int(each[2]), _column_number(each[1])) for each in cells))
 
 
-def _too_empty(file: InputFile, height: int, width: int) -> LimitError:
-    return LimitError(
-        f"{file.name} has a sheet that reaches to row {height:,} and column {width:,}, but is"
-        " nearly empty; delete the stray cells far from its table, or save it as CSV."
-    )
+@cache
+def _column_number(letters: bytes) -> int:
+    return reduce(lambda number, letter: 26 * number + letter - 64, letters, 0)
+
+
+def _ods_cells(sheet: bytes) -> Iterator[tuple[int, int]]:
+    row = column = 0
+    for tag in _ODS_TAG.finditer(sheet):
+        repeats = int(found[1]) if (found := _ODS_REPEATS.search(tag[2])) else 1
+        row, column = (row + repeats, 0) if tag[1] == b"row" else (row, column + repeats)
+        if b"value-type" in tag[2]:
+            yield row, column
+
+
+def _check_extent(file: InputFile, filled_cells: Iterator[tuple[int, int]]) -> None:
+    filled = height = width = 0
+    for row, column in filled_cells:
+        filled, height, width = filled + 1, max(height, row), max(width, column)
+    if width * height > limits.EMPTY_CELLS + 20 * filled:
+        raise LimitError(
+            f"{file.name} has a sheet that reaches to row {height:,} and column {width:,}, but is"
+            " nearly empty; delete the stray cells far from its table, or save it as CSV."
+        )
 
 
 def _out_of_range(file: InputFile) -> InputError:

@@ -6,8 +6,10 @@ BIN := .venv/bin
 demo: .venv/with-serve
 	@$(BIN)/nbstore demo
 
+# Many tests start nbstore anew, so it is compiled once, even where Python writes no bytecode.
 test: .venv/with-dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+	@$(BIN)/python -m compileall -q nbstore plugins migrations
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: .venv/with-dev
 	$(BIN)/ruff check

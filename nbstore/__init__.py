@@ -9,41 +9,81 @@ from nbstore.errors import Error
 
 if TYPE_CHECKING:
     from nbstore.classification.classifier import Classifier
-    from nbstore.classification.results import Prediction
+    from nbstore.classification.evaluation import ClassScores, Coverage, Evaluation, Mistake
+    from nbstore.classification.results import Explanation, Prediction, Term, TopFeature
+    from nbstore.classification.review import Finding, Review
+    from nbstore.classification.tuning import Tuning
     from nbstore.ingestion.batches import Pace
+    from nbstore.ingestion.feed import Forgotten, Ingested
     from nbstore.plugin import hookimpl
     from nbstore.reading import Columns, Example, ReadOptions
     from nbstore.spelling.lexicon import Lexicon
+    from nbstore.spelling.results import (
+        Accuracy,
+        Change,
+        Correction,
+        Misspelling,
+        Suggestion,
+        Suggestions,
+    )
     from nbstore.storage.database import Compacted, Target
     from nbstore.store import Store
 
 __all__ = [
+    "Accuracy",
+    "Change",
+    "ClassScores",
     "Classifier",
     "Columns",
     "Compacted",
+    "Correction",
+    "Coverage",
     "Error",
+    "Evaluation",
     "Example",
+    "Explanation",
+    "Finding",
+    "Forgotten",
+    "Ingested",
     "Lexicon",
+    "Misspelling",
+    "Mistake",
     "Pace",
     "Prediction",
     "ReadOptions",
+    "Review",
     "Store",
+    "Suggestion",
+    "Suggestions",
+    "Term",
+    "TopFeature",
+    "Tuning",
     "connect",
     "hookimpl",
 ]
 
 # Loaded on first use, so that each command imports only what it needs.
 _HOMES = {
-    "Classifier": "classification.classifier",
-    "Columns": "reading",
-    "Compacted": "storage.database",
-    "Example": "reading",
-    "Lexicon": "spelling.lexicon",
-    "Pace": "ingestion.batches",
-    "Prediction": "classification.results",
-    "ReadOptions": "reading",
-    "Store": "store",
-    "hookimpl": "plugin",
+    "classification.classifier": ["Classifier"],
+    "classification.evaluation": ["ClassScores", "Coverage", "Evaluation", "Mistake"],
+    "classification.results": ["Explanation", "Prediction", "Term", "TopFeature"],
+    "classification.review": ["Finding", "Review"],
+    "classification.tuning": ["Tuning"],
+    "ingestion.batches": ["Pace"],
+    "ingestion.feed": ["Forgotten", "Ingested"],
+    "plugin": ["hookimpl"],
+    "reading": ["Columns", "Example", "ReadOptions"],
+    "spelling.lexicon": ["Lexicon"],
+    "spelling.results": [
+        "Accuracy",
+        "Change",
+        "Correction",
+        "Misspelling",
+        "Suggestion",
+        "Suggestions",
+    ],
+    "storage.database": ["Compacted"],
+    "store": ["Store"],
 }
 
 
@@ -67,6 +107,11 @@ def connect(target: Target = "nbstore.db", *, timeout: float | None = None) -> S
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'nbstore' has no attribute {name!r}")
-    return getattr(import_module(f"nbstore.{_HOMES[name]}"), name)
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"nbstore.{module}"), name)
+    raise AttributeError(f"module 'nbstore' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,10 +1,14 @@
 """The library as a Python caller meets it."""
 
+import ast
 import doctest
 import importlib
+import inspect
+import re
 
 import pytest
 
+import nbstore
 from support import ROOT
 
 SOURCES = sorted((ROOT / "nbstore").rglob("*.py"))
@@ -22,3 +26,52 @@ def test_docstring_examples(name, tmp_path, monkeypatch):
     failed, attempted = doctest.testmod(importlib.import_module(name), optionflags=flags)
     assert attempted
     assert not failed
+
+
+def public_methods():
+    for owner in (nbstore.Store, nbstore.Classifier, nbstore.Lexicon):
+        for name, method in inspect.getmembers(owner, inspect.isfunction):
+            if not name.startswith("_"):
+                yield f"{owner.__name__}.{name}", method
+
+
+def test_public_methods_have_docstrings_and_name_their_keywords():
+    for name, method in public_methods():
+        assert method.__doc__, name
+        assert not inspect.getfullargspec(method).varkw, name
+
+
+def test_every_returned_type_is_exported():
+    returned = {
+        word
+        for _, method in public_methods()
+        for word in re.findall(r"\b[A-Z]\w+", str(method.__annotations__["return"]))
+    }
+    assert "Prediction" in returned
+    assert returned - {*nbstore.__all__, "Any", "Iterator", "None"} == set()
+    assert [getattr(nbstore, name).__name__ for name in nbstore.__all__ if name != "hookimpl"] == [
+        name for name in nbstore.__all__ if name != "hookimpl"
+    ]
+
+
+def texts_for_every_caller(node):
+    """The strings under a node, but for docstrings and for what only the command line hears."""
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        yield node.value
+    for child in ast.iter_child_nodes(node):
+        is_docstring = isinstance(child, ast.Expr) and isinstance(child.value, ast.Constant)
+        if not is_docstring and not (isinstance(child, ast.keyword) and child.arg == "cli"):
+            yield from texts_for_every_caller(child)
+
+
+def test_the_library_names_no_flag_or_command_to_other_callers():
+    front_ends = {"cli", "commands", "server.py"}
+    paths = [*SOURCES, *(ROOT / "plugins").rglob("*.py")]
+    found = [
+        (path.name, text)
+        for path in paths
+        if front_ends.isdisjoint(path.relative_to(ROOT).parts)
+        for text in texts_for_every_caller(ast.parse(path.read_text()))
+        if re.search(r"(?<![\w<!-])--[a-z]{2}|`nbstore [a-z]", text)
+    ]
+    assert found == []

@@ -1,5 +1,6 @@
 """What a caller can say about how input is written, and how messages name those options."""
 
+import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -87,8 +88,10 @@ def read_option(name: str, value: object = True) -> str:
 def role_option(role: str, column: str | None = None) -> str:
     """A keyword of `Columns.stated`, as the caller would give it."""
     flag = f"--{role}-column" if role in ("label", "id", "weight") else f"--{role}"
+    if column is not None:
+        flag += f" {shlex.quote(column) if column.isprintable() else repr(column)}"
     return phrase(
-        cli=flag if column is None else f"{flag} {column!r}",
+        cli=flag,
         python=f"Columns.stated({role}={'...' if column is None else repr(column)})",
         http=setting(role, column),
     )

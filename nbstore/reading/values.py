@@ -68,6 +68,8 @@ def read_category(blanks: frozenset[str], cell: str) -> str | None:
 
 def read_name(blanks: frozenset[str], what: str, cell: str) -> str | None:
     """A label or an id. `what` says which, for the errors."""
+    if cell.isalnum() and cell.isascii() and len(cell) < 100 and cell not in blanks:
+        return str(cell)  # As most ids are, and every row has another.
     refuse_run_on(cell)
     if type(cell) is Listed:
         raise InputError(f"{quote(cell)} is a list, but a record has one {what}; keep one.")

@@ -6,6 +6,7 @@ import pytest
 
 from nbstore.errors import InputError, LimitError, SettingError
 from nbstore.reading import Columns, id_spellings, layout, rows
+from nbstore.wording import speaking
 
 
 def column(cells, name="x", delimiter="\t"):
@@ -221,7 +222,7 @@ def test_real_data_is_read_whole(data, ingest, name, count, numbers, others):
 )
 def test_amounts_are_numbers_with_their_signs_and_never_categories(pairs, cells, numbers):
     assert [float(values["x"]) for _, values in pairs(column(cells), stated=NUMBER)] == numbers
-    with pytest.raises(InputError, match="looks like an amount; give --number 'x' or --category"):
+    with pytest.raises(InputError, match="looks like an amount; give --number x or --category"):
         pairs(column(cells))
 
 
@@ -268,11 +269,26 @@ def test_a_column_beside_text_is_named_or_used(pairs, notes):
     assert not notes
 
 
-def test_the_parts_of_an_id_are_told_apart(write, ingest):
+@pytest.mark.parametrize(
+    ("caller", "advice"),
+    [
+        ("cli", "--number 'net sum'"),
+        ("python", "Columns.stated(number='net sum')"),
+        ("http", '"number": "net sum"'),
+    ],
+)
+def test_advice_is_in_the_callers_words(pairs, caller, advice):
+    with speaking(caller), pytest.raises(InputError) as refusal:
+        pairs(column(["$1.50"], "net sum"))
+    assert advice in str(refusal.value)
+
+
+def test_the_parts_of_an_id_are_told_apart(write, ingest, notes):
     parts = [("a,b", "c"), ("a", "b,c"), ('"a', 'b"'), ("a", "b"), ("", "a"), ("a", ""), ("7", "x")]
     content = "p\tq\tlabel\ttext\n" + "".join(f"{p}\t{q}\ta\tx\n" for p, q in parts)
     content = content.replace('"a\tb"', '"""a"\t"b"""').replace("7", "7.0")
     columns, records = ingest(write("in.tsv", content), Columns.stated(id=["P", "q"]))
+    assert "Used 'p', 'q' only for the id" in notes.pop()
     ids = [record.id for record in records]
     assert ids == ['"a,b",c', 'a,"b,c"', '"""a","b"""', "a,b", ",a", "a,", "7,x"]
     assert [id_spellings(each) for each in parts] == [[id] for id in ids]

@@ -154,7 +154,7 @@ def test_the_true_cause_is_named_and_its_advice_works(pairs, name, content, caus
 
 
 def test_columns_of_one_name_can_be_left_out(pairs):
-    with pytest.raises(InputError, match=r"two columns named 'watchers'.*--ignore 'watchers'"):
+    with pytest.raises(InputError, match=r"two columns named 'watchers'.*--ignore watchers"):
         pairs(TWICE, stated=Columns.stated(label="type"))
 
 

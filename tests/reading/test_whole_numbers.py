@@ -129,7 +129,7 @@ def test_an_id_that_was_rounded_is_refused(pairs, name, content):
 @pytest.mark.parametrize("labels", [["1", "NA"], ["NA", "1.0"], ["TRUE", "NA"]])
 def test_na_beside_labels_that_are_numbers_is_not_made_a_class(pairs, labels):
     content = "label,text\n" + "".join(f"{label},x\n" for label in labels)
-    with pytest.raises(InputError, match=r"line 3, column 'label': .*'NA'.*--missing 'NA'"):
+    with pytest.raises(InputError, match=r"line 3, column 'label': .*'NA'.*--missing NA"):
         pairs(content)
     assert (None, {}) in pairs(content, stated=Columns.stated(missing=["NA"]))
 

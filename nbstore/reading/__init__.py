@@ -2,20 +2,19 @@
 
 A source (sources, folders) gives rows of cells, through a reader plugin if it is a file (files).
 Its columns get roles (columns, inference), and each row becomes a record (records, layout), cell
-by cell (values, numbers, names).
+by cell (values, numbers).
 """
 
 from nbstore.reading.columns import Columns
 from nbstore.reading.files import InputFile
 from nbstore.reading.inference import infer_columns
 from nbstore.reading.layout import has_any_of
-from nbstore.reading.names import given_label, id_spellings, label_key
 from nbstore.reading.options import ReadOptions
-from nbstore.reading.prose import read_prose
-from nbstore.reading.records import Query, query_values, read_queries, read_records
+from nbstore.reading.records import Query, query_values, read_prose, read_queries, read_records
 from nbstore.reading.rows import locate
 from nbstore.reading.sources import Example, Source, memory_source, open_sources, open_text
 from nbstore.reading.streams import Lines, decode, read_bytes
+from nbstore.reading.values import given_label, id_spellings, label_key
 
 __all__ = [
     "Columns",

@@ -1,5 +1,6 @@
-"""Rows become records: labelled ones to learn from, and queries to classify."""
+"""Rows become records: labelled ones to learn from, queries, and running text for a lexicon."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
@@ -9,7 +10,6 @@ from nbstore import limits
 from nbstore.errors import InputError, LimitError
 from nbstore.reading.columns import ID, LABEL, Columns
 from nbstore.reading.layout import Layout, RowReader
-from nbstore.reading.names import LabelColumn, check_unrounded, read_id
 from nbstore.reading.numbers import NO_NUMBER, NumberColumn, UnclearColumn, as_whole
 from nbstore.reading.options import kind_options, role_option
 from nbstore.reading.rows import (
@@ -23,18 +23,24 @@ from nbstore.reading.rows import (
     too_long,
 )
 from nbstore.reading.sources import MemorySource, Source
+from nbstore.reading.streams import Lines
 from nbstore.reading.values import (
+    LabelColumn,
     Remembered,
+    check_unrounded,
     flatten,
     read_category,
+    read_id,
     read_name,
     read_text,
     read_weight,
     to_content,
 )
 from nbstore.records import TEXT, Kind, Record
-from nbstore.text import clean_name
+from nbstore.text import clean, clean_name
 from nbstore.wording import phrase, setting
+
+_PIECE = limits.TOKEN_CHARACTERS
 
 
 def read_records(
@@ -273,3 +279,37 @@ def _query_value(name: str, kind: Kind, blanks: frozenset[str], cell: str) -> st
 
 
 _remembered_value = lru_cache(maxsize=10_000, typed=True)(_query_value)
+
+
+def read_prose(source: Source) -> Iterator[Record]:
+    """A record for each line that is not blank, or for each piece of a very long line."""
+    for piece, finished in _pieces(source):
+        if text := clean(piece).strip():
+            yield Record({TEXT: text}, finished=finished)
+
+
+def _pieces(source: Source) -> Iterator[tuple[str, bool]]:
+    """Cuts depend only on the text before them, so they stay put when the file grows."""
+    number, line = 1, ""
+    for more in Lines(source.text(), source.name, _PIECE, in_pieces=True):
+        line += more.rstrip("\r\n")
+        while len(line) > _PIECE:
+            end = _last_break(line[: _PIECE + 1], source.locate(number))
+            yield line[:end], True
+            line = line[end:]
+        if more[-1] in "\r\n":
+            yield line, True
+            number, line = number + 1, ""
+    yield line, False
+
+
+def _last_break(text: str, where: str) -> int:
+    import regex
+
+    # `regex` knows that a combining mark is part of its word. An apostrophe may be.
+    if found := re.match(r"(?s).*\s", text) or regex.match(r"(?s).*[^\w'’]", text):
+        return found.end()
+    raise LimitError(
+        f"{where}: over {limits.TOKEN_CHARACTERS:,} characters run on without a break;"
+        " remove them, as they are no word."
+    )

@@ -13,12 +13,20 @@ from typing import Any, Literal, NamedTuple
 
 from nbstore.errors import InputError
 from nbstore.reading.files import InputFile, mail_reader, read_rows
-from nbstore.reading.names import as_typed, check_unrounded, read_id
 from nbstore.reading.numbers import NumberColumn, UnclearColumn
 from nbstore.reading.options import ReadOptions, read_option
 from nbstore.reading.rows import PLAIN, Expected, Lookahead, Row, at, column_key, locate
 from nbstore.reading.streams import decode, read_bytes, unreadable
-from nbstore.reading.values import ONLY_EMPTY, read_weight, to_cell, to_content, to_row
+from nbstore.reading.values import (
+    ONLY_EMPTY,
+    as_typed,
+    check_unrounded,
+    read_id,
+    read_weight,
+    to_cell,
+    to_content,
+    to_row,
+)
 
 STDIN = "standard input"
 

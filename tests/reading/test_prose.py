@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from nbstore import limits
 from nbstore.errors import LimitError
-from nbstore.reading import ReadOptions, open_sources, open_text, prose, read_prose, streams
+from nbstore.reading import ReadOptions, open_sources, open_text, read_prose, records, streams
 
 
 def pieces(path):
@@ -38,7 +38,7 @@ def test_each_file_of_a_folder_is_read(write):
     kept=st.integers(0, 200),
 )
 def test_no_word_is_cut_and_cuts_stay_put_as_the_file_grows(write, monkeypatch, parts, chunk, kept):
-    monkeypatch.setattr(prose, "_PIECE", 12)
+    monkeypatch.setattr(records, "_PIECE", 12)
     text = "".join(map("".join, parts))
     earlier = [piece for piece in pieces(write("in.txt", text[:kept])) if piece[1]]
     monkeypatch.setattr(streams, "CHUNK", chunk)

@@ -18,6 +18,7 @@ from nbstore.errors import BusyError, SettingError, StorageError, UnknownOutcome
 from nbstore.storage.connections import Connections
 from nbstore.storage.dialects import DIALECTS
 from nbstore.storage.transaction import (
+    ROWS_AT_ONCE,
     ChangedError,
     Parameters,
     Premise,
@@ -32,7 +33,6 @@ from nbstore.storage.waiting import Wait
 _PLANNING = {"jit": "off", "enable_seqscan": "off", "work_mem": "64MB"}
 SNAPSHOT = "ISOLATION LEVEL REPEATABLE READ READ ONLY"
 _SCHEMA_LOCK = int.from_bytes(b"nbstore")
-_ROWS_AT_ONCE = 2000
 
 _OUR_TABLES = """
     SELECT t.oid::regclass::text, quote_ident(k.relname), pg_total_relation_size(t.oid)
@@ -123,7 +123,7 @@ class PostgreSQLTransaction(Transaction):
         # psycopg2 refuses a plain cursor in a transaction that it did not begin itself.
         cursor = self.driver.cursor(name, withhold=is_psycopg2)
         self._cursors = (*(each for each in self._cursors if not each.closed), cursor)
-        cursor.itersize = _ROWS_AT_ONCE
+        cursor.itersize = ROWS_AT_ONCE
         cursor.execute(query, parameters)
         return cursor
 

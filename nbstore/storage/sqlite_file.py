@@ -157,6 +157,8 @@ class SQLiteFile(Connections):
 
     def _connect(self, wait: Wait) -> _Connection:
         path = self._path
+        if path.is_dir():
+            raise StorageError(f"{self.name} is a folder, not a SQLite database; name a file.")
         identity = identity_of(path)
         refuse_if_inherited(identity, self.name)
         options, at_rest = {"mode": "rw", **self._options}, None

@@ -15,6 +15,8 @@ from nbstore.storage.waiting import Wait
 
 __all__ = ["Transaction", "to_json"]
 
+ROWS_AT_ONCE = 2000
+
 Statement = sa.Executable | str
 Parameters = Mapping[str, Any]
 
@@ -67,7 +69,10 @@ class Transaction(ABC):
     def stream(self, statement: Statement, /, **parameters: Any) -> Iterator[Any]:
         """Give a query's rows without holding them all in memory."""
         text, constants = compiled(statement, self.dialect)
-        yield from self.cursor(text, constants | parameters)
+        cursor = self.cursor(text, constants | parameters)
+        while rows := cursor.fetchmany(ROWS_AT_ONCE):
+            yield from rows
+        cursor.close()
 
     def repeat(self, statement: Statement, parameters: Iterable[Parameters]) -> None:
         """Run a write once for each set of parameters. psycopg makes that one round trip."""

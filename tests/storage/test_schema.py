@@ -15,7 +15,7 @@ import nbstore
 import nbstore_migrations
 from nbstore.storage import revisions, schema
 from sharing import RED_BLUE, engine_for
-from support import SAMPLES, dump, messages
+from support import SAMPLES, dump, finish, messages, start
 
 
 @pytest.fixture
@@ -80,7 +80,8 @@ def test_drop_leaves_no_row(cli, engine):
     )
     cli("words", "ingest", SAMPLES / "prose.txt")
     cli("drop", code=1)
-    cli("drop", "--model=default", "--lexicon=default")
+    # A new process, in which only what `drop` itself imports has declared its tables.
+    finish(start("drop", "--model=default", "--lexicon=default"))
     assert [t for t in schema.metadata.tables if query(engine, f"SELECT 1 FROM {t}")] == []
 
 

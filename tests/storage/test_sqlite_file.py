@@ -171,7 +171,9 @@ def test_a_urls_options(tmp_path, prefix):
 def test_odd_paths(tmp_path):
     teach(tmp_path / "a b?c#d%41é.db", RED_BLUE)
     assert records(tmp_path / "a b?c#d%41é.db") == {"a": 1, "b": 1}
-    # As sqlite.org/uri.html spells them: the authority has to be empty.
+    with pytest.raises(StorageError, match="is a folder"):
+        teach(tmp_path, RED_BLUE)
+    # SQLite refuses a URI whose authority is not empty.
     assert file_uri(PureWindowsPath(r"C:\a b.db"), {"mode": "rw"}) == "file:///C:/a%20b.db?mode=rw"
     assert file_uri(PureWindowsPath(r"\\host\share\a.db"), {}) == "file:////host/share/a.db?"
 

@@ -43,7 +43,7 @@ PEER_NAMES = {
 MULTINOMIAL = "--method multinomial"
 
 SINGLE_QUERIES = 100
-HTTP_BATCH = 1_000
+HTTP_BATCHES = 100, 1_100  # up to 1,000 documents are summed in SQL alone
 SHORT_TEXTS = 45_000
 WORDS_IN_A_SHORT_TEXT = 20
 DOCUMENTS = 20_000
@@ -137,7 +137,10 @@ class Contest:
         self._race_queries("river", lambda text: peer.predict_proba_one(Counter(split(text))))
 
     def over_http(self) -> None:
-        texts = [text for text, _ in read_texts(self.name, "test")[:HTTP_BATCH]]
+        texts = [text for text, _ in read_texts(self.name, "test")]
+        requests = [("one document", "/classify", [{"input": text} for text in self.queries])]
+        for batch in (texts[:size] for size in HTTP_BATCHES):
+            requests.append((f"{len(batch):,} documents", "/classify/batch", [{"inputs": batch}]))
 
         def ask(url: str, path: str, bodies: list[dict[str, object]]) -> None:
             with closing(JsonClient(url)) as client:
@@ -147,10 +150,7 @@ class Contest:
         with ExitStack() as stack:
             urls = {"peer": stack.enter_context(_serve_peer(self.pickle))}
             urls |= {b: stack.enter_context(serve(target)) for b, target in self.targets.items()}
-            for work, path, bodies in (
-                ("one document", "/classify", [{"input": text} for text in self.queries]),
-                (f"{len(texts):,} documents", "/classify/batch", [{"inputs": texts}]),
-            ):
+            for work, path, bodies in requests:
                 askers = {name: partial(ask, url, path, bodies) for name, url in urls.items()}
                 for warm_up in askers.values():
                     warm_up()

@@ -4,22 +4,16 @@ SQL gives each distinct key's terms once, and NumPy adds them up by document. Wh
 addition is what `scoring` does for one document; a test holds the two within 1e-9.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
-from contextvars import copy_context
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import count, pairwise, repeat
-from typing import Any, NamedTuple
+from itertools import chain, repeat
+from typing import Any, Generic, NamedTuple
 
-import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
-from nbstore.classification import features
-from nbstore.classification.parts import Cells, Document, Pairs, Part, Text
+from nbstore.classification.kept_terms import Flags, Floats, Integers, KeptTerms, Sums
+from nbstore.classification.parts import Cells, Pairs, Part, Text
 from nbstore.classification.results import Prediction
 from nbstore.classification.scoring import (
     SUMMED_IN_SQL,
@@ -29,31 +23,24 @@ from nbstore.classification.scoring import (
     Item,
     Question,
     Scorer,
-    add_up,
+    characters,
     in_chunks,
     tempering,
 )
 from nbstore.classification.settings import ClassifierOptions, Tuned
-from nbstore.parallel import in_order
-from nbstore.plugin import registry
+from nbstore.parallel import chunked, threaded
 from nbstore.records import Record
-from nbstore.storage import scoring_sql
 from nbstore.storage.transaction import Transaction
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
-Flags = NDArray[np.bool_]
-_Kept = dict[Part[Any], "_Terms"]
-
-_KEYS_KEPT = 500_000
-_TERMS_KEPT = 4_000_000
-"""With the keys, about 150 MB for a part. Past either bound, it starts afresh."""
+_Kept = dict[Part[Any], KeptTerms]
+_Rows = list[list[Any]]
 
 _TERMS_AT_ONCE = 1_000_000
 """Bounds a chunk's rows of terms where every key has one for each class."""
 
-_ADDED_AT_ONCE = 65_536
-"""So many terms stay in the processor's cache."""
+# Chunks of short documents are joined, since a longer query costs less for each key.
+_CHUNKS_JOINED = 4
+_SHORT_CHARACTERS = 1_000_000
 
 
 class Verdicts(NamedTuple):
@@ -148,46 +135,42 @@ def stream(
     query: Callable[[Callable[[Transaction, ClassifierState], Any]], Any],
     options: ClassifierOptions,
     chunks: Iterable[list[Given]],
-    jobs: int | None,
+    threads: int,
     seen: int = 0,
 ) -> Iterator[tuple[list[Given], Evidence]]:
     """The evidence of each chunk, from one snapshot. `seen` documents came before these.
 
-    A second thread numbers the next chunk's keys while the database works. The database is used
-    from the caller's thread alone, as an application's own connection may require.
+    Other threads wait for the database, while this one works on the chunks before and after.
     """
     scorer: Scorer = query(lambda tx, state: state.scorer(tx, options))
     kept: _Kept = {}
+    if threads > 1:
+        groups = chunked(chunks, _CHUNKS_JOINED, _characters, _SHORT_CHARACTERS)
+        chunks = (list(chain.from_iterable(group)) for group in groups)
 
-    def pieces() -> Iterator[tuple[list[Given], bool]]:
-        total = seen
+    def batches(seen: int) -> Iterator[_Batch[Given]]:
         for chunk in chunks:
-            total += len(chunk)
-            yield from ((piece, total > SUMMED_IN_SQL) for piece in _pieces(chunk, scorer))
+            seen += len(chunk)
+            for piece in _pieces(chunk, scorer):
+                yield _Batch(scorer, piece, kept, is_bulk=seen > SUMMED_IN_SQL)
 
-    def prepare(piece: tuple[list[Given], bool]) -> _Batch:
-        return _Batch(scorer, *piece)
+    def fetch(batch: _Batch[Given], tx: Transaction, state: ClassifierState) -> _Rows | None:
+        is_current = state.model.revision == batch.scorer.state.model.revision
+        return batch.fetch(tx) if is_current else None
 
-    def gather(tx: Transaction, state: ClassifierState, items: list[Given], batch: _Batch) -> Any:
-        nonlocal scorer
-        if state is not scorer.state:  # the model has been written to
-            scorer = state.scorer(tx, options)
-            kept.clear()
-        if batch.scorer is not scorer:
-            batch = _Batch(scorer, items, batch.is_bulk)
-        sums = [(part.name, part, batch.sums(tx, part, kept)) for part in scorer.parts]
-        return _evidence(scorer, len(items), sums)
+    def start_over(old: _Batch[Given], tx: Transaction, state: ClassifierState) -> Any:
+        batch = _Batch(state.scorer(tx, options), old.items, {}, is_bulk=old.is_bulk)
+        return batch, batch.fetch(tx)
 
-    with ThreadPoolExecutor(1) as helper:
-        prepared = (
-            ((piece, prepare(piece)) for piece in pieces())
-            if jobs == 1
-            else in_order(
-                pieces(), lambda p: helper.submit(copy_context().run, prepare, p), ahead=1
-            )
-        )
-        for (items, _), batch in prepared:
-            yield items, query(partial(gather, items=items, batch=batch))
+    for begun, answer in threaded(lambda b: query(partial(fetch, b)), batches(seen), threads):
+        batch, rows = begun, answer
+        # After a write, the kept terms are of no use, even to a batch that was fetched before it.
+        if rows is None or begun.kept is not kept:
+            batch, rows = query(partial(start_over, begun))
+            if begun.kept is kept:
+                scorer, kept = batch.scorer, {}
+        sums = [(part.name, part, found) for part, found in batch.sums(rows).items()]
+        yield batch.items, _evidence(batch.scorer, len(batch.items), sums)
 
 
 def evidence_by_attribute(
@@ -195,38 +178,75 @@ def evidence_by_attribute(
 ) -> Evidence:
     """With each attribute's terms kept apart and unweighted, for fitting weights to them."""
     scorer = Scorer(tx, state, options, Tuned())
-    docs = [Record(state.document(item)) for item in items]
+    records = [Record(state.document(item)) for item in items]
     kept: _Kept = {}
-    is_bulk = len(docs) > SUMMED_IN_SQL
+    is_bulk = len(records) > SUMMED_IN_SQL
 
-    def sums(part: Part[Any], records: list[Record]) -> _Sums:
-        pieces = (p for chunk in in_chunks(records) for p in _pieces(chunk, scorer, [part]))
-        found = [_Batch(scorer, piece, is_bulk, [part]).sums(tx, part, kept) for piece in pieces]
-        return _Sums(*map(np.concatenate, zip(*found, strict=True)))
+    def sums(part: Part[Any], records: list[Record]) -> Sums:
+        pieces = (piece for chunk in in_chunks(records) for piece in _pieces(chunk, scorer, [part]))
+        batches = (_Batch(scorer, piece, kept, [part], is_bulk=is_bulk) for piece in pieces)
+        found = [batch.sums(batch.fetch(tx))[part] for batch in batches]
+        return Sums(*map(np.concatenate, zip(*found, strict=True)))
 
     named = []
     for part in scorer.parts:
         if not isinstance(part, Cells):
-            named.append((part.name, part, sums(part, docs)))
+            named.append((part.name, part, sums(part, records)))
             continue
         for name in part.attribute_weights:
-            alone = [Record({name: d.values[name]} if name in d.values else {}) for d in docs]
+            alone = [Record({name: r.values[name]} if name in r.values else {}) for r in records]
             named.append((name, part, sums(part, alone)))
-    return _evidence(scorer, len(docs), named)
+    return _evidence(scorer, len(records), named)
 
 
-class _Sums(NamedTuple):
-    """One part of some documents' scores."""
+class _Batch(Generic[Given]):
+    """Some documents on their way through the database. It adds them up, unless in bulk."""
 
-    scores: Floats
-    zeros: Floats
-    known: Integers
-    keys: Integers
-    """How many distinct keys each document has, known or not."""
-    is_recognised: Flags
+    def __init__(
+        self,
+        scorer: Scorer,
+        items: list[Given],
+        kept: _Kept,
+        parts: Sequence[Part[Any]] | None = None,
+        *,
+        is_bulk: bool,
+    ) -> None:
+        self.scorer, self.items, self.kept, self.is_bulk = scorer, items, kept, is_bulk
+        docs = list(map(scorer.state.document, items))
+        self._bags, self._numbered = {}, {}
+        for part in parts or scorer.parts:
+            if not is_bulk:
+                self._bags[part] = list(map(part.bag, docs))
+                continue
+            if part not in kept or kept[part].is_full:
+                kept[part] = KeptTerms(part)
+            self._numbered[part] = kept[part], kept[part].number(docs)
+
+    def fetch(self, tx: Transaction) -> _Rows:
+        summing = [part.ask(bags) for part, bags in self._bags.items()]
+        return tx.batch(summing or [numbered.query for _, numbered in self._numbered.values()])
+
+    def sums(self, answers: _Rows) -> dict[Part[Any], Sums]:
+        parts = zip(self._bags or self._numbered, answers, strict=True)
+        return {part: self._sums(part, rows) for part, rows in parts}
+
+    def _sums(self, part: Part[Any], rows: list[Any]) -> Sums:
+        if part in self._numbered:
+            terms, numbered = self._numbered[part]
+            return terms.add_up(numbered, rows)
+        bags = self._bags[part]
+        shape = len(bags), len(part.places)
+        keys = np.array(list(map(len, bags)), np.int64)
+        sums = Sums(
+            np.zeros(shape), np.zeros(shape), np.zeros_like(keys), keys, np.zeros(len(bags), bool)
+        )
+        for doc, found in part.sums(rows, bags).items():
+            sums.scores[doc], sums.zeros[doc] = found.scores, found.zeros or 0
+            sums.known[doc], sums.is_recognised[doc] = found.known, found.is_recognised
+        return sums
 
 
-def _evidence(scorer: Scorer, size: int, sums: list[tuple[str, Part[Any], _Sums]]) -> Evidence:
+def _evidence(scorer: Scorer, size: int, sums: list[tuple[str, Part[Any], Sums]]) -> Evidence:
     shape = size, len(scorer.labels)
     terms, tempered, zeros = {}, set(), np.zeros(shape)
     known, all_known, usually_known = np.zeros(size, int), np.zeros(size, int), np.zeros(size)
@@ -260,168 +280,5 @@ def _pieces(
     return (chunk[start : start + size] for start in range(0, len(chunk) or 1, size))
 
 
-class _Numbered(NamedTuple):
-    """The keys of some documents, one document after another."""
-
-    distinct: list[Any]
-    numbers: Integers
-    """Places among the distinct keys."""
-    docs: Integers
-
-
-class _Batch:
-    """Some documents, and all the work on them that needs no database."""
-
-    def __init__(
-        self,
-        scorer: Scorer,
-        items: Sequence[Item],
-        is_bulk: bool,
-        parts: Sequence[Part[Any]] | None = None,
-    ) -> None:
-        self.scorer, self.is_bulk = scorer, is_bulk
-        self._docs = list(map(scorer.state.document, items))
-        if is_bulk:
-            self._numbered = {part: self._number(part) for part in parts or scorer.parts}
-
-    def _number(self, part: Part[Any]) -> _Numbered:
-        numbering = defaultdict[Any, int](count().__next__)
-        number, numbers, ends = numbering.__getitem__, list[int](), [0]
-        with registry.blaming(part.extractor) if isinstance(part, Text) else nullcontext():
-            for keys in map(part.keys, self._docs):
-                numbers += map(number, keys)
-                ends.append(len(numbers))
-            distinct = list(numbering)
-            if isinstance(part, Text) and not features.are_storable(distinct):
-                distinct = list(map(features.stored_form, distinct))
-        docs = np.repeat(np.arange(len(self._docs)), np.diff(ends))
-        return _Numbered(distinct, np.array(numbers, np.int64), docs)
-
-    def sums(self, tx: Transaction, part: Part[Any], kept: _Kept) -> _Sums:
-        if self.is_bulk:
-            if part not in kept or kept[part].is_full:
-                kept[part] = _Terms(part)
-            return kept[part].add_up(tx, self._numbered[part], self._docs)
-        bags = list(map(part.bag, self._docs))
-        shape = len(bags), len(part.places)
-        keys = np.array(list(map(len, bags)), np.int64)
-        sums = _Sums(np.zeros(shape), np.zeros(shape), 0 * keys, keys, keys < 0)
-        for doc, found in add_up(tx, {part: bags}).get(part, {}).items():
-            sums.scores[doc], sums.zeros[doc] = found.scores, found.zeros or 0
-            sums.known[doc], sums.is_recognised[doc] = found.known, found.is_recognised
-        return sums
-
-
-class _Terms:
-    """The terms of one part's keys, as far as they have been asked for: a run of rows a key."""
-
-    def __init__(self, part: Part[Any]) -> None:
-        self._part = part
-        self._numbers: dict[Any, int] = {}
-        self._keys: list[Any] = []
-        self._weights = np.zeros(0)
-        self._starts = np.zeros(1, np.int64)
-        self._places = np.zeros(0, np.int64)
-        self._terms = np.zeros(0)
-        self._zeros = np.zeros(0)
-        """By row: 1 for a probability of zero, and -1 where a count takes back the base's."""
-
-    @property
-    def is_full(self) -> bool:
-        return len(self._keys) > _KEYS_KEPT or len(self._terms) > _TERMS_KEPT
-
-    def add_up(self, tx: Transaction, given: _Numbered, documents: Sequence[Document]) -> _Sums:
-        part, size = self._part, len(documents)
-        numbers = self._look_up(tx, given.distinct)[given.numbers]
-        # Sorting finds the repeats, and fixes the order of addition whatever the hash seed.
-        entries, times = np.unique(given.docs << 32 | numbers, return_counts=True)
-        docs, numbers = entries >> 32, entries & 0xFFFFFFFF
-        keys = np.bincount(docs, minlength=size)
-
-        is_known = self._starts[numbers + 1] > self._starts[numbers]
-        docs, numbers, times = docs[is_known], numbers[is_known], times[is_known]
-        known = np.bincount(docs, minlength=size)
-        amounts = times * self._weights[numbers]
-        amount = np.bincount(docs, amounts, size)[:, None]
-
-        scores = self._add(self._terms, docs, numbers, amounts, size)
-        scores += amount * [base or 0.0 for base in part.bases]
-        if part.absences:
-            scores[known > 0] += part.absences
-        zeros: Any = amount * [base is None for base in part.bases]
-        if self._zeros.any():
-            counted = amounts if isinstance(part, Text) else times
-            zeros = (zeros + self._add(self._zeros, docs, numbers, counted, size)).round(9)
-        return _Sums(scores, zeros, known, keys, self._recognised(docs, numbers, documents))
-
-    def _look_up(self, tx: Transaction, keys: list[Any]) -> Integers:
-        """Each key's number, asking the database for those that are new."""
-        numbers = np.fromiter(map(self._numbers.get, keys, repeat(-1)), np.int64, len(keys))
-        # In order, neighbouring lookups share the pages of the index.
-        new = sorted(np.flatnonzero(numbers < 0).tolist(), key=keys.__getitem__)
-        if new:
-            numbers[new] = np.arange(len(self._keys), len(self._keys) + len(new))
-            self._fetch(tx, list(map(keys.__getitem__, new)))
-        return numbers
-
-    def _fetch(self, tx: Transaction, keys: list[Any]) -> None:
-        part = self._part
-        [lists] = tx.rows(scoring_sql.as_lists(part.terms), **part.parameters(keys))
-        numbers, class_ids, terms = map(msgspec.json.decode, lists)
-        order = np.argsort(numbers := np.array(numbers, np.int64), kind="stable")
-        places = np.zeros(max(part.places) + 1, np.int64)
-        places[list(part.places)] = list(part.places.values())
-        places, terms = places[np.array(class_ids, np.int64)[order]], np.array(terms, float)[order]
-        zeros = np.isnan(terms) * 1.0 - np.array([base is None for base in part.bases])[places]
-
-        lengths = np.bincount(numbers, minlength=len(keys))
-        known = np.flatnonzero(lengths)
-        weights = np.zeros(len(keys))
-        weights[known] = list(part.weights(map(keys.__getitem__, known.tolist())))
-
-        self._numbers.update(zip(keys, count(len(self._keys))))
-        self._keys += keys
-        self._weights = np.append(self._weights, weights)
-        self._starts = np.append(self._starts, self._starts[-1] + lengths.cumsum())
-        self._places = np.append(self._places, places)
-        self._terms = np.append(self._terms, np.nan_to_num(terms))
-        self._zeros = np.append(self._zeros, zeros)
-
-    def _add(
-        self, by_row: Floats, docs: Integers, numbers: Integers, amounts: Any, size: int
-    ) -> Floats:
-        """For each document and class, the sum over its keys of amount times row."""
-        classes = len(self._part.places)
-        sums = np.zeros(size * classes)
-        starts = self._starts[numbers]
-        lengths = self._starts[numbers + 1] - starts
-        ends = lengths.cumsum()
-        cuts = np.searchsorted(ends, np.arange(0, ends[-1] if len(ends) else 0, _ADDED_AT_ONCE))
-        for first, last in pairwise([*np.unique(cuts).tolist(), len(numbers)]):
-            some = slice(first, last)
-            runs, offset = lengths[some], docs[first] * classes
-            rows = np.repeat(starts[some] - ends[some] + runs, runs)
-            rows += np.arange(ends[first] - runs[0], ends[last - 1])
-            cells = np.repeat(docs[some] * classes - offset, runs) + self._places[rows]
-            added = np.bincount(cells, by_row[rows] * np.repeat(amounts[some], runs))
-            sums[offset : offset + len(added)] += added
-        return sums.reshape(size, classes)
-
-    def _recognised(
-        self, docs: Integers, numbers: Integers, documents: Sequence[Document]
-    ) -> Flags:
-        ends = np.searchsorted(docs, np.arange(len(documents) + 1))
-        is_recognised: Flags = np.diff(ends) > 0
-        if isinstance(part := self._part, Text):
-            key = self._keys.__getitem__
-            # One known word settles it, and the last key nearly always is one.
-            lasts = numbers[ends[1:][is_recognised] - 1].tolist()
-            in_doubt = list(map(part.extractor.is_punctuation, map(key, lasts)))
-            for doc in np.flatnonzero(is_recognised)[np.array(in_doubt, bool)]:
-                known = map(key, numbers[ends[doc] : ends[doc + 1]])
-                is_recognised[doc] = part.recognises(known, _lazily(part.keys, documents[doc]))
-        return is_recognised
-
-
-def _lazily(keys: Callable[[Document], Iterable[str]], doc: Document) -> Iterator[str]:
-    yield from keys(doc)
+def _characters(chunk: Sequence[Item]) -> int:
+    return sum(map(characters, chunk))

@@ -48,6 +48,9 @@ if TYPE_CHECKING:
     from nbstore.storage.models import ModelRow
     from nbstore.storage.transaction import Transaction
 
+_THREADS = 2
+"""More would mostly wait for the one that runs Python."""
+
 
 class Classifier(Model[ClassifierState]):
     """Learns labelled texts or records, and says which label a new one should have.
@@ -292,7 +295,7 @@ class Classifier(Model[ClassifierState]):
 
         Args:
             queries: Texts or mappings, in any iterable.
-            jobs: 1 keeps a large batch from using a second thread.
+            jobs: How many threads a batch of over 1,000 asks the database from; by default 2.
             top, threshold, explain, against, priors, and the settings: As in `classify`.
                 With many classes, `top` saves time.
 
@@ -382,7 +385,9 @@ class Classifier(Model[ClassifierState]):
             from nbstore.classification import bulk
 
             rest = chain([chunk], chunks)
-            for piece, evidence in bulk.stream(self._query, options, rest, jobs, seen):
+            for piece, evidence in bulk.stream(
+                self._query, options, rest, self._threads(jobs), seen
+            ):
                 yield from zip(piece, evidence.predictions(question), strict=True)
 
     def _verdicts(
@@ -391,8 +396,13 @@ class Classifier(Model[ClassifierState]):
         """The answers as arrays, a chunk at a time."""
         from nbstore.classification import bulk
 
-        for piece, evidence in bulk.stream(self._query, options, in_chunks(items), jobs):
+        for piece, evidence in bulk.stream(
+            self._query, options, in_chunks(items), self._threads(jobs)
+        ):
             yield piece, evidence.verdicts()
+
+    def _threads(self, jobs: int | None) -> int:
+        return (jobs or _THREADS) if self._database.allows_threads else 1
 
     def _evidence(self, items: Sequence[Item], options: ClassifierOptions) -> Evidence:
         """Each attribute's terms, untuned, as arrays."""

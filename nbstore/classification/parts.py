@@ -169,14 +169,14 @@ class Text(Part[str]):
         return self._weight
 
     def parameters(self, keys: Sequence[str]) -> dict[str, Any]:
-        return self._parameters | {"input": to_json(dict(zip(keys, range(len(keys)), strict=True)))}
+        return self._parameters | {"input": to_json(keys)}
 
     def ask(self, bags: Sequence[Bag[str]]) -> Query:
         if self._sums_by_column(bags):
             amounts = (dict(zip(bag, self._amounts(bag), strict=True)) for bag in bags)
             return self._statements.sums_by_column(tuple(self.places)), self._parameters | {
                 "input": to_json(dict(enumerate(amounts))),
-                "features": to_json(dict.fromkeys(sorted(set[str]().union(*bags)))),
+                "features": to_json(list(set[str]().union(*bags))),
             }
         documents, kept = {}, self._summaries.get
         for doc, bag in enumerate(bags):
@@ -277,7 +277,7 @@ class Values(Part[Key]):
         return sums
 
     def _with_input(self, values: Iterable[tuple[Any, ...]]) -> dict[str, Any]:
-        return self._parameters | {"input": to_json(dict(enumerate(values)))}
+        return self._parameters | {"input": to_json(list(values))}
 
 
 Cell = tuple[str, str]

@@ -223,7 +223,7 @@ class Scorer:
     ) -> list[Prediction]:
         docs = list(map(self.state.document, items))
         bags = {part: list(map(part.bag, docs)) for part in self.parts}
-        sums = add_up(tx, bags)
+        sums = _add_up(tx, bags)
         wanted = self.wanted_priors(question.priors) if question.priors else None
         rival = None if question.against is None else self.state.known_label(question.against)
         terms = _list_terms(tx, bags) if question.wants_explanation else None
@@ -382,16 +382,16 @@ class Scorer:
 
 def in_chunks(items: Iterable[Given]) -> Iterator[list[Given]]:
     """A full chunk shows that its batch is a large one."""
-    return chunked(items, SUMMED_IN_SQL + 1, _characters, _CHUNK_CHARACTERS)
+    return chunked(items, SUMMED_IN_SQL + 1, characters, _CHUNK_CHARACTERS)
 
 
-def _characters(item: Item) -> int:
+def characters(item: Item) -> int:
     if isinstance(item, Query):
         item = item.record
     return sum(map(len, item.values.values())) if isinstance(item, Record) else len(str(item))
 
 
-def add_up(
+def _add_up(
     tx: Transaction, bags: Mapping[Part[Any], Sequence[Bag[Any]]]
 ) -> dict[Part[Any], dict[int, Sum]]:
     """Have the database sum each part's terms, by document and class."""

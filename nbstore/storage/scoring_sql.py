@@ -79,7 +79,7 @@ class TextStatements:
         documents = each(_INPUT, "d")
         amounts = each(documents.c.value, "a")
         features = each(amounts.c.value, "f")
-        summary = func.coalesce(real(features.c.value), self._summary(features))
+        summary = func.coalesce(real(features.c.value), self._summary(features.c.key))
         given = sa.select(
             sa.cast(documents.c.key, sa.Integer).label("doc"),
             real(amounts.c.key).label("amount"),
@@ -110,7 +110,7 @@ class TextStatements:
         `input` holds, by document, each feature's amount. A document's row starts with the sum of
         its known features' amounts, and a list of those features.
         """
-        known = self._known(each(sa.bindparam("features", type_=sa.Text), "f"))
+        known = self._known(sa.bindparam("features", type_=sa.Text))
         rows, gain = self._gains(known)
         columns = [
             func.sum(gain).filter(_n.c.class_id == sa.literal_column(str(c))).label(f"class_{c}")
@@ -130,11 +130,10 @@ class TextStatements:
         )
 
     def _terms(self) -> Select:
-        """What the sums add up. `input` gives each feature a number, which its rows carry."""
-        known = self._known(each(_INPUT, "f"))
+        """What the sums add up. `input` lists features, whose places in it number the rows."""
+        known = self._known(_INPUT)
         rows, gain = self._gains(known)
-        number = sa.cast(known.c.value, sa.Integer)
-        return _term_rows(number, _n.c.class_id, _n.c.count, gain).select_from(rows)
+        return _term_rows(known.c.number, _n.c.class_id, _n.c.count, gain).select_from(rows)
 
     def _bases(self) -> Select | None:
         base = self._method.base(self._of_any_class())
@@ -152,13 +151,16 @@ class TextStatements:
             seen.where(_of(_n, _ATTRIBUTE)).group_by(_n.c.class_id),
         )
 
-    def _known(self, features: sa.TableValuedAlias) -> sa.CTE:
-        summary = self._summary(features).label("summary")
+    def _known(self, features: Expression) -> sa.CTE:
+        # In order, neighbouring lookups share the pages of the index.
+        listed = _listed(features, "listed")
+        given = _materialized(sa.select(listed).order_by(listed.c.value), "given")
+        summary = self._summary(given.c.value).label("summary")
         return _materialized(
-            sa.select(features.c.key.label("feature"), features.c.value, summary), "known"
+            sa.select(given.c.number, given.c.value.label("feature"), summary), "known"
         )
 
-    def _summary(self, features: sa.TableValuedAlias) -> Expression:
+    def _summary(self, feature: Any) -> Expression:
         """NULL for a feature that no class has had."""
         lookup: Select
         if (summary := self._method.summary(self._counts)) is None:
@@ -170,8 +172,8 @@ class TextStatements:
         else:
             if_any = sa.case((func.count() > 0, real(summary)))
             lookup = sa.select(if_any).select_from(_with_totals(_n, summary))
-        its_rows = lookup.where(_of(_n, _ATTRIBUTE, feature=features.c.key))
-        return its_rows.correlate(features).scalar_subquery()
+        its_rows = lookup.where(_of(_n, _ATTRIBUTE, feature=feature))
+        return its_rows.correlate(feature.table).scalar_subquery()
 
     def _gains(self, known: sa.CTE) -> tuple[sa.FromClause, Expression]:
         """The stored rows of the known features, and the gain of each."""
@@ -213,7 +215,7 @@ def _for_each_class(value: Expression) -> Select:
 class ValueStatements:
     """Gives each known value a term in every class. NULL stands for a probability of zero.
 
-    `input` numbers the values. Each is a list: its document, its amount, and then its own fields.
+    `input` lists the values. Each is a list: its document, its amount, and then its own fields.
     """
 
     def __init__(self, values: sa.CTE, rows: sa.FromClause, count: Expression, term: Expression):
@@ -317,15 +319,14 @@ def pair_statements() -> ValueStatements:
 
 
 def _values(**fields: Any) -> sa.CTE:
-    lists = each(_INPUT, "lists")
+    lists = _listed(_INPUT, "lists")
     columns = (
         sa.cast(_Item(lists.c.value, sa.literal_column(str(place))), type_).label(name)
         for place, (name, type_) in enumerate(
             dict(doc=sa.Integer, amount=sa.Double, **fields).items()
         )
     )
-    number = sa.cast(lists.c.key, sa.Integer).label("number")
-    return _materialized(sa.select(number, *columns), "given")
+    return _materialized(sa.select(lists.c.number, *columns), "given")
 
 
 def _numbers() -> sa.CTE:
@@ -422,6 +423,26 @@ def _or_zero(count: Expression) -> Expression:
 
 def _materialized(rows: Select, name: str) -> sa.CTE:
     return rows.cte(name).prefix_with("MATERIALIZED")
+
+
+def _listed(json_list: Expression, name: str) -> sa.Subquery:
+    """A table of a list's items: each `value` with its `number`, from 0."""
+    items = _Items(json_list).table_valued("key", sa.column("value", sa.Text), name="items")
+    return sa.select(items.c.key.label("number"), items.c.value).subquery(name)
+
+
+class _Items(FunctionElement[Any]):
+    name = "items"
+    inherit_cache = True
+
+
+@compiles(_Items)
+def _items(items: _Items, compiler: SQLCompiler, **options: Any) -> str:
+    given = compiler.process(items.clauses, **options)
+    if compiler.dialect.name == "sqlite":
+        return f"json_each({given})"
+    numbered = f"json_array_elements_text(CAST({given} AS json)) WITH ORDINALITY AS item(value, at)"
+    return f"(SELECT at - 1 AS key, value FROM {numbered})"
 
 
 class _Item(FunctionElement[Any]):

@@ -3,7 +3,7 @@
 import pytest
 
 from nbstore import Columns
-from nbstore.classification import bulk
+from nbstore.classification import bulk, kept_terms
 from support import messages
 
 ROWS = [
@@ -58,26 +58,30 @@ def test_ties_go_to_the_first_label(store):
 
 def test_kept_terms_are_asked_for_once_and_within_bounds(store, monkeypatch):
     model, asked = learned(store), []
-    fetch = bulk._Terms._fetch
-    monkeypatch.setattr(
-        bulk._Terms, "_fetch", lambda self, tx, keys: asked.extend(keys) or fetch(self, tx, keys)
-    )
-    unbounded = list(model.classify_many(QUERIES * 62))
+    keep = kept_terms.KeptTerms._keep
+
+    def noting(self, keys, *rows):
+        asked.extend(keys)
+        keep(self, keys, *rows)
+
+    monkeypatch.setattr(kept_terms.KeptTerms, "_keep", noting)
+    unbounded = list(model.classify_many(QUERIES * 62, jobs=1))
     assert len(asked) == len(set(asked))
-    assert list(model.classify_many(QUERIES * 62, jobs=1)) == unbounded
 
     asked.clear()
-    for bound, value in {"_KEYS_KEPT": 10, "_TERMS_AT_ONCE": 6000, "_ADDED_AT_ONCE": 500}.items():
-        monkeypatch.setattr(bulk, bound, value)
+    monkeypatch.setattr(bulk, "_TERMS_AT_ONCE", 6000)
+    monkeypatch.setattr(kept_terms, "_MOST_KEYS", 10)
+    monkeypatch.setattr(kept_terms, "_ADDED_AT_ONCE", 500)
     assert_same(list(model.classify_many(QUERIES * 62))[-50:], unbounded[-50:])
     assert len(asked) > 2 * len(set(asked))
 
 
 @pytest.mark.parametrize("jobs", [1, None])
-def test_a_write_during_a_batch_is_seen_by_its_later_chunks(store, jobs):
+def test_a_write_during_a_batch_is_seen_by_its_later_chunks(store, jobs, monkeypatch):
+    monkeypatch.setattr(bulk, "_TERMS_AT_ONCE", 200)  # chunks of 100
     model = store.classifier()
     model.ingest([("red", "a"), ("blue", "b")])
-    answers = model.classify_many(["green"] * 2500, jobs=jobs)
+    answers = model.classify_many(["green"] * 1001, jobs=jobs)
     assert next(answers).label is None
     store.classifier().ingest([("green", "c")])
     assert list(answers)[-1].label == "c"

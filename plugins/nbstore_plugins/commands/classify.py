@@ -56,7 +56,7 @@ def classify(
     model: opt.ModelName = opt.DEFAULT,
     jobs: Annotated[
         int | None,
-        typer.Option(min=1, metavar="N", help="1 keeps a large input from using a second core."),
+        typer.Option(min=1, metavar="N", help="Cores for a large input; by default 2."),
     ] = None,
     format_: opt.FormatOption = opt.Format.table,
 ) -> None:

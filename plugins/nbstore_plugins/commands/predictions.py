@@ -34,7 +34,8 @@ def print_predictions(
 
     def noting() -> Iterator[Prediction]:
         for answer in answers:
-            reasons.update([answer.reason] if answer.reason else [])
+            if answer.reason:
+                reasons[answer.reason] += 1
             yield answer
 
     if format_ is Format.jsonl:
@@ -57,7 +58,7 @@ def print_predictions(
 
 def _verdict(answer: Prediction, top: int, label_column: str) -> dict[str, Any]:
     row = {label_column: answer.label, "probability": answer.probability}
-    runners_up = islice(answer.probabilities.items(), 1, top)
+    runners_up = islice(answer.probabilities.items(), 1, top) if top > 1 else ()
     for place, (label, probability) in enumerate(runners_up, 2):
         row |= {f"{label_column}_{place}": label, f"probability_{place}": probability}
     return row

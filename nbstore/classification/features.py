@@ -5,17 +5,19 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, combinations
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
 
 from nbstore import limits
 from nbstore.decimals import to_units
 from nbstore.plugin import Extractor, registry
-from nbstore.reading import Columns
 from nbstore.records import Kind, Record
 from nbstore.tally import FEATURES, NUMBERS, RECORDS, Group, Tally
 from nbstore.text import is_storable, shorten, storable
+
+if TYPE_CHECKING:
+    from nbstore.reading import Columns
 
 PAIRS = " pairs"
 """The attribute under which pairs are counted. No column's name starts with a space."""
@@ -32,8 +34,8 @@ class RecordCounter:
     pairs: bool = False
 
     @classmethod
-    def for_settings(cls, settings: Mapping[str, Any], columns: Columns | None = None) -> Self:
-        kinds = (columns or Columns.from_json(settings.get("columns", {}))).kinds
+    def for_settings(cls, settings: Mapping[str, Any], columns: "Columns | None" = None) -> Self:
+        kinds = columns.kinds if columns else settings.get("columns", {}).get("kinds", {})
         return cls(kinds, settings.get("extractor"), "bins" in settings, "pairs" in settings)
 
     def __call__(self, records: Sequence[Record], tally: Tally) -> int:

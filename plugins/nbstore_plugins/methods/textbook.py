@@ -1,8 +1,9 @@
 """The methods that give scikit-learn's probabilities."""
 
-from sqlalchemy import ColumnElement, case, func
+from __future__ import annotations
 
 from nbstore.plugin import Counts, Method, Smoother, TextCounts
+from nbstore_plugins.methods import sql
 
 
 class Multinomial(Method):
@@ -14,13 +15,15 @@ class Multinomial(Method):
     def default_alpha(self, classes: int, smoother: Smoother) -> float:
         return smoother.text_alpha
 
-    def base(self, counts: TextCounts) -> ColumnElement[float]:
+    def base(self, counts: TextCounts) -> sql.ColumnElement[float]:
         unseen = counts.smoother.unseen(self._for_smoother(counts))
-        uniform = -func.ln(counts.distinct)
-        return case((counts.total == 0, uniform), else_=None if unseen is None else func.ln(unseen))
+        uniform = -sql.func.ln(counts.distinct)
+        return sql.case(
+            (counts.total == 0, uniform), else_=None if unseen is None else sql.func.ln(unseen)
+        )
 
-    def gain(self, counts: TextCounts) -> ColumnElement[float]:
-        return func.ln(counts.smoother.ratio(counts.n, self._for_smoother(counts)))
+    def gain(self, counts: TextCounts) -> sql.ColumnElement[float]:
+        return sql.func.ln(counts.smoother.ratio(counts.n, self._for_smoother(counts)))
 
     def _for_smoother(self, counts: TextCounts) -> Counts:
         return Counts(counts.total, counts.seen, counts.distinct, counts.alpha)
@@ -32,15 +35,15 @@ class Complement(Method):
     name = "complement"
     uses_prior = False
 
-    def summary(self, counts: TextCounts) -> ColumnElement[float]:
-        return func.sum(counts.n)
+    def summary(self, counts: TextCounts) -> sql.ColumnElement[float]:
+        return sql.func.sum(counts.n)
 
-    def base(self, counts: TextCounts) -> ColumnElement[float]:
-        return func.ln(counts.grand_total - counts.total + counts.alpha * counts.distinct)
+    def base(self, counts: TextCounts) -> sql.ColumnElement[float]:
+        return sql.func.ln(counts.grand_total - counts.total + counts.alpha * counts.distinct)
 
-    def gain(self, counts: TextCounts) -> ColumnElement[float]:
+    def gain(self, counts: TextCounts) -> sql.ColumnElement[float]:
         everywhere, alpha = counts.summary, counts.alpha
-        return func.ln((everywhere + alpha) / (everywhere - counts.n + alpha))
+        return sql.func.ln((everywhere + alpha) / (everywhere - counts.n + alpha))
 
 
 class Bernoulli(Method):
@@ -50,13 +53,13 @@ class Bernoulli(Method):
     extractor = "word-set"
     needs_features_once = True
 
-    def base(self, counts: TextCounts) -> ColumnElement[float]:
-        return func.ln(counts.alpha / (counts.records + counts.alpha))
+    def base(self, counts: TextCounts) -> sql.ColumnElement[float]:
+        return sql.func.ln(counts.alpha / (counts.records + counts.alpha))
 
-    def gain(self, counts: TextCounts) -> ColumnElement[float]:
+    def gain(self, counts: TextCounts) -> sql.ColumnElement[float]:
         n, records, alpha = counts.n, counts.records, counts.alpha
-        return func.ln((1 + n / alpha) * (records + alpha) / (records - n + alpha))
+        return sql.func.ln((1 + n / alpha) * (records + alpha) / (records - n + alpha))
 
-    def absent(self, counts: TextCounts) -> ColumnElement[float]:
+    def absent(self, counts: TextCounts) -> sql.ColumnElement[float]:
         n, records, alpha = counts.n, counts.records, counts.alpha
-        return func.ln((records - n + alpha) / (records + 2 * alpha))
+        return sql.func.ln((records - n + alpha) / (records + 2 * alpha))

@@ -111,7 +111,7 @@ def table_cell(value: Any) -> str:
 
 
 def _width(text: str) -> int:
-    if text.isascii():
+    if text.removesuffix("…").isascii():  # an excerpt ends so
         return len(text)
     from rich.cells import cell_len
 

@@ -36,6 +36,8 @@ class Database:
         connections = self._connections = targets.connections_to(target)
         weakref.finalize(self, connections.close)
         self.name = connections.name
+        self.allows_threads = not connections.is_single
+        """False if all work has to stay on the thread that asked for it."""
         self.is_remote = connections.transaction_type.dialect.name == "postgresql"
 
     def close(self) -> None:

@@ -13,7 +13,7 @@ from typing import Any, Generic, NamedTuple
 import numpy as np
 
 from nbstore.classification.kept_terms import Flags, Floats, Integers, KeptTerms, Sums
-from nbstore.classification.parts import Cells, Pairs, Part, Text
+from nbstore.classification.parts import Categories, Cells, Pairs, Part, Text
 from nbstore.classification.results import Prediction
 from nbstore.classification.scoring import (
     SUMMED_IN_SQL,
@@ -136,60 +136,75 @@ def stream(
     options: ClassifierOptions,
     chunks: Iterable[list[Given]],
     threads: int,
+    *,
     seen: int = 0,
+    batch: int = 0,
 ) -> Iterator[tuple[list[Given], Evidence]]:
-    """The evidence of each chunk, from one snapshot. `seen` documents came before these.
+    """The evidence of each chunk, from one snapshot.
 
+    `seen` documents came before these, and the whole job is known to have at least `batch`.
     Other threads wait for the database, while this one works on the chunks before and after.
     """
     scorer: Scorer = query(lambda tx, state: state.scorer(tx, options))
     kept: _Kept = {}
     if threads > 1:
-        groups = chunked(chunks, _CHUNKS_JOINED, _characters, _SHORT_CHARACTERS)
-        chunks = (list(chain.from_iterable(group)) for group in groups)
+        joined = chunked(chunks, _CHUNKS_JOINED, _characters, _SHORT_CHARACTERS)
+        chunks = (list(chain.from_iterable(several)) for several in joined)
 
-    def batches(seen: int) -> Iterator[_Batch[Given]]:
+    def groups(seen: int) -> Iterator[_Group[Given]]:
         for chunk in chunks:
             seen += len(chunk)
             for piece in _pieces(chunk, scorer):
-                yield _Batch(scorer, piece, kept, is_bulk=seen > SUMMED_IN_SQL)
+                yield _Group(scorer, piece, kept, is_bulk=max(seen, batch) > SUMMED_IN_SQL)
 
-    def fetch(batch: _Batch[Given], tx: Transaction, state: ClassifierState) -> _Rows | None:
-        is_current = state.model.revision == batch.scorer.state.model.revision
-        return batch.fetch(tx) if is_current else None
+    def fetch(group: _Group[Given], tx: Transaction, state: ClassifierState) -> _Rows | None:
+        is_current = state.model.revision == group.scorer.state.model.revision
+        return group.fetch(tx) if is_current else None
 
-    def start_over(old: _Batch[Given], tx: Transaction, state: ClassifierState) -> Any:
-        batch = _Batch(state.scorer(tx, options), old.items, {}, is_bulk=old.is_bulk)
-        return batch, batch.fetch(tx)
+    def start_over(old: _Group[Given], tx: Transaction, state: ClassifierState) -> Any:
+        group = _Group(state.scorer(tx, options), old.items, {}, is_bulk=old.is_bulk)
+        return group, group.fetch(tx)
 
-    for begun, answer in threaded(lambda b: query(partial(fetch, b)), batches(seen), threads):
-        batch, rows = begun, answer
-        # After a write, the kept terms are of no use, even to a batch that was fetched before it.
+    for begun, answer in threaded(lambda b: query(partial(fetch, b)), groups(seen), threads):
+        group, rows = begun, answer
+        # After a write, the kept terms are of no use, even to a group that was fetched before it.
         if rows is None or begun.kept is not kept:
-            batch, rows = query(partial(start_over, begun))
+            group, rows = query(partial(start_over, begun))
             if begun.kept is kept:
-                scorer, kept = batch.scorer, {}
-        sums = [(part.name, part, found) for part, found in batch.sums(rows).items()]
-        yield batch.items, _evidence(batch.scorer, len(batch.items), sums)
+                scorer, kept = group.scorer, {}
+        sums = [(part.name, part, found) for part, found in group.sums(rows).items()]
+        yield group.items, _evidence(group.scorer, len(group.items), sums)
 
 
 def evidence_by_attribute(
-    tx: Transaction, state: ClassifierState, options: ClassifierOptions, items: Sequence[Item]
+    tx: Transaction,
+    state: ClassifierState,
+    options: ClassifierOptions,
+    items: Sequence[Item],
+    *,
+    batch: int,
+    smoothed_only: bool,
 ) -> Evidence:
-    """With each attribute's terms kept apart and unweighted, for fitting weights to them."""
+    """With each attribute's terms kept apart and unweighted, for fitting weights to them.
+
+    The items belong to a job of `batch` documents. `smoothed_only` leaves out numbers and pairs,
+    which alpha does not change.
+    """
     scorer = Scorer(tx, state, options, Tuned())
     records = [Record(state.document(item)) for item in items]
     kept: _Kept = {}
-    is_bulk = len(records) > SUMMED_IN_SQL
+    is_bulk = max(len(records), batch) > SUMMED_IN_SQL
 
     def sums(part: Part[Any], records: list[Record]) -> Sums:
         pieces = (piece for chunk in in_chunks(records) for piece in _pieces(chunk, scorer, [part]))
-        batches = (_Batch(scorer, piece, kept, [part], is_bulk=is_bulk) for piece in pieces)
-        found = [batch.sums(batch.fetch(tx))[part] for batch in batches]
+        groups = (_Group(scorer, piece, kept, [part], is_bulk=is_bulk) for piece in pieces)
+        found = [group.sums(group.fetch(tx))[part] for group in groups]
         return Sums(*map(np.concatenate, zip(*found, strict=True)))
 
     named = []
     for part in scorer.parts:
+        if smoothed_only and not isinstance(part, Text | Categories):
+            continue
         if not isinstance(part, Cells):
             named.append((part.name, part, sums(part, records)))
             continue
@@ -199,7 +214,7 @@ def evidence_by_attribute(
     return _evidence(scorer, len(records), named)
 
 
-class _Batch(Generic[Given]):
+class _Group(Generic[Given]):
     """Some documents on their way through the database. It adds them up, unless in bulk."""
 
     def __init__(

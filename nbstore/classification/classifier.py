@@ -386,30 +386,43 @@ class Classifier(Model[ClassifierState]):
 
             rest = chain([chunk], chunks)
             for piece, evidence in bulk.stream(
-                self._query, options, rest, self._threads(jobs), seen
+                self._query, options, rest, self._threads(jobs), seen=seen
             ):
                 yield from zip(piece, evidence.predictions(question), strict=True)
 
     def _verdicts(
-        self, items: Iterable[Given], options: ClassifierOptions, jobs: int | None = None
+        self,
+        items: Iterable[Given],
+        options: ClassifierOptions,
+        jobs: int | None = None,
+        *,
+        batch: int = 0,
     ) -> Iterator[tuple[list[Given], Verdicts]]:
-        """The answers as arrays, a chunk at a time."""
+        """The answers as arrays, a chunk at a time. The items belong to a job of `batch`."""
         from nbstore.classification import bulk
 
-        for piece, evidence in bulk.stream(
-            self._query, options, in_chunks(items), self._threads(jobs)
-        ):
+        chunks, threads = in_chunks(items), self._threads(jobs)
+        for piece, evidence in bulk.stream(self._query, options, chunks, threads, batch=batch):
             yield piece, evidence.verdicts()
 
     def _threads(self, jobs: int | None) -> int:
         return (jobs or _THREADS) if self._database.allows_threads else 1
 
-    def _evidence(self, items: Sequence[Item], options: ClassifierOptions) -> Evidence:
+    def _evidence(
+        self,
+        items: Sequence[Item],
+        options: ClassifierOptions,
+        *,
+        batch: int = 0,
+        smoothed_only: bool = False,
+    ) -> Evidence:
         """Each attribute's terms, untuned, as arrays."""
         from nbstore.classification import bulk
 
         with self._snapshot() as (tx, state):
-            return bulk.evidence_by_attribute(tx, state, options, items)
+            return bulk.evidence_by_attribute(
+                tx, state, options, items, batch=batch, smoothed_only=smoothed_only
+            )
 
     # Looking inside
 

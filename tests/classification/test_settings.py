@@ -71,8 +71,10 @@ def test_tuned_scores_against_the_reference(store):
         )
 
     assert_every_path_gives(expected, model, queries[45:])
-    for size in (1, 70):  # as `tune` sees them: summed in SQL, and by NumPy
-        evidence = model._evidence(queries[45:] * size, model.options)
+    smoothed = model._evidence(queries, model.options, smoothed_only=True)
+    assert smoothed.terms.keys() == {"text", "first"}
+    for batch in (0, 1001):  # as `tune` sees them: summed in SQL, and by NumPy
+        evidence = model._evidence(queries[45:], model.options, batch=batch)
         fitted = evidence.probabilities(0.27, TUNED)
         for row, query in zip(fitted, queries[45:], strict=False):
             assert list(row) == pytest.approx(list(expected(query).values()), abs=1e-9)

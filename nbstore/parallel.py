@@ -1,8 +1,10 @@
 """Cutting a stream into chunks, and working on several at once without reordering them."""
 
+import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextvars import copy_context
+from itertools import chain
 from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
@@ -29,7 +31,7 @@ def chunked(
 
 def in_order(
     items: Iterable[T], submit: Callable[[T], "Future[R]"], ahead: int
-) -> Iterator[tuple[T, R]]:
+) -> Generator[tuple[T, R], None, None]:
     """Unlike `Executor.map`, read only a few items ahead: memory must not follow the input."""
     waiting: deque[tuple[T, Future[R]]] = deque()
     try:
@@ -57,3 +59,23 @@ def threaded(work: Callable[[T], R], items: Iterable[T], jobs: int) -> Iterator[
         yield from in_order(
             items, lambda item: executor.submit(copy_context().run, work, item), ahead=jobs + 1
         )
+
+
+def with_helpers(
+    work: Callable[[T], R], items: Iterable[T], jobs: int | None, share: Callable[[T], float]
+) -> Generator[tuple[T, R], None, None]:
+    """For work that is mostly Python's. It may be done twice, and all of it must be picklable.
+
+    Other processes join in, to make `jobs` in all, once the items' shares add up to about 1: that
+    should be a quarter of a second's work. By default there are two, given two cores.
+    """
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    jobs = jobs or min(2, cores or 1)
+    remaining, done = iter(items), 0.0
+    for item in remaining:
+        if jobs > 1 and (done := done + share(item)) > 0.9:
+            from nbstore.helpers import share_out
+
+            yield from share_out(work, chain([item], remaining), jobs - 1)
+            return
+        yield item, work(item)

@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
 import msgspec
@@ -15,7 +15,7 @@ FEATURES = "features"
 NUMBERS = "numbers"
 """The section whose keys are `count`, `sum` and `squares`."""
 
-_WORTH_COMPRESSING = 800
+_WORTH_COMPRESSING = 400
 
 
 class Group(NamedTuple):
@@ -30,8 +30,26 @@ Entry = tuple[str, str, str, str, int]
 """A group's three fields, a key and its count."""
 
 
+class Sealed(NamedTuple):
+    """A group's counts as JSON: a sixth of the memory, and what the database is sent."""
+
+    total: int
+    size: int
+    least: int
+    json: bytes
+
+
+Piece = dict[Group, Sealed]
+
+
 class Tally(dict[Group, Counter[str]]):
     """Signed whole numbers by group and key. Tallies add up exactly, in any order."""
+
+    pieces: tuple[Piece, ...] = ()
+    """The counts of features that `seal` has taken out of the mapping."""
+
+    def __bool__(self) -> bool:
+        return bool(len(self) or self.pieces)
 
     def __missing__(self, group: Group) -> Counter[str]:
         return self.setdefault(group, Counter())
@@ -45,7 +63,13 @@ class Tally(dict[Group, Counter[str]]):
 
     @property
     def size(self) -> int:
-        return sum(map(len, self.values()))
+        sealed = (each.size for piece in self.pieces for each in piece.values())
+        return sum(map(len, self.values())) + sum(sealed)
+
+    @property
+    def bulk(self) -> int:
+        """Its memory, in sealed keys."""
+        return self.size + 5 * sum(map(len, self.values()))
 
     def entries(self) -> Iterator[Entry]:
         for group, counts in sorted(self.items()):
@@ -54,14 +78,19 @@ class Tally(dict[Group, Counter[str]]):
 
     def add(self, other: "Tally", sign: int = 1) -> Self:
         """Add another tally, or with a sign of -1 subtract it. What cancels out goes."""
+        if sign < 0:
+            other.unseal()
+        self.pieces += other.pieces
         for group, theirs in other.items():
             self._add(group, theirs, sign)
         return self
 
     def _add(self, group: Group, theirs: Mapping[str, int], sign: int) -> None:
         ours = self[group]
-        if sign == 1 and not ours:
-            ours.update(theirs)
+        if not ours:
+            ours.update(
+                theirs if sign == 1 else {key: sign * count for key, count in theirs.items()}
+            )
         else:
             for key, count in theirs.items():
                 if total := ours.get(key, 0) + sign * count:
@@ -76,30 +105,61 @@ class Tally(dict[Group, Counter[str]]):
 
     def relabelled(self, rename: Callable[[str], str]) -> "Tally":
         renamed = Tally()
-        for group, counts in self.items():
+        for group, counts in self.unseal().items():
             renamed.add(Tally({group._replace(label=rename(group.label)): counts}))
         return renamed
 
+    def seal(self) -> Self:
+        """Encode the counts of features, which are most of a tally, as one more piece."""
+        piece = {
+            group: Sealed(counts.total(), len(counts), min(counts.values()), _encode(counts))
+            for group in [each for each in self if each.section == FEATURES]
+            if (counts := self.pop(group))
+        }
+        if piece:
+            self.pieces += (piece,)
+        return self
+
+    def unseal(self) -> Self:
+        pieces, self.pieces = self.pieces, ()
+        for piece in pieces:
+            for group, sealed in piece.items():
+                self._add(group, msgspec.json.decode(sealed.json), 1)
+        return self
+
+    def clear(self) -> None:
+        super().clear()
+        self.pieces = ()
+
     def pack(self) -> bytes:
         """The form in which a receipt is stored."""
-        return pack([[*group, counts] for group, counts in self.items()])
+        sealed = [[*g, msgspec.Raw(s.json)] for piece in self.pieces for g, s in piece.items()]
+        return pack([[*group, counts] for group, counts in self.items()] + sealed)
 
     @classmethod
-    def unpack(cls, packed: bytes) -> Self:
-        return cls({Group(*group): Counter(counts) for *group, counts in _unpack(packed)})
+    def unpack(cls, packed: bytes, sign: int = 1) -> Self:
+        tally = cls()
+        for *group, counts in unpack(packed):
+            tally._add(Group(*group), counts, sign)
+        return tally
 
-    def add_packed(self, packed: bytes, label: str, sign: int) -> None:
-        """Add or subtract one record's packed tally, under a label."""
-        for section, attribute, _, counts in _unpack(packed):
-            counts = counts if isinstance(counts, dict) else Counter(counts)
+    def add_groups(self, groups: Iterable[Any], label: str, sign: int) -> None:
+        """Add or subtract what `unpack` gives of one record's tally, under a label."""
+        for section, attribute, _, counts in groups:
             self._add(Group(section, attribute, label), counts, sign)
 
 
-def pack(groups: Sequence[Sequence[object]]) -> bytes:
-    """JSON, compressed unless it is short. A group's counts may also be a list of its keys."""
-    text = msgspec.json.encode(groups)
-    return text if len(text) < _WORTH_COMPRESSING else zlib.compress(text, level=1)
+def pack(content: object) -> bytes:
+    """A list or a mapping as JSON, compressed unless it is short."""
+    text = _encode(content)
+    if len(text) < _WORTH_COMPRESSING:
+        return text
+    # For a short text, most of the time would go on setting up a large window.
+    return zlib.compress(text, level=1, wbits=min(len(text).bit_length(), 15))
 
 
-def _unpack(packed: bytes) -> Any:
-    return msgspec.json.decode(packed if packed.startswith(b"[") else zlib.decompress(packed))
+def unpack(packed: bytes) -> Any:
+    return msgspec.json.decode(packed if packed[0] in b"[{" else zlib.decompress(packed))
+
+
+_encode = msgspec.json.Encoder().encode

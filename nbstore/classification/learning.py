@@ -112,9 +112,11 @@ def _feed(writer: Writer, asked: ClassifierOptions, stated: Columns, source: Sou
         return read_records(source.alike(path), roles)
 
     earlier = earlier_columns(with_columns(settings, columns)) if source.path else []
+    counter = RecordCounter.for_settings(merge_settings(options, columns, settings))
     return Feed(
         writer=replace(writer, merge_settings=partial(merge_settings, options, columns)),
-        count=RecordCounter.for_settings(merge_settings(options, columns, settings)),
+        count=counter,
+        summarise=counter.summarise,
         name=source.name,
         read=lambda: read_records(source, columns),
         path=source.path,
@@ -234,10 +236,15 @@ def _check_spellings(classes: Classes) -> None:
     for label in sorted(new):
         if (other := spellings.setdefault(label_key(label), label)) != label:
             what = "case" if other.casefold() == label.casefold() else "how they are written"
-            rename = phrase(cli="`nbstore configure --rename-label`", python="`rename_labels`")
+            alias = ", or make one an alias of the other with"
+            or_rename = phrase(
+                cli=f"{alias} `nbstore configure --rename-label`",
+                python=f"{alias} `rename_labels`",
+                http="",
+            )
             raise ConflictError(
-                f"The labels {other!r} and {label!r} differ only in {what}; use one spelling, or"
-                f" make one an alias of the other with {rename}."
+                f"The labels {other!r} and {label!r} differ only in {what}; use one spelling"
+                f"{or_rename}."
             )
 
 
@@ -250,6 +257,7 @@ class ClassCounts:
     kind = "classifier"
 
     scan = staticmethod(classifier_sql.scan)
+    counter = staticmethod(RecordCounter.for_settings)
     verify = staticmethod(classifier_sql.verify)
 
     def apply(self, tx: Transaction, model: ModelRow, tally: Tally) -> Classes:

@@ -13,8 +13,11 @@ import typer
 
 from nbstore.cli.options import WORK, Format
 from nbstore.cli.output import plural, print_rows, say
+from nbstore.errors import Error, SettingError
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     from nbstore.ingestion.batches import Pace
     from nbstore.ingestion.feed import Forgotten, Ingested
 
@@ -44,6 +47,18 @@ BatchSize = Annotated[
     ),
 ]
 DEFAULT_BATCH_SIZE = 100_000
+CountingJobs = Annotated[
+    int | None,
+    typer.Option(
+        "--jobs",
+        min=1,
+        metavar="N",
+        help="How many processes count. By default a second joins in if the input is large.",
+        rich_help_panel=WORK,
+    ),
+]
+
+_DASK_CONNECT_SECONDS = 10
 
 
 @contextmanager
@@ -63,18 +78,39 @@ def progress(verb: str, files: Sequence[str]) -> Iterator[Callable[[int], None] 
 
 
 @contextmanager
-def pace(jobs: int, scheduler: str | None, batch_size: int) -> Iterator[Pace]:
+def pace(jobs: int | None, scheduler: str | None, batch_size: int) -> Iterator[Pace]:
     from nbstore.ingestion.batches import Pace
-    from nbstore.ingestion.executors import dask_executor, process_executor
 
     if scheduler:
-        with dask_executor(scheduler) as (executor, workers):
+        with _dask_executor(scheduler) as (executor, workers):
             yield Pace(batch_size, executor, workers)
-    elif jobs > 1:
-        with process_executor(jobs) as executor:
-            yield Pace(batch_size, executor, jobs)
     else:
-        yield Pace(batch_size)
+        yield Pace(batch_size, jobs=jobs)
+
+
+@contextmanager
+def _dask_executor(address: str) -> Iterator[tuple[Executor, int]]:
+    """Give a cluster's executor, and how many tasks it runs at once."""
+    from concurrent.futures import CancelledError
+
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError as error:
+        raise SettingError("--scheduler needs Dask; install nbstore's `dask` extra.") from error
+    try:
+        client = Client(address, timeout=_DASK_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise Error(f"No Dask scheduler answers at {address}; check that it runs.") from error
+    with client:
+        if not (threads := sum(client.nthreads().values())):
+            raise Error(f"The Dask cluster at {address} has no workers; start one.")
+        try:
+            yield client.get_executor(pure=False), threads
+        except (KilledWorker, CancelledError, ImportError) as error:
+            raise Error(
+                f"The Dask cluster failed ({error}); check that its workers run and have nbstore"
+                " installed, then run the same command again to go on."
+            ) from error
 
 
 def report_ingested(

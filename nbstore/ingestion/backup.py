@@ -24,7 +24,7 @@ from nbstore.storage.database import Database
 from nbstore.storage.ledger import BatchRow, SourceRow, chain_of, options_text
 from nbstore.storage.transaction import Transaction
 from nbstore.storage.versions import DIRECT, UNKNOWN, Version
-from nbstore.tally import Tally
+from nbstore.tally import Tally, pack, unpack
 from nbstore.text import clean_name, digest
 from nbstore.wording import phrase
 
@@ -87,12 +87,22 @@ def _history(model: OpenModel) -> Iterator[dict[str, Any]]:
     for what, table in _VERSION_TABLES.items():
         for *row, packed in model.versions.everything(table):
             fields = dict(zip(Version._fields, row, strict=False))
-            counts = packed and [*Tally.unpack(packed).entries()]
-            yield {what: fields | {"gone": bool(fields["gone"]), "counts": counts}}
+            yield {what: fields | {"gone": bool(fields["gone"])} | _receipt_fields(packed)}
     for record_id, source_label, label in model.versions.everything(versions.corrections):
         yield {"correction": {"id": record_id, "source_label": source_label, "label": label}}
     for its_digest in model.ledger.loaded():
         yield {"loaded": its_digest}
+
+
+def _receipt_fields(packed: bytes | None) -> dict[str, Any]:
+    if not packed:
+        return {}
+    if isinstance(summary := unpack(packed), list):
+        return {"counts": [*Tally.unpack(packed).entries()]}
+    values = {
+        n: v if isinstance(v, str) else sorted(v) for n, v in sorted(summary["values"].items())
+    }
+    return {"summary": summary | {"values": values}}
 
 
 # Loading
@@ -187,7 +197,7 @@ def _pieces(lines: Iterator[str], headers: list[dict[str, Any]]) -> Iterator[tup
         content: Any
         [(what, content)] = [("count", item)] if isinstance(item, list) else item.items()
         if run and (what != running or size > _PIECE_CHARACTERS):
-            yield running, Tally.of(run) if running == "count" else run
+            yield running, Tally.of(run).seal() if running == "count" else run
             run, size = [], 0
         if what == "model":
             if headers:
@@ -202,7 +212,7 @@ def _pieces(lines: Iterator[str], headers: list[dict[str, Any]]) -> Iterator[tup
         else:
             yield what, content
     if run:
-        yield running, Tally.of(run) if running == "count" else run
+        yield running, Tally.of(run).seal() if running == "count" else run
     yield "end", model_digest
 
 
@@ -225,7 +235,7 @@ class _ModelLoad:
                 settings = model.counts.merge_settings(model.tx, model.model, content["settings"])
                 model.save_settings(settings)
             case "count":
-                model.apply(model.renamed(content))
+                model.gather(model.renamed(content))
             case "receipt":
                 known = self._receipt_ids.get(content["id"])  # a long one takes several lines
                 tally = model.ledger.receipt(known).add(model.renamed(Tally.of(content["counts"])))
@@ -245,6 +255,7 @@ class _ModelLoad:
             case "loaded" | "end" if content:
                 model.ledger.note_load(content)
         if what == "end":
+            model.flush()
             self._index_runs()
 
     def _add_batch(
@@ -305,8 +316,10 @@ class _ModelLoad:
                 is_document = origin not in self._source_ids
                 place = {"source": UNKNOWN, "path": origin} if is_document else {"source": origin}
                 each = each | place | {"label": label}
-            counts = each.pop("counts")
-            version = Version(**each, packed=None if counts is None else Tally.of(counts).pack())
+            packed = pack(each.pop("summary")) if "summary" in each else None
+            if "counts" in each:
+                packed = Tally.of(each.pop("counts")).pack()
+            version = Version(**each, packed=packed)
             source = self._source_ids[version.source]
             rows.append(version._replace(source=source, label=model.label(version.label)))
         if what == "record":

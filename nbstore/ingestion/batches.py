@@ -2,16 +2,17 @@
 
 import json
 import pickle
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import compress, starmap
 from tempfile import SpooledTemporaryFile
-from typing import IO, TYPE_CHECKING, TypeVar
+from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 from nbstore.errors import SettingError, StorageError
 from nbstore.ingestion import marks
-from nbstore.ingestion.feed import Count
-from nbstore.parallel import chunked, in_order
+from nbstore.ingestion.feed import Count, Summarise
+from nbstore.parallel import chunked, in_order, with_helpers
 from nbstore.records import Record
 from nbstore.storage.versions import Version
 from nbstore.tally import Tally, pack
@@ -21,31 +22,43 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-Sift = Callable[[Sequence[Record]], Sequence[tuple[Version, Record | None]]]
-"""Of records with ids, gives the versions to store, each with its record if that needs counting."""
+Sift = Callable[[Sequence[Record]], list[tuple[Version, bool] | None]]
+"""For each record: its version if that has to be stored, and whether it has to be counted."""
+MarksOf = Callable[[Sequence[Record]], bytes]
 
-# Batches end by content alone, never by the clock, so that every run cuts a file alike.
-_CHUNK_RECORDS = 5_000
-_CHUNK_CHARACTERS = 400_000
-_BATCH_KEYS = 320_000
-_BATCH_CHARACTERS = 50_000_000
+# A task is what one process counts at a time. It ends by content alone, never by the clock, so
+# that every run cuts a file alike.
+TASK_RECORDS = 25_000
+_TASK_SIZE = 1_500_000
+_BATCH_KEYS = 600_000
 
 _BYTES_IN_MEMORY = 2**18
 
 
 @dataclass(frozen=True)
 class Pace:
-    """How the work of an ingestion is divided. It never changes the counts."""
+    """How the work of an ingestion is divided. It never changes the counts.
+
+    Args:
+        batch_size: The most records that one transaction adds from a file.
+        executor: Any `concurrent.futures.Executor` to count on.
+        workers: How many tasks the executor can count at once.
+        jobs: Without an executor, how many processes count. By default a second one joins in
+            once the input has proved large; 1 keeps all the work in this process.
+
+    >>> import nbstore
+    >>> model = nbstore.connect(":memory:").classifier()
+    >>> model.ingest([("win a prize", "spam")], pace=Pace(jobs=1)).added
+    1
+    """
 
     batch_size: int = 100_000
-    """The most records that one transaction adds from a file."""
-
     executor: "Executor | None" = None
     workers: int = 4
-    """How many chunks the executor can count at once."""
+    jobs: int | None = None
 
     def __post_init__(self) -> None:
-        if self.batch_size < 1 or self.workers < 1:
+        if min(self.batch_size, self.workers, 1 if self.jobs is None else self.jobs) < 1:
             raise SettingError("The batch size and the number of workers must be at least 1.")
 
 
@@ -67,132 +80,161 @@ class Batch:
     unfinished: str | None = None
     is_final: bool = False
 
-    def release(self) -> None:
-        """Free the memory of a batch that has been applied, before the next one is counted."""
-        self.tally.clear()
-        self.versions_tally.clear()
-        self.versions.clear()
-
-    def absorb(self, other: "Batch") -> None:
-        self.tally.add(other.tally)
-        self.counted += other.counted
-        self.unusable += other.unusable
-        self.versions += other.versions
-        self.versions_tally.add(other.versions_tally)
+    @property
+    def size(self) -> int:
+        """About its memory, in sealed keys."""
+        return self.tally.bulk + self.versions_tally.bulk + 15 * len(self.versions)
 
 
 @dataclass
-class _Chunk:
-    records: int
-    size: int
-    anonymous: list[Record]
-    versions: Sequence[tuple[Version, Record | None]]
-    marks: bytes = b""
-    unfinished: str | None = None
-    ends_batch: bool = False
+class _Task:
+    records: list[Record]
+    count: Count
+    summarise: Summarise | None
+    marks_of: MarksOf | None
+    versions: list[tuple[Version, bool] | None]
+    """Empty, or for each record: its version and whether to count it, if it has to be stored."""
+    is_unfinished: bool = False
     is_final: bool = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Tuples are pickled four times as fast as objects."""
+        records = [(each.values, each.label, each.id, each.weight) for each in self.records]
+        versions = [each and (tuple(each[0]), each[1]) for each in self.versions]
+        return vars(self) | {"records": records, "versions": versions}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, records=list(starmap(Record, state["records"])))
+        self.versions = [each and (Version._make(each[0]), each[1]) for each in state["versions"]]
 
 
 def count_batches(
     records: Iterable[Record],
     count: Count,
     pace: Pace,
+    *,
     sift: Sift | None = None,
-    marks_of: Callable[[Sequence[Record]], bytes] | None = None,
-) -> Iterator[Batch]:
+    summarise: Summarise | None = None,
+    marks_of: MarksOf | None = None,
+) -> Generator[Batch, None, None]:
     """Give at least one batch. Without `sift`, ids are ignored.
 
     `marks_of` is for a file, whose batches have marks and receipts.
     """
-    batch, size = Batch(), 0
-    for chunk, counted in _count_elsewhere(_chunks(records, pace, sift, marks_of), count, pace):
-        if counted:
-            batch.absorb(counted)
-        else:
-            _count_chunk(chunk, count, batch)
-        batch.records += chunk.records
-        batch.marks += chunk.marks
-        batch.unfinished, batch.is_final = chunk.unfinished, chunk.is_final
-        size += chunk.size
-        keys = batch.tally.size + batch.versions_tally.size
-        is_full = batch.records >= pace.batch_size or size >= _BATCH_CHARACTERS
-        if is_full or keys >= _BATCH_KEYS or chunk.ends_batch or chunk.is_final:
-            if marks_of and batch.counted:
-                batch.receipt = batch.tally.pack()
-            yield batch
-            batch, size = Batch(), 0
+
+    def tasks() -> Iterator[_Task]:
+        for some, is_unfinished, is_final in _cut(records, pace, is_file=bool(marks_of)):
+            versions = sift(some) if sift and any(each.id for each in some) else []
+            yield _Task(some, count, summarise, marks_of, versions, is_unfinished, is_final)
+
+    def work_left(task: _Task) -> float:
+        if task.is_final:
+            return 0
+        wanted = compress(task.records, task.versions) if task.versions else task.records
+        return sum(map(_work, wanted)) / _TASK_SIZE
+
+    if executor := pace.executor:
+        results = in_order(tasks(), lambda task: executor.submit(_count_task, task), pace.workers)
+    else:
+        results = with_helpers(_count_task, tasks(), pace.jobs, work_left)
+    with closing(results):
+        for _, batches in results:
+            yield from batches
 
 
-def _chunks(
-    records: Iterable[Record],
-    pace: Pace,
-    sift: Sift | None,
-    marks_of: Callable[[Sequence[Record]], bytes] | None,
-) -> Iterator[_Chunk]:
-    def chunk_of(some: list[Record]) -> _Chunk:
-        with_ids = [each for each in some if each.id] if sift else []
-        return _Chunk(
-            len(some),
-            sum(map(size_of, some)),
-            [each for each in some if not each.id] if with_ids else some,
-            sift(with_ids) if sift and with_ids else (),
-            marks_of(some) if marks_of else b"",
-        )
-
-    source, is_exhausted = iter(records), False
+def _cut(
+    records: Iterable[Record], pace: Pace, *, is_file: bool
+) -> Iterator[tuple[list[Record], bool, bool]]:
+    """Each task's records, whether they are an unfinished line, and whether they are the last."""
+    is_exhausted = False
 
     def watched() -> Iterator[Record]:
         nonlocal is_exhausted
-        yield from source
+        yield from records
         is_exhausted = True
 
-    most = min(pace.batch_size, _CHUNK_RECORDS)
-    for some in chunked(watched(), most, size_of, _CHUNK_CHARACTERS):
-        if is_exhausted and marks_of and some and not some[-1].finished:
-            # It gets a batch, and so a receipt, of its own, to be replaced if the line grows.
-            if len(some) > 1:
-                chunk = chunk_of(some[:-1])
-                chunk.ends_batch = True
-                yield chunk
-            chunk = chunk_of(some[-1:])
-            chunk.unfinished = json.dumps(marks.fields(some[-1]))
-        else:
-            chunk = chunk_of(some)
-        chunk.is_final = is_exhausted
-        yield chunk
+    for some in chunked(watched(), min(pace.batch_size, TASK_RECORDS), _work, _TASK_SIZE):
+        # It gets a batch, and so a receipt, of its own, to be replaced if the line grows.
+        is_unfinished = is_exhausted and is_file and bool(some) and not some[-1].finished
+        if is_unfinished and len(some) > 1:
+            yield some[:-1], False, False
+        yield some[-1:] if is_unfinished else some, is_unfinished, is_exhausted
 
 
 def size_of(record: Record) -> int:
     return sum(map(len, record.values.values()))
 
 
-def _count_elsewhere(
-    chunks: Iterator[_Chunk], count: Count, pace: Pace
-) -> Iterator[tuple[_Chunk, Batch | None]]:
-    """With no executor, leave each chunk to be counted straight into its batch."""
-    if (executor := pace.executor) is None:
-        return ((chunk, None) for chunk in chunks)
-    return in_order(
-        chunks,
-        lambda chunk: executor.submit(_count_chunk, chunk, count, None),
-        ahead=pace.workers + 1,
-    )
+def _work(record: Record) -> int:
+    """Most of a text's new features come from its opening."""
+    size = sum(map(len, record.values.values())) + 2 * len(record.values)
+    return size if size < 300 else 240 + size // 5
 
 
-def _count_chunk(chunk: _Chunk, count: Count, batch: Batch | None) -> Batch:
-    batch = batch or Batch()
-    for version, record in chunk.versions:
-        if record:
-            count([record], tally := Tally())
-            batch.versions_tally.add(tally)
-            packed = pack([(*group[:2], "", counts) for group, counts in tally.items() if counts])
-            version = version._replace(packed=packed)
-        batch.versions.append(version)
-    if chunk.anonymous:
-        unusable = count(chunk.anonymous, batch.tally)
-        batch.counted += len(chunk.anonymous) - unusable
-        batch.unusable += unusable
+def _count_task(task: _Task) -> list[Batch]:
+    """One batch, or several if its first records show that it has too many different features."""
+    length = len(task.records)
+    sampled = length // 16 if length >= 256 else length
+    sample = _count_records(task, 0, sampled)
+    keys = sample.tally.size + sample.versions_tally.size
+    step = max(sampled, sampled * _BATCH_KEYS // max(keys, 1), 1)
+    batches = []
+    for start in range(0, max(length, 1), step):
+        stop = min(start + step, length)
+        batch = _count_records(task, max(start, sampled), stop) if sampled < length else sample
+        if not start and batch is not sample:
+            _prepend(sample, batch)
+        batch.tally.seal()
+        batch.versions_tally.seal()
+        if task.marks_of:
+            batch.marks = task.marks_of(task.records[start:stop])
+            batch.receipt = batch.tally.pack() if batch.counted else None
+        batches.append(batch)
+    if task.is_unfinished:
+        batch.unfinished = json.dumps(marks.fields(task.records[0]))
+    batch.is_final = task.is_final
+    return batches
+
+
+def _prepend(first: Batch, batch: Batch) -> None:
+    batch.records += first.records
+    batch.unusable += first.unusable
+    batch.counted += first.counted
+    batch.tally.add(first.tally)
+    batch.versions[:0] = first.versions
+    batch.versions_tally.add(first.versions_tally)
+
+
+def _count_records(task: _Task, start: int, stop: int) -> Batch:
+    anonymous = records = task.records[start:stop]
+    batch = Batch(records=len(records))
+    if versions := task.versions[start:stop]:
+        anonymous = [each for each in records if not each.id]
+        wanted = [
+            record for record, news in zip(records, versions, strict=True) if news and news[1]
+        ]
+        receipts = iter(_receipts(task, wanted, batch.versions_tally))
+        batch.versions = [
+            Version(*version[:-1], next(receipts)) if is_wanted else version
+            for version, is_wanted in filter(None, versions)
+        ]
+    if anonymous:
+        batch.unusable = task.count(anonymous, batch.tally)
+        batch.counted = len(anonymous) - batch.unusable
     return batch
+
+
+def _receipts(task: _Task, records: list[Record], total: Tally) -> list[bytes]:
+    """Count records that have ids, and give what it takes to subtract each one."""
+    if task.summarise:
+        task.count(summaries := task.summarise(records), total)
+        return [pack({"weight": each.weight, "values": each.values}) for each in summaries]
+    receipts = []
+    for record in records:
+        task.count([record], tally := Tally())
+        total.add(tally)
+        receipts.append(pack([(*group[:2], "", counts) for group, counts in tally.items()]))
+    return receipts
 
 
 @contextmanager

@@ -17,6 +17,9 @@ ReadFile = Callable[[Path], Iterator[Record]]
 Count = Callable[[Sequence[Record], Tally], int]
 """Adds records to a tally, and says how many it could not use. It has to be picklable."""
 
+Summarise = Callable[[Sequence[Record]], Sequence[Record]]
+"""Gives records that count exactly as these do, but need no extractor. It has to be picklable."""
+
 
 @dataclass(frozen=True)
 class Feed:
@@ -45,6 +48,9 @@ class Feed:
 
     earlier_readings: Sequence[ReadFile] = ()
     """The other ways in which the model has read files, to recognise those under a new name."""
+
+    summarise: Summarise | None = None
+    """With it, the receipt of a record with an id is its summary: far smaller than its counts."""
 
 
 @dataclass

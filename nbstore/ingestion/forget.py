@@ -110,16 +110,20 @@ def _forget_sources(
 def take_back(model: OpenModel, files: Iterable[SourceRow]) -> int:
     """Subtract the batches that these files had and none has now. Gives their number of records."""
     subtracted = 0
-    for file in files:
-        for records, tally in model.ledger.prune(file.last_batch):
-            try:
-                model.apply(-tally)
-            except BelowZeroError:
-                raise BelowZeroError(
-                    f"Some records of {file.path} were already forgotten without naming that file,"
-                    " so nothing was changed; ingest them again from standard input first."
-                ) from None
-            subtracted += records
+    if not (files := [each for each in files if each.last_batch]):
+        return 0
+    try:
+        for file in files:
+            for records, tally in model.ledger.prune(file.last_batch):
+                model.gather(tally)
+                subtracted += records
+        model.flush()
+    except BelowZeroError:  # the first release let that happen
+        raise BelowZeroError(
+            f"Some records of {' or '.join(each.path for each in files[:3])} were already forgotten"
+            " without naming the file, so nothing was changed; ingest them again from standard"
+            " input first."
+        ) from None
     return subtracted
 
 
@@ -139,20 +143,20 @@ def forget_feed(feed: Feed) -> Forgotten:
                 given.update(marks.as_numbers(marks.marks_of([record], with_labels=with_labels)))
             yield record
 
-    def only_ids(records: Sequence[Record]) -> list[tuple[Version, None]]:
-        return [(Version(record.id or "", DIRECT, "", ""), None) for record in records]
+    def only_ids(records: Sequence[Record]) -> list[tuple[Version, bool] | None]:
+        return [(Version(each.id, DIRECT, "", ""), False) if each.id else None for each in records]
 
-    counted = count_batches(noted(feed.read()), feed.count, Pace(), only_ids)
+    counted = count_batches(noted(feed.read()), feed.count, Pace(), sift=only_ids)
     with spooled(counted) as batches, feed.writer.open() as model:
         forgotten_ids, anonymous = set[str](), 0
         for batch in batches:
-            model.apply(-model.renamed(batch.tally))
+            model.gather(-model.renamed(batch.tally))
             anonymous += batch.counted
             wanted = [[each.id] for each in batch.versions if each.id not in forgotten_ids]
             found = ids.known_ids(model, wanted)
             forgotten_ids.update(found)
             report.forgotten += batch.counted + ids.forget_everywhere(model, found)
-            batch.release()
+        model.flush()
         if anonymous:
             _refuse_to_rob_files(model, given)
     return report

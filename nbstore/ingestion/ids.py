@@ -5,6 +5,7 @@ A correction of its label lasts as long as some source gives the label that was 
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from nbstore.errors import FileChangedError, NotFoundError
@@ -17,7 +18,7 @@ from nbstore.records import Record
 from nbstore.storage import versions as tables
 from nbstore.storage.ledger import SourceRow
 from nbstore.storage.versions import DIRECT, Version
-from nbstore.tally import FEATURES, Tally
+from nbstore.tally import FEATURES, Tally, unpack
 from nbstore.text import digest
 from nbstore.wording import phrase, setting
 
@@ -48,30 +49,35 @@ class Holder:
 
     # Before counting, outside any lock
 
-    def sift(self, records: Sequence[Record]) -> list[tuple[Version, Record | None]]:
-        """The versions that may be news, each with its record if that has to be counted."""
-        given = [(self._version(record), record) for record in records]
-        if self._can_skip is False:
-            return [*given]
-        with self._feed.writer.reading() as model:
-            if self._can_skip is None:
+    def sift(self, records: Sequence[Record]) -> list[tuple[Version, bool] | None]:
+        """Each record's version, if that may be news, and whether it has to be counted."""
+        given = [self._version(record) if record.id else None for record in records]
+        if self._can_skip is None:
+            with self._feed.writer.reading() as model:
                 self._can_skip = bool(model and model.versions.exist())
-            if not (model and self._can_skip):
-                return [*given]
-            counted = model.versions.counted((each.id for each, _ in given), brief=True)
+        if not self._can_skip:
+            return [version and (version, True) for version in given]
+        with self._feed.writer.reading() as model:
+            if not model:
+                raise ConcurrentIngest
+            counted = model.versions.counted((each.id for each in given if each), brief=True)
             held = self._held(model, counted) if self._source_id else {}
-            unknown = [pair for pair in given if pair[0].id not in held and self._is_mail(pair[0])]
-            self._find_outgrown(model, unknown)
-        news: list[tuple[Version, Record | None]] = []
-        for version, record in given:
+            if self._feed.is_documents:
+                pairs = zip(given, records, strict=True)
+                mails = [(v, r) for v, r in pairs if v and v.id not in held and self._is_mail(v)]
+                self._find_outgrown(model, mails)
+
+        def news(version: Version) -> tuple[Version, bool] | None:
             # An id's earlier row may not be committed yet, so the database cannot speak for it.
             is_repeat = hash(version.id) in self._seen
             self._seen.add(hash(version.id))
             if is_repeat or not (before := counted.get(version.id)):
-                news.append((version, record))
-            elif not _is_exactly(held.get(version.id), version, model.label(version.label)):
-                news.append((version, None if before.digest == version.digest else record))
-        return news
+                return version, True
+            if _is_exactly(held.get(version.id), version, model.label(version.label)):
+                return None
+            return version, before.digest != version.digest
+
+        return [version and news(version) for version in given]
 
     def _version(self, record: Record) -> Version:
         assert record.id
@@ -120,7 +126,8 @@ class Holder:
         self, model: OpenModel, batch: Batch, report: Ingested, *, fills_gaps: bool = False
     ) -> None:
         """Take in a batch's versions. Of several with one id, the last is the source's."""
-        change = _Change(model, model.renamed(batch.versions_tally))
+        model.gather(model.renamed(batch.versions_tally))
+        change = _Change(model)
         latest: dict[str, Version] = {}
         for given in batch.versions:
             version = Version(given.id, self._source_id, model.label(given.label), *given[3:])
@@ -152,7 +159,11 @@ class Holder:
             if not self.source:
                 had = {before.label, (own or before).label}
                 self._taught[version.id] = self._taught.get(version.id, (had,))[0], version.label
-            if own and _is_same(own, version) and (own is before or (self.source and not own.gone)):
+            if (
+                own
+                and _is_same(model, own, version)
+                and (own is before or (self.source and not own.gone))
+            ):
                 change.keep(
                     version._replace(rank=own.rank, packed=own.packed), is_counted=own is before
                 )
@@ -193,8 +204,8 @@ class Holder:
         if self._if_changed == "replace":
             return others
         counted = model.versions.counted([new_id, *(each.id for each in others)])
-        words = _words(counted[new_id])
-        alike = [old for old in others if _are_alike(words, _words(counted[old.id]))]
+        words = _words(model, counted[new_id])
+        alike = [old for old in others if _are_alike(words, _words(model, counted[old.id]))]
         if not alike and self._if_changed == "refuse":
             raise FileChangedError(
                 f"{others[0].path} is a wholly different document from the one that was ingested"
@@ -225,9 +236,9 @@ class Holder:
 class _Change:
     """Gathers what changes for some records, to write it in a few statements."""
 
-    def __init__(self, model: OpenModel, tally: Tally | None = None) -> None:
+    def __init__(self, model: OpenModel) -> None:
         self._model = model
-        self._tally = tally or Tally()
+        self._times = Counter[tuple[bytes, str]]()
         self.corrections: dict[tuple[str, str], str] = {}
         self.counted: list[Version] = []
         self._earlier: list[Version] = []
@@ -239,8 +250,9 @@ class _Change:
         return self.corrections.get((version.id, version.label), version.label)
 
     def count(self, version: Version, label: str, sign: int) -> None:
+        """Add or subtract a record. One that is both added and subtracted costs nothing."""
         if version.packed:
-            self._tally.add_packed(version.packed, label, sign)
+            self._times[version.packed, label] += sign
 
     def keep(self, version: Version, *, is_counted: bool) -> None:
         (self.counted if is_counted else self._earlier).append(version)
@@ -263,11 +275,13 @@ class _Change:
             return False
         self.count(before, self.label(before), -1)
         self.count(version, self.label(version), 1)
-        return not _is_same(before, version) or self.label(version) != self.label(before)
+        return not _is_same(self._model, before, version) or self.label(version) != self.label(
+            before
+        )
 
     def write(self) -> None:
         versions = self._model.versions
-        self._model.apply(self._tally)
+        self._model.gather(_tally_of(self._model, self._times))
         versions.remove(tables.earlier, self._no_longer_earlier)
         versions.save(tables.earlier, self._earlier)
         versions.hand_down(self._no_longer_counted)
@@ -362,11 +376,29 @@ def _pages(ids: Iterable[str]) -> Iterable[list[str]]:
     return filter(None, chunked(ids, _PAGE))
 
 
-def _is_same(held: Version, version: Version) -> bool:
+def _tally_of(model: OpenModel, times: Mapping[tuple[bytes, str], int]) -> Tally:
+    """The sum of receipts, each under a label and taken so many times."""
+    tally, added, subtracted = Tally(), list[Record](), list[Record]()
+    for (packed, label), number in times.items():
+        if not number:
+            continue
+        if isinstance(content := unpack(packed), list):
+            tally.add_groups(content, label, number)
+        else:
+            record = Record(content["values"], label, weight=content["weight"] * abs(number))
+            (added if number > 0 else subtracted).append(record)
+    for records, sign in ((added, 1), (subtracted, -1)):
+        if records:
+            tally.add(model.count_summaries(records), sign)
+    return tally
+
+
+def _is_same(model: OpenModel, held: Version, version: Version) -> bool:
     if held.label != version.label:
         return False
     if len(held.digest) == _OLD_DIGEST_LENGTH and held.packed and version.packed:
-        return Tally.unpack(held.packed) == Tally.unpack(version.packed)
+        ours, theirs = (_tally_of(model, {(each, ""): 1}) for each in (held.packed, version.packed))
+        return ours == theirs
     return held.digest == version.digest
 
 
@@ -393,8 +425,8 @@ def _opens(mail: str, opening: str | None) -> bool:
     return digest(mail[: int(length)]) == its_digest
 
 
-def _words(version: Version) -> set[str]:
-    tally = Tally.unpack(version.packed or b"[]")
+def _words(model: OpenModel, version: Version) -> set[str]:
+    tally = _tally_of(model, {(version.packed or b"[]", ""): 1})
     return {f for group in tally if group.section == FEATURES for f in tally[group] if " " not in f}
 
 

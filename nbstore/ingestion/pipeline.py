@@ -6,7 +6,7 @@ batches (batches.py), and each is committed with the ledger's new state; those w
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -14,7 +14,7 @@ from typing import get_args
 
 from nbstore.errors import Error, InputError, SettingError, UnknownOutcomeError
 from nbstore.ingestion import ids, marks
-from nbstore.ingestion.batches import Batch, Pace, count_batches, spooled
+from nbstore.ingestion.batches import TASK_RECORDS, Batch, Pace, count_batches, spooled
 from nbstore.ingestion.feed import Feed, IfChanged, Ingested
 from nbstore.ingestion.forget import take_back
 from nbstore.ingestion.resume import (
@@ -27,7 +27,7 @@ from nbstore.ingestion.resume import (
     path_to_keep,
     place_of,
 )
-from nbstore.ingestion.writer import ConcurrentIngest, OpenModel, Writer
+from nbstore.ingestion.writer import KEYS_AT_ONCE, ConcurrentIngest, OpenModel, Writer
 from nbstore.reading import Source
 from nbstore.records import Record
 from nbstore.storage.ledger import BatchRow, SourceRow
@@ -284,18 +284,19 @@ class _Run:
             plan.records if plan else feed.read(),
             feed.count,
             self._ingestion.pace,
-            self._holder.sift,
-            marks_of if self._is_file else None,
+            sift=self._holder.sift,
+            summarise=feed.summarise,
+            marks_of=marks_of if self._is_file else None,
         )
-        if plan and not plan.is_atomic:
-            for batch in batches:
-                self._commit([batch], is_final=batch.is_final)
-        elif (first := next(batches)).is_final:
-            self._commit([first], is_final=True)
-        else:
-            with spooled(chain([first], batches)) as everything:
-                first.release()
-                self._commit(everything, is_final=True)
+        with closing(batches):
+            if plan and not plan.is_atomic:
+                for group in _transactions(batches, self._ingestion.pace):
+                    self._commit(group, is_final=group[-1].is_final)
+            elif (first := next(batches)).is_final:
+                self._commit([first], is_final=True)
+            else:
+                with spooled(chain([first], batches)) as everything:
+                    self._commit(everything, is_final=True)
         if plan and plan.source.head.startswith(SHORT):
             _outlast_stamp(plan.source.stamp)
         return not (plan and plan.fills_gaps)
@@ -308,7 +309,6 @@ class _Run:
         with self._feed.writer.open() as model:
             subtracted = self._begin(model, plan, done) if plan else 0
             for batch in batches:
-                model.apply(model.renamed(batch.tally))
                 done.added += batch.counted
                 done.unusable += batch.unusable
                 if batch.versions:
@@ -316,7 +316,7 @@ class _Run:
                 self.position += batch.records
                 if plan and self._is_file and batch.records:
                     self._note_batch(model, plan, batch)
-                batch.release()
+                model.gather(model.renamed(batch.tally))
             holder.replace_old_selves(model, done)
             if is_final:
                 holder.finish(model, done, replaces=bool(plan and plan.replaces))
@@ -391,6 +391,21 @@ class _Run:
         source = plan.source._replace(records=self.position, gaps="", fingerprint=fingerprint)
         plan.source = model.ledger.save(source)
         plan.related = model.ledger.related(source, plan.heads)
+
+
+def _transactions(batches: Iterable[Batch], pace: Pace) -> Iterator[list[Batch]]:
+    """Group batches, ever more at a time: a commit rewrites most pages of a table that grows."""
+    most_records = pace.batch_size - min(pace.batch_size, TASK_RECORDS)
+    group: list[Batch] = []
+    committed = 0
+    for batch in batches:
+        group.append(batch)
+        size = sum(each.size for each in group)
+        is_large = size >= min(4 * committed, KEYS_AT_ONCE)
+        if is_large or batch.is_final or sum(each.records for each in group) > most_records:
+            yield group
+            group.clear()
+            committed += size
 
 
 def _outlast_stamp(stamp: str) -> None:

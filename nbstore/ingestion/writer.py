@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
+from itertools import chain
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, cast
 
 from nbstore.errors import NotFoundError
 from nbstore.storage import models
@@ -19,8 +20,12 @@ from nbstore.wording import phrase
 
 if TYPE_CHECKING:
     from nbstore.ingestion.feed import PathLike
+    from nbstore.records import Record
     from nbstore.storage.ledger import Ledger
     from nbstore.storage.versions import Versions
+
+KEYS_AT_ONCE = 1_400_000
+_PIECES_AT_ONCE = 16
 
 
 class ConcurrentIngest(Exception):
@@ -64,6 +69,7 @@ class OpenModel:
         self.counts = counts
         self.classes: Classes | None = None
         """Before the first `apply`, and after the latest."""
+        self._gathered = Tally()
 
     @cached_property
     def ledger(self) -> Ledger:
@@ -84,8 +90,25 @@ class OpenModel:
         raise _unknown_model(tx, counts.kind, name)
 
     def apply(self, tally: Tally) -> None:
-        if tally and (classes := self.counts.apply(self.tx, self.model, tally)):
-            self.classes = Classes((self.classes or classes).before, classes.after)
+        """Add signed counts now, after any that were gathered."""
+        gathered, self._gathered = self._gathered, Tally()
+        for each in filter(None, (gathered, tally)):
+            if classes := self.counts.apply(self.tx, self.model, each):
+                self.classes = Classes((self.classes or classes).before, classes.after)
+
+    def gather(self, tally: Tally) -> None:
+        """Add signed counts by the next `flush`. A large table takes many in one pass best."""
+        gathered = self._gathered.add(tally.seal())
+        if gathered.bulk >= KEYS_AT_ONCE or len(gathered.pieces) >= _PIECES_AT_ONCE:
+            self.flush()
+
+    def flush(self) -> None:
+        self.apply(Tally())
+
+    def count_summaries(self, records: Sequence[Record]) -> Tally:
+        """The counts of records as `Feed.summarise` left them. Only classifiers have such."""
+        cast(Any, self.counts).counter(self.model.settings)(records, tally := Tally())
+        return tally
 
     def reopen(self, source_ids: Collection[int]) -> None:
         """Have sources read again when they are next ingested, even if they have not changed."""
@@ -103,7 +126,7 @@ class OpenModel:
 
     def renamed(self, tally: Tally) -> Tally:
         """The same object unless one of its labels is an alias."""
-        if all(self.label(group.label) == group.label for group in tally):
+        if all(self.label(group.label) == group.label for group in chain(tally, *tally.pieces)):
             return tally
         return tally.relabelled(self.label)
 
@@ -164,6 +187,7 @@ class Writer:
             if self.merge_settings:
                 model.save_settings(self.merge_settings(model.model.settings))
             yield model
+            model.flush()
 
 
 def existing_model(tx: Transaction, kind: str, name: str) -> ModelRow:

@@ -2,11 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from copy import copy
 from functools import cache
+from itertools import chain
 from itertools import count as count_from
 from typing import Any, NamedTuple
 
+import msgspec
 import sqlalchemy as sa
 
 from nbstore import limits
@@ -17,13 +20,17 @@ from nbstore.storage.class_totals import Attribute, Class, ClassTotals, Moments,
 from nbstore.storage.counters import Counters
 from nbstore.storage.models import ModelRow
 from nbstore.storage.transaction import Transaction
-from nbstore.tally import FEATURES, NUMBERS, RECORDS, Entry, Tally
+from nbstore.tally import FEATURES, NUMBERS, RECORDS, Entry, Piece, Tally
 from nbstore.wording import phrase
 
 Features = dict[int, dict[int, Mapping[str, int]]]
 """Counts by attribute id, class id and feature."""
 
+_ROWS_PER_LOOKUP = 8
+"""Counting so many rows takes as long as looking one up."""
+
 _MODEL = sa.bindparam("model", type_=sa.Integer)
+_SPACE = sa.literal_column("' '", sa.Text)
 _COUNTS = Counters(tables.counts, nesting=("attribute_id", "class_id", "feature"))
 
 
@@ -34,22 +41,22 @@ def apply(
     tx: Transaction, model: ModelRow, tally: Tally
 ) -> tuple[Collection[str], Collection[str]]:
     """Add signed counts. Gives the labels that the model had before, and has now."""
+    tally = copy(tally).seal()
     before = ClassTotals.read(tx, model.id)
     after = before.copy()
     _number_newcomers(after, tally)
-    features = _add_to_totals(after, tally)
+    _add_to_totals(after, tally)
     _check_limits(after)
-    if features:
-        _add_features(tx, model.id, features, after)
+    if tally.pieces:
+        _add_features(tx, model.id, tally, after)
     _drop_zeros(after)
     _pool_numbers(after)
     after.write(tx, model.id, before)
     return before.classes.keys(), after.classes.keys()
 
 
-def _add_to_totals(totals: ClassTotals, tally: Tally) -> Features:
-    """Add all that the small tables hold, and give the counts that are left."""
-    features: Features = {}
+def _add_to_totals(totals: ClassTotals, tally: Tally) -> None:
+    """Add all that the small tables hold."""
     for (section, name, label), counts in tally.items():
         its_class, amount = totals.classes[label], counts.total()
         if not name:
@@ -57,32 +64,86 @@ def _add_to_totals(totals: ClassTotals, tally: Tally) -> Features:
             continue
         attribute = totals.attributes[name]
         pair = attribute.id, its_class.id
-        row = totals.totals.get(pair, Totals())
         if section == RECORDS:
-            totals.totals[pair] = row._replace(records=row.records + amount)
+            row = totals.totals.get(pair, Totals())
+            totals.totals[pair] = Totals(row.records + amount, row.total, row.features)
             totals.attributes[name] = attribute._replace(records=attribute.records + amount)
-        elif section == FEATURES and counts:
-            totals.totals[pair] = row._replace(total=row.total + amount)
-            features.setdefault(attribute.id, {})[its_class.id] = counts
         elif section == NUMBERS:
             added = Moments(counts["count"], counts["sum"], counts["squares"])
             totals.moments[pair] = totals.moments.get(pair, Moments()).plus(added)
-    return features
+    for piece in tally.pieces:
+        for (_, name, label), sealed in piece.items():
+            pair = totals.attributes[name].id, totals.classes[label].id
+            row = totals.totals.get(pair, Totals())
+            totals.totals[pair] = Totals(row.records, row.total + sealed.total, row.features)
+
+
+def _add_features(tx: Transaction, model_id: int, tally: Tally, totals: ClassTotals) -> None:
+    """Write the counts, and note how many features each attribute and class has now."""
+
+    def by_ids(piece: Piece, content: Callable[[bytes], Any]) -> dict[int, dict[int, Any]]:
+        nested: dict[int, dict[int, Any]] = {}
+        for (_, name, label), sealed in piece.items():
+            by_class = nested.setdefault(totals.attributes[name].id, {})
+            by_class[totals.classes[label].id] = content(sealed.json)
+        return nested
+
+    if sum(each.features for each in totals.totals.values()) > _ROWS_PER_LOOKUP * tally.size:
+        for piece in tally.pieces:
+            _add_by_lookup(tx, model_id, by_ids(piece, msgspec.json.decode), totals)
+        return
+    pieces = [sql.to_json(by_ids(piece, msgspec.Raw)) for piece in tally.pieces]
+    lowers = any(sealed.least <= 0 for piece in tally.pieces for sealed in piece.values())
+    _COUNTS.add_in_bulk(tx, model_id, pieces, lowers=lowers)
+    census = _census_of_all(tx, model_id, (each.id for each in totals.attributes.values()))
+    for pair, row in totals.totals.items():
+        totals.totals[pair] = Totals(row.records, row.total, census.rows[pair])
+    for name, each in totals.attributes.items():
+        features, seen_once = census.features[each.id], census.seen_once[each.id]
+        totals.attributes[name] = each._replace(features=features, seen_once=seen_once)
 
 
 class _Census(NamedTuple):
-    """How many of a write's rows and features the table holds."""
+    """How many rows and features the table holds: of all, or of those that a write names."""
 
     rows: Counter[Pair]
     features: Counter[int]
     seen_once: Counter[int]
 
 
-def _add_features(tx: Transaction, model_id: int, features: Features, totals: ClassTotals) -> None:
-    """Write the counts, and note how many features each attribute and class gained or lost."""
+def _census_of_all(tx: Transaction, model_id: int, attribute_ids: Iterable[int]) -> _Census:
+    census = _Census(Counter(), Counter(), Counter())
+    attributes = sql.to_json(dict.fromkeys(attribute_ids, 0))
+    for attribute_id, features, by_class in tx.rows(_sizes(), model=model_id, ids=attributes):
+        census.features[attribute_id], census.seen_once[attribute_id] = map(int, features.split())
+        numbers = map(int, (by_class or "").split())
+        census.rows.update({(attribute_id, class_id): next(numbers) for class_id in numbers})
+    return census
+
+
+@cache
+def _sizes() -> sa.Executable:
+    """Attribute by attribute, as grouping by one column takes a third less time than by two."""
+    attribute = sql.each(sa.bindparam("ids"), "attribute")
+    n, attribute_id = tables.counts.c, sa.cast(attribute.c.key, sa.Integer)
+
+    def grouped(column: sql.Expression, *values: sql.Expression) -> Any:
+        rows = sa.select(*values).where(n.model_id == _MODEL, n.attribute_id == attribute_id)
+        return rows.group_by(column).correlate(attribute).subquery().c
+
+    def pair(first: sql.Expression, second: sql.Expression) -> sql.Expression:
+        return sa.cast(first, sa.Text) + _SPACE + sa.cast(second, sa.Text)
+
+    rows = sa.func.count()
+    [total] = grouped(n.feature, sa.func.sum(n.count).label("total"))
+    features = sa.select(pair(rows, rows.filter(total == 1)))
+    by_class = sa.select(sql.joined(pair(*grouped(n.class_id, n.class_id, rows.label("size")))))
+    return sa.select(attribute_id, features.scalar_subquery(), by_class.scalar_subquery())
+
+
+def _add_by_lookup(tx: Transaction, model_id: int, features: Features, totals: ClassTotals) -> None:
     asked = {a: set[str]().union(*by_class.values()) for a, by_class in features.items()}
-    is_first = not any(attribute.features for attribute in totals.attributes.values())
-    stored = {} if is_first else _stored_features(tx, model_id, features, asked)
+    stored = _stored_features(tx, model_id, features, asked)
     before = _census(features, stored)
     if _COUNTS.add(tx, model_id, features):
         after = _census(features, _stored_features(tx, model_id, features, asked))
@@ -164,8 +225,7 @@ def _summaries(*, one_class: bool) -> sa.Executable:
         return sa.select(*columns).where(*same).correlate(attribute, feature)
 
     def summary(ids: sql.Expression, counts: sql.Expression) -> sql.Expression:
-        space = sa.literal_column("' '", sa.Text)
-        return space + ids + space + sa.cast(sa.func.sum(counts), sa.Text)
+        return _SPACE + ids + _SPACE + sa.cast(sa.func.sum(counts), sa.Text)
 
     class_id = sa.cast(n.c.class_id, sa.Text)
     lookup = of_feature(summary(sql.joined(class_id), n.c.count))
@@ -185,25 +245,25 @@ def _summaries(*, one_class: bool) -> sa.Executable:
 
 
 def _number_newcomers(totals: ClassTotals, tally: Tally) -> None:
+    groups = list(chain(tally, *tally.pieces))
     class_ids = count_from(max((c.id for c in totals.classes.values()), default=0) + 1)
-    for label in sorted({group.label for group in tally} - totals.classes.keys()):
+    for label in sorted({group.label for group in groups} - totals.classes.keys()):
         totals.classes[label] = Class(next(class_ids))
     attribute_ids = count_from(max((a.id for a in totals.attributes.values()), default=0) + 1)
-    for name in sorted({group.attribute for group in tally} - {"", *totals.attributes}):
+    for name in sorted({group.attribute for group in groups} - {"", *totals.attributes}):
         totals.attributes[name] = Attribute(next(attribute_ids))
 
 
 def _check_limits(totals: ClassTotals) -> None:
     if sum(each.records > 0 for each in totals.classes.values()) > limits.CLASSES:
-        raise LimitError(
-            f"That would make over {limits.CLASSES:,} classes; if an id column was taken for the"
-            f" label, name the right one with {_role('label', '--label-column')}."
+        advice = phrase(
+            cli="if an id column was taken for the label, name the right one with --label-column",
+            python="check that the labels are not ids",
         )
+        raise LimitError(f"That would make over {limits.CLASSES:,} classes; {advice}.")
     if sum(each.records > 0 for each in totals.attributes.values()) > limits.ATTRIBUTES:
-        raise LimitError(
-            f"That would make over {limits.ATTRIBUTES:,} attributes; leave some out with"
-            f" {_role('ignore', '--ignore')}."
-        )
+        advice = phrase(cli="leave some out with --ignore", python="leave some out")
+        raise LimitError(f"That would make over {limits.ATTRIBUTES:,} attributes; {advice}.")
     if max([totals.records, *(each.total for each in totals.totals.values())]) > limits.COUNT:
         raise LimitError("That would overflow a 64-bit count; use smaller weights.")
 
@@ -234,10 +294,6 @@ def _pool_numbers(totals: ClassTotals) -> None:
             totals.attributes[name] = attribute._replace(
                 mean=moments.mean, variance=moments.variance
             )
-
-
-def _role(keyword: str, flag: str) -> str:
-    return phrase(cli=flag, python=f"Columns.stated({keyword}=...)")
 
 
 # Reading

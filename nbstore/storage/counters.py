@@ -1,8 +1,8 @@
 """Adds signed counts to a table: the one write behind classifiers and lexicons alike."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
-from typing import Any
+from functools import cache, cached_property, reduce
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -11,6 +11,11 @@ from nbstore.storage import sql
 from nbstore.storage.transaction import Transaction
 
 _MODEL = sa.bindparam("model", type_=sa.Integer)
+
+
+class _Sweep(NamedTuple):
+    below_zero: sa.Executable
+    delete_zeros: sa.Executable
 
 
 class Counters:
@@ -25,6 +30,7 @@ class Counters:
         self._column = column
         self._key_columns = table.primary_key.columns.keys()
         self._nesting = nesting or self._key_columns[1:]
+        self._upsert = cache(self._build_upsert)
 
     def add(self, tx: Transaction, model_id: int, counts: Mapping[Any, Any]) -> bool:
         """Add the counts, and say whether any was lowered, so that rows may have gone.
@@ -33,58 +39,83 @@ class Counters:
         """
         if not counts:
             return False
-        parameters = {"model": model_id, "counts": sql.to_json(counts)}
-        tx.rows(self._upsert, **parameters)
+        parameters = {"model": model_id, "piece_0": sql.to_json(counts)}
+        tx.rows(self._upsert(1), **parameters)
         if _least(counts, len(self._nesting)) > 0:
             return False
-        if tx.rows(self._below_zero, **parameters):
-            raise BelowZeroError
-        tx.rows(self._delete_zeros, **parameters)
+        self._delete_zeros(tx, self._among_given, parameters)
         return True
 
-    @cached_property
-    def _given(self) -> tuple[sa.FromClause, dict[str, sql.Expression]]:
+    def add_in_bulk(
+        self, tx: Transaction, model_id: int, pieces: Sequence[str], *, lowers: bool
+    ) -> None:
+        """Add several sets of counts, as JSON, in one pass over the table.
+
+        If any is not positive, the model's rows are all read, rather than looked up one by one.
+        """
+        given = {f"piece_{number}": piece for number, piece in enumerate(pieces)}
+        with tx.sorting():
+            tx.rows(self._upsert(len(pieces)), model=model_id, **given)
+        if lowers:
+            self._delete_zeros(tx, self._among_all, {"model": model_id})
+
+    def _delete_zeros(self, tx: Transaction, among: _Sweep, parameters: dict[str, Any]) -> None:
+        if tx.rows(among.below_zero, **parameters):
+            raise BelowZeroError
+        tx.rows(among.delete_zeros, **parameters)
+
+    def _given(self, pieces: int) -> tuple[sa.FromClause, dict[str, sql.Expression]]:
         """The nested counts as rows, and the value that each has for the table's columns."""
-        levels: list[sa.TableValuedAlias] = []
+        texts = [sa.bindparam(f"piece_{number}", type_=sa.Text) for number in range(pieces)]
+        inner: sql.Expression = texts[0]
+        levels: list[sa.FromClause] = []
+        if pieces > 1:
+            levels.append(sa.union_all(*(sa.select(t.label("json")) for t in texts)).subquery())
+            inner = levels[0].c.json
         values: dict[str, sql.Expression] = {"model_id": _MODEL}
-        inner: sql.Expression = sa.bindparam("counts")
         for name in self._nesting:
             levels.append(level := sql.each(inner, f"each_{name}"))
             is_number = isinstance(self._table.c[name].type, sa.Integer)
             values[name] = sa.cast(level.c.key, sa.Integer) if is_number else level.c.key
             inner = level.c.value
         values[self._column] = sa.cast(inner, sa.BigInteger)
-        rows: sa.FromClause = levels[0]
-        for level in levels[1:]:
-            rows = sql.cross(rows, level)
-        return rows, values
+        return reduce(sql.cross, levels), values
 
-    @cached_property
-    def _upsert(self) -> sa.Executable:
-        rows, values = self._given
+    def _build_upsert(self, pieces: int) -> sa.Executable:
+        rows, values = self._given(pieces)
+        # In the order of the text, each page of the table is visited once.
+        keys = [values[name] for name in reversed(self._nesting)]
+        if pieces > 1:  # PostgreSQL refuses the same key twice
+            values[self._column] = sa.cast(sa.func.sum(values[self._column]), sa.BigInteger)
         zero = sa.literal_column("0", sa.Integer)
-        selected = sa.select(*(values.get(each.name, zero) for each in self._table.c))
-        # In key order, each page of the table is visited once.
-        in_order = selected.select_from(rows).order_by(*(values[n] for n in self._key_columns[1:3]))
+        selected = sa.select(*(values.get(c.name, zero) for c in self._table.c)).select_from(rows)
+        in_order = (
+            selected.group_by(*keys).order_by(*keys) if pieces > 1 else selected.order_by(keys[0])
+        )
         total = self._table.c[self._column] + sql.excluded(self._column)
         return sql.upsert(sql.insert_from(self._table, in_order), {self._column: total})
 
     @cached_property
-    def _below_zero(self) -> sa.Executable:
-        stored, same_row = self._stored
-        found = sql.probe(self._given[0], stored, same_row & (stored.c[self._column] < 0))
-        return sa.select(stored.c.model_id).select_from(found).limit(1)
+    def _among_given(self) -> _Sweep:
+        stored, (rows, values) = self._table.alias("stored"), self._given(1)
+        same_row = sa.and_(*(stored.c[name] == values[name] for name in self._key_columns))
+        negative = sql.probe(rows, stored, same_row & (stored.c[self._column] < 0))
+        return _Sweep(
+            sa.select(stored.c.model_id).select_from(negative).limit(1),
+            sql.delete_probed(rows, stored, same_row & self._is_zero(stored)),
+        )
 
     @cached_property
-    def _delete_zeros(self) -> sa.Executable:
-        stored, same_row = self._stored
-        at_zero = (stored.c[each.name] == 0 for each in self._table.c if not each.primary_key)
-        return sql.delete_probed(self._given[0], stored, sa.and_(same_row, *at_zero))
+    def _among_all(self) -> _Sweep:
+        table = self._table
+        ours = table.c.model_id == _MODEL
+        return _Sweep(
+            sa.select(table.c.model_id).where(ours, table.c[self._column] < 0).limit(1),
+            sa.delete(table).where(ours, self._is_zero(table)),
+        )
 
-    @cached_property
-    def _stored(self) -> tuple[sa.FromClause, sql.Expression]:
-        stored, values = self._table.alias("stored"), self._given[1]
-        return stored, sa.and_(*(stored.c[name] == values[name] for name in self._key_columns))
+    def _is_zero(self, rows: sa.FromClause) -> sql.Expression:
+        return sa.and_(*(rows.c[each.name] == 0 for each in self._table.c if not each.primary_key))
 
 
 def _least(counts: Mapping[Any, Any], depth: int) -> int:

@@ -274,7 +274,7 @@ class Ledger:
     def prune(self, batch_id: int | None) -> Iterator[tuple[int, Tally]]:
         """Delete a batch and those before it, as far as no file has them.
 
-        Gives the number of records and the counts of each that had a receipt.
+        Gives the number of records of each that had a receipt, and the counts to take them back.
         """
         while batch_id and not self._rows(_IS_USED, id=batch_id):
             if not (found := self._rows(_BATCH, id=batch_id)):
@@ -284,7 +284,7 @@ class Ledger:
             self._tx.delete(runs, [(self._model_id, digest, batch_id) for digest, _, _ in its_runs])
             self._tx.delete(batches, [(self._model_id, batch_id)])
             if batch.receipt_id:
-                yield batch.stop - batch.start, self.receipt(batch.receipt_id)
+                yield batch.stop - batch.start, self.receipt(batch.receipt_id, sign=-1)
                 self._tx.delete(receipts, [(self._model_id, batch.receipt_id)])
             batch_id = batch.parent
 
@@ -305,8 +305,10 @@ class Ledger:
         self._tx.upsert(receipts, [(self._model_id, receipt_id, packed)])
         return receipt_id
 
-    def receipt(self, receipt_id: int | None) -> Tally:
-        return Tally.unpack(self._rows(_RECEIPT, id=receipt_id)[0][1]) if receipt_id else Tally()
+    def receipt(self, receipt_id: int | None, sign: int = 1) -> Tally:
+        if not receipt_id:
+            return Tally()
+        return Tally.unpack(self._rows(_RECEIPT, id=receipt_id)[0][1], sign)
 
     def receipts(self) -> Iterator[tuple[int, Tally]]:
         ids = sa.select(receipts.c.id).where(receipts.c.model_id == self._model_id).order_by("id")

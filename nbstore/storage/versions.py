@@ -36,7 +36,9 @@ class Version(NamedTuple):
     opening: str | None = None
     """Of a mail that may have been half written: digests by which the whole one is known."""
     packed: bytes | None = None
-    """The record's tally, with no label. An earlier version has none if it equals the counted."""
+    """The record's summary, or its tally with no label.
+
+    An earlier version has none if it equals the counted."""
 
 
 def _table(name: str, source: sa.Column[Any]) -> sa.Table:

@@ -6,12 +6,12 @@ import pytest
 
 from following import follow
 from nbstore import Example, Pace
-from nbstore.classification.features import RecordCounter
 from nbstore.errors import InputError
 from nbstore.ingestion import pipeline
 from nbstore.ingestion.feed import Feed
 from nbstore.records import Record
 from nbstore.spelling.inputs import text_feed
+from nbstore_plugins.extractors import Phrases
 from support import counts, dump, messages
 
 ROWS = [Example(text, label, n) for n, (text, label) in enumerate(messages(60))]
@@ -49,11 +49,10 @@ def test_an_emptied_source_is_forgotten(store, db):
 
 def test_only_changed_texts_are_counted_again(store, monkeypatch):
     follow(store.classifier(), ROWS)
-    counted, real = [], RecordCounter.__call__
-    spy = lambda self, records, tally: counted.extend(records) or real(self, records, tally)  # noqa: E731
-    monkeypatch.setattr(RecordCounter, "__call__", spy)
+    extracted, real = [], Phrases.extract
+    monkeypatch.setattr(Phrases, "extract", lambda _, text: extracted.append(text) or real(_, text))
     follow(store.classifier(), CHANGED)
-    assert [record.id for record in counted if record.label] == ["0", "99"]
+    assert extracted == ["edited", "new"]
 
 
 def test_the_same_content_is_not_read_again_unless_a_record_was_forgotten(store):

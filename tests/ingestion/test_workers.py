@@ -55,7 +55,7 @@ def test_counting_elsewhere(cli, db, request, command, on_cluster):
 
 
 def test_a_scheduler_that_is_not_there(cli, monkeypatch):
-    monkeypatch.setattr("nbstore.ingestion.executors._DASK_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("nbstore.cli.ingesting._DASK_CONNECT_SECONDS", 0.2)
     address = f"tcp://127.0.0.1:{free_port()}"
     assert "No Dask scheduler" in cli("ingest", "-", "--scheduler", address, code=1).err
 

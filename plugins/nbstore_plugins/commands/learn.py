@@ -9,6 +9,7 @@ from nbstore.cli import options as opt
 from nbstore.cli.ingesting import (
     DEFAULT_BATCH_SIZE,
     BatchSize,
+    CountingJobs,
     IfChanged,
     IfChangedOption,
     Scheduler,
@@ -36,7 +37,7 @@ def ingest(
     db: opt.Db = opt.DEFAULT_DB,
     model: opt.ModelName = opt.DEFAULT,
     if_changed: IfChangedOption = IfChanged.refuse,
-    jobs: opt.Jobs = 1,
+    jobs: CountingJobs = None,
     scheduler: Scheduler = None,
     batch_size: BatchSize = DEFAULT_BATCH_SIZE,
     format_: opt.FormatOption = opt.Format.table,

@@ -55,6 +55,19 @@ class RecordCounter:
                         tally[Group(section, name, label)].update(counts)
         return unlabelled
 
+    def summarise(self, records: Sequence[Record]) -> list[Record]:
+        """Records that count as these do, each text being replaced by the list of its features."""
+        summaries = [Record(dict(each.values), each.label, weight=each.weight) for each in records]
+        for name in (name for name, kind in self.kinds.items() if kind == "text"):
+            rows: list[Any] = [each.values for each in summaries if name in each.values]
+            extractor = registry.extractor(self.extractor or "")
+            with registry.blaming(extractor):
+                for row in rows:
+                    row[name] = list(extractor.extract(row[name]))
+                    if not are_storable(row[name]):
+                        row[name] = list(map(stored_form, row[name]))
+        return summaries
+
     def _count(self, rows: list[Mapping[str, str]]) -> Iterable[tuple[str, str, Mapping[str, int]]]:
         """The counts of one class's rows, each with its section and attribute."""
         yield RECORDS, "", {"": len(rows)}
@@ -62,7 +75,9 @@ class RecordCounter:
         for name in names:
             values = [row[name] for row in rows if name in row]
             yield RECORDS, name, {"": len(values)}
-            if self.kinds[name] == "text":
+            if isinstance(values[0], list):  # from `summarise`
+                yield FEATURES, name, Counter(chain.from_iterable(values))
+            elif self.kinds[name] == "text":
                 assert self.extractor
                 yield FEATURES, name, count_features(registry.extractor(self.extractor), values)
             elif self.kinds[name] == "category":

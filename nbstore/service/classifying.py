@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from nbstore.classification.results import Explanation
 from nbstore.errors import LimitError
+from nbstore.ingestion.batches import Pace
 from nbstore.ingestion.feed import Forgotten, Ingested
 from nbstore.reading import Columns, Example
 from nbstore.service.bodies import (
@@ -140,7 +141,7 @@ async def ingest(body: Records, models: Models) -> Ingested:
     """Learn all of the records or none, making the classifier if need be."""
     classifier, examples = models.classifier(body.model), map(Record.example, body.records)
     return await models.write(
-        body.model, lambda: classifier.ingest(examples, columns=body.columns())
+        body.model, lambda: classifier.ingest(examples, columns=body.columns(), pace=Pace(jobs=1))
     )
 
 

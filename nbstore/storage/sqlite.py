@@ -4,8 +4,8 @@ import math
 import sqlite3
 import time
 import weakref
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from functools import cache
 from typing import Any
 
@@ -93,6 +93,16 @@ class SQLiteTransaction(Transaction):
         """One that was left half read would keep the connection in this snapshot."""
         for cursor in self._cursors or ():
             cursor.close()
+
+    @contextmanager
+    def sorting(self) -> Iterator[None]:
+        """SQLite sorts in runs as large as its cache, and short ones are a fifth quicker."""
+        [(usual,)] = self._run("PRAGMA cache_size", {})
+        self.driver.execute("PRAGMA cache_size = -4000")
+        try:
+            yield
+        finally:
+            self.driver.execute(f"PRAGMA cache_size = {usual}")
 
     def compact(self) -> tuple[int, int]:
         size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"

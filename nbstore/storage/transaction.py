@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache, cached_property, lru_cache
 from typing import Any, ClassVar, Literal, NamedTuple
 
@@ -88,6 +89,10 @@ class Transaction(ABC):
         """Delete rows by their whole primary key."""
         if keys:
             self.repeat(_delete_row(table), _named(table.primary_key.columns.keys(), keys))
+
+    def sorting(self) -> AbstractContextManager[None]:
+        """For a statement that sorts many rows, and then visits each page of a table once."""
+        return nullcontext()
 
     def execute(self, statement: sa.Executable, parameters: Any = None) -> sa.CursorResult[Any]:
         """Run a statement that is made on the spot, in SQLAlchemy's ordinary way."""

@@ -56,7 +56,7 @@ def ingest(
     content: Content,
     settings: Settings,
     if_changed: IfChangedOption = IfChanged.refuse,
-    jobs: opt.Jobs = 1,
+    jobs: ingesting.CountingJobs = None,
     scheduler: Scheduler = None,
     batch_size: BatchSize = DEFAULT_BATCH_SIZE,
     lexicon: opt.LexiconName = opt.DEFAULT,

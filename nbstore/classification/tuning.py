@@ -20,8 +20,8 @@ from nbstore.classification.features import PAIRS
 from nbstore.classification.fitting import Cases, Fit, Floats, fit
 from nbstore.classification.folds import find_learned, in_folds
 from nbstore.classification.measuring import as_counted, read_for
-from nbstore.classification.scoring import ClassifierState
-from nbstore.classification.settings import Tuned
+from nbstore.classification.scoring import ClassifierState, Scorer
+from nbstore.classification.settings import ClassifierOptions, Tuned
 from nbstore.errors import InputError, SettingError
 from nbstore.reading import Columns, Source
 from nbstore.records import Record
@@ -77,29 +77,8 @@ def tune(
     learned = find_learned(model, records, state.model.settings, sources)
     with model._snapshot() as (tx, state):
         current = state.scorer(tx, options)
-    alphas = [alpha for alpha in _ALPHAS if alpha <= (current.smoother.max_alpha or math.inf)]
-
     with _held_out(model, state, records, learned) as (asked, folds):
-
-        def score(alphas: Sequence[float | None], enough: int) -> list[_Scored]:
-            """None leaves alpha alone, and then a text's and a category's may differ."""
-            tries = [_Scored(current.labels) for _ in alphas]
-            for fold in folds:
-                part = random.Random(0).sample(fold, min(len(fold), enough))
-                for alpha, scored in zip(alphas, tries, strict=True):
-                    trial = replace(options, alpha=alpha or options.alpha)
-                    scored.add(part, asked._evidence(part, trial))
-                if len(tries[0].records) >= enough:
-                    break
-            return tries
-
-        candidates = [None, *alphas]
-        tries = score(candidates, _ENOUGH_FOR_ALPHA)
-        losses = [each.best_temperature(current.temperature)[1] for each in tries]
-        alpha = candidates[losses.index(min(losses))]
-        if len(tries[0].records) < len(records):
-            tries = score(candidates := [None, alpha] if alpha else [None], len(records))
-    untuned, scored = tries[0], tries[candidates.index(alpha)]
+        alpha, scored, untuned = _score(asked, options, folds, len(records), current)
 
     temperature, _ = scored.best_temperature(current.temperature)
     tuned, probabilities = _fit_what_helps(scored, temperature)
@@ -214,6 +193,42 @@ class _Scored:
                 tempered = factor * term if name in evidence.tempered else term
                 terms[places[name]][rows, columns] = tempered
         return Cases(priors, terms, places_of(self.records, self.labels), _counts(self.records))
+
+
+def _score(
+    model: Classifier,
+    options: ClassifierOptions,
+    folds: Iterable[list[Record]],
+    size: int,
+    current: Scorer,
+) -> tuple[float | None, _Scored, _Scored]:
+    """The best alpha, the evidence under it, and the evidence as things are.
+
+    None leaves alpha alone, and then a text's and a category's may differ.
+    """
+    is_smoothed = current.state.attributes("text") or current.state.attributes("category")
+    highest = (current.smoother.max_alpha or math.inf) if is_smoothed else 0
+    untuned = _Scored(current.labels)
+    tries = {alpha: _Scored(current.labels) for alpha in _ALPHAS if alpha <= highest}
+    enough = min(size, _ENOUGH_FOR_ALPHA)
+
+    def loss(scored: _Scored) -> float:
+        return scored.best_temperature(current.temperature)[1]
+
+    for fold in folds:
+        shuffled = random.Random(0).sample(fold, len(fold))
+        wanted = max(0, enough - len(untuned.records))
+        for part in filter(None, (shuffled[:wanted], shuffled[wanted:])):
+            evidence = model._evidence(part, options, batch=size)
+            untuned.add(part, evidence)
+            for alpha, scored in tries.items():
+                trial = replace(options, alpha=alpha)
+                changed = model._evidence(part, trial, smoothed_only=True, batch=size).terms
+                scored.add(part, replace(evidence, terms=evidence.terms | changed))
+            if tries and len(untuned.records) == enough:
+                least, alpha = min((loss(scored), alpha) for alpha, scored in tries.items())
+                tries = {alpha: tries[alpha]} if least < loss(untuned) else {}
+    return *next(iter(tries.items()), (None, untuned)), untuned
 
 
 def _fit_what_helps(scored: _Scored, temperature: float) -> tuple[Tuned, Floats]:

@@ -22,10 +22,15 @@ from sklearn.utils.validation import (
 )
 
 from nbstore.classification.classifier import Classifier
+from nbstore.classification.scoring import SUMMED_IN_SQL
 from nbstore.errors import ConflictError, InputError, NotFoundError
 from nbstore.reading import Columns, Example, given_label
 from nbstore.store import Store
 
+_SETTINGS = (
+    *("method", "smoothing", "alpha", "prior_alpha", "temperature"),
+    *("extractor", "numbers", "pairs"),
+)
 _FITTED = ("classes_", "n_features_in_", "feature_names_in_", "_names")
 
 
@@ -119,10 +124,15 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         classifier = self._classifier()
         chunks = [np.empty((0, len(self.classes_)))]
-        for _, verdicts in classifier._verdicts(self._rows(_samples(X)), classifier.options):
+        X = _samples(X)
+        jobs = 1 if len(X) <= SUMMED_IN_SQL else None  # a thread would cost more than it saves
+        for _, verdicts in classifier._verdicts(self._rows(X), classifier.options, jobs):
             places = {label: place for place, label in enumerate(verdicts.labels)}
             # A class that was only announced takes the added column of zeros.
-            columns = [places.get(given_label(each, places), -1) for each in self.classes_]
+            columns = [
+                places[each] if each in places else places.get(given_label(each, places), -1)
+                for each in self.classes_.tolist()
+            ]
             chunks.append(np.pad(verdicts.probabilities, [(0, 0), (0, 1)])[:, columns])
         return np.concatenate(chunks)
 
@@ -146,6 +156,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__())
+        state.pop("_classifiers", None)
         store = state.pop("_stores", {}).get(None)
         if store and hasattr(self, "classes_"):
             store.dump(text := StringIO())
@@ -167,9 +178,13 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return stores[self.db]
 
     def _classifier(self) -> Classifier:
-        options = self.get_params()
-        del options["db"], options["columns"]
-        return self._store().classifier(options.pop("model"), **options)
+        """Kept while the parameters stand, since it caches the model's totals."""
+        settings = {name: getattr(self, name) for name in _SETTINGS}
+        kept: dict[str, Classifier] = getattr(self, "_classifiers", {})
+        self._classifiers = kept
+        if (key := repr((self.db, self.model, settings))) not in kept:
+            kept[key] = self._store().classifier(self.model, **settings)
+        return kept[key]
 
     def _rows(self, X: Any, *, learning: bool = False) -> Iterable[str | Mapping[str, Any]]:
         """Texts and mappings as they are, and a table's rows by the names that were learned."""

@@ -28,6 +28,7 @@ class Folds:
         self, model: Classifier, records: Sequence[Record], count: int, counter: RecordCounter
     ) -> None:
         self.model = model
+        self.records = len(records)
         self._counter = counter
         self._left_out = Tally()
         # Dealt out in turn, each class is spread evenly over the folds.

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
+from nbstore.classification.bulk import Verdicts
 from nbstore.classification.classifier import Classifier
 from nbstore.classification.evaluation import Evaluation
 from nbstore.classification.folds import in_folds
@@ -32,7 +33,7 @@ def evaluate(
             elif record.weight:
                 yield record
 
-    _score(model, model.options, labelled(), evaluation, jobs)
+    _score(evaluation, model._verdicts(labelled(), model.options, jobs))
     if not evaluation.records:
         advice = phrase(cli="check --label-column", python="check where the labels are")
         raise InputError(f"There are no labelled records to evaluate; {advice}.")
@@ -62,18 +63,15 @@ def cross_validate(
         )
     with in_folds(records, folds, settings) as split:
         for held_out in split:
-            _score(split.model, ClassifierOptions(), held_out, evaluation, jobs)
+            verdicts = split.model._verdicts(
+                held_out, ClassifierOptions(), jobs, batch=split.records
+            )
+            _score(evaluation, verdicts)
     return evaluation
 
 
-def _score(
-    model: Classifier,
-    options: ClassifierOptions,
-    records: Iterable[Record],
-    evaluation: Evaluation,
-    jobs: int | None,
-) -> None:
-    for chunk, found in model._verdicts(records, options, jobs):
+def _score(evaluation: Evaluation, chunks: Iterable[tuple[list[Record], Verdicts]]) -> None:
+    for chunk, found in chunks:
         evaluation.add(chunk, found.labels, found.probabilities, found.best, found.answered)
 
 

@@ -116,7 +116,7 @@ def _suspects(folds: Folds, top: int) -> tuple[list[Finding], int]:
     worst: list[_Dispute] = []
     disputed = 0
     for fold in folds:
-        for records, found in folds.model._verdicts(fold, ClassifierOptions()):
+        for records, found in folds.model._verdicts(fold, ClassifierOptions(), batch=folds.records):
             own = probabilities_of(found.probabilities, places_of(records, found.labels))
             best = found.probabilities.max(axis=1)
             rows = np.flatnonzero(found.answered & (own < best * (1 - TIE)))

@@ -122,6 +122,18 @@ def test_every_column_is_used(name, as_frame):
     assert NaiveBayes().fit(X, ["home", "work"]).predict(X).tolist() == ["home", "work"]
 
 
+def test_a_column_that_is_left_out_is_named_in_a_warning():
+    frame = pd.DataFrame({"day": [f"2025-01-{n:02}" for n in range(1, 21)], "payee": [*"ab"] * 10})
+    with pytest.warns(UserWarning, match="'day'"):
+        NaiveBayes().fit(frame, [0, 1] * 10)
+
+
+def test_a_changed_parameter_takes_effect_without_fitting_again():
+    model = NaiveBayes(method="multinomial").fit(["red red red", "blue"], ["a", "b"])
+    assert model.predict_proba(["red"])[0, 0] == pytest.approx(12 / 17)
+    assert model.set_params(alpha=2).predict_proba(["red"])[0, 0] == pytest.approx(25 / 39)
+
+
 def test_a_stated_text_leaves_other_columns_out(store, db):
     frame = pd.DataFrame({"body": ["red", "blue"], "answer": ["a", "b"]})
     NaiveBayes(db=db, columns=Columns.stated(text=["body"])).fit(frame, frame.answer)
@@ -156,3 +168,13 @@ def test_bad_weights_leave_the_fitted_model_alone(weights):
     with pytest.raises(InputError, match="weight"):
         model.fit(["red", "blue"], ["c", "d"], sample_weight=weights)
     assert model.predict(["blue"]).tolist() == ["b"]
+
+
+@pytest.mark.parametrize(
+    "y",
+    [np.array([True, False]), np.float32([7, -1]), [" b ", "a"], ["7.0", "8.0"], ["e\u0301", "a"]],
+)
+def test_labels_come_back_as_they_were_given(y):
+    model = NaiveBayes().fit(["red", "blue"], y)
+    np.testing.assert_array_equal(model.predict(["red", "blue"]), y)
+    assert model.predict_proba(["red"]).sum() == pytest.approx(1)

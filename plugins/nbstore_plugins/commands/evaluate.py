@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 _EXCERPT_CHARACTERS = 100
 _REASONS_SHOWN = 3
+_LONGEST_ID_SHOWN = 40
+"""A document's id is longer, and its place says as much."""
 
 
 def evaluate(
@@ -176,6 +178,8 @@ def _print_findings(heading: str, findings: list["Finding"]) -> None:
     if rows:
         print(heading)
         used = [name for name in rows[0] if any(row[name] is not None for row in rows)]
+        if any(len(row["id"] or "") > _LONGEST_ID_SHOWN for row in rows):
+            used.remove("id")
         print_table({name: row[name] for name in used} for row in rows)
 
 

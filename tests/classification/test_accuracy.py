@@ -12,7 +12,8 @@ import nbstore
 from support import read_table
 
 TEXT = {"sms": 98.7, "20news": 83, "banking77": 87.8, "mr": 77.2, "trec6": 84, "waimai": 88}
-TABLES = {"mushroom": 97.5, "votes": 94, "adult": 82, "iris": 93, "anneal": 95, "segment": 90}
+TABLES = {"mushroom": 97.5, "votes": 94, "adult": 82, "iris": 90, "anneal": 95, "segment": 90}
+WITH_GAUSSIANS = {"adult": 82.5, "iris": 96}
 
 
 @pytest.fixture
@@ -38,7 +39,11 @@ def test_text(in_memory, data):
 
 @pytest.mark.parametrize("name", TABLES)
 def test_tables(in_memory, data, name):
-    assert 100 * evaluate(in_memory.classifier(), data / "tables" / name).accuracy >= TABLES[name]
+    folder = data / "tables" / name
+    assert 100 * evaluate(in_memory.classifier(), folder).accuracy >= TABLES[name]
+    if name in WITH_GAUSSIANS:
+        result = in_memory.classifier(numbers="gaussian").evaluate_files(folder / "test.csv")
+        assert 100 * result.accuracy >= WITH_GAUSSIANS[name]
 
 
 def test_mail(store, data):

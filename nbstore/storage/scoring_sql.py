@@ -221,7 +221,8 @@ class ValueStatements:
     def __init__(self, values: sa.CTE, rows: sa.FromClause, count: Expression, term: Expression):
         self.terms = _term_rows(values.c.number, _c.c.id, _or_zero(count), term).select_from(rows)
         parts = (values.c.doc, _c.c.id, (values.c.amount * term).label("part"))
-        doc, class_id, part = sa.select(*parts).select_from(rows).subquery("parts").c
+        # Materialized, or a term would be worked out for each of the aggregates that read it.
+        doc, class_id, part = _materialized(sa.select(*parts).select_from(rows), "parts").c
         total = func.coalesce(func.sum(part), 0.0)
         self.sums = sa.select(doc, class_id, total, func.count(part), func.count())
         self.sums = self.sums.group_by(doc, class_id)

@@ -6,6 +6,7 @@ from functools import partial
 
 import pytest
 
+import nbstore
 from nbstore import Columns, Example, errors, limits
 from plain_scores import Table, assert_every_path_gives
 from support import counts
@@ -131,3 +132,22 @@ def test_pairs_have_a_limit(store):
     model.ingest([(row, "a")])
     with pytest.raises(errors.LimitError, match="at most 40"):
         model.ingest([(row | {"one more": 0.5}, "a")])
+
+
+def test_a_query_reads_only_its_own_rows(tmp_path):
+    def steps(others):
+        with nbstore.connect(tmp_path / f"{others}.db") as store:
+            model = store.classifier(pairs=True)
+            rows = [({"x": -(1.03**n), "code": f"c{n}"}, "ab"[n % 2]) for n in range(others)]
+            query = {"x": 0, "code": "asked"}
+            kinds = Columns.stated(number="x", category="code")
+            model.ingest([*rows, (query, "a"), (query, "b")], columns=kinds)
+            model.classify(query)
+            ticks = []
+            with model._database.read() as tx:
+                tx.driver.set_progress_handler(lambda: ticks.append(1), 1)
+            model.classify(query, explain=True)
+            list(model.classify_many([query] * 1001, jobs=1))
+            return len(ticks)
+
+    assert 0 < steps(1000) == steps(100)

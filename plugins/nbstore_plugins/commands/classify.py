@@ -66,7 +66,7 @@ def classify(
     if bool(inputs) == bool(texts or values):
         raise typer.BadParameter("give either TEXT and --set, or --input")
     explain = explain or against is not None
-    lists_all = explain or format_ is opt.Format.jsonl
+    lists_all = format_ is opt.Format.jsonl or (explain and format_ is opt.Format.csv)
     question: dict[str, Any] = {
         "top": top or (None if lists_all else 1),
         "threshold": threshold,

@@ -2,6 +2,7 @@
 
 import random
 import time
+from collections.abc import Sequence
 from itertools import accumulate, islice
 from pathlib import Path
 from string import ascii_lowercase
@@ -10,8 +11,17 @@ from harness import NBSTORE, Bench, bench, duration, peak_megabytes, print_heade
 
 import nbstore
 
-RECORDS = 50_000
-VOCABULARY = 30_000
+INGESTIONS = [
+    ("ingest", "SQLite", 50_000),
+    ("ingest", "PostgreSQL", 7_000),
+    ("ingest --method multinomial", "SQLite", 50_000),
+    ("ingest --method multinomial", "PostgreSQL", 50_000),
+    ("words ingest", "SQLite", 7_000),
+    ("words ingest", "PostgreSQL", 7_000),
+]
+"""Each with its smaller number of records, chosen so that the whole run takes three minutes."""
+
+VOCABULARY = 10_000
 WORDS_IN_A_TEXT = 12
 LABELS = "abcde"
 
@@ -34,23 +44,35 @@ def write_records(path: Path, records: int) -> None:
             file.write(f"{text},{chance.choice(LABELS)}\n")
 
 
-def print_growth(work: str, backend: str, seconds: list[float], megabytes: list[float]) -> None:
+def print_growth(
+    work: str, backend: str, seconds: Sequence[float], megabytes: Sequence[float]
+) -> None:
     times = f"{duration(seconds[0])} → {duration(seconds[1])} ({seconds[1] / seconds[0]:.2f}x)"
     print_row([work, backend, times, f"{megabytes[0]:.0f} → {megabytes[1]:.0f} MB"])
 
 
+def timed(*command: object) -> tuple[float, float]:
+    """The seconds and the megabytes that a command takes; of two processes, the larger's."""
+    start = time.perf_counter()
+    megabytes = peak_megabytes(*NBSTORE, *command)
+    return time.perf_counter() - start, megabytes
+
+
 def ingestion(prepared: Bench) -> None:
-    files = [prepared.folder / "small.csv", prepared.folder / "large.csv"]
-    write_records(files[0], RECORDS)
-    write_records(files[1], 10 * RECORDS)
-    for command in ("ingest", "ingest --method multinomial", "words ingest"):
-        for backend, new_database in prepared.backends.items():
-            seconds, peaks = [], []
-            for file in files:
-                database, start = new_database(), time.perf_counter()
-                peaks.append(peak_megabytes(*NBSTORE, *command.split(), file, "--db", database))
-                seconds.append(time.perf_counter() - start)
-            print_growth(f"`{command}`, {RECORDS:,} records", backend, seconds, peaks)
+    for command, backend, records in INGESTIONS:
+        if backend not in prepared.backends:
+            continue
+        first, again = [], []
+        for size in (records, 10 * records):
+            file = prepared.folder / f"{size}.csv"
+            if not file.exists():
+                write_records(file, size)
+            arguments = *command.split(), file, "--db", prepared.backends[backend]()
+            first.append(timed(*arguments))
+            again.append(timed(*arguments))
+        print_growth(f"`{command}`, {records:,} records", backend, *zip(*first, strict=True))
+        if command == "ingest":
+            print_growth("the same again, unchanged", backend, *zip(*again, strict=True))
 
 
 def queries(prepared: Bench) -> None:
@@ -75,7 +97,7 @@ def queries(prepared: Bench) -> None:
                 runs = {
                     str(n): lambda f=f, i=inputs: [*map(f, i)] for n, f in enumerate(askers[verb])
                 }
-                seconds = [total / len(inputs) for total in race(runs, 7).values()]
+                seconds = [total / len(inputs) for total in race(runs, 5).values()]
                 peaks = [
                     peak_megabytes(*NBSTORE, verb, inputs[0], "--db", d) for d in databases.values()
                 ]

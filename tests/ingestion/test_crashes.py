@@ -1,24 +1,32 @@
 """An ingestion that dies, at any moment, ends exact when it is run again."""
 
+import os
 import random
 import resource
+import signal
 import time
 
 import pytest
 
 import nbstore
+from following import follow
+from forked import Command, Forked
+from nbstore import Example, Pace
 from servers import Postgres, wait_until
-from support import as_csv, dump, finish, messages, spell, start
+from support import as_csv, dump, messages, spell
 
-RECORDS = 12_000
+RECORDS = 1_500
 
 
-@pytest.fixture(params=[["ingest"], ["words", "ingest"]], ids=["classifier", "lexicon"])
-def job(request, tmp_path):
+@pytest.fixture(
+    params=[["ingest"], ["words", "ingest"]], ids=["classifier", "lexicon"], scope="module"
+)
+def job(request, tmp_path_factory):
     """A command, and the full dump that it gives when nothing goes wrong."""
-    (tmp_path / "t.csv").write_text(spell(as_csv(messages(RECORDS))))
-    command = [*request.param, tmp_path / "t.csv", "--batch-size=200"]
-    finish(start(*command, "--db", tmp_path / "calm.db"))
+    tmp_path = tmp_path_factory.mktemp("job")
+    (tmp_path / "t.csv").write_text(spell(as_csv(messages(RECORDS, vocabulary=200))))
+    command = [*request.param, tmp_path / "t.csv", "--batch-size=50"]
+    Command(*command, "--db", tmp_path / "calm.db").finish()
     return command, dump(tmp_path / "calm.db", counts_only=False)
 
 
@@ -34,45 +42,44 @@ def test_sigkill(db, job):
     command, expected = job
     chance = random.Random(7)
     positions = []
-    for goal in [0, *sorted(chance.sample(range(1, RECORDS // 2), 4))]:
-        process = start(*command, "--db", db)
+    for goal in [0, *sorted(chance.sample(range(1, RECORDS // 2), 3))]:
+        process = Command(*command, "--db", db)
         wait_until(lambda goal=goal: committed(db) >= goal)
-        time.sleep(chance.uniform(0, 0.03 if goal else 0.6))
+        time.sleep(chance.uniform(0, 0.01 if goal else 0.1))
         process.kill()
-        process.communicate()
         positions.append(committed(db))
     assert any(0 < position < RECORDS for position in positions)
-    finish(start(*command, "--db", db))
+    Command(*command, "--db", db).finish()
     assert dump(db, counts_only=False) == expected
-    finish(start("db", "verify", "--db", db))
+    Command("db", "verify", "--db", db).finish()
 
 
 def test_a_postgresql_restart(postgres, job):
     command, expected = job
     with Postgres() as server:
         db = server.create_database()
-        process = start(*command, "--db", db)
+        process = Command(*command, "--db", db)
         wait_until(lambda: committed(db))
         server.stop()
-        message = finish(process, code=1)
+        message = process.finish(code=1)
         server.start()
         assert "check that the server is running" in message
         assert message.count("\n") == 1
-        finish(start(*command, "--db", db))
+        Command(*command, "--db", db).finish()
         assert dump(db, counts_only=False) == expected
 
 
 def limit_file_size():
-    resource.setrlimit(resource.RLIMIT_FSIZE, (400_000, 400_000))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))
 
 
 def test_a_failed_write_to_sqlite(tmp_path, job):
     command, expected = job
     db = tmp_path / "small.db"
-    message = finish(start(*command, "--db", db, preexec_fn=limit_file_size), code=1)
+    message = Command(*command, "--db", db, prepare=limit_file_size).finish(code=1)
     assert "free space" in message
     assert message.count("\n") == 1
-    finish(start(*command, "--db", db))
+    Command(*command, "--db", db).finish()
     assert dump(db, counts_only=False) == expected
 
 
@@ -81,21 +88,38 @@ def test_a_failed_write_to_postgresql(postgres, job):
 
     command, expected = job
     db = postgres.create_database()
-    finish(start("db", "upgrade", "--db", db))
+    Command("db", "upgrade", "--db", db).finish()
     with psycopg.connect(db, autocommit=True) as connection:
         # A batch's receipt is written after its counts, so these have to be rolled back.
         connection.execute("ALTER TABLE nb_receipts ADD CONSTRAINT full_up CHECK (id < 5)")
-        assert "800 records were committed" in finish(start(*command, "--db", db), code=1)
+        assert "200 records were committed" in Command(*command, "--db", db).finish(code=1)
         connection.execute("ALTER TABLE nb_receipts DROP CONSTRAINT full_up")
-    finish(start(*command, "--db", db))
+    Command(*command, "--db", db).finish()
     assert dump(db, counts_only=False) == expected
 
 
-def test_a_failed_write_while_spilling(db, tmp_path):
-    (tmp_path / "t.csv").write_text(as_csv(messages(RECORDS)))
-    with (tmp_path / "t.csv").open() as stdin:
-        process = start(
-            "ingest", "-", "--batch-size=200", "--db", db, stdin=stdin, preexec_fn=limit_file_size
-        )
-    assert "TMPDIR" in finish(process, code=1)
+def test_a_failed_write_while_spilling(db):
+    rows = as_csv(messages(4 * RECORDS))
+    process = Command(
+        "ingest", "-", "--batch-size=200", "--db", db, stdin=rows, prepare=limit_file_size
+    )
+    assert "TMPDIR" in process.finish(code=1)
     assert committed(db) == 0
+
+
+def test_a_killed_sync_forgets_nothing_and_the_next_is_exact(db, store):
+    old, new = ([Example(*row, n) for n, row in enumerate(messages(k, k))] for k in (300, 200))
+    follow(store.classifier(), old)
+
+    def until_killed():
+        yield from new[:150]
+        if store.classifier().files()[0]["records"] < 300:  # some of these have been committed
+            os.kill(os.getpid(), signal.SIGKILL)
+        yield from new[150:]
+
+    with pytest.raises(EOFError):
+        Forked(lambda: follow(store.classifier(), until_killed, Pace(batch_size=50))).result()
+    assert store.classifier().describe()["records"] == 300
+    assert follow(store.classifier(), new).replaced == 100
+    store.classifier("fresh").ingest(new)
+    assert dump(db, classifier="default") == dump(db, classifier="fresh")

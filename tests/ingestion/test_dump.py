@@ -4,9 +4,11 @@ import gzip
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
 
+import nbstore
 from nbstore.errors import LimitError
-from nbstore.storage.database import Database
+from sharing import engine_for
 from support import SAMPLES, as_csv, dump, messages
 
 
@@ -109,26 +111,27 @@ def test_what_both_have_is_refused(cli, db, filled):
     assert "no classifier" in refusal("--lexicon=default", model="default")
 
 
-@pytest.mark.parametrize(
-    "tampering",
-    [
-        "UPDATE nb_counts SET count = count + 1 WHERE feature = 'prize'",
-        "DELETE FROM nb_counts WHERE feature = 'prize'",
-        "UPDATE nb_counts SET feature = 'lunch' WHERE feature = 'prize'",
-        "UPDATE nb_classes SET records = records + 1 WHERE label = 'spam'",
-        "UPDATE nb_totals SET records = records - 1 WHERE class_id = 1",
-        "UPDATE nb_totals SET total = total + 1",
-        "UPDATE nb_attributes SET features = features + 1",
-        "UPDATE nb_attributes SET seen_once = seen_once + 1",
-        "UPDATE nb_numbers SET mean = mean + 1",
-        "UPDATE nb_numbers SET count = count + 1",
-        "UPDATE nb_numbers SET sum = '5'",
-    ],
-)
-def test_verify_finds_a_change_by_hand(cli, db, filled, tampering):
+TAMPERINGS = [
+    "UPDATE nb_counts SET count = count + 1 WHERE feature = 'prize'",
+    "DELETE FROM nb_counts WHERE feature = 'prize'",
+    "UPDATE nb_counts SET feature = 'lunch' WHERE feature = 'prize'",
+    "UPDATE nb_classes SET records = records + 1 WHERE label = 'spam'",
+    "UPDATE nb_totals SET records = records - 1 WHERE class_id = 1",
+    "UPDATE nb_totals SET total = total + 1",
+    "UPDATE nb_attributes SET features = features + 1",
+    "UPDATE nb_attributes SET seen_once = seen_once + 1",
+    "UPDATE nb_numbers SET mean = mean + 1",
+    "UPDATE nb_numbers SET count = count + 1",
+    "UPDATE nb_numbers SET sum = '5'",
+]
+
+
+def test_verify_finds_a_change_by_hand(cli, db, filled):
     cli("db", "verify")
-    database = Database(db)
-    with database.write() as tx:
-        tx.rows(tampering)
-    database.close()
+    with engine_for(db, poolclass=sa.NullPool).connect() as connection:
+        for tampering in TAMPERINGS:
+            connection.rollback()
+            connection.exec_driver_sql(tampering)
+            assert any(each.verify() for each in nbstore.connect(connection).models()), tampering
+        connection.commit()
     assert cli("db", "verify", "--format=jsonl", code=1).rows

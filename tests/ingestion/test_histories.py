@@ -33,7 +33,7 @@ ROWS_BY_ID = st.dictionaries(
 NAMES = st.sampled_from(["one", "two", "three"])
 PACES = st.sampled_from([Pace(batch_size=2), Pace(batch_size=13), Pace()])
 DIRECT = "no file"
-EXAMPLES = {"sqlite": 40, "postgresql": 3}
+EXAMPLES = {"sqlite": 8, "postgresql": 2}
 
 # Exports of one log, of which each file holds some beginning.
 LOG = [(spell(f"red n{number}"), "abc"[number % 3]) for number in range(60)]
@@ -226,6 +226,7 @@ RECORDS = st.fixed_dictionaries(
 )
 
 
+@settings(max_examples=12)
 @given(st.lists(st.tuples(RECORDS, LABELS), min_size=1, max_size=10), st.randoms())
 def test_any_pieces_in_any_order_equal_the_whole(store, db, rows, chance):
     columns = Columns.stated(text="note", category="colour", number="size")

@@ -1,18 +1,20 @@
 """Each way in which a file can come back, for classifiers and for lexicons."""
 
 import gzip
+import io
 import os
 import shutil
 from pathlib import Path
 
 import pytest
 
+import nbstore
 from nbstore import Columns, Pace, ReadOptions
 from nbstore.errors import FileChangedError
 from support import as_csv, counts, dump, messages, spell
 
-ROWS = list(messages(300))
-OTHER = list(messages(200, seed=1))
+ROWS = list(messages(300, vocabulary=30))
+OTHER = list(messages(200, seed=1, vocabulary=30))
 
 
 class Files:
@@ -21,7 +23,6 @@ class Files:
     def __init__(self, cli, db, kind):
         self.cli, self.db, self.kind = cli, db, kind
         self.command = [] if kind == "classifier" else ["words"]
-        self.option = "--model" if kind == "classifier" else "--lexicon"
 
     def text(self, rows):
         return as_csv(rows) if self.kind == "classifier" else as_csv(rows, "")
@@ -39,20 +40,16 @@ class Files:
         self.said = self.cli(*self.command, "forget", *names, code=code).err
 
     def assert_holds(self, rows):
-        self.write("expected.csv", rows)
-        self.cli(
-            *self.command,
-            "ingest",
-            "-",
-            self.option,
-            "expected",
-            stdin=Path("expected.csv").read_text(),
-        )
-        ours, expected = (counts(self.db, **{self.kind: name}) for name in ("default", "expected"))
-        assert ours == expected
-        assert ours or not rows
-        self.cli("db", "verify")
-        self.cli("drop", self.option, "expected")
+        rows = [(spell(text), label) for text, label in rows]
+        with nbstore.connect(self.db) as store:
+            ours, expected = (getattr(store, self.kind)(name) for name in ("default", "expected"))
+            expected.ingest(rows if self.kind == "classifier" else self.text(rows))
+            dumps = [io.StringIO(), io.StringIO()]
+            for model, text in zip((ours, expected), dumps, strict=True):
+                store.dump(text, counts_only=True, **{self.kind: model.name})
+            assert dumps[0].getvalue() == dumps[1].getvalue()
+            assert ours.verify() == []
+            expected.drop()
 
 
 @pytest.fixture(params=["classifier", "lexicon"])

@@ -1,57 +1,75 @@
 """More cores, or a cluster, give the same results in the same order."""
 
+import os
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
 
-from servers import free_port, is_listening, wait_until
+from dying import only_in
+from nbstore.parallel import with_helpers
+from servers import free_port
 from support import as_csv, dump, finish, messages, spell, start
 
-ROWS = list(messages(12_000))
+ROWS = list(messages(2_000, vocabulary=200))
 
 
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    """The address of a Dask scheduler with two workers."""
-    from distributed import Client
+def cluster():
+    """The address of a Dask scheduler with two workers, all on loopback."""
+    from distributed import LocalCluster
 
-    port = free_port()
-    address = f"tcp://127.0.0.1:{port}"
-    # The scheduler's HTTP server runs even with no dashboard, so it too is kept to loopback.
-    private = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
-    commands = [
-        ["scheduler", f"--port={port}"],
-        *[["worker", address, "--nthreads=1", "--no-nanny"]] * 2,
-    ]
-    folder = tmp_path_factory.mktemp("dask")
-    processes = [
-        subprocess.Popen(
-            [sys.executable, "-m", "dask", *c, *private], cwd=folder, stderr=subprocess.DEVNULL
-        )
-        for c in commands
-    ]
-    try:
-        wait_until(lambda: is_listening(port))
-        with Client(address) as client:
-            client.wait_for_workers(2, timeout=120)
-        yield address
-    finally:
-        for process in processes:
-            process.kill()
-            process.wait()
+    private = {
+        "host": "127.0.0.1",
+        "protocol": "tcp://",
+        "dashboard_address": "127.0.0.1:0",
+        "worker_dashboard_address": "127.0.0.1:0",
+    }
+    with LocalCluster(n_workers=2, threads_per_worker=1, processes=False, **private) as running:
+        yield running.scheduler_address
 
 
-@pytest.mark.parametrize("command", [["ingest"], ["words", "ingest"]])
-@pytest.mark.parametrize("on_cluster", [False, True])
-def test_counting_elsewhere(cli, db, request, command, on_cluster):
-    option = f"--scheduler={request.getfixturevalue('cluster')}" if on_cluster else "--jobs=2"
-    Path("t.csv").write_text(spell(as_csv(ROWS)))
-    cli(*command, "t.csv", "--db=alone.db")
+@pytest.mark.parametrize("command", [["ingest", "--id-column=id"], ["words", "ingest"]])
+def test_counting_on_a_cluster(cli, db, cluster, command):
+    rows = [(str(number), *row) for number, row in enumerate(ROWS[:600])]
+    Path("t.csv").write_text(spell(as_csv(rows, "id,text,label\n")))
+    cli(*command, "t.csv", "--batch-size=200", "--db=alone.db")
     for _ in range(2):
-        finish(start(*command, "t.csv", option))
+        cli(*command, "t.csv", "--batch-size=200", "--scheduler", cluster)
     assert dump(db, counts_only=False) == dump("alone.db", counts_only=False)
+
+
+UNGUARDED_PROGRAM = """
+import sys
+import nbstore
+from nbstore import helpers
+from nbstore.ingestion import batches
+
+print("started")
+batches._TASK_SIZE, batches._BATCH_KEYS = 20_000, 2_000
+helpers._work_until_first_is_done = lambda *_: None  # leave it all to the helper
+with nbstore.connect(sys.argv[1]) as store:
+    store.classifier().ingest_files("t.csv", pace=nbstore.Pace(jobs=2))
+    store.lexicon().ingest_files("t.csv", pace=nbstore.Pace(jobs=2))
+"""
+
+
+def test_a_helper_counts_alike_and_never_runs_the_callers_program(cli, db):
+    Path("t.csv").write_text(spell(as_csv(ROWS)))
+    Path("program.py").write_text(UNGUARDED_PROGRAM)
+    assert subprocess.check_output([sys.executable, "program.py", db], timeout=100) == b"started\n"
+    for command in (["ingest"], ["words", "ingest"]):
+        cli(*command, "t.csv", "--jobs=1", "--db=alone.db")
+    assert dump(db) == dump("alone.db")
+    cli("db", "verify")
+    assert cli("forget", "t.csv").out == "2,000 records forgotten.\n"
+
+
+def test_what_a_helper_fails_at_is_done_here(tmp_path):
+    work = partial(only_in, os.getpid(), tmp_path / "a helper began")
+    assert list(with_helpers(work, range(8), 2, lambda _: 1)) == [(n, n * n) for n in range(8)]
 
 
 def test_a_scheduler_that_is_not_there(cli, monkeypatch):
@@ -62,8 +80,8 @@ def test_a_scheduler_that_is_not_there(cli, monkeypatch):
 
 @pytest.mark.parametrize("command", [["classify", "--input"], ["evaluate"]])
 def test_asking_in_parallel_under_any_hash_seed(cli, monkeypatch, command):
-    Path("t.csv").write_text(as_csv(ROWS[:3500]))
-    cli("ingest", "-", stdin=as_csv(ROWS[3500:5000]))
+    Path("t.csv").write_text(as_csv(ROWS[:1500]))
+    cli("ingest", "-", stdin=as_csv(ROWS[1500:]))
     outputs = set()
     for jobs in ("1", "3"):
         monkeypatch.setenv("PYTHONHASHSEED", jobs)

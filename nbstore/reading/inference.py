@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import filterfalse
 
 from nbstore import limits
@@ -34,6 +35,9 @@ _WITH_UNIT = r"[-−]?([0-9](?:[0-9.,'’\s]*[0-9])?)\s*(%|°[CF]?|(?<=\s)[^\W\d
 
 def infer_columns(source: Source, stated: Columns, stored: Columns) -> Columns:
     """The roles for ingesting a source: the stored ones, the stated ones, and guesses."""
+    if key := source.declared_id:
+        is_attribute = len(key) == 1 and key[0] in stored.merged(stated).attributes
+        stated = stated if is_attribute else replace(stated, id=key if len(key) > 1 else key[0])
     # A caller's mappings may each lack an attribute, and may come one at a time.
     required = stated.named - stored.named if isinstance(source, MemorySource) else stated.named
     survey = _Survey(source, stored.merged(stated), required)

@@ -210,7 +210,7 @@ class _QueryReader(RowReader[Query]):
             Record(values, None, row.id, 1, True, row.document, row.place)
             for row, values in zip(rows, self.values(rows, layout), strict=True)
         ]
-        if len(layout.ids) == len(self.columns.id_columns):
+        if len(layout.ids) == len(self.columns.id_columns) and not self.source.declared_id:
             try:
                 for row, record in zip(rows, records, strict=True):
                     record.id = read_id([row.cells[position] for position in layout.ids])

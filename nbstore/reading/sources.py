@@ -44,12 +44,17 @@ class Source(ABC):
         """Absolute, with its links followed."""
         self.options = options
 
+        self.known_as = name if path else None
+        """What finds it in a model's ledger."""
+
         self.notes: list[str] | None = None
         """Where notes go. If nobody collects them, skipped rows are logged as warnings."""
         self._noted: set[str] = set()
 
         self.declared_kinds: dict[str, DeclaredKind] = {}
         self.declared_label: str | None = None
+        self.declared_id: tuple[str, ...] = ()
+        """The columns from which the source itself has made each row's id."""
 
         self.header_is_guessed = False
         """Whether a row was taken for names, though it might have been a record."""

@@ -1,0 +1,171 @@
+"""Finds an application's tables by name, and asks the database what their columns are.
+
+No name that a user typed gets into SQL, but for that of a new table, which is quoted.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from nbstore.errors import NotFoundError
+from nbstore.reading.rows import listing
+from nbstore.storage.database import Database
+from nbstore.storage.transaction import Transaction
+from nbstore.tables import Table
+
+_PART = r'"(?:[^"]|"")+"|[^."]+'
+
+_POSTGRESQL_TABLES = """
+    SELECT nspname, relname, pg_table_is_visible(t.oid)
+    FROM pg_class t JOIN pg_namespace n ON n.oid = relnamespace
+    WHERE relkind IN ('r', 'p', 'v', 'm', 'f')
+      AND nspname NOT IN ('pg_catalog', 'information_schema')
+    ORDER BY 1, 2"""
+_POSTGRESQL_TYPE = "SELECT format_type(oid, -1), typtype = 'e' FROM pg_type WHERE oid = :oid"
+_SQLITE_COLUMNS = "SELECT name, type FROM pragma_table_xinfo(:table, :schema) WHERE hidden != 1"
+
+
+class Name(NamedTuple):
+    schema: str | None
+    table: str
+
+    @property
+    def quoted(self) -> str:
+        return ".".join(map(quote, filter(None, self)))
+
+    def __str__(self) -> str:
+        is_usual = self.schema in (None, "main", "public")
+        return self.table if is_usual else f"{self.schema}.{self.table}"
+
+
+class Column(NamedTuple):
+    name: str
+    type: str
+    """As the database spells it. In SQLite an expression has none."""
+    is_enum: bool = False
+
+
+def quote(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def database_of(table: Table, models: Database) -> AbstractContextManager[Database]:
+    """The table's database, given that of the models."""
+    if table.source is None:
+        return nullcontext(models)
+    return closing(Database(table.source, models.timeout))
+
+
+def address(database: Database) -> str:
+    """Where a database is, whoever connects to it and from whichever folder."""
+    if not database.is_remote:
+        name = database.name
+        return name if name == ":memory:" else str(Path(name).expanduser().resolve())
+    server, slash, rest = database.name.partition("://")[2].rpartition("@")[2].partition("/")
+    server = re.sub(r"^(127\.0\.0\.1|\[::1\])(?=:|$)", "localhost", server.lower())
+    return f"postgresql://{server.removesuffix(':5432')}{slash}{rest}"
+
+
+def parse(typed: str) -> Name:
+    """Reads `tickets`, `Old Tickets`, `support.tickets` and `"my.schema"."Tickets"`."""
+    if not (match := re.fullmatch(rf"(?:({_PART})\.)?({_PART})", typed)):
+        return Name(None, typed)
+    schema, table = (
+        part[1:-1].replace('""', '"') if part and part[0] == '"' else part
+        for part in match.groups()
+    )
+    return Name(schema, table)
+
+
+def find(tx: Transaction, typed: str) -> Name | None:
+    """The table or view that is meant. Letter case matters only where it tells two apart."""
+    tables = list(_tables(tx))
+    for fold in (str, str.casefold):
+        for schema, table in (Name(None, typed), parse(typed)):
+            found = [
+                name
+                for name, is_visible in tables
+                if fold(name.table) == fold(table)
+                and (fold(name.schema or "") == fold(schema) if schema else is_visible)
+            ]
+            if len(found) == 1:
+                return found[0]
+    return None
+
+
+def require(tx: Transaction, typed: str) -> Name:
+    if name := find(tx, typed):
+        return name
+    theirs = (str(name) for name, _ in _tables(tx) if not name.table.startswith(("nb_", "sqlite_")))
+    raise NotFoundError(
+        f"There is no table {typed!r} in {tx.wait.database}; its tables are {listing(theirs)}."
+    )
+
+
+def _tables(tx: Transaction) -> Iterator[tuple[Name, bool]]:
+    """Each table and view, and whether its name alone finds it."""
+    if tx.dialect.name == "postgresql":
+        yield from ((Name(*row[:2]), row[2]) for row in tx.rows(_POSTGRESQL_TABLES))
+        return
+    seen = set()
+    for (schema,) in tx.rows("SELECT name FROM pragma_database_list ORDER BY name != 'temp', seq"):
+        query = f"SELECT name FROM {quote(schema)}.sqlite_master WHERE type IN ('table', 'view')"
+        for (table,) in tx.cursor(query).fetchall():
+            yield Name(schema, table), table not in seen
+            seen.add(table)
+
+
+def primary_key(tx: Transaction, name: Name) -> tuple[list[str], str]:
+    """Its columns, and the name of the constraint."""
+    key = sa.inspect(tx.connection).get_pk_constraint(name.table, name.schema)
+    return key["constrained_columns"], key["name"] or ""
+
+
+def columns_of(tx: Transaction, name: Name) -> list[Column]:
+    if tx.dialect.name == "postgresql":
+        return _described(tx, tx.cursor(f"SELECT * FROM {name.quoted} LIMIT 0"))
+    return [Column(*row) for row in tx.rows(_SQLITE_COLUMNS, **name._asdict())]
+
+
+def select(tx: Transaction, query: str) -> tuple[list[Column], Any]:
+    """A query's columns, and a cursor for its rows. Anything but one SELECT is an error."""
+    if tx.dialect.name == "sqlite":
+        with _as_view(tx, query) as view:
+            types = [column.type for column in columns_of(tx, view)]
+        cursor = tx.cursor(query)
+        return list(map(Column, (each[0] for each in cursor.description), types)), cursor
+    cursor = tx.cursor(query)
+    if hasattr(cursor, "adapters"):
+        from psycopg.types.string import TextLoader
+
+        # They are wanted as text anyway, and Python has no date for 'infinity'.
+        for kind in ("date", "timestamp", "timestamptz", "uuid"):
+            cursor.adapters.register_loader(kind, TextLoader)
+    return _described(tx, cursor), cursor
+
+
+def _described(tx: Transaction, cursor: Any) -> list[Column]:
+    if cursor.description is None:  # psycopg2 knows it only after a fetch
+        cursor.fetchmany(0)
+    described = [(each[0], each[1]) for each in cursor.description or ()]
+    types = {oid: tx.rows(_POSTGRESQL_TYPE, oid=oid)[0] for oid in {oid for _, oid in described}}
+    return [Column(name, *types[oid]) for name, oid in described]
+
+
+@contextmanager
+def _as_view(tx: Transaction, query: str) -> Iterator[Name]:
+    """SQLite declares the types of a view's columns, but not those of a query's.
+
+    A temporary view is no part of the database's file.
+    """
+    tx.rows("PRAGMA query_only = OFF")
+    try:
+        tx.cursor(f"CREATE TEMP VIEW nb_query AS {query}")
+        yield Name("temp", "nb_query")
+    finally:
+        tx.rows("DROP VIEW IF EXISTS temp.nb_query")
+        tx.rows("PRAGMA query_only = ON")

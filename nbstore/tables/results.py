@@ -1,0 +1,115 @@
+"""Writes a classifier's answers to a table, beside the one that they are about."""
+
+import re
+import secrets
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import sqlalchemy as sa
+
+from nbstore.alembic import RESULTS_KEY
+from nbstore.classification.results import Prediction
+from nbstore.errors import ConflictError, SettingError
+from nbstore.ingestion.batches import spooled
+from nbstore.parallel import chunked
+from nbstore.storage.transaction import ROWS_AT_ONCE, Transaction
+from nbstore.tables import catalog
+from nbstore.tables.catalog import Column, Name, quote
+from nbstore.tables.source import TableSource
+from nbstore.text import clean_name
+
+_ANSWER = [Column("predicted", "text"), Column("probability", "double precision")]
+_LONGEST_NAME = 63  # PostgreSQL would cut a longer one short.
+_PLAIN_TYPE = r"[\w ]*(\([\d, ]+\))?"
+
+
+def write_results(source: TableSource, answers: Iterable[Prediction], into: str) -> int:
+    """Make the table, or replace its rows, in one transaction. Gives their number."""
+    source.require_key()
+    source.needs_ids = True
+    into = clean_name(into, "name of the results")
+    columns = [*source.key_columns, *_ANSWER]
+    with (
+        source.database() as database,
+        database.read_tables() as tx,
+    ):  # to refuse before the work is done
+        _own_table(tx, into)
+    written = 0
+    with spooled(chunked(_rows(source, answers), ROWS_AT_ONCE)) as pages:  # noqa: SIM117
+        with source.database() as database, database.write_tables() as tx:
+            tx.lock_schema()  # so that two runs at once take turns
+            insert = _insert(_empty_table(tx, into, columns), columns)
+            names = [f"nb_{position}" for position in range(len(columns))]
+            for page in pages:
+                tx.repeat(insert, (dict(zip(names, row, strict=True)) for row in page))
+                written += len(page)
+    return written
+
+
+def _rows(source: TableSource, answers: Iterable[Prediction]) -> Iterator[tuple[Any, ...]]:
+    keys = source.keys()
+    for answer in answers:
+        key = next(key for id, key in keys if id == answer.id)  # A bad row may have been skipped.
+        yield *key, answer.label, answer.probability
+
+
+def _own_table(tx: Transaction, into: str) -> Name | None:
+    """The table of an earlier run, if there is one."""
+    typed = catalog.parse(into).table
+    if typed.lower().startswith("nb_") or len(typed.encode()) > _LONGEST_NAME:
+        raise SettingError(
+            f"Results cannot go into {into!r}; give a name of up to {_LONGEST_NAME} bytes that does"
+            " not start with nb_, as nbstore's own tables do."
+        )
+    if not (name := catalog.find(tx, into)):
+        return None
+    if not catalog.primary_key(tx, name)[1].startswith(RESULTS_KEY):
+        raise ConflictError(
+            f"{name} is not a table of results that nbstore made, so it was left alone; give"
+            " another name."
+        )
+    if _spelled(catalog.columns_of(tx, name)[-len(_ANSWER) :]) != _spelled(_ANSWER):
+        raise ConflictError(
+            f"The columns of {name} have been changed since nbstore made it, so it was left alone;"
+            " give another name, or drop it."
+        )
+    return name
+
+
+def _empty_table(tx: Transaction, into: str, columns: list[Column]) -> Name:
+    run = tx.driver.cursor().execute
+    if name := _own_table(tx, into):
+        # Emptied, it keeps its grants, its indexes and the views that depend on it.
+        if _spelled(catalog.columns_of(tx, name)) == _spelled(columns):
+            run(f"DELETE FROM {name.quoted}")
+            return name
+        run(f"DROP TABLE {name.quoted}")
+    name = name or catalog.parse(into)
+    key = ", ".join(quote(column.name) for column in columns[: -len(_ANSWER)])
+    run(
+        f"CREATE TABLE {name.quoted} ({', '.join(_definition(tx, each) for each in columns)},"
+        f" CONSTRAINT {RESULTS_KEY}{secrets.token_hex(4)} PRIMARY KEY ({key}))"
+    )
+    return name
+
+
+def _definition(tx: Transaction, column: Column) -> str:
+    # PostgreSQL has quoted its types already. SQLite's are any text that a table's author chose.
+    is_plain = tx.dialect.name == "postgresql" or re.fullmatch(_PLAIN_TYPE, column.type)
+    return f"{quote(column.name)} {column.type if is_plain else quote(column.type)}"
+
+
+def _spelled(columns: list[Column]) -> list[tuple[str, str]]:
+    return [(column.name, column.type.lower()) for column in columns]
+
+
+def _insert(name: Name, columns: list[Column]) -> sa.Executable:
+    def quoted(part: str) -> str:
+        return sa.quoted_name(part, quote=True)
+
+    its_columns = [sa.column(quoted(column.name), sa.types.NULLTYPE) for column in columns]
+    table = sa.table(quoted(name.table), *its_columns, schema=name.schema and quoted(name.schema))
+    values: dict[Any, Any] = {
+        column: sa.bindparam(f"nb_{position}") for position, column in enumerate(its_columns)
+    }
+    return sa.insert(table).values(values)

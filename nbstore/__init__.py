@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     )
     from nbstore.storage.database import Compacted, Target
     from nbstore.store import Store
+    from nbstore.tables import Table
 
 __all__ = [
     "Accuracy",
@@ -55,6 +56,7 @@ __all__ = [
     "Store",
     "Suggestion",
     "Suggestions",
+    "Table",
     "Term",
     "TopFeature",
     "Tuning",
@@ -84,6 +86,7 @@ _HOMES = {
     ],
     "storage.database": ["Compacted"],
     "store": ["Store"],
+    "tables": ["Table"],
 }
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +25,7 @@ from nbstore.classification.settings import (
     Numbers,
     Tuned,
     merge_settings,
+    stored_columns,
     without_scoring,
 )
 from nbstore.errors import InputError
@@ -36,6 +38,7 @@ from nbstore.reading import (
     open_sources,
     read_queries,
 )
+from nbstore.tables import Table, only_files, only_table
 
 if TYPE_CHECKING:
     from nbstore.classification.bulk import Evidence, Verdicts
@@ -47,6 +50,7 @@ if TYPE_CHECKING:
     from nbstore.storage.database import Database
     from nbstore.storage.models import ModelRow
     from nbstore.storage.transaction import Transaction
+    from nbstore.tables.source import TableSource
 
 _THREADS = 2
 """More would mostly wait for the one that runs Python."""
@@ -77,12 +81,17 @@ class Classifier(Model[ClassifierState]):
     # Learning
 
     def ingest(
-        self, records: Iterable[Any], *, columns: Columns | None = None, pace: Pace | None = None
+        self,
+        records: Iterable[Any] | Table,
+        *,
+        columns: Columns | None = None,
+        pace: Pace | None = None,
     ) -> Ingested:
         """Learn records: all of them or, after an error, none.
 
         Args:
             records: `(text or mapping, label)` pairs, or `Example`s, which may have ids.
+                Or a `Table`, which the model then follows, a batch at a time.
             columns: The kinds of attributes, where they should not be inferred.
             pace: How to divide the work among processes.
 
@@ -91,12 +100,14 @@ class Classifier(Model[ClassifierState]):
         ...     store.classifier().ingest([({"payee": "Grocer", "amount": 35.2}, "food")]).added
         1
         """
+        if isinstance(records, Table):
+            return self.ingest_files(records, columns=columns, pace=pace)
         sources = [memory_source(records)]
         return learning.ingest(self._writer(), self.options, sources, columns, pace)
 
     def ingest_files(
         self,
-        *paths: PathLike,
+        *paths: PathLike | Table,
         columns: Columns | None = None,
         reading: ReadOptions | None = None,
         if_changed: IfChanged = "refuse",
@@ -105,10 +116,11 @@ class Classifier(Model[ClassifierState]):
         """Learn what files and folders hold that has not been counted yet.
 
         Args:
-            paths: Files and folders, or "-" for standard input.
+            paths: Files and folders, "-" for standard input, or one `Table`.
             columns: The roles of columns, where they should not be inferred.
             reading: The format, the encoding, one label for all, and the like.
-            if_changed: What to do with a known file that has been edited.
+            if_changed: What to do with a known file that has been edited, or with a table
+                that may be one of those known.
             pace: How to divide the work among processes.
 
         >>> import nbstore, pathlib
@@ -117,11 +129,21 @@ class Classifier(Model[ClassifierState]):
         ...     [store.classifier().ingest_files("mail.csv").added for _ in range(2)]
         [1, 0]
         """
-        sources = _sources(paths, reading)
-        return learning.ingest(self._writer(), self.options, sources, columns, pace, if_changed)
+        writer = self._writer()
+        if table := only_table(paths):
+            from nbstore.tables.sync import sync
 
-    def forget(self, records: Iterable[Any]) -> Forgotten:
-        """Subtract what `ingest` added for the same records: all of them or none.
+            return sync(
+                writer,
+                partial(self._open_table, table, reading, columns),
+                partial(learning.follow, writer, self.options, stated=columns, pace=pace),
+                if_changed,
+            )
+        sources = self._sources(paths, reading)
+        return learning.ingest(writer, self.options, sources, columns, pace, if_changed)
+
+    def forget(self, records: Iterable[Any] | Table) -> Forgotten:
+        """Subtract what `ingest` added for the same records, or a `Table`: all of them or none.
 
         >>> import nbstore
         >>> with nbstore.connect(":memory:") as store:
@@ -129,10 +151,15 @@ class Classifier(Model[ClassifierState]):
         ...     store.classifier().forget([("win", "spam")]).forgotten
         1
         """
+        if isinstance(records, Table):
+            return self.forget_files(records)
         return learning.forget(self._writer(), memory_source(records))
 
     def forget_files(
-        self, *paths: PathLike, columns: Columns | None = None, reading: ReadOptions | None = None
+        self,
+        *paths: PathLike | Table,
+        columns: Columns | None = None,
+        reading: ReadOptions | None = None,
     ) -> Forgotten:
         """Subtract what files and folders added, though they may have been deleted since.
 
@@ -148,7 +175,11 @@ class Classifier(Model[ClassifierState]):
         ...     store.classifier().forget_files("mail.csv").forgotten
         1
         """
-        return learning.forget_files(self._writer(), paths, columns, reading)
+        if table := only_table(paths):
+            from nbstore.tables.sync import forget
+
+            return forget(self._writer(), table)
+        return learning.forget_files(self._writer(), only_files(paths), columns, reading)
 
     def forget_ids(self, *ids: str | int | tuple[str | int, ...]) -> Forgotten:
         """Subtract the records that have these ids.
@@ -276,7 +307,7 @@ class Classifier(Model[ClassifierState]):
 
     def classify_many(
         self,
-        queries: Iterable[Input],
+        queries: Iterable[Input] | Table,
         *,
         jobs: int | None = None,
         top: int | None = None,
@@ -294,7 +325,7 @@ class Classifier(Model[ClassifierState]):
         """Stream predictions in order, each thousand or so from one snapshot.
 
         Args:
-            queries: Texts or mappings, in any iterable.
+            queries: Texts or mappings, in any iterable. The answers to a `Table` have ids.
             jobs: How many threads a batch of over 1,000 asks the database from; by default 2.
             top, threshold, explain, against, priors, and the settings: As in `classify`.
                 With many classes, `top` saves time.
@@ -312,11 +343,13 @@ class Classifier(Model[ClassifierState]):
             raise InputError('Give the rows of a data frame, as in df.to_dict("records").')
         options = self._with(method, smoothing, alpha, prior_alpha, temperature, numbers)
         question = Question(top, threshold, explain, against, priors)
+        if isinstance(queries, Table):
+            return self._answer_rows(self._sources([queries]), None, options, question, jobs)
         return (answer for _, answer in self._answer(queries, options, question, jobs))
 
     def classify_files(
         self,
-        *paths: PathLike,
+        *paths: PathLike | Table,
         text: str | None = None,
         reading: ReadOptions | None = None,
         jobs: int | None = None,
@@ -335,7 +368,7 @@ class Classifier(Model[ClassifierState]):
         """Stream a prediction for each row or document, with its id and cells.
 
         Args:
-            paths: Files and folders, or "-" for standard input.
+            paths: Files and folders, "-" for standard input, or one `Table`.
             text: The column that holds the text, where the model knows it by another name.
             reading: The format, the encoding and the like.
             jobs, top, threshold, explain, against, priors, and the settings:
@@ -351,8 +384,51 @@ class Classifier(Model[ClassifierState]):
         """
         options = self._with(method, smoothing, alpha, prior_alpha, temperature, numbers)
         question = Question(top, threshold, explain, against, priors)
+        yield from self._answer_rows(self._sources(paths, reading), text, options, question, jobs)
+
+    def classify_into(
+        self,
+        table: Table,
+        results: str,
+        *,
+        text: str | None = None,
+        reading: ReadOptions | None = None,
+        jobs: int | None = None,
+        threshold: float | None = None,
+        priors: Mapping[str, float] | None = None,
+    ) -> int:
+        """Write each row's key, `predicted` and `probability` to a table, and say how many.
+
+        Args:
+            table: The rows to classify.
+            results: A table in the same database. It is made, or its rows are replaced.
+            text, reading, jobs, threshold, priors: As in `classify_files`.
+
+        >>> import nbstore
+        >>> with nbstore.connect(":memory:") as store:
+        ...     inbox = store.classifier()
+        ...     report = inbox.ingest([("win a prize", "spam"), ("lunch at noon?", "ham")])
+        ...     inbox.classify_into(Table(sql="SELECT 7 AS id, 'prize' AS text", id="id"), "guess")
+        1
+        """
+        from nbstore.tables.results import write_results
+
+        if not isinstance(table, Table):
+            raise InputError('Give the rows to classify as a table, as in Table("tickets").')
+        question = Question(1, threshold, False, None, priors)
+        source = self._open_table(table, reading)
+        answers = self._answer_rows([source], text, self.options, question, jobs)
+        return write_results(source, answers, results)
+
+    def _answer_rows(
+        self,
+        sources: Sequence[Source],
+        text: str | None,
+        options: ClassifierOptions,
+        question: Question,
+        jobs: int | None,
+    ) -> Iterator[Prediction]:
         columns = self.columns()
-        sources = _sources(paths, reading)
         queries = (query for source in sources for query in read_queries(source, columns, text))
         for query, answer in self._answer(queries, options, question, jobs):
             answer.id, answer.cells = query.record.id, query.cells
@@ -509,7 +585,7 @@ class Classifier(Model[ClassifierState]):
 
     # Measuring
 
-    def evaluate(self, records: Iterable[Any], *, jobs: int | None = None) -> Evaluation:
+    def evaluate(self, records: Iterable[Any] | Table, *, jobs: int | None = None) -> Evaluation:
         """Score the model on labelled records that it has not learned.
 
         Args:
@@ -524,11 +600,11 @@ class Classifier(Model[ClassifierState]):
         """
         from nbstore.classification.measuring import evaluate
 
-        return evaluate(self, [memory_source(records)], Columns(), jobs)
+        return evaluate(self, self._given(records), Columns(), jobs)
 
     def evaluate_files(
         self,
-        *paths: PathLike,
+        *paths: PathLike | Table,
         columns: Columns | None = None,
         reading: ReadOptions | None = None,
         folds: int | None = None,
@@ -549,12 +625,12 @@ class Classifier(Model[ClassifierState]):
         """
         from nbstore.classification.measuring import cross_validate, evaluate
 
-        sources, stated = _sources(paths, reading), columns or Columns()
+        sources, stated = self._sources(paths, reading, columns), columns or Columns()
         if folds is None:
             return evaluate(self, sources, stated, jobs)
         return cross_validate(self, sources, stated, folds, jobs)
 
-    def tune(self, records: Iterable[Any], *, precision: float | None = None) -> Tuning:
+    def tune(self, records: Iterable[Any] | Table, *, precision: float | None = None) -> Tuning:
         """Fit and store alpha and the temperature, and weights, scales and offsets if they help.
 
         Args:
@@ -570,11 +646,11 @@ class Classifier(Model[ClassifierState]):
         """
         from nbstore.classification.tuning import tune
 
-        return tune(self, [memory_source(records)], Columns(), precision)
+        return tune(self, self._given(records), Columns(), precision)
 
     def tune_files(
         self,
-        *paths: PathLike,
+        *paths: PathLike | Table,
         columns: Columns | None = None,
         reading: ReadOptions | None = None,
         precision: float | None = None,
@@ -594,9 +670,9 @@ class Classifier(Model[ClassifierState]):
         """
         from nbstore.classification.tuning import tune
 
-        return tune(self, _sources(paths, reading), columns or Columns(), precision)
+        return tune(self, self._sources(paths, reading, columns), columns or Columns(), precision)
 
-    def review(self, records: Iterable[Any], *, top: int = 20) -> Review:
+    def review(self, records: Iterable[Any] | Table, *, top: int = 20) -> Review:
         """Find labels that are probably wrong, and the unlabelled records most worth labelling.
 
         Args:
@@ -611,11 +687,11 @@ class Classifier(Model[ClassifierState]):
         """
         from nbstore.classification.review import review
 
-        return review(self, [memory_source(records)], Columns(), top)
+        return review(self, self._given(records), Columns(), top)
 
     def review_files(
         self,
-        *paths: PathLike,
+        *paths: PathLike | Table,
         columns: Columns | None = None,
         reading: ReadOptions | None = None,
         top: int = 20,
@@ -635,8 +711,27 @@ class Classifier(Model[ClassifierState]):
         """
         from nbstore.classification.review import review
 
-        return review(self, _sources(paths, reading), columns or Columns(), top)
+        return review(self, self._sources(paths, reading, columns), columns or Columns(), top)
 
+    # Opening input
 
-def _sources(paths: Iterable[PathLike], reading: ReadOptions | None) -> list[Source]:
-    return open_sources(paths, reading or ReadOptions())
+    def _given(self, records: Iterable[Any] | Table) -> list[Source]:
+        return self._sources([records]) if isinstance(records, Table) else [memory_source(records)]
+
+    def _sources(
+        self,
+        paths: Sequence[PathLike | Table],
+        reading: ReadOptions | None = None,
+        stated: Columns | None = None,
+    ) -> list[Source]:
+        if table := only_table(paths):
+            return [self._open_table(table, reading, stated)]
+        return open_sources(only_files(paths), reading or ReadOptions())
+
+    def _open_table(
+        self, table: Table, reading: ReadOptions | None, stated: Columns | None = None
+    ) -> TableSource:
+        from nbstore.tables.source import TableSource
+
+        stored = stored_columns(self._writer().stored_settings())
+        return TableSource(table, self._database, reading, stated, stored)

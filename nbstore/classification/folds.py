@@ -97,8 +97,8 @@ def find_learned(
 
 
 def _were_ingested(model: Classifier, sources: Sequence[Source]) -> bool:
-    """Whether the model has ingested a file at any of the sources' paths."""
-    return any(model._writer().has_ingested(each.name) for each in sources if each.path)
+    """Whether the model has ingested any of these files or tables."""
+    return any(model._writer().has_ingested(each.known_as) for each in sources if each.known_as)
 
 
 def _take(held: Tally, wanted: Tally) -> bool:

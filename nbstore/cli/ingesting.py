@@ -62,7 +62,7 @@ _DASK_CONNECT_SECONDS = 10
 
 
 @contextmanager
-def progress(verb: str, files: Sequence[str]) -> Iterator[Callable[[int], None] | None]:
+def progress(verb: str, files: Sequence[object]) -> Iterator[Callable[[int], None] | None]:
     """On a terminal, show a bar, and give the function that `ReadOptions.on_bytes` takes."""
     if not sys.stderr.isatty():
         yield None
@@ -70,7 +70,7 @@ def progress(verb: str, files: Sequence[str]) -> Iterator[Callable[[int], None] 
     from rich.console import Console
     from rich.progress import Progress
 
-    paths = [Path(file) for file in files]
+    paths = [Path(file if isinstance(file, str) else "-") for file in files]  # a table has no size
     size = sum(p.stat().st_size for p in paths) if all(p.is_file() for p in paths) else None
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(verb, total=size)

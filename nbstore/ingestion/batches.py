@@ -243,7 +243,7 @@ def spooled(items: Iterable[T]) -> Iterator[Iterator[T]]:
     file = SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
     try:
         for item in items:
-            _write(item, file)
+            write_temporary(item, file)
             del item  # or it would still be here while the next is made
         yield _replay(file)
     finally:
@@ -251,7 +251,7 @@ def spooled(items: Iterable[T]) -> Iterator[Iterator[T]]:
             file.close()
 
 
-def _write(item: object, file: IO[bytes]) -> None:
+def write_temporary(item: object, file: IO[bytes]) -> None:
     try:
         pickle.dump(item, file)
         file.flush()

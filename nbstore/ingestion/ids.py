@@ -221,6 +221,8 @@ class Holder:
             report.replaced = max(report.replaced, correct(model, changed))
             return
         source = self.source.id
+        if self.source.kind == "followed":
+            self._take_over_lessons(model)
         if self._can_skip is not False and (replaces or self.source.kind == "documents"):
             held = model.versions.ids_held_by(source, with_gone=replaces)
             missing = [each for each in held if hash(each) not in self._seen]
@@ -231,6 +233,11 @@ class Holder:
                     model.versions.mark_gone(source, page)
         if self._can_skip:
             model.versions.drop_idle_corrections(source)
+
+    def _take_over_lessons(self, model: OpenModel) -> None:
+        """A lesson about a table's row must not outlive that row. Its correction stays."""
+        for page in _pages([*model.versions.ids_held_by(DIRECT)]):
+            release(model, DIRECT, self._held(model, model.versions.counted(page, brief=True)))
 
 
 class _Change:

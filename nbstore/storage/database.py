@@ -32,7 +32,7 @@ class Database:
             timeout = targets.timeout_in(target)
         if timeout is not None and not (isinstance(timeout, int | float) and timeout >= 0):
             raise SettingError(f"The timeout is a number of seconds, 0 or more, not {timeout!r}.")
-        self._timeout = timeout
+        self.timeout = timeout
         connections = self._connections = targets.connections_to(target)
         weakref.finalize(self, connections.close)
         self.name = connections.name
@@ -53,6 +53,10 @@ class Database:
     def read_tables(self) -> AbstractContextManager[Transaction]:
         """One snapshot of an application's tables, in which nothing can be written."""
         return self._transaction("tables")
+
+    def write_tables(self) -> AbstractContextManager[Transaction]:
+        """One transaction that needs none of nbstore's tables, and so makes none."""
+        return self._writing()
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
@@ -86,7 +90,7 @@ class Database:
 
     @contextmanager
     def _writing(self, *, bare: bool = False) -> Iterator[Transaction]:
-        connections, wait = self._connections, Wait(self.name, self._timeout)
+        connections, wait = self._connections, Wait(self.name, self.timeout)
         in_the_body = False
         try:
             with connections.writing(wait):
@@ -108,7 +112,7 @@ class Database:
 
     @contextmanager
     def _transaction(self, purpose: Purpose, *, bare: bool = False) -> Iterator[Transaction]:
-        connections, wait = self._connections, Wait(self.name, self._timeout)
+        connections, wait = self._connections, Wait(self.name, self.timeout)
         try:
             try:
                 if not connections.exists():

@@ -11,9 +11,10 @@ import typer
 
 from nbstore.cli import options as opt
 from nbstore.cli.ingesting import progress
-from nbstore.cli.output import hint_at_input, print_rows
+from nbstore.cli.output import hint_at_input, plural, print_rows, printable
 from nbstore.cli.reading_options import Reading
 from nbstore.cli.scoring_options import Scoring, Threshold
+from nbstore.cli.table_options import TABLES, IdColumns, Tables
 from nbstore.errors import InputError
 from nbstore_plugins.commands.predictions import print_predictions
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 
 def classify(
+    tables: Tables,
     scoring: Scoring,
     reading: Reading,
     texts: Annotated[
@@ -39,6 +41,13 @@ def classify(
     ] = None,
     text: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The input's text, if named otherwise.")
+    ] = None,
+    id_columns: IdColumns = None,
+    into: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TABLE", help="Write the answers to this table.", rich_help_panel=TABLES
+        ),
     ] = None,
     top: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Show only the likeliest classes.")
@@ -61,10 +70,16 @@ def classify(
     format_: opt.FormatOption = opt.Format.table,
 ) -> None:
     """Say which class each text or record belongs to, and how probably."""
-    if texts == ["-"] or not (texts or inputs or values or sys.stdin.isatty()):
+    table = tables.chosen(id_columns)
+    if texts == ["-"] or not (table or texts or inputs or values or sys.stdin.isatty()):
         texts, inputs = None, ["-", *(inputs or ())]
-    if bool(inputs) == bool(texts or values):
-        raise typer.BadParameter("give either TEXT and --set, or --input")
+    if bool(inputs) + bool(texts or values) + bool(table) != 1:
+        raise typer.BadParameter("give either TEXT and --set, or --input, or --table or --sql")
+    if into is not None and (not table or top or explain or against):
+        raise typer.BadParameter(
+            "give it --table or --sql, and no --top, --explain or --against", param_hint="--into"
+        )
+    sources = [table] if table else inputs or []
     explain = explain or against is not None
     lists_all = format_ is opt.Format.jsonl or (explain and format_ is opt.Format.csv)
     question: dict[str, Any] = {
@@ -76,16 +91,32 @@ def classify(
     }
     with opt.connect(db) as store:
         classifier = store.classifier(model, **vars(scoring))
+        if table and into is not None:
+            with progress("Classifying", sources):
+                written = classifier.classify_into(
+                    table,
+                    into,
+                    text=text,
+                    reading=reading.options(),
+                    jobs=jobs,
+                    threshold=threshold,
+                    priors=question["priors"],
+                )
+            if format_ is opt.Format.table:
+                print(printable(f"{plural(written, 'row')} written to {into}."))
+            else:
+                print_rows([{"written": written}], format_)
+            return
         header: list[str] = []
         # Results that scroll past are their own sign of progress.
-        is_quiet = not inputs or sys.stdout.isatty()
-        with nullcontext(None) if is_quiet else progress("Classifying", inputs or ()) as advance:
-            if inputs:
+        is_quiet = not sources or sys.stdout.isatty()
+        with nullcontext(None) if is_quiet else progress("Classifying", sources) as advance:
+            if sources:
                 options = replace(reading.options(advance), on_header=header.extend)
-                if "-" in inputs:  # reading ahead would hold back the answers to a slow pipe
+                if "-" in sources:  # reading ahead would hold back the answers to a slow pipe
                     jobs = jobs or 1
                 answers = classifier.classify_files(
-                    *inputs, text=text, reading=options, jobs=jobs, **question
+                    *sources, text=text, reading=options, jobs=jobs, **question
                 )
             else:
                 queries = _queries(texts or [], opt.pairs(values, "--set"), classifier)

@@ -13,6 +13,7 @@ from nbstore.cli.ingesting import (
 from nbstore.cli.output import plural, print_csv, print_jsonl, print_rows, print_table, say
 from nbstore.cli.reading_options import Reading, Roles
 from nbstore.cli.scoring_options import Extractor, Pairs, Scoring
+from nbstore.cli.table_options import FilesOrNone, Tables
 
 if TYPE_CHECKING:
     from nbstore.classification.evaluation import Evaluation
@@ -26,10 +27,11 @@ _LONGEST_ID_SHOWN = 40
 
 
 def evaluate(
-    files: opt.Files,
+    tables: Tables,
     roles: Roles,
     scoring: Scoring,
     reading: Reading,
+    files: FilesOrNone = None,
     extractor: Extractor = None,
     pairs: Pairs = False,
     folds: Annotated[
@@ -51,12 +53,13 @@ def evaluate(
     # `--report train.csv test.csv` is an easy slip, and would write over the data.
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise typer.BadParameter("give a name that ends in .html", param_hint="--report")
-    with opt.connect(db) as store, progress("Evaluating", files) as advance:
+    inputs = tables.or_files(files)
+    with opt.connect(db) as store, progress("Evaluating", inputs) as advance:
         classifier = store.classifier(
             model, extractor=extractor, pairs=pairs or None, **vars(scoring)
         )
         evaluation = classifier.evaluate_files(
-            *files,
+            *inputs,
             columns=roles.columns(),
             reading=reading.options(advance, roles.label),
             folds=folds,
@@ -68,7 +71,8 @@ def evaluate(
         say(f"The model lacks {plural(len(foreign), 'label')}, such as {foreign[0]!r}.")
     _print_evaluation(evaluation, format_)
     if report:
-        title = f"Model {model} on {', '.join(Path(file).name for file in files)}"
+        names = ", ".join(Path(file).name for file in files or ())
+        title = f"Model {model} on {names or tables.table or 'a query'}"
         report.write_text(evaluation.as_html(title), encoding="utf-8", errors="replace")
         say(f"Wrote {report}.")
 
@@ -93,10 +97,11 @@ def _print_evaluation(evaluation: "Evaluation", format_: opt.Format) -> None:
 
 
 def tune(
-    files: opt.Files,
+    tables: Tables,
     roles: Roles,
     scoring: Scoring,
     reading: Reading,
+    files: FilesOrNone = None,
     precision: Annotated[
         float | None,
         typer.Option(metavar="P", help="Also store the threshold at which P of answers are right."),
@@ -106,9 +111,10 @@ def tune(
     format_: opt.FormatOption = opt.Format.table,
 ) -> None:
     """Fit a classifier's settings to labelled records, and store them."""
+    inputs = tables.or_files(files)
     with opt.connect(db) as store, progress("Tuning", ["-"]):
         tuning = store.classifier(model, **vars(scoring)).tune_files(
-            *files,
+            *inputs,
             columns=roles.columns(),
             reading=reading.options(label=roles.label),
             precision=precision,
@@ -139,10 +145,11 @@ def _say_what_was_stored(tuning: "Tuning") -> None:
 
 
 def review(
-    files: opt.Files,
+    tables: Tables,
     roles: Roles,
     scoring: Scoring,
     reading: Reading,
+    files: FilesOrNone = None,
     top: Annotated[
         int, typer.Option(min=1, metavar="N", help="How many records of each kind to show.")
     ] = 20,
@@ -151,9 +158,10 @@ def review(
     format_: opt.FormatOption = opt.Format.table,
 ) -> None:
     """List labels that are probably wrong, and the records most worth labelling next."""
+    inputs = tables.or_files(files)
     with opt.connect(db) as store, progress("Reviewing", ["-"]):
         found = store.classifier(model, **vars(scoring)).review_files(
-            *files, columns=roles.columns(), reading=reading.options(label=roles.label), top=top
+            *inputs, columns=roles.columns(), reading=reading.options(label=roles.label), top=top
         )
     findings = [*found.suspects, *found.to_label]
     if format_ is opt.Format.jsonl:

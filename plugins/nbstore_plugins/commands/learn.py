@@ -21,6 +21,7 @@ from nbstore.cli.ingesting import (
 from nbstore.cli.output import say
 from nbstore.cli.reading_options import Reading, Roles
 from nbstore.cli.scoring_options import Extractor, Pairs, Scoring
+from nbstore.cli.table_options import FilesOrNone, Tables
 from nbstore.errors import NotFoundError
 
 if TYPE_CHECKING:
@@ -28,10 +29,11 @@ if TYPE_CHECKING:
 
 
 def ingest(
-    files: opt.Files,
+    tables: Tables,
     roles: Roles,
     scoring: Scoring,
     reading: Reading,
+    files: FilesOrNone = None,
     extractor: Extractor = None,
     pairs: Pairs = False,
     db: opt.Db = opt.DEFAULT_DB,
@@ -43,14 +45,15 @@ def ingest(
     format_: opt.FormatOption = opt.Format.table,
 ) -> None:
     """Learn labelled records. What was counted before is not counted again."""
+    inputs = tables.or_files(files)
     with opt.connect(db) as store:
         classifier = store.classifier(
             model, extractor=extractor, pairs=pairs or None, **vars(scoring)
         )
         inferred_before = _inferred_kinds(classifier)
-        with pace(jobs, scheduler, batch_size) as its_pace, progress("Learning", files) as advance:
+        with pace(jobs, scheduler, batch_size) as its_pace, progress("Learning", inputs) as advance:
             report = classifier.ingest_files(
-                *files,
+                *inputs,
                 columns=roles.columns(),
                 reading=reading.options(advance, roles.label),
                 if_changed=if_changed.value,
@@ -73,6 +76,7 @@ def _inferred_kinds(classifier: "Classifier") -> dict[str, str]:
 
 
 def forget(
+    tables: Tables,
     roles: Roles,
     reading: Reading,
     files: Annotated[
@@ -86,16 +90,16 @@ def forget(
     model: opt.ModelName = opt.DEFAULT,
     format_: opt.FormatOption = opt.Format.table,
 ) -> None:
-    """Take away exactly what files, or records with an id, added."""
-    if bool(files) == bool(ids):
-        raise typer.BadParameter("give either files or --id")
+    """Take away exactly what files, a table, or records with an id, added."""
+    if bool(files or tables.chosen()) == bool(ids):
+        raise typer.BadParameter("give either files, --table, --sql or --id")
     with opt.connect(db) as store:
         classifier = store.classifier(model)
-        if files:
-            options = reading.options(label=roles.label)
-            report = classifier.forget_files(*files, columns=roles.columns(), reading=options)
+        if not ids:
+            inputs, options = tables.or_files(files), reading.options(label=roles.label)
+            report = classifier.forget_files(*inputs, columns=roles.columns(), reading=options)
         else:
-            report = classifier.forget_ids(*ids or ())
+            report = classifier.forget_ids(*ids)
     report_forgotten(report, format_)
 
 

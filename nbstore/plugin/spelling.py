@@ -1,7 +1,8 @@
 """The strategies of spelling. A docstring's first line is shown by `nbstore plugins`.
 
 Strategies are given a batch of words, in lower case with composed accents, so that they can ask
-the database once for all of them. One instance serves every lexicon and thread.
+the database once for all of them. One instance serves every lexicon and thread. From a search
+box, a word may be a model number such as `r85wh1`.
 """
 
 from abc import ABC, abstractmethod
@@ -21,7 +22,7 @@ Scores = dict[str, dict[str, float]]
 
 
 class Vocabulary(Protocol):
-    """One snapshot of a lexicon. Each method that looks something up is one SQL statement."""
+    """A lexicon at one instant. Each look-up is one SQL statement at most, for any batch."""
 
     memo: dict[Any, Any]
     """For a strategy's own use, under keys of its own. Emptied when the lexicon changes."""
@@ -35,14 +36,23 @@ class Vocabulary(Protocol):
     def known(self, words: Iterable[str]) -> set[str]:
         """Those of the words that the lexicon accepts."""
 
+    def rare(self, words: Collection[str]) -> dict[str, int]:
+        """Those among the English list's rare words, each with its grade: 2, or 1 if rarer still.
+
+        They are never candidates. A name is listed with its capital.
+        """
+
+    def letter_by_letter(self, words: Collection[str]) -> dict[str, float]:
+        """ln P(a word's letters, each given the three before it), as in the lexicon's words."""
+
     def sharing_deletes(self, words: Collection[str], depth: int) -> dict[str, list[str]]:
         """All words within `depth` edits (1 or 2) of each word, among others and with repeats."""
 
     def sounding_like(self, words: Collection[str]) -> dict[str, set[str]]:
-        """The words that share a Double Metaphone key with each word."""
+        """The words that share a phonetic key (Metaphone) with each word."""
 
     def sound(self, word: str) -> str:
-        """Its first Double Metaphone key, which is empty outside the Latin alphabet."""
+        """Its first phonetic key, which is empty outside the Latin alphabet."""
 
     def alignments(self, meant: str, typed: str) -> list[list[Edit]]:
         """One or two shortest series of edits that turn one word into the other."""
@@ -84,7 +94,13 @@ class ErrorModel(ABC):
     """Whether one edit always beats two, so that the search for the best may stop early."""
 
     missing_space: float | None = None
-    """ln P(two words are typed as one). With None, words are never split."""
+    """ln P(two words are typed as one). With None, words are never split or joined."""
+
+    confusions: Mapping[str, Mapping[str, float]] = {}
+    """Real words that get typed for others: ln P(typed | meant), by typed word, then by meant.
+
+    They are weighed only in a text, and where the lexicon has the English list's pairs.
+    """
 
     @abstractmethod
     def scores(self, priors: Scores, vocabulary: Vocabulary) -> Scores:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Status = Literal["known", "corrected", "unknown", "skipped"]
+Status = Literal["known", "rare", "corrected", "unknown", "skipped"]
 
 
 @dataclass(slots=True)
@@ -17,7 +17,8 @@ class Suggestion:
 class Suggestions:
     word: str
     status: Status
-    """`corrected` if the first suggestion reaches the threshold; `skipped` if not a word."""
+    """`corrected` if the first suggestion reaches the threshold. Otherwise `rare` for one of the
+    English list's rare words, and `skipped` for what is not a word."""
     suggestions: list[Suggestion]
 
 
@@ -30,6 +31,10 @@ class Misspelling:
     """Counted from 1, as is the column."""
     column: int
     suggestions: list[Suggestion]
+    probable: bool = True
+    """False for an unknown word that may well be right, which only a strict check lists."""
+    replacement: str | None = None
+    """What `correct` would put in its place, if anything."""
 
 
 @dataclass(slots=True)

@@ -3,16 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from itertools import islice, takewhile
+from itertools import takewhile
 from operator import eq
-from typing import TypeVar
 
 import regex
 
 from nbstore.errors import InputError
+from nbstore.parallel import chunked
 from nbstore.text import clean
-
-T = TypeVar("T")
 
 LONGEST = 40
 """A longer run of letters is neither counted nor corrected."""
@@ -29,6 +27,23 @@ BREAK = "|"
 _LIGATURE = re.compile("[ﬀ-ﬆ]")  # as in text copied from a PDF
 _UNSTRESSED_GREEK = str.maketrans("ΆΈΉΊΌΎΏ", "ΑΕΗΙΟΥΩ")
 _READING_AID = regex.compile(r"(?<=\p{Cyrillic})\u0301|(?<=[\p{Hebrew}\p{Arabic}])\p{Mn}++")
+_CODE = re.compile(r"(?<![^\W_])(?=[a-z]*+\d)(?=\d*+[a-z])[a-z\d]{4,24}+(?![^\W_])")
+_CONTRACTION = re.compile("(.+?)(n't|'s|'re|'m|'ve|'ll|'d)")
+_CLITICS = {
+    "n't": "not",
+    "'s": "is",
+    "'re": "are",
+    "'m": "am",
+    "'ve": "have",
+    "'ll": "will",
+    "'d": "would",
+}
+_IRREGULAR = {
+    "can't": ("can", "not"),
+    "won't": ("will", "not"),
+    "shan't": ("shall", "not"),
+    "let's": ("let", "us"),
+}
 _WHOLE_WORD = regex.compile(WORD, regex.V1).fullmatch
 
 # Words with only spaces between them. Letters that touch a digit are a code, not a word.
@@ -61,6 +76,26 @@ def words_in(text: str) -> set[str]:
     return set(word_stream(text)) - {BREAK}
 
 
+def codes_in(text: str) -> list[str]:
+    """Runs of letters and digits such as `r85wh1`: the model numbers of a catalogue."""
+    return _CODE.findall(text.lower())
+
+
+def is_code(word: str) -> bool:
+    return not word.isalpha() and bool(_CODE.fullmatch(word))
+
+
+def spelt_out(word: str) -> tuple[str, str]:
+    """The two words of an English contraction. Any other word is both.
+
+    >>> spelt_out("they're"), spelt_out("their")
+    (('they', 'are'), ('their', 'their'))
+    """
+    if "'" in word and (match := _CONTRACTION.fullmatch(word)):
+        return _IRREGULAR.get(word) or (match[1], _CLITICS[match[2]])
+    return word, word
+
+
 def named_words(texts: str | Iterable[str]) -> set[str]:
     """The words that a user names. Each part of `scikit-learn` is one, as it is in a text."""
     named = set()
@@ -75,6 +110,10 @@ def named_words(texts: str | Iterable[str]) -> set[str]:
 
 def restyle(word: str, like: str) -> str:
     """Give a stored word the capitals and the apostrophe of the word that it replaces."""
+    if word.startswith("i'") and like.islower():  # English has no lower-case `I'm`
+        return "I" + restyle(word[1:], like[1:])
+    if like.islower() and like.isascii():
+        return word
     if "’" in like:
         word = word.replace("'", "’")
     if len(like) > 1 and like.isupper():
@@ -106,7 +145,6 @@ def strings(texts: str | Iterable[str]) -> Iterator[str]:
         yield text
 
 
-def batched(items: Iterable[T], size: int = 1_000) -> Iterator[list[T]]:
-    """By default, as many words as may have their candidates in memory at once."""
-    remaining = iter(items)
-    return iter(lambda: list(islice(remaining, size)), [])
+def batches(words: Iterable[str]) -> Iterator[list[str]]:
+    """As many words at a time as may have their candidates in memory."""
+    return filter(None, chunked(words, 1_000, len, 1_000 * LONGEST))

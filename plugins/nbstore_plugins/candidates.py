@@ -104,7 +104,7 @@ class Wide(CandidateGenerator):
 
 
 class Phonetic(CandidateGenerator):
-    """Words with the same Double Metaphone key, which suits English."""
+    """Words with the same phonetic key (Metaphone), which suits English."""
 
     name = "phonetic"
 

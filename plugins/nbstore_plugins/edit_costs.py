@@ -3,14 +3,16 @@
 import math
 import unicodedata
 from collections.abc import Collection
+from itertools import pairwise
 
 from nbstore.plugin.spelling import Edit, Vocabulary
-
-_FIRST_LETTER = 2.5
-"""Added to an edit at the start of a word, which people mostly get right."""
+from nbstore_plugins import typo_weights as weights
 
 _ACCENT = 1.5
-"""For an accent or an apostrophe, which many keyboards make hard to type."""
+"""For a missing or a wrong one, as many keyboards make them hard to type.
+
+English has too few to fit this on.
+"""
 
 _PRIOR_CHANCES = 20
 """A set cost weighs as much as this many chances seen in learned typos."""
@@ -18,51 +20,86 @@ _PRIOR_CHANCES = 20
 _SET_SHARE = 0.3
 """What a set cost keeps however much is learned: a list of typos repeats the same few words."""
 
+
+def _either_way(pairs: str) -> frozenset[str]:
+    return frozenset(way for pair in pairs.split() for way in (pair, pair[::-1]))
+
+
+def _next_keys(*rows: str) -> frozenset[str]:
+    """Each row of a keyboard lies half a key to the right of the one above."""
+    beside = [one + two for row in rows for one, two in pairwise(row)]
+    above = [
+        key + other
+        for upper, lower in pairwise(rows)
+        for place, key in enumerate(lower)
+        for other in upper[place : place + 2]
+    ]
+    return _either_way(" ".join(beside + above))
+
+
 _VOWELS = frozenset("aeiouy")
-_WITH_A_SILENT_LETTER = frozenset({"gh", "ck", "cq", "sc"})
-_LIKE_SOUNDS = {
-    2.2: "ck cs sz",
-    3.6: "ae ai ei iy",
-    4.4: "kq cq gj fv mn dt bp bd ct st xs xc xk fp uw",
-}
-_SUBSTITUTIONS = {
-    either_way: cost
-    for cost, pairs in _LIKE_SOUNDS.items()
-    for pair in pairs.split()
-    for either_way in (pair, pair[::-1])
-}
+_WITH_A_SILENT_LETTER = frozenset({"gh", "ck", "cq", "sc", "wh", "dg", "xc", "tc"})
+_SAME_SOUNDS = _either_way("ck cs sz")
+_LIKE_VOWELS = _either_way("ae ai ei iy")
+_LIKE_SOUNDS = _either_way("kq cq gj fv mn dt bp bd ct st xs xc xk fp uw")
+_NEXT_KEYS = _next_keys("qwertyuiop", "asdfghjkl", "zxcvbnm")
 
 
 def set_cost(edit: Edit) -> float:
     before, meant, after, typed = edit
     if len(meant) == 2:
-        cost = 2.0 if _VOWELS.issuperset(meant) else 3.4  # a transposition
+        cost = weights.SWAP_VOWELS if _VOWELS.issuperset(meant) else weights.SWAP
     elif not typed:
         cost = _omission(before, meant, after)
     elif not meant:
         cost = _insertion(before, typed, after)
-    elif (pair := unaccented(meant) + unaccented(typed)) == pair[::-1]:
+    elif unaccented(meant) == unaccented(typed) and not meant.isascii():
         return _ACCENT
     else:
-        cost = _SUBSTITUTIONS.get(pair, 5.3 if _VOWELS.issuperset(pair) else 6.7)
-    return cost + _FIRST_LETTER if before == "^" else cost
+        cost = _replacement(unaccented(meant) + unaccented(typed))
+    return (
+        cost
+        + weights.AT_START * (before == "^")
+        + weights.AT_END * (after == "$")
+        + weights.OF_DIGIT * (len(meant) < 2 and (meant + typed).isdigit())
+    )
 
 
 def _omission(before: str, letter: str, after: str) -> float:
     if letter == "'":
-        return _ACCENT
+        return weights.OMIT_APOSTROPHE
     if letter in (before, after):
-        return 1.6
-    is_silent = not _WITH_A_SILENT_LETTER.isdisjoint([before + letter, letter + after])
-    return 2.1 if is_silent or letter in "ehw" else 3.1
+        return weights.OMIT_DOUBLE
+    if letter in "ehw" or not _WITH_A_SILENT_LETTER.isdisjoint([before + letter, letter + after]):
+        return weights.OMIT_SILENT
+    if letter in "lnr" and before in _VOWELS and after not in _VOWELS:
+        return weights.OMIT_AFTER_VOWEL
+    return weights.OMIT_VOWEL if letter in _VOWELS else weights.OMIT
 
 
 def _insertion(before: str, letter: str, after: str) -> float:
     if letter == "e":
-        return 3.6
+        return weights.INSERT_E
+    if not _WITH_A_SILENT_LETTER.isdisjoint([before + letter, letter + after]):
+        return weights.INSERT_SILENT
     if letter in (before, after):
-        return 6.0 if letter in _VOWELS else 4.0
-    return 6.7
+        return weights.DOUBLE_VOWEL if letter in _VOWELS else weights.DOUBLE_CONSONANT
+    if letter in _VOWELS:
+        return weights.INSERT_VOWEL
+    is_next_key = before + letter in _NEXT_KEYS or letter + after in _NEXT_KEYS
+    return weights.INSERT_NEXT_KEY if is_next_key else weights.INSERT
+
+
+def _replacement(pair: str) -> float:
+    if pair in _SAME_SOUNDS:
+        return weights.REPLACE_SAME_SOUND
+    if pair in _LIKE_VOWELS:
+        return weights.REPLACE_LIKE_VOWEL
+    if pair in _LIKE_SOUNDS:
+        return weights.REPLACE_LIKE_SOUND
+    if _VOWELS.issuperset(pair):
+        return weights.REPLACE_VOWEL
+    return weights.REPLACE_NEXT_KEY if pair in _NEXT_KEYS else weights.REPLACE
 
 
 def unaccented(letter: str) -> str:

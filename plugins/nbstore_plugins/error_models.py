@@ -2,12 +2,39 @@
 
 import re
 from collections.abc import Collection
+from itertools import chain
 
 from nbstore.plugin import ErrorModel, hookimpl
 from nbstore.plugin.spelling import Edit, Scores, Vocabulary
+from nbstore_plugins import typo_weights as weights
 from nbstore_plugins.edit_costs import learned_costs, set_cost, unaccented
 
-_DERIVED = re.compile(r"(?:un|re|pre|de|non|sub)(.{5,})|(.{3,}[^s])s")
+# English words that get typed for others, as `typed>meant`.
+_NO_APOSTROPHE = "cant>can't hes>he's whats>what's wont>won't"
+_NO_APOSTROPHE_COMMON = "id>i'd ill>i'll its>it's lets>let's"
+_HOMOPHONES = """
+    accept>except advice>advise affect>effect brake>break breath>breathe chose>choose
+    effect>affect except>accept hear>here here>hear hole>whole it's>its knew>new loose>lose
+    loosing>losing passed>past peace>piece quiet>quite quite>quiet than>then their>there
+    their>they're then>than there>their there>they're they're>their threw>through to>too too>to
+    weather>whether were>we're were>where where>were who's>whose whose>who's you're>your
+    your>you're"""
+_SLIPS = """
+    fro>for form>from from>form manger>manager mush>much off>of out>our sill>still sing>sign
+    them>then thing>think think>thing though>thought thought>though tow>two trough>through
+    wit>with you>your"""
+
+_PREFIXES = """
+    anti auto bio co counter cross de dis extra hyper hypo inter intra macro meta micro mid mis mono
+    multi nano neo non over peri poly post pre pseudo re semi sub super trans ultra under un"""
+_IS_PREFIX = frozenset(_PREFIXES.split()).__contains__
+_SUFFIX = re.compile("(?:able|ers?|ful|ish|isms?|ists?|i[sz](?:e[sd]?|ing|ation)|less|ness|wise)$")
+_SHORTEST_PART = 4
+_LONG_PART = 6
+
+# The data for the fit has too few accents, so these are set.
+_FOREIGN_ACCENTS = 6.0
+_BORROWED = 4.0
 
 
 class Distance(ErrorModel):
@@ -33,26 +60,20 @@ class Typo(ErrorModel):
 
     name = "typo"
     generators = ("wide", "phonetic")
-    missing_space = -2.5
 
-    # Fitted on Birkbeck misspellings, alone and set in running text, and on random single edits.
-    # The first two are below 1 because the evidence in one word is far from independent.
-    prior_weight = 0.56
-    _EDIT_WEIGHT = 0.53
-    _SAME_SOUND = 0.4
-    _SOUND_EDIT = -1.0
-    _STRAY_LETTER = -0.7
+    _EDIT_WEIGHT = 0.5
+    """The costs are fitted to this scale."""
 
     # Aligning takes most of the time, so a rough score picks the candidates that are worth it.
     _SHORTLIST = 10
     _MARGIN = 6.0
     _ROUGH_SAME_SOUND = 2.6
     _ROUGH_EDIT = -2.3
-    _DEAREST_EDIT = -5.0
 
-    # Fitted to tell those misspellings from the unlisted words of software manuals.
-    _UNLISTED = -5.5
-    _KNOWN_STEM = 5.0
+    def __init__(self) -> None:
+        self.prior_weight = weights.PRIOR
+        self.missing_space = weights.MISSING_SPACE
+        self.confusions = _confusions()
 
     def scores(self, priors: Scores, vocabulary: Vocabulary) -> Scores:
         from rapidfuzz.distance.OSA import distance
@@ -70,9 +91,12 @@ class Typo(ErrorModel):
                 scores[typed][word] = (
                     priors[typed][word]
                     - self._EDIT_WEIGHT * min([sum(map(cost, edits)) for edits in ways])
-                    + self._SAME_SOUND * (word in alike[typed])
-                    + self._SOUND_EDIT * distance(sound, vocabulary.sound(word))
-                    + self._STRAY_LETTER * len(letters.difference(word))
+                    + weights.EDITED
+                    + weights.FURTHER_EDIT * (len(ways[0]) - 1)
+                    + weights.SAME_SOUND * (word in alike[typed])
+                    + weights.SOUND_EDIT * distance(sound, vocabulary.sound(word))
+                    + weights.STRAY_LETTER * len(letters.difference(word))
+                    + weights.UNTYPED_LETTER * len(set(word) - letters)
                 )
         return scores
 
@@ -85,27 +109,79 @@ class Typo(ErrorModel):
         scores, promise = {}, []
         for word, prior in priors.items():
             edits = distance(typed, word)
-            scores[word] = prior + self._DEAREST_EDIT * edits
+            scores[word] = prior + weights.UNPROMISING_EDIT * edits
             bonus = self._ROUGH_SAME_SOUND if word in alike else 0.0
             promise.append((prior + self._ROUGH_EDIT * edits + bonus, word))
         best = sorted(promise, reverse=True)[: self._SHORTLIST]
         return scores, [word for rough, word in best if rough > best[0][0] - self._MARGIN]
 
     def unlisted(self, words: Collection[str], vocabulary: Vocabulary) -> dict[str, float]:
-        """The longer a word, the less likely it is to lie near a listed one by chance."""
-        stems = {word: stem for word in words if (stem := _stem(word)) != word}
-        known = vocabulary.known(stems.values())
-        return {
-            word: self._UNLISTED - len(word) + self._KNOWN_STEM * (stems.get(word) in known)
-            for word in words
-        }
+        """A word is likelier to be right if it looks like one, and is made of known parts."""
+        codes = {word for word in words if not word.isalpha() and any(map(str.isdigit, word))}
+        parts = {word: _parts(word) for word in words if word not in codes}
+        asked = set(chain.from_iterable(parts.values()))
+        known = vocabulary.known(asked)
+        known.update(vocabulary.rare(asked - known))
+        scores = {code: weights.CODE + weights.PER_CODE_CHARACTER * len(code) for code in codes}
+        plain = {word: _unaccented(word) for word in parts}
+        by_letters = vocabulary.letter_by_letter({*plain, *plain.values()})
+        for word in parts:
+            # Accents that the lexicon's words hardly have mark a name or a loan, not a slip.
+            is_borrowed = by_letters[plain[word]] - by_letters[word] > _FOREIGN_ACCENTS
+            scores[word] = (
+                weights.UNLISTED
+                + weights.LETTER_BY_LETTER * by_letters[plain[word] if is_borrowed else word]
+                + _BORROWED * is_borrowed
+                + weights.PER_LETTER * len(word)
+                + weights.SHORT * (len(word) <= 3)
+                + _made_of(word, known.intersection(parts[word]))
+            )
+        return scores
 
 
-def _stem(word: str) -> str:
-    """No list has every regular form, such as `untrusted`, `executables` or `naïve`."""
-    if match := _DERIVED.fullmatch(word):
-        return match[1] or match[2]
+def _confusions() -> dict[str, dict[str, float]]:
+    kinds = (
+        (_NO_APOSTROPHE, weights.NO_APOSTROPHE),
+        (_NO_APOSTROPHE_COMMON, weights.NO_APOSTROPHE_COMMON),
+        (_HOMOPHONES, weights.HOMOPHONE),
+        (_SLIPS, weights.SLIP),
+    )
+    confusions: dict[str, dict[str, float]] = {}
+    for entries, score in kinds:
+        for entry in entries.split():
+            typed, meant = entry.split(">")
+            confusions.setdefault(typed, {})[meant] = score
+    return confusions
+
+
+def _parts(word: str) -> list[str]:
+    """The strings that would make it a regular form, if they were words."""
+    parts = [word[:cut] for cut in range(_SHORTEST_PART, len(word) - 1)]
+    parts += [word[-cut:] for cut in range(_SHORTEST_PART, len(word) - 1)]
+    parts.append(word[:-1])  # however short, for a plural
+    return parts if word.isascii() else [*parts, _unaccented(word)]
+
+
+def _unaccented(word: str) -> str:
     return word if word.isascii() else "".join(map(unaccented, word))
+
+
+def _made_of(word: str, known: set[str]) -> float:
+    """No list has every regular form, such as `untrusted`, `executables` or `naïve`."""
+    if not known:
+        return 0.0
+    heads = [word.removesuffix(part) for part in known if word.endswith(part)]
+    by_length = weights.PER_LETTER_OF_PARTS * len(word)
+    if prefixes := list(filter(_IS_PREFIX, heads)):
+        return weights.PREFIXED + weights.PER_PREFIX_LETTER * max(map(len, prefixes)) + by_length
+    is_plural = word.endswith("s") and word[:-1] in known and word[-2] != "s"
+    if is_plural or any(len(part) == len(word) for part in known):  # the same, but for accents
+        return weights.PLURAL + by_length
+    if (suffix := _SUFFIX.search(word)) and word[: suffix.start()] in known:
+        return weights.SUFFIXED + by_length
+    if known.intersection(heads):
+        return weights.COMPOUND + by_length
+    return weights.LONG_PART * any(_LONG_PART <= len(part) < len(word) - 2 for part in known)
 
 
 def _costs(edits: set[Edit], vocabulary: Vocabulary) -> dict[Edit, float]:

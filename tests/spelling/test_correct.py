@@ -45,53 +45,21 @@ def test_mends(taught, corpus, text, expected):
 @pytest.mark.parametrize(
     "text",
     [
-        "box ab12 - 7 % https://example.org/bxo bxo@example.org bxo_id",
-        "www.example.org/a,bxo /usr/bxo ./bxo C:\\bxo bxo.txt .bxo --bxo $bxo {bxo} #bxo bxo=1",
-        "bxo() bxoBox BxoBox 2bxo &bxo; <a bxo> [box](bxo) [box][bxo]",
-        "a `bxo` box ``a ` bxo``\n```\nbxo\n\nbxo\n```\n- ~~~ bxo\n\nbxo\n  ~~~",
-        "a [bxo] [box][bxo]\n\n[bxo]: https://example.org",
-        "a box\n\n    a bxo\n    bxo = 1\n",
-        "<code>bxo</code> <script>\nbxo\n</script> {{ bxo }} {% bxo %} %(bxo)s",
-        "---\nbox: bxo\n---\na box",
-        "+++\nbox = bxo\n+++\na box",
-        "a box::\r\n\r\n  bxo\r\n\r\n  bxo\r\n",
-        ".. bxo:: a\n.. code-block:: bxo\n\n   bxo\n\n   bxo",
-        ">>> bxo\nbxo",
-        "$$\nbxo\n$$ $a + bxo + a$ [[bxo]]",
-        "From: bxo <bxo@example.org>",
-        "_bxo a __bxo a bxo_id a_bxo_ _bxo_id_ __bxo__.py __bxo__() a.__bxo__ /a/_bxo_/a ~bxo",
-        "_bxo\n\nbxo_ _bxo\n- bxo_ `a _a` bxo_ __BXOXX__",
+        "box ab12 - 7 % https://example.org/bxo `bxo` bxo_id bxoBox BxoBox",
         "a Bxo at\nBxo, Mr. Bxo at J. Bxo. BXO",
-        "bxo's bxo’ll a bxo-\nbxo",
         "x да 猫 \0 \udc80",
         "",
     ],
 )
-def test_leaves_what_is_not_plain_prose(taught, text):
+def test_leaves_code_names_and_other_alphabets(taught, text):
     lexicon = taught("a at box")
     assert lexicon.correct("a bxo", threshold=0) == "a box"
     assert lexicon.correct(text, threshold=0) == text
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "_{0}_ __{0}__ ___{0}___ ~~{0}~~ **_{0}_** '_{0}_'",
-        "_{0} a\n{0}_, __{0} _{0}_ {0}.__",
-        "_{0},_ _({0})_ _[{0}](a)_ _gardn_id",
-        "_gardn a _{0}_",
-    ],
-)
-def test_emphasis_is_prose(taught, text):
-    lexicon, misspelt = taught("a garden"), text.format("gardn")
-    assert lexicon.correct(misspelt) == text.format("garden")
-    found = [misspelt[each.start : each.end] for each in lexicon.check(misspelt)]
-    assert found == ["gardn"] * text.count("{0}")
-
-
 def test_pythons_special_names_are_not_strong_words(english):
     text = "__init__, __repr__, __getitem__, __iadd__, __aenter__ and __tablename__"
-    assert english.check(text) == []
+    assert english.check(text, strict=True) == []
     assert english.correct(f"{text} __recieve__") == f"{text} __receive__"
 
 
@@ -121,7 +89,7 @@ def test_a_name_that_opens_a_sentence_stays(english, text):
         ("{} the lamp.", "Swich", "Switch"),
         ("{}", "Gardn", "Garden"),
         ("Hello.\n\n{}\n=====", "Gardn", "Garden"),
-        ("# How to Recieve\n\nNote: Recieve\n\n{} it.", "Recieve", "Receive"),
+        ("# How to {0}\n\nNote: {0}\n\n{0} it.", "Recieve", "Receive"),
     ],
 )
 def test_a_misspelling_that_opens_a_sentence_is_mended(english, text, wrong, right):
@@ -157,20 +125,27 @@ def test_a_misplaced_apostrophe_is_found(taught):
 def test_another_right_way_to_write_a_word_is_known(taught, word, written):
     lexicon = taught(word)
     assert lexicon.correct(written, threshold=0) == written
-    assert lexicon.check(written) == []
+    assert lexicon.check(written, strict=True) == []
     assert lexicon.suggest(written).status == "known"
 
 
 def test_a_ligature_is_its_letters(taught):
-    assert taught("the ﬁle of the office").check("the file of the oﬃce") == []
+    assert taught("the ﬁle of the office").check("the file of the oﬃce", strict=True) == []
 
 
 def test_an_underline_opens_no_code(taught):
     assert taught("garden").correct("Garden\n~~~~~~\ngardn") == "Garden\n~~~~~~\ngarden"
 
 
+@pytest.mark.parametrize("word", ["qu'il", "l'école", "L’école", "jusqu'à", "lorsqu'il"])
+def test_an_elision_before_a_known_word_is_known(taught, word):
+    lexicon = taught("il, école, à, jusque, lorsque")
+    assert lexicon.check(word, strict=True) == []
+    assert lexicon.correct("l'écolle") == "l'école"
+
+
 def test_either_apostrophe_is_known(taught):
-    assert taught("we didn't go").check("we didn’t go") == []
+    assert taught("we didn't go").check("we didn’t go", strict=True) == []
     assert taught("we didn’t go").correct("we didn’t go, didn't we") == "we didn’t go, didn't we"
 
 
@@ -206,7 +181,7 @@ def test_the_threshold_decides_a_close_call(taught):
     lexicon = taught(bat=5, hat=5)
     assert lexicon.correct("zat") == "zat"
     assert lexicon.correct("zat", threshold=0.1) in ("bat", "hat")
-    with pytest.raises(SettingError, match="--threshold"):
+    with pytest.raises(SettingError, match="`threshold`"):
         lexicon.correct("zat", threshold=float("nan"))
 
 

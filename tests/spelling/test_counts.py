@@ -5,7 +5,7 @@ import subprocess
 import tracemalloc
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import pytest
 import sqlalchemy as sa
@@ -16,7 +16,7 @@ import nbstore
 from nbstore.errors import BelowZeroError, FileChangedError, InputError, LimitError
 from nbstore.storage import word_tables
 from nbstore.storage.database import Database
-from nbstore.storage.word_counts import WORDS
+from nbstore.storage.lexicon_sql import WORDS, runs_of_letters
 from nbstore.tally import Tally
 from support import NBSTORE
 
@@ -32,6 +32,7 @@ def test_what_is_counted(store, counts_of):
     counts = counts_of(store)
     assert section(counts, "words") == {"the": 2, "cat": 3, "didn't": 1, "école": 2}
     assert section(counts, "pairs") == {"the cat": 2, "cat didn't": 1, "école école": 1}
+    assert section(counts, "codes") == {"ab12": 1}
 
 
 def test_what_is_counted_of_a_typo(store, counts_of):
@@ -62,16 +63,16 @@ def test_any_history_gives_the_counts_of_the_texts_that_remain(taught, shared_st
 def test_forgetting_leaves_no_row(store, db, tmp_path):
     (path := tmp_path / "typos.tsv").write_text("gardn\tgarden\n")
     lexicon = store.lexicon()
-    lexicon.ingest("a rose garden")
+    lexicon.ingest("a rose garden, r85wh1")
     lexicon.ingest_files(path, typos=True)
     assert (lexicon.add(["redis", "rose"]), lexicon.add("redis"), lexicon.ban("redis")) == (2, 0, 1)
     lexicon.unmark(["redis", "rose"])
-    lexicon.forget("a rose garden")
+    lexicon.forget("a rose garden, r85wh1")
     lexicon.forget_files(path)
     tables = [each for each in vars(word_tables).values() if isinstance(each, sa.Table)]
     database = Database(db)
     with database.read() as tx:
-        assert [tx.rows(f"SELECT * FROM {table.name}") for table in tables] == [[]] * 6
+        assert [tx.rows(f"SELECT * FROM {table.name}") for table in tables] == [[]] * 8
     database.close()
 
 
@@ -97,7 +98,7 @@ def test_a_file_counts_once_as_it_grows_and_changes(store, tmp_path, counts_of):
     with pytest.raises(FileChangedError, match="if_changed='replace'"):
         lexicon.ingest_files(path)
     lexicon.ingest_files(path, if_changed="replace")
-    with pytest.raises(FileChangedError, match="--if-changed replace"):
+    with pytest.raises(FileChangedError, match="if_changed='replace'"):
         lexicon.ingest_files(path, counts=True)
     assert counts_of(store) == {("words", "four"): 1}
 
@@ -113,7 +114,10 @@ def test_a_dump_carries_everything(store, new_db, counts_of):
         [copy] = other.load(io.StringIO(out.getvalue()))
         assert (counts_of(other), copy.verify()) == (counts_of(store), [])
         assert copy.describe() == lexicon.describe()
-        assert [each.word for each in copy.check("rose gardn redis weed")] == ["gardn", "weed"]
+        assert [each.word for each in copy.check("rose gardn redis weed", strict=True)] == [
+            "gardn",
+            "weed",
+        ]
 
 
 @pytest.mark.parametrize(
@@ -121,7 +125,7 @@ def test_a_dump_carries_everything(store, new_db, counts_of):
     [
         ("UPDATE nb_words SET count = 7 WHERE word = 'rose'", "'words' is 2"),
         ("DELETE FROM nb_word_pairs", "'pairs' is 1"),
-        ("DELETE FROM nb_word_letters WHERE key = 'r'", "letter 'r'"),
+        ("DELETE FROM nb_word_letters WHERE key = 'r'", "letters 'r'"),
         ("DELETE FROM nb_word_index WHERE key = 'ros'", "index"),
         ("UPDATE nb_word_index SET words = 'garden' WHERE key = '~RS'", "index"),
     ],
@@ -161,15 +165,15 @@ def test_writers_and_readers_at_once(store, db, tmp_path, counts_of):
 
 def test_one_endless_line_takes_bounded_memory_and_cuts_no_word(store, tmp_path, counts_of):
     phrase = f"{'pneumonoultramicroscopic' + ' ' * 200}{'électroencéphalogramme' + ' ' * 201}"
-    (path := tmp_path / "line.txt").write_text(phrase * 60_000)
+    (path := tmp_path / "line.txt").write_text(phrase * 20_000)
     store.lexicon().ingest("")  # so that imports are not measured
     tracemalloc.start()
     try:
-        store.lexicon().ingest_files(path)
+        store.lexicon().ingest_files(path, pace=nbstore.Pace(batch_size=3, jobs=1))
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
-    assert list(section(counts_of(store), "words").values()) == [60_000, 60_000]
+    assert list(section(counts_of(store), "words").values()) == [20_000, 20_000]
     assert peak < path.stat().st_size
 
 
@@ -200,3 +204,32 @@ def test_counts_cannot_overflow(store):
     (lexicon := store.lexicon()).ingest("sea")
     with pytest.raises(LimitError), lexicon._writer().open() as change:
         change.apply(Tally({WORDS: Counter(river=2**63 - 1)}))
+
+
+def test_a_text_whose_model_numbers_were_never_counted_can_be_forgotten(store, counts_of):
+    """As is one that the first release ingested."""
+    lexicon = store.lexicon()
+    lexicon.ingest(["screen", "cable"])
+    lexicon.forget("screen r85wh1")
+    assert (counts_of(store), lexicon.verify()) == ({("words", "cable"): 1}, [])
+
+
+@given(st.sets(st.text("abé'", min_size=1, max_size=7)))
+def test_runs_of_letters_are_those_of_each_word(words):
+    runs = [
+        f"^{word}$"[start:end]
+        for word in words
+        for start, end in combinations(range(len(word) + 3), 2)
+        if end - start <= 4
+    ]
+    assert runs_of_letters(words) == Counter(runs)
+
+
+def test_configure_wins_over_settings_given_earlier(store):
+    lexicon = store.lexicon(min_count=3, threshold=0.5)
+    lexicon.ingest("garden garden gardn")
+    lexicon.configure(min_count=2)
+    lexicon.ingest("rose")
+    for handle in (lexicon, store.lexicon()):
+        assert (handle.describe()["min_count"], handle.describe()["threshold"]) == (2, 0.5)
+        assert handle.correct("gardn") == "garden"

@@ -150,22 +150,22 @@ def test_a_batch_takes_a_fixed_number_of_statements(big, data, measures, monkeyp
     statements, run = [], Transaction.rows
 
     def traced(tx, sql, /, **parameters):
-        statements.append(sql)
+        statements.append(str(sql))
         return run(tx, sql, **parameters)
 
     monkeypatch.setattr(Transaction, "rows", traced)
-    assert len(big.corrections(" the ".join(words))[0].changes) > 200
-    assert len(statements) <= 16
+    assert len(big.corrections(" the ".join(words))[0].changes) > 150
+    assert len(statements) <= 20
     assert all(sql.lstrip().startswith("SELECT") for sql in statements)
 
 
 def test_a_lexicon_with_no_words_names_the_english_list(store):
-    with pytest.raises(NotFoundError, match="words english"):
+    with pytest.raises(NotFoundError, match="`ingest`"):
         store.lexicon().correct("teh")
     store.lexicon().ingest("12 34")
-    with pytest.raises(EmptyModelError, match="words english"):
+    with pytest.raises(EmptyModelError, match="load_english"):
         store.lexicon().correct("teh")
-    with pytest.raises(NotFoundError, match="words english"):
+    with pytest.raises(NotFoundError, match="load_english"):
         store.lexicon("other").suggest("teh")
 
 

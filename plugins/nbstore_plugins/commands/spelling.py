@@ -27,7 +27,7 @@ def correct(
         str | None, typer.Option("--input", metavar="FILE", help="Correct this file's text.")
     ] = None,
     query: Annotated[
-        bool, typer.Option("--query", help="For a search box: capitals protect nothing.")
+        bool, typer.Option("--query", help="For a search box, with its model numbers.")
     ] = False,
     context: Annotated[bool, typer.Option(help="Let the neighbouring words have a say.")] = True,
     encoding: Encoding = None,

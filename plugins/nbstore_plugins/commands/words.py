@@ -16,7 +16,17 @@ from nbstore.cli.ingesting import (
     Scheduler,
 )
 from nbstore.cli.output import plural, print_rows, say
-from nbstore.cli.reading_options import Delimiter, Encoding, InputFormat, Reading, Sheet
+from nbstore.cli.reading_options import (
+    ColumnNames,
+    Delimiter,
+    Encoding,
+    Header,
+    InputFormat,
+    NoHeader,
+    Reading,
+    Sheet,
+    SkipBadRows,
+)
 from nbstore.cli.spelling_options import Ranking, Settings
 
 Words = Annotated[
@@ -31,6 +41,9 @@ class Content:
 
     counts: Annotated[bool, typer.Option("--counts", help="The lines are `word count`.")] = False
     typos: Annotated[bool, typer.Option("--typos", help="The lines are `wrong<TAB>right`.")] = False
+    word_list: Annotated[
+        bool, typer.Option("--list", help="The lines are single words, to be accepted.")
+    ] = False
     text: Annotated[
         list[str] | None,
         typer.Option(metavar="COLUMN", help="Read a table, and count this column; repeats."),
@@ -39,13 +52,27 @@ class Content:
     input_format: InputFormat = None
     delimiter: Delimiter = None
     sheet: Sheet = None
+    no_header: NoHeader = False
+    columns: ColumnNames = None
+    header: Header = False
+    skip_bad_rows: SkipBadRows = False
 
     def arguments(self, on_bytes: Callable[[int], None] | None = None) -> dict[str, Any]:
         """As `ingest_files` and `forget_files` take them."""
-        reading = Reading(self.encoding, self.input_format, self.delimiter, sheet=self.sheet)
+        reading = Reading(
+            self.encoding,
+            self.input_format,
+            self.delimiter,
+            sheet=self.sheet,
+            no_header=self.no_header,
+            columns=self.columns,
+            header=self.header,
+            skip_bad_rows=self.skip_bad_rows,
+        )
         return {
             "counts": self.counts,
             "typos": self.typos,
+            "word_list": self.word_list,
             "text": self.text or (),
             "reading": reading.options(on_bytes),
         }
@@ -73,8 +100,8 @@ def ingest(
             *files, **content.arguments(on_bytes), pace=pace, if_changed=if_changed.value
         )
     noun = "row" if content.text else "line"
-    unusable = f"did not hold {'two words' if content.typos else 'one word and its count'}"
-    ingesting.report_ingested(report, format_, noun=noun, unusable=unusable)
+    expected = "two words" if content.typos else "one word" + " and its count" * content.counts
+    ingesting.report_ingested(report, format_, noun=noun, unusable=f"did not hold {expected}")
 
 
 def forget(
@@ -95,7 +122,7 @@ def english(
     db: opt.Db = opt.DEFAULT_DB,
     format_: opt.FormatOption = opt.Format.table,
 ) -> None:
-    """Load the shipped list of American and British words."""
+    """Load the shipped American and British words and pairs, or bring them up to date."""
     with opt.connect(db) as store:
         loaded = store.lexicon(lexicon).load_english()
     if not loaded:
@@ -141,7 +168,7 @@ def evaluate(
 ) -> None:
     """Score the suggestions on `wrong<TAB>right` lines."""
     from nbstore.reading import ReadOptions
-    from nbstore.spelling.lists import typo_pairs
+    from nbstore.spelling.inputs import typo_pairs
 
     pairs, unusable = typo_pairs(files, ReadOptions(encoding=encoding))
     if unusable:

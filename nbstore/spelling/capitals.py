@@ -1,0 +1,127 @@
+"""Tells names from misspellings by their capitals, and by what stands around them."""
+
+import math
+from collections.abc import Collection
+from enum import Enum, auto
+
+import regex
+
+from nbstore.spelling import weights
+from nbstore.spelling.prose import Token
+from nbstore.spelling.ranking import Ranking
+from nbstore.spelling.vocabulary import StoredVocabulary
+
+_TITLE = "Mrs?|Ms|Mx|Mme|Dr|Prof|Rev|Fr|Hr|Sra?|St|Mt|Gen|Col|Capt|Lt|Sgt|Gov|Sen|Rep"
+_OPENS_SENTENCE = regex.compile(
+    rf"""(?<=
+        (?: \A | \n[ \t\r]*\n | \n[ \t]*[\#*+>|\-]            # a paragraph, heading or item
+          | ^\#[^\n]{{0,200}}\n | ^[ \t]*(?:\d+\)|[*+\-][ ]\[[xX]\]) | ^[=~]{{3,}}\r?\n
+          | (?<!\b(?:\p{{L}}|{_TITLE}|vs|cf|etc))\. | [!?…] )  # not an initial or a title
+        [\s\p{{P}}>|~\ufeff]{{0,40}})""",
+    regex.VERBOSE | regex.MULTILINE,
+)
+_IN_HEADING = regex.compile(
+    r"(?<=^\#[^\n]{0,200}) | [^\n]{0,200}\n[=~\-]{3} | (?<=[:|•][\s*]{0,40})",
+    regex.VERBOSE | regex.MULTILINE,
+)
+_BESIDE_NAME_OR_POSSESSIVE = regex.compile(
+    rf"""\w++ (?: (?:[ ]and)?[ \xa0]\p{{Lu}}[\p{{Ll}}.] | ['’]s\b )
+      | (?<=\b(?:\p{{Lu}}\p{{Ll}}+|\p{{Lu}}\.|(?:{_TITLE})\.)[ \xa0])""",
+    regex.VERBOSE,
+)
+_GREETING_OR_SIGNATURE = regex.compile(
+    r"""(?<=^[ \t]*) \w++,[ \t\r]*+\n
+      | (?<=\n[ \t]*(?:(?:--?|[–—])[ ]?)?) \w++[ \t\r]*+$ (?!\n[=~\-]{3})  # but no title""",
+    regex.VERBOSE | regex.MULTILINE,
+)
+# These often follow the word that opens an English sentence, but hardly ever a name.
+_SELDOM_AFTER_NAME = regex.compile(
+    "an?|the|this|that|these|those|i|it|you|we|they|he|she|me|us|them|my|your|our|their|its|his|her"
+)
+
+_LONGEST_ACRONYM = 4
+_USUAL = 1e-5
+"""P(c) of a word that is neither common nor rare."""
+
+
+class Capitals(Enum):
+    NONE = auto()
+    OPENING = auto()
+    """The first word of a sentence."""
+    HEADING = auto()
+    """In a heading or a table's cell, or after a colon, where any word may have a capital."""
+    AMID = auto()
+    """In mid-sentence, as a name is."""
+    ALL = auto()
+    MARKED = auto()
+    """An acronym, or an identifier with inner capitals: never a misspelling."""
+
+
+def capitals_of(token: Token) -> Capitals:
+    text = token.text
+    if text == text.lower():
+        return Capitals.NONE
+    if len(text) > 1 and text.isupper():
+        return Capitals.ALL if len(text) > _LONGEST_ACRONYM else Capitals.MARKED
+    if text[1:] != text[1:].lower():
+        return Capitals.MARKED
+    if _OPENS_SENTENCE.match(token.plain, token.start):
+        return Capitals.OPENING
+    return Capitals.HEADING if _IN_HEADING.match(token.plain, token.start) else Capitals.AMID
+
+
+def as_name(word: str) -> str:
+    """As the English list would have it among its names."""
+    return word.removesuffix("'s").capitalize()
+
+
+class NameEvidence:
+    """Weighs whether capitalised words are names, with one set of look-ups for all of them."""
+
+    def __init__(
+        self,
+        vocabulary: StoredVocabulary,
+        words: Collection[tuple[Token, Ranking]],
+        *,
+        context: bool,
+    ) -> None:
+        offered = {candidate for _, ranking in words for candidate in ranking.scores}
+        self._probabilities = vocabulary.probabilities(offered)
+        self._names = vocabulary.rare([candidate.capitalize() for candidate in offered])
+        self._nouns = vocabulary.capitalised(offered)
+        # What follows `he` follows a name.
+        following = {("he", token.after) for token, _ in words if token.after and context}
+        self._as_subject = {
+            two: fit for (_, two), (fit, _) in vocabulary.affinities(following).items()
+        }
+
+    def weighed(
+        self, ranking: Ranking, token: Token, capitals: Capitals, *, is_listed: bool
+    ) -> Ranking:
+        """The ranking of a word, given its capitals and whether the list has it as a name."""
+        if capitals is Capitals.ALL:
+            return Ranking(ranking.word, ranking.scores, ranking.unchanged + weights.ALL_CAPITALS)
+        is_amid, place = capitals is Capitals.AMID, (token.plain, token.start)
+        is_placed_as_name = _GREETING_OR_SIGNATURE.match(*place) or (
+            _BESIDE_NAME_OR_POSSESSIVE.match(*place) and not _IN_HEADING.match(*place)
+        )
+        capital = weights.CAPITAL_AMID if is_amid else weights.CAPITAL_OPENING
+        unchanged = (
+            ranking.unchanged
+            + capital
+            + weights.LISTED_NAME * is_listed
+            + weights.PLACED_AS_NAME * bool(is_placed_as_name)
+            + weights.NAME_CONTEXT * self._as_subject.get(token.after or "", 0.0)
+            + weights.BEFORE_PRONOUN * bool(_SELDOM_AFTER_NAME.fullmatch(token.after or ""))
+        )
+        letters = sorted(token.word)
+        scores = {
+            word: score
+            + weights.CAPITAL_PRIOR * math.log(self._probabilities.get(word, _USUAL) / _USUAL)
+            + weights.CAPITAL_SWAP * (sorted(word.replace("'", "")) == letters)
+            + (weights.NAME_AMID if is_amid else weights.NAME_OPENING)
+            * (word.capitalize() in self._names)
+            + capital * (word in self._nouns)  # a German noun explains the capital as a name does
+            for word, score in ranking.scores.items()
+        }
+        return Ranking(ranking.word, scores, unchanged)

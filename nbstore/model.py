@@ -81,7 +81,7 @@ class Model(ABC, Generic[State]):
                 return self._database.ask(premise, lambda tx: work(tx, state))
         for _ in range(_QUICK_ATTEMPTS):
             try:
-                with self._database.read(repeatable=True) as tx:
+                with self._database.read(retryable=True) as tx:
                     return work(tx, self._current_state(tx))
             except ChangedError:
                 self._cached = None

@@ -39,10 +39,7 @@ class BorrowedEngine(Connections):
         self.driver_error = engine.dialect.loaded_dbapi.Error
         self.delays_forks = file is not None
         # These pools give the application and us the very same connection.
-        self.is_single = self.is_callers or isinstance(
-            engine.pool, sa.StaticPool | sa.SingletonThreadPool
-        )
-        self.is_callers = self.is_single
+        self.is_callers |= isinstance(engine.pool, sa.StaticPool | sa.SingletonThreadPool)
         super().__init__()
 
     def exists(self) -> bool:
@@ -64,7 +61,7 @@ class BorrowedEngine(Connections):
             yield
 
     def _is_inside_the_callers(self) -> bool:
-        if not self.is_single:
+        if not self.is_callers:
             return False
         entry = self._engine.pool._do_get()
         return self._holds_work(entry.driver_connection, entry.in_use)
@@ -73,7 +70,7 @@ class BorrowedEngine(Connections):
     def _wary_of_the_caller(self, wait: Wait) -> Iterator[None]:
         """No other nbstore is writing, so SQLite's lock is free or is an application's."""
         pool = self._engine.pool
-        if self.is_single or (isinstance(pool, sa.QueuePool) and not pool.checkedout()):
+        if self.is_callers or (isinstance(pool, sa.QueuePool) and not pool.checkedout()):
             yield
             return
         wait.shorten(OWN_LOCK_SECONDS)
@@ -87,7 +84,7 @@ class BorrowedEngine(Connections):
 
     def _take(self, purpose: Purpose, wait: Wait) -> Transaction:
         with ExitStack() as clean_up:
-            if self.is_single:
+            if self.is_callers:
                 self._queue_for_the_connection(purpose, wait, clean_up)
             if self._file:
                 self._notice_another_file(self._file)
@@ -112,7 +109,7 @@ class BorrowedEngine(Connections):
     def _is_passing(self, error: BaseException, tx: Transaction | None, failures: int) -> bool:
         """An idle connection may have outlived its server."""
         is_lost = tx is not None and not self._is_sqlite and tx.driver.closed
-        return is_lost and failures == 1 and not self.is_single
+        return is_lost and failures == 1 and not self.is_callers
 
     def _queue_for_the_connection(self, purpose: Purpose, wait: Wait, clean_up: ExitStack) -> None:
         wait.until(lambda seconds: self._one_at_a_time.acquire(timeout=seconds))
@@ -125,7 +122,7 @@ class BorrowedEngine(Connections):
         if self._is_forked and not self._is_sqlite:
             self._engine.dispose(close=False)
         self._is_forked = False
-        if self.is_single:
+        if self.is_callers:
             # Checking it out would do no harm, but checking it in again would roll it back.
             entry = self._engine.pool._do_get()
             if not entry.driver_connection:  # it was lost, and a checkout makes a new one
@@ -186,7 +183,7 @@ class BorrowedEngine(Connections):
 
     def _after_fork(self) -> None:
         pool = self._engine.pool
-        in_use = pool.checkedout() if isinstance(pool, sa.QueuePool) else self.is_single
+        in_use = pool.checkedout() if isinstance(pool, sa.QueuePool) else self.is_callers
         if self._file and (in_use or self._users):
             sqlite_file.note_inherited(self._file)
         if self._clean_ups:

@@ -26,10 +26,8 @@ class Connections(ABC):
     transaction_type: type[Transaction]
     driver_error: type[Exception]
 
-    is_single = False
-    """Whether everything goes through one connection, which threads cannot share out."""
     is_callers = False
-    """Whether the application may roll back whatever is written."""
+    """Whether all goes through one connection, on which the application has its transactions."""
     delays_forks = False
 
     def __init__(self) -> None:

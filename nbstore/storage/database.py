@@ -36,19 +36,19 @@ class Database:
         connections = self._connections = targets.connections_to(target)
         weakref.finalize(self, connections.close)
         self.name = connections.name
-        self.allows_threads = not connections.is_single
+        self.allows_threads = not connections.is_callers
         """False if all work has to stay on the thread that asked for it."""
         self.is_remote = connections.transaction_type.dialect.name == "postgresql"
 
     def close(self) -> None:
         self._connections.close()
 
-    def read(self, *, repeatable: bool = False) -> AbstractContextManager[Transaction]:
+    def read(self, *, retryable: bool = False) -> AbstractContextManager[Transaction]:
         """One snapshot. Raises NotFoundError where nothing has been written yet.
 
-        A repeatable read never waits for a writer, but may end in ChangedError instead.
+        A retryable read never waits for a writer, but may end in ChangedError instead.
         """
-        return self._transaction("query" if repeatable else "read")
+        return self._transaction("query" if retryable else "read")
 
     def read_tables(self) -> AbstractContextManager[Transaction]:
         """One snapshot of an application's tables, in which nothing can be written."""

@@ -61,7 +61,9 @@ class WeightedText:
         if not (known := len(features & self.n.keys())):
             return 1
         familiarity = min(1, known / len(features) / self.usual) if self.usual else 1
-        return familiarity**2 / max(1, 0.27 * sqrt(known))
+        scores = sorted(self.prior(c) + each for c, each in self.evidence(text).items())
+        lead = scores[-1] - scores[-2] if len(scores) > 1 else 9
+        return familiarity**2 / max(1, 0.3 * sqrt(known) * ((1 + lead) / 10) ** 0.25)
 
     def prior(self, label):
         return log(self.records[label] / self.records.total())

@@ -18,6 +18,7 @@ from nbstore.classification.results import Prediction
 from nbstore.classification.scoring import (
     SUMMED_IN_SQL,
     TIE,
+    USUAL_LEAD,
     ClassifierState,
     Given,
     Item,
@@ -67,6 +68,7 @@ class Evidence:
     known: Integers
     """Of each document, how many keys of the tempered terms are known."""
     usually_known: Floats
+    leads: Floats
     all_known: Integers
     has_label: Flags
 
@@ -75,8 +77,8 @@ class Evidence:
         return self.scorer.labels
 
     def tempering(self, temperature: float) -> Floats:
-        given = repeat(temperature), self.known.tolist(), self.usually_known.tolist()
-        return np.fromiter(map(tempering, *given), float)
+        given = (each.tolist() for each in (self.known, self.usually_known, self.leads))
+        return np.fromiter(map(tempering, repeat(temperature), *given), float)
 
     def scores(self, temperature: float, tuned: Tuned) -> Floats:
         factor = self.tempering(temperature)[:, None]
@@ -281,8 +283,13 @@ def _evidence(scorer: Scorer, size: int, sums: list[tuple[str, Part[Any], Sums]]
     priors = np.tile(scorer.log_priors, (size, 1))
     if scorer.method and not scorer.method.uses_prior:
         priors[known > 0] = 0
+    leads = np.full(size, USUAL_LEAD)
+    if scorer.method and len(scorer.labels) > 1:
+        texts = (found.scores for _, part, found in sums if isinstance(part, Text))
+        ordered = np.partition(sum(texts, priors), -2)
+        leads = ordered[:, -1] - ordered[:, -2]
     return Evidence(
-        scorer, priors, terms, tempered, zeros, known, usually_known, all_known, has_label
+        scorer, priors, terms, tempered, zeros, known, usually_known, leads, all_known, has_label
     )
 
 

@@ -43,6 +43,9 @@ SUMMED_IN_SQL = 1000
 TIE = 1e-12
 """Equal scores may differ by this share of their size, having been added up in another order."""
 
+USUAL_LEAD = 9.0
+"""In log odds, before tempering. It also stands in where there is no text, or no second class."""
+
 _TABLE_TEMPERATURE = 0.5
 """For a table with numbers, which tend to repeat each other. It spares up to four values."""
 
@@ -262,7 +265,9 @@ class Scorer:
             found.known for part, found in single.items() if self.is_tempered(part)
         )
         usual = sum(len(bag) * p.usually_known for p, bag in bags.items() if isinstance(p, Text))
-        factor = tempering(self.temperature, tempered_known, usual)
+        drops_prior = self.method and not self.method.uses_prior and tempered_known
+        learned = [0.0] * len(self.labels) if drops_prior else self.log_priors
+        factor = tempering(self.temperature, tempered_known, usual, self._lead(learned, sums))
 
         evidence, zeros = [0.0] * len(self.labels), None
         for part, found in sums.items():
@@ -274,8 +279,6 @@ class Scorer:
             tuning = zip(evidence, self.scales, self.offsets, strict=True)
             evidence = [scale * e + offset for e, scale, offset in tuning]
 
-        drops_prior = self.method and not self.method.uses_prior and tempered_known
-        learned = [0.0] * len(self.labels) if drops_prior else self.log_priors
         priors = [factor * prior for prior in learned]
         if wanted_priors:  # Bayes' rule for a new prior, outside the tempering
             shifts = zip(priors, wanted_priors, learned, strict=True)
@@ -286,6 +289,13 @@ class Scorer:
         known = sum(found.known for found in single.values())
         is_recognised = any(found.is_recognised for found in sums.values())
         return Scores(list(map(add, priors, evidence)), zeros, priors, factor, known, is_recognised)
+
+    def _lead(self, priors: list[float], sums: Mapping[Part[Any], Sum]) -> float:
+        if not (self.method and self.temperature and len(priors) > 1):
+            return USUAL_LEAD
+        texts = (found.scores for part, found in sums.items() if isinstance(part, Text))
+        *_, second, first = sorted(map(sum, zip(priors, *texts, strict=True)))
+        return float(first - second)
 
     def wanted_priors(self, given: Mapping[str, float]) -> list[float]:
         """The classes that are not named divide the rest as they were learned."""
@@ -417,12 +427,17 @@ def _list_terms(
     return listed
 
 
-def tempering(temperature: float, known: int, usually_known: float) -> float:
-    """Lowers the scores of a long text, and of one with fewer known features than is usual."""
+def tempering(temperature: float, known: int, usually_known: float, lead: float) -> float:
+    """Lowers the scores of a long text, and of one with fewer known features than is usual.
+
+    `lead` is how far the text and the prior put the first class ahead of the second.
+    """
     if not temperature or not known:
         return 1.0
     familiarity = known / usually_known if known < usually_known else 1.0
-    return familiarity**2 / max(1.0, temperature * math.sqrt(known))
+    # A large lead is mostly the same evidence over again, so it is cut down more.
+    excess = math.sqrt(known * math.sqrt((1 + lead) / (1 + USUAL_LEAD)))
+    return familiarity**2 / max(1.0, temperature * excess)
 
 
 def posterior(scores: list[float], zeros: list[float] | None, forgives_zeros: bool) -> list[float]:

@@ -75,7 +75,7 @@ def test_tuned_scores_against_the_reference(store):
     assert smoothed.terms.keys() == {"text", "first"}
     for batch in (0, 1001):  # as `tune` sees them: summed in SQL, and by NumPy
         evidence = model._evidence(queries[45:], model.options, batch=batch)
-        fitted = evidence.probabilities(0.27, TUNED)
+        fitted = evidence.probabilities(0.3, TUNED)
         for row, query in zip(fitted, queries[45:], strict=False):
             assert list(row) == pytest.approx(list(expected(query).values()), abs=1e-9)
     explanation = model.classify(queries[0], explain=True).explanation

@@ -13,7 +13,7 @@ class Weighted(Method):
 
     name = "weighted"
     extractor = "phrases"
-    temperature = 0.27
+    temperature = 0.3
     uses_feature_weights = True
 
     def default_alpha(self, classes: int, smoother: Smoother) -> float:

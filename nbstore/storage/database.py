@@ -38,7 +38,7 @@ class Database:
         self.name = connections.name
         self.allows_threads = not connections.is_callers
         """False if all work has to stay on the thread that asked for it."""
-        self.is_remote = connections.transaction_type.dialect.name == "postgresql"
+        self.is_remote = connections.transaction_type.is_remote
 
     def close(self) -> None:
         self._connections.close()

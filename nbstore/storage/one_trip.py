@@ -41,7 +41,7 @@ class OneTripQuery(PostgreSQLTransaction):
     def __init__(self, tx: Transaction, premise: Premise) -> None:
         if not is_psycopg(tx.driver):  # psycopg2 gives only the last result of a text
             raise ChangedError
-        super().__init__(tx.driver, tx._orm_dialect, "query", tx.wait, joined=False)
+        super().__init__(tx.driver, tx.dialect, "query", tx.wait, joined=False)
         self._premise = premise
         self._is_checked = False
         self._prepared = prepared_on.get(tx.driver)
@@ -95,7 +95,7 @@ class OneTripQuery(PostgreSQLTransaction):
 
         Planning takes most of a small query's time, so a statement is prepared where it can be.
         """
-        text, constants = compiled(statement, self.dialect)
+        text, constants = compiled(statement, self.dialect.name)
         given = {**constants, **parameters}
         if self._prepared is not None:
             types = tuple((key, _type_of(value)) for key, value in given.items())

@@ -16,7 +16,6 @@ import sqlalchemy as sa
 
 from nbstore.errors import BusyError, SettingError, StorageError, UnknownOutcomeError
 from nbstore.storage.connections import Connections
-from nbstore.storage.dialects import DIALECTS
 from nbstore.storage.transaction import (
     ROWS_AT_ONCE,
     ChangedError,
@@ -50,7 +49,7 @@ _cursor_numbers = itertools.count()
 
 
 class PostgreSQLTransaction(Transaction):
-    dialect = DIALECTS["postgresql"]
+    is_remote = True
 
     _undo = ""
     _number: int | None = None

@@ -10,14 +10,13 @@ from functools import cache
 from typing import Any
 
 from nbstore.errors import BusyError, StorageError
-from nbstore.storage.dialects import DIALECTS
 from nbstore.storage.transaction import Parameters, Statement, Transaction
 from nbstore.storage.waiting import Wait
 from nbstore.wording import phrase
 
 
 class SQLiteTransaction(Transaction):
-    dialect = DIALECTS["sqlite"]
+    is_remote = False
 
     _undo: tuple[str, ...] = ()
     _cursors: "weakref.WeakSet[sqlite3.Cursor] | None" = None

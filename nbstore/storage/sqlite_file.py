@@ -22,7 +22,7 @@ Identity = tuple[int, int]
 """A device and an inode. While a file is open, no other can have them."""
 
 _MOST_IDLE = 5
-_ORM_DIALECT = SQLiteDialect_pysqlite(dbapi=sqlite3)
+_DIALECT = SQLiteDialect_pysqlite(dbapi=sqlite3)
 
 _inherited: set[Identity] = set()
 """The files that a parent process had open when it forked."""
@@ -125,7 +125,7 @@ class SQLiteFile(Connections):
             self._let_go(wait)
             self._identity = identity
         driver = self._idle_connection(identity) or self._connect(wait)
-        return SQLiteTransaction(driver, _ORM_DIALECT, purpose, wait, joined=False)
+        return SQLiteTransaction(driver, _DIALECT, purpose, wait, joined=False)
 
     def _idle_connection(self, identity: Identity | None) -> _Connection | None:
         with suppress(IndexError):
@@ -196,7 +196,7 @@ class SQLiteFile(Connections):
 
     def _set_up(self, driver: _Connection, wait: Wait) -> None:
         level = "OFF" if self._scratch_owner else "FULL"
-        tx = SQLiteTransaction(driver, _ORM_DIALECT, "read", wait, joined=False)
+        tx = SQLiteTransaction(driver, _DIALECT, "read", wait, joined=False)
         tx.patiently(f"PRAGMA synchronous = {level}")
         driver.execute("PRAGMA fullfsync = ON")  # on macOS, a plain sync stops at the disk's cache
         driver.execute("PRAGMA cache_size = -32000")

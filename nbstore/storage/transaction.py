@@ -10,15 +10,12 @@ import sqlalchemy as sa
 
 from nbstore.errors import BusyError, StorageError
 from nbstore.storage import sql
-from nbstore.storage.dialects import Dialect
-from nbstore.storage.sql import to_json
 from nbstore.storage.waiting import Wait
-
-__all__ = ["Transaction", "to_json"]
 
 ROWS_AT_ONCE = 2000
 
 Statement = sa.Executable | str
+"""Text, with `:named` parameters, is for what Core cannot say."""
 Parameters = Mapping[str, Any]
 
 Purpose = Literal["write", "read", "query", "tables"]
@@ -44,23 +41,24 @@ class Transaction(ABC):
     statement object is compiled once, so keep it, and pass what varies by `sa.bindparam`.
     """
 
-    dialect: ClassVar[Dialect]
+    is_remote: ClassVar[bool]
+    """Whether each statement costs a round trip."""
 
     def __init__(
-        self, driver: Any, orm_dialect: sa.Dialect, purpose: Purpose, wait: Wait, *, joined: bool
+        self, driver: Any, dialect: sa.Dialect, purpose: Purpose, wait: Wait, *, joined: bool
     ) -> None:
         self.driver = driver
         self.purpose = purpose
         self.wait = wait
         self.joined = joined
         """Whether this is a part of the application's transaction, which it must not end."""
-        self._orm_dialect = orm_dialect
+        self.dialect = dialect
 
     # Statements
 
     def rows(self, statement: Statement, /, **parameters: Any) -> list[Any]:
         """Run a statement. One with no result gives no rows."""
-        text, constants = compiled(statement, self.dialect)
+        text, constants = compiled(statement, self.dialect.name)
         return self._run(text, constants | parameters)
 
     def batch(self, queries: Iterable[tuple[Statement, Parameters]]) -> list[list[Any]]:
@@ -69,7 +67,7 @@ class Transaction(ABC):
 
     def stream(self, statement: Statement, /, **parameters: Any) -> Iterator[Any]:
         """Give a query's rows without holding them all in memory."""
-        text, constants = compiled(statement, self.dialect)
+        text, constants = compiled(statement, self.dialect.name)
         cursor = self.cursor(text, constants | parameters)
         while rows := cursor.fetchmany(ROWS_AT_ONCE):
             yield from rows
@@ -77,7 +75,7 @@ class Transaction(ABC):
 
     def repeat(self, statement: Statement, parameters: Iterable[Parameters]) -> None:
         """Run a write once for each set of parameters. psycopg makes that one round trip."""
-        text, constants = compiled(statement, self.dialect)
+        text, constants = compiled(statement, self.dialect.name)
         self.driver.cursor().executemany(text, ({**constants, **each} for each in parameters))
 
     def upsert(self, table: sa.Table, rows: Sequence[Sequence[Any]]) -> None:
@@ -102,10 +100,10 @@ class Transaction(ABC):
     def connection(self) -> sa.Connection:
         """This transaction for SQLAlchemy and Alembic, neither of which can end it."""
         lent: Any = _Lent(self.driver)
-        connection = sa.Connection(_plain_engine(self._orm_dialect), lent)
+        connection = sa.Connection(_plain_engine(self.dialect), lent)
         connection.begin()
-        if self._orm_dialect.server_version_info is None:
-            self._orm_dialect.initialize(connection)
+        if self.dialect.server_version_info is None:
+            self.dialect.initialize(connection)
         return connection
 
     # What each database does in its own way
@@ -153,14 +151,26 @@ class Transaction(ABC):
 
 
 @lru_cache(maxsize=1024)
-def compiled(statement: Any, dialect: Dialect) -> tuple[str, dict[str, Any]]:
+def compiled(statement: Any, database_kind: str) -> tuple[str, dict[str, Any]]:
     """A statement's SQL, and the values of the constants in it."""
     if isinstance(statement, str):
         statement = sa.text(statement)
-    result = statement.compile(dialect=dialect.compiler)
+    result = statement.compile(dialect=_compiler(database_kind))
     binds = getattr(result, "bind_names", {})  # DDL has none
     constants = {name: bind.value for bind, name in binds.items() if not bind.required}
     return str(result), constants
+
+
+@cache
+def _compiler(database_kind: str) -> sa.Dialect:
+    """Spells statements with named parameters, whatever an application's engine would do."""
+    if database_kind == "sqlite":
+        from sqlalchemy.dialects.sqlite.base import SQLiteDialect
+
+        return SQLiteDialect(paramstyle="named")
+    from sqlalchemy.dialects.postgresql.base import PGDialect
+
+    return PGDialect(paramstyle="pyformat")  # type: ignore[no-untyped-call]
 
 
 def _named(names: list[str], rows: Iterable[Sequence[Any]]) -> Iterator[Parameters]:

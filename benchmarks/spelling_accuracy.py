@@ -192,11 +192,11 @@ def _lines_of_sentences(lines: list[str]) -> Iterable[int]:
             yield number
 
 
-def findings_by(lexicon: nbstore.Lexicon, documents: list[str], **options: bool) -> list[Finding]:
+def findings_by(lexicon: nbstore.Lexicon, documents: list[str]) -> list[Finding]:
     return [
         Finding(number, each.line, each.word)
-        for number, document in enumerate(documents)
-        for each in lexicon.check(document, top=1, **options)
+        for number, found in enumerate(lexicon.check_many(documents, top=1))
+        for each in found
     ]
 
 

@@ -11,10 +11,11 @@ from functools import cache
 import regex
 
 CODE = "^"
-"""Spoils any letters that touch it too, as they are only a part of something."""
+"""For code and addresses. Letters that touch it are a part of something, and so no word."""
 INLINE_MARKUP = "*"
 """Emphasis and the like, which may stand inside a word."""
 BLOCK_MARKUP = "|"
+"""Markup that parts two words, as a table's cells do."""
 EMOJI = "•"
 
 RUN_CHARACTER = r"""[^\s—–,;()\[\]<>"“”„«»‹›!*…`|，。、！？：；（）\0\ufeff•→]"""
@@ -23,6 +24,8 @@ RUN_CHARACTER = r"""[^\s—–,;()\[\]<>"“”„«»‹›!*…`|，。、！�
 _LINE_END = r"[ \t\r]*+(?=\n)"
 _REST_OF_LINE = r"[^\n]*+"
 _LINES_BEYOND_MARGIN = rf"(?:(?:\n{_LINE_END})*+\n(?P=margin)[ \t]{_REST_OF_LINE})*+"
+
+# Whole lines
 
 _FRONT_MATTER = r"""
     \A\n++\K (?P<rule>---|\+\+\+)\r?\n (?=[\w\-]++(?::|[ ]*+=)) (?s:.{0,10000}?) \n(?P=rule)"""
@@ -54,6 +57,17 @@ _LINES_OF_CODE = rf"""
       | :(?:r?type|vartype|raises?)\b {_REST_OF_LINE}            # a docstring's fields
       | :(?:param|arg|keyword|[ic]?var)[ ][^\n:]*+:
       | (?:From|To|Cc|Bcc|Reply-To):[^\n@]*+@{_REST_OF_LINE} )   # a mail's sender or recipients"""
+# Prose may be indented too, so it takes a sign of code, or a colon and then no sentence.
+_INDENTED_LINE = rf"\n(?:[ ]{{4}}|\t)[ \t]*+\S{_REST_OF_LINE}"
+_SIGN_OF_CODE = r"(?:[={}$\\]|\w[(_]|\w[ ]--?\w|;\r?\n|:(?=\r?\n)(?<=\n[ \t]+\p{Ll}[^\n]*))"
+_INDENTED_CODE = rf"""
+    \n {_LINE_END} (?=\n(?:[ ]{{4}}|\t))
+    (?: (?=(?:{_INDENTED_LINE})*? \n(?:[ ]{{4}}|\t)[^\n]*?{_SIGN_OF_CODE})
+      | (?<=:\r?\n[ \t\r]*) (?=\s++\p{{Ll}}) (?=(?:{_INDENTED_LINE})++(?<![.,]\r?)) )
+    \n\K {_REST_OF_LINE} (?:{_INDENTED_LINE})*+"""
+
+# Within a paragraph
+
 _TEX_ACCENT = r"""\\["`](?=\{?\p{L})"""
 _ESCAPED_SPACE = r"\\(?<=[*`]\\)[ ]"  # how reStructuredText puts markup inside a word
 _INLINE_CODE = rf"""
@@ -71,17 +85,7 @@ _LINK_TARGET = r"\] (?:\([^\s)]*+|\[[^\[\]\n]*+)"
 _WIKI_TARGET = r"\[\[ [^\[\]|\n]++ (?=\||\]\])"
 _URL = r"://\S*[^\s.,:!?]"
 _WEB_ADDRESS = r"www\.\S*[^\s.,:!?]"
-# Prose may be indented too, so it takes a sign of code, or a colon and then no sentence.
-_INDENTED_LINE = rf"\n(?:[ ]{{4}}|\t)[ \t]*+\S{_REST_OF_LINE}"
-_SIGN_OF_CODE = r"(?:[={}$\\]|\w[(_]|\w[ ]--?\w|;\r?\n|:(?=\r?\n)(?<=\n[ \t]+\p{Ll}[^\n]*))"
-_INDENTED_CODE = rf"""
-    \n {_LINE_END} (?=\n(?:[ ]{{4}}|\t))
-    (?: (?=(?:{_INDENTED_LINE})*? \n(?:[ ]{{4}}|\t)[^\n]*?{_SIGN_OF_CODE})
-      | (?<=:\r?\n[ \t\r]*) (?=\s++\p{{Ll}}) (?=(?:{_INDENTED_LINE})++(?<![.,]\r?)) )
-    \n\K {_REST_OF_LINE} (?:{_INDENTED_LINE})*+"""
-_ARGUMENTS = (
-    r"\((?<=(?:[^\W_]_*|%)\() (?:[^()\n]*+\))?"  # of a call, and so the ending of `file(s)`
-)
+_ARGUMENTS = r"\((?<=(?:[^\W_]_*|%)\() (?:[^()\n]*+\))?"  # of a call, or as in `file(s)`
 _PUNCTUATION_ENTITY = r"&(?:nbsp|e[mn]sp|[mn]dash|quot|[lr][da]quo|hellip|[lg]t|amp|middot|bull);"
 _OTHER_ENTITY = r"&\#?\w++;"
 _BROKEN_WORD = r"\n(?<=\p{L}[\-‐\xad]\r?\n)[ \t]*+(?=\S)"
@@ -118,6 +122,8 @@ _COVERS = [
     (["-", "‐", "\xad"], _BROKEN_WORD, CODE),
     ([" :", "\n:"], _EMOJI_NAME, EMOJI),
 ]
+
+# What takes more than one pattern to find
 
 _LINK_DEFINITION = r"\n[ \t]*+(\[[^\[\]\n]++\]):"
 _BRACKETED = r"\[[^\[\]\n]++\]"

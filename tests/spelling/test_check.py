@@ -1,5 +1,7 @@
 """The `check` command, as a user runs it."""
 
+import gzip
+import os
 from pathlib import Path
 
 import pytest
@@ -7,7 +9,7 @@ import pytest
 
 @pytest.fixture
 def garden(cli):
-    cli("words", "ingest", "-", stdin="the rose garden is in bloom\n")
+    cli("words", "ingest", "-", stdin="the rose garden is in bloom\n" * 2)
 
 
 def write(path, text):
@@ -15,32 +17,94 @@ def write(path, text):
     Path(path).write_bytes(text.encode())
 
 
-def test_check_a_folder(cli, garden):
+def test_a_folder(cli, garden):
     write("docs/a.md", "# The gardn\r\n\r\n```\r\nblom\r\n```\r\né `blom` in blom, Zorp zorp\r\n")
-    write("docs/old/b.md", "gardn")
-    write("docs/.hidden/c.md", "gardn")
-    write("docs/script.py", "gardn")
-    assert cli("check", "docs", "--top", "1", code=3).out.splitlines() == [
+    write("docs/old/b.md", "\ufeffgardn\rthe gardn")
+    for name in (".hidden/c.md", "script.py", "requirements-dev.txt", "requirements/a.txt"):
+        write(f"docs/{name}", "gardn")
+    write("docs/node_modules/a/README.md", "gardn")
+    typos = [
         "docs/a.md:1:7: gardn -> garden",
         "docs/a.md:6:13: blom -> bloom",
-        "docs/a.md:6:24: zorp",
         "docs/old/b.md:1:1: gardn -> garden",
+        "docs/old/b.md:2:5: gardn -> garden",
     ]
+    outcome = cli("check", "docs", "--top", "1", code=3)
+    assert (outcome.out.splitlines(), outcome.err) == (typos, "4 probable typos.\n")
+    outcome = cli("check", "docs", "--top", "1", "--strict", code=3)
+    assert outcome.out.splitlines() == [*typos[:2], "docs/a.md:6:24: zorp", *typos[2:]]
     for pattern in ("old", "docs/old/", "b.*", "./docs/*/*.md"):
         rows = cli("check", "docs", "--exclude", pattern, "--format", "jsonl", code=3).rows
         assert {row["file"] for row in rows} == {"docs/a.md"}
     assert "missing.md" in cli("check", "missing.md", code=1).err
 
 
-def test_a_teams_list_is_seeded_used_and_never_stored(cli, garden):
-    write("a.md", "Zorp is in zorp's blarg")
+def test_a_teams_list_is_seeded_without_typos_and_never_stored(cli, garden):
+    write("a.md", "Zorp is in zorp's blarg, the gardn")
     before = cli("dump").out
-    unknown = cli("check", "a.md", "--list-unknown").out
-    assert unknown == "blarg\nzorp\nzorp's\n"
+    unknown = cli("check", "a.md", "--list-unknown")
+    assert unknown.out == "blarg\nzorp\nzorp's\n"
+    assert "1 probable typo" in unknown.err
     rows = cli("check", "a.md", "--list-unknown", "--format", "jsonl").rows
     assert rows == [{"word": word} for word in ("blarg", "zorp", "zorp's")]
-    write("words.txt", "# not blarg\nZorp\n")
-    assert cli("check", "a.md", "--words", "words.txt", code=3).out == "a.md:1:19: blarg\n"
-    write("words.txt", unknown)
-    assert cli("check", "a.md", "--words", "words.txt").out == ""
+    write("words.txt", "# not blarg\nZorp\ngardn\n")
+    strictly = "check", "a.md", "--words", "words.txt", "--strict"
+    assert cli(*strictly, code=3).out == "a.md:1:19: blarg\n"
+    write("words.txt", unknown.out)
+    assert cli(*strictly, "--top", "1", code=3).out == "a.md:1:30: gardn -> garden\n"
     assert cli("dump").out == before
+
+
+def test_fix_writes_what_is_sure_and_lists_the_rest(cli, garden):
+    write("a.md", "The gardn is in `blom`, zorp.")
+    write("clean.md", "The garden")
+    os.utime("clean.md", (0, 0))
+    outcome = cli("check", ".", "--fix", "--strict", code=3)
+    assert outcome.out == "a.md:1:5: gardn -> garden (fixed)\na.md:1:25: zorp\n"
+    assert outcome.err == "1 typo fixed, 1 unknown word left.\n"
+    assert Path("a.md").read_text() == "The garden is in `blom`, zorp."
+    assert Path("clean.md").stat().st_mtime == 0
+
+    write("a.md", "The gardn")
+    assert "0 typos fixed" in cli("check", "a.md", "--fix", "--strict", "--threshold=1", code=3).err
+    [row] = cli("check", "a.md", "--fix", "--format", "jsonl").rows
+    assert (row["word"], row["replacement"], row["fixed"]) == ("gardn", "garden", True)
+
+
+def test_fix_mends_a_file_once_under_all_its_names_and_goes_on_past_one_it_cannot(cli, garden):
+    Path("a.md.gz").write_bytes(packed := gzip.compress(b"the gardn"))
+    write("b.md", "the gardn")
+    Path("soft.md").symlink_to("b.md")
+    os.link("b.md", "hard.md")
+    outcome = cli("check", "a.md.gz", ".", "--fix", code=1)
+    assert outcome.out.count("(fixed)") == 3
+    assert "a.md.gz is compressed" in outcome.err
+    assert Path("a.md.gz").read_bytes() == packed
+    assert Path("hard.md").read_text() == Path("soft.md").read_text() == "the garden"
+
+
+@pytest.mark.parametrize(
+    "arguments", ["- --fix", "a.md --fix --list-unknown", "a.md --english --db other.db"]
+)
+def test_options_that_contradict_each_other(cli, arguments):
+    write("a.md", "gardn")
+    cli("check", *arguments.split(), code=2)
+    assert [path.name for path in Path().iterdir()] == ["a.md"]
+
+
+def test_markup_raises_no_alarm_even_when_strict(english):
+    text = (
+        ".. attribute:: statedb\n\n"
+        "The fu&shy;ture of the docu&shy;ment&shy;ation.\n\n"
+        "Pick the librar(ies); it is **un**believ**able**.\n\n"
+        'A na\\"ive reading of Schr\\"odinger.\n'
+    )
+    assert english.check(text, strict=True) == []
+    assert english.correct(text) == text
+
+
+def test_an_emoji_changes_nothing(english):
+    lines = "😀 {} parcel\n\n❤️{} parcel\n\nGreat news! 🎉 {} it."
+    text = lines.format("Teh", "teh", "Recieved")
+    assert [each.word for each in english.check(text)] == ["Teh", "teh", "Recieved"]
+    assert english.correct(text) == lines.format("The", "the", "Received")

@@ -2,27 +2,49 @@
 
 from __future__ import annotations
 
+import os
 import sys
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from nbstore.cli import options as opt
 from nbstore.cli.output import plural, print_jsonl, print_rows, printable, say
 from nbstore.cli.reading_options import Encoding
-from nbstore.cli.spelling_options import Ranking, Top
+from nbstore.cli.spelling_options import Settings, Top
+from nbstore.errors import Error
 
 if TYPE_CHECKING:
     from nbstore.spelling.results import Misspelling
 
 MISSPELT = 3
-"""The exit code of `check` when it finds something."""
+"""The exit code of `check` when it finds something that it has not fixed."""
+
+
+@dataclass
+class _Checked:
+    path: str
+    text: str
+    found: list[Misspelling]
+    fixed: frozenset[int] = frozenset()
+    """The offsets of those that were mended in the file."""
 
 
 def check(
     files: opt.Files,
-    ranking: Ranking,
+    settings: Settings,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="List every unknown word, not only probable typos.")
+    ] = False,
+    fix: Annotated[
+        bool, typer.Option("--fix", help="Write the confident corrections into the files.")
+    ] = False,
+    english: Annotated[
+        bool, typer.Option("--english", help="Use the shipped English list, with no database.")
+    ] = False,
     exclude: Annotated[
         list[str] | None,
         typer.Option(metavar="PATTERN", help="Leave out files or folders that match; repeats."),
@@ -32,7 +54,10 @@ def check(
         typer.Option("--words", metavar="FILE", help="Accept these words, for this run; repeats."),
     ] = None,
     list_unknown: Annotated[
-        bool, typer.Option("--list-unknown", help="Print each unknown word once, to seed --words.")
+        bool,
+        typer.Option(
+            "--list-unknown", help="Print the unknown words that seem right, to seed --words."
+        ),
     ] = False,
     top: Top = 3,
     encoding: Encoding = None,
@@ -40,43 +65,123 @@ def check(
     db: opt.Db = opt.DEFAULT_DB,
     format_: opt.FormatOption = opt.Format.table,
 ) -> None:
-    """List each misspelling as file:line:column, and exit 3 if there is one."""
+    """List each probable typo as file:line:column, and exit 3 if there is one."""
     from nbstore.spelling.documents import documents, read_text, read_word_list
-    from nbstore.spelling.words import fold
+
+    if fix and list_unknown:
+        raise typer.BadParameter("Give --fix or --list-unknown, not both.")
+    if fix and "-" in files:
+        raise typer.BadParameter("--fix needs files; `nbstore correct` mends standard input.")
+    if english and (lexicon != opt.DEFAULT or db != (os.getenv("NBSTORE_DB") or opt.DEFAULT_DB)):
+        raise typer.BadParameter(
+            "--english has a lexicon of its own; leave out --db and --lexicon."
+        )
 
     accept = [read_word_list(path, encoding) for path in word_lists or []]
-    with opt.connect(db) as store:
-        checker = store.lexicon(lexicon, **vars(ranking))
-        found = [
-            (path, misspelling)
-            for path in documents(files, exclude or [])
-            for misspelling in checker.check(read_text(path, encoding), accept=accept, top=top)
-        ]
+    paths = documents(files, exclude or [])
+    texts = [read_text(path, encoding) for path in paths]
+    with opt.connect(_cached_english() if english else db) as store:
+        found = store.lexicon(lexicon, **vars(settings)).check_many(
+            texts, accept=accept, top=top, strict=strict or list_unknown
+        )
+    checked = [_Checked(*each) for each in zip(paths, texts, found, strict=True) if each[2]]
     if list_unknown:
-        _print_words(sorted({fold(misspelling.word) for _, misspelling in found}), format_)
-    elif found:
-        _print_misspellings(found, format_)
-        say(f"{plural(len(found), 'unknown word')}.")
-        raise typer.Exit(MISSPELT)
+        _print_unknown_words(checked, format_)
+    elif checked:
+        is_written = _fix(checked, encoding) if fix else True
+        _print_misspellings(checked, format_, with_fixes=fix)
+        fixed = sum(len(each.fixed) for each in checked)
+        left = sum(len(each.found) for each in checked) - fixed
+        summary = plural(left, "unknown word" if strict else "probable typo")
+        say(f"{plural(fixed, 'typo')} fixed, {summary} left." if fix else f"{summary}.")
+        raise typer.Exit(1 if not is_written else MISSPELT if left else 0)
 
 
-def _print_words(words: list[str], format_: opt.Format) -> None:
+def _cached_english() -> str:
+    """A database of the English list alone, made in the user's cache on first use."""
+    import hashlib
+    from importlib.resources import files
+
+    from platformdirs import user_cache_path
+
+    from nbstore.storage.revisions import HEAD
+
+    # Releases that differ in their schema or their list each have a file, so need no upgrade.
+    totals = (files("nbstore_corpora") / "english/totals.json").read_bytes()
+    name = f"english-{HEAD}-{hashlib.sha256(totals).hexdigest()[:8]}.db"
+    path = user_cache_path("nbstore", appauthor=False, ensure_exists=True) / name
+    is_ready = path.with_suffix(".ready")
+    if not (path.exists() and is_ready.exists()):
+        say(f"Loading the English list into {path}, this once.")
+        is_ready.unlink(missing_ok=True)
+        with opt.connect(str(path)) as store:
+            store.lexicon().load_english()
+        is_ready.touch()
+    return str(path)
+
+
+def _fix(checked: list[_Checked], encoding: str | None) -> bool:
+    """Fix each file that can be fixed, and say whether that was all of them."""
+    from nbstore.spelling.fixing import fix_file
+
+    is_written = True
+    fixable = [each for each in checked if any(found.replacement for found in each.found)]
+    for document, *links in _by_file(fixable):
+        try:
+            written = fix_file(document.path, document.text, document.found, encoding)
+        except (Error, OSError) as error:
+            is_written = False
+            if isinstance(error, OSError):
+                say(f"Error: {document.path} was not fixed ({error.strerror}); check its folder.")
+            else:
+                say(f"Error: {error}")
+        else:
+            for each in (document, *links):
+                each.fixed = frozenset(found.start for found in written)
+    return is_written
+
+
+def _by_file(checked: list[_Checked]) -> list[list[_Checked]]:
+    """Group the names that are links to one file, which is to be fixed only once."""
+    groups: dict[object, list[_Checked]] = {}
+    for each in checked:
+        status = Path(each.path).stat()
+        groups.setdefault((status.st_dev, status.st_ino, each.text), []).append(each)
+    return list(groups.values())
+
+
+def _print_unknown_words(checked: list[_Checked], format_: opt.Format) -> None:
+    from nbstore.spelling.words import fold
+
+    found = [found for each in checked for found in each.found]
+    typos = {fold(each.word) for each in found if each.probable}
+    words = sorted({fold(each.word) for each in found} - typos)
     if format_ is opt.Format.table:
         sys.stdout.writelines(f"{word}\n" for word in words)
     else:
         print_rows(({"word": word} for word in words), format_)
+    if typos:
+        say(f"Left out: {plural(len(typos), 'probable typo')}, which `nbstore check` lists.")
 
 
-def _print_misspellings(found: list[tuple[str, Misspelling]], format_: opt.Format) -> None:
-    def offers(misspelling: Misspelling) -> str:
-        return ", ".join(suggestion.word for suggestion in misspelling.suggestions)
-
+def _print_misspellings(checked: list[_Checked], format_: opt.Format, with_fixes: bool) -> None:
+    rows: Iterator[dict[str, Any]] = (
+        {"file": each.path, **asdict(found)}
+        | ({"fixed": found.start in each.fixed} if with_fixes else {})
+        for each in checked
+        for found in each.found
+    )
     if format_ is opt.Format.jsonl:
-        print_jsonl({"file": path, **asdict(each)} for path, each in found)
+        print_jsonl(rows)
     elif format_ is opt.Format.csv:
-        rows = ({"file": path, **asdict(each), "suggestions": offers(each)} for path, each in found)
-        print_rows(rows, format_)
+        print_rows((row | {"suggestions": _offers(row["suggestions"])} for row in rows), format_)
     else:
-        for path, each in found:
-            advice = f" -> {offers(each)}" if each.suggestions else ""
-            print(printable(f"{path}:{each.line}:{each.column}: {each.word}{advice}"))
+        for row in rows:
+            fixed = row.get("fixed")
+            advice = f"{row['replacement']} (fixed)" if fixed else _offers(row["suggestions"])
+            place = "{file}:{line}:{column}: {word}".format_map(row)
+            print(printable(f"{place} -> {advice}" if advice else place))
+
+
+def _offers(suggestions: list[dict[str, str]]) -> str:
+    return ", ".join(suggestion["word"] for suggestion in suggestions)

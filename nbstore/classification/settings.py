@@ -5,10 +5,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from numbers import Real
 from operator import attrgetter
-from typing import Any, Literal, Self, get_args
+from typing import Literal, Self, get_args
 
 from nbstore import limits
 from nbstore.errors import ConflictError, LimitError, SettingError
+from nbstore.options import Options
 from nbstore.plugin import Method, registry
 from nbstore.reading import Columns, given_label
 from nbstore.storage.models import Settings
@@ -28,7 +29,7 @@ _RANGES = {
 
 
 @dataclass(frozen=True)
-class ClassifierOptions:
+class ClassifierOptions(Options):
     """None leaves a setting as it is stored, or at its default."""
 
     method: str | None = None
@@ -50,25 +51,13 @@ class ClassifierOptions:
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, in_range(name, value))
 
-    @classmethod
-    def stored(cls, settings: Settings) -> Self:
-        return cls(**{name: settings.get(name) for name in _NAMES})
-
-    def as_dict(self) -> dict[str, Any]:
-        return {name: value for name in _NAMES if (value := getattr(self, name)) is not None}
-
     def changes_method(self, base: "ClassifierOptions") -> bool:
         return self.method not in (None, base.method or DEFAULT_METHOD)
 
-    def over(self, base: "ClassifierOptions") -> "ClassifierOptions":
-        """These options, and the base's where these say nothing."""
+    def over(self, base: Self) -> Self:
         if self.changes_method(base):  # they were chosen for the other method's scores
             base = replace(base, temperature=None, threshold=None)
-        return replace(base, **self.as_dict())
-
-    def giving_way_to(self, stored: "ClassifierOptions") -> "ClassifierOptions":
-        """These options, less those that would override or undo some that were just stored."""
-        return replace(stored.over(self), **dict.fromkeys(stored.as_dict()))
+        return super().over(base)
 
 
 _NAMES = tuple(each.name for each in fields(ClassifierOptions))

@@ -7,7 +7,7 @@ addition is what `scoring` does for one document; a test holds the two within 1e
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, repeat
+from itertools import repeat
 from typing import Any, Generic, NamedTuple
 
 import numpy as np
@@ -24,12 +24,11 @@ from nbstore.classification.scoring import (
     Item,
     Question,
     Scorer,
-    characters,
     in_chunks,
     tempering,
 )
 from nbstore.classification.settings import ClassifierOptions, Tuned
-from nbstore.parallel import chunked, threaded
+from nbstore.parallel import threaded
 from nbstore.records import Record
 from nbstore.storage.transaction import Transaction
 
@@ -38,10 +37,6 @@ _Rows = list[list[Any]]
 
 _TERMS_AT_ONCE = 1_000_000
 """Bounds a chunk's rows of terms where every key has one for each class."""
-
-# Chunks of short documents are joined, since a longer query costs less for each key.
-_CHUNKS_JOINED = 4
-_SHORT_CHARACTERS = 1_000_000
 
 
 class Verdicts(NamedTuple):
@@ -149,9 +144,6 @@ def stream(
     """
     scorer: Scorer = query(lambda tx, state: state.scorer(tx, options))
     kept: _Kept = {}
-    if threads > 1:
-        joined = chunked(chunks, _CHUNKS_JOINED, _characters, _SHORT_CHARACTERS)
-        chunks = (list(chain.from_iterable(several)) for several in joined)
 
     def groups(seen: int) -> Iterator[_Group[Given]]:
         for chunk in chunks:
@@ -300,7 +292,3 @@ def _pieces(
     keys = 1 + sum(part.most_values for part in parts or scorer.parts)
     size = max(1, _TERMS_AT_ONCE // (keys * len(scorer.labels)))
     return (chunk[start : start + size] for start in range(0, len(chunk) or 1, size))
-
-
-def _characters(chunk: Sequence[Item]) -> int:
-    return sum(map(characters, chunk))

@@ -392,10 +392,10 @@ class Scorer:
 
 def in_chunks(items: Iterable[Given]) -> Iterator[list[Given]]:
     """A full chunk shows that its batch is a large one."""
-    return chunked(items, SUMMED_IN_SQL + 1, characters, _CHUNK_CHARACTERS)
+    return chunked(items, SUMMED_IN_SQL + 1, _characters, _CHUNK_CHARACTERS)
 
 
-def characters(item: Item) -> int:
+def _characters(item: Item) -> int:
     if isinstance(item, Query):
         item = item.record
     return sum(map(len, item.values.values())) if isinstance(item, Record) else len(str(item))

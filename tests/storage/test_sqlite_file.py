@@ -129,8 +129,8 @@ def test_a_link_is_followed_wherever_it_leads_now(tmp_path):
 
 def test_a_first_write_that_is_refused_leaves_no_file(tmp_path):
     def refused(db):
-        with nbstore.connect(db) as store, pytest.raises(BelowZeroError), store._database.write():
-            raise BelowZeroError
+        with pytest.raises(nbstore.Error, match="differ only in case"):
+            teach(db, [("win", "spam"), ("prize", "Spam")])
 
     refused(tmp_path / "a.db")
     assert list(tmp_path.iterdir()) == []

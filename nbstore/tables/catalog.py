@@ -127,7 +127,8 @@ def primary_key(tx: Transaction, name: Name) -> tuple[list[str], str]:
 
 def columns_of(tx: Transaction, name: Name) -> list[Column]:
     if tx.dialect.name == "postgresql":
-        return _described(tx, tx.cursor(f"SELECT * FROM {name.quoted} LIMIT 0"))
+        with closing(tx.cursor(f"SELECT * FROM {name.quoted} LIMIT 0")) as cursor:
+            return _described(tx, cursor)
     return [Column(*row) for row in tx.rows(_SQLITE_COLUMNS, **name._asdict())]
 
 

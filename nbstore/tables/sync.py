@@ -47,10 +47,9 @@ def sync(
     for old in outdated:
         with suppress(NotFoundError):  # another sync was quicker
             forgotten = _forget(writer, old).forgotten
-            report.forgotten += forgotten
-            notes.append(
-                f"It takes the place of {old}. Records forgotten with that: {forgotten:,}."
-            )
+            if old != source.known_as:  # rather than itself, before its ids had a prefix
+                report.forgotten += forgotten
+                notes.append(f"Records forgotten with {old}, which this replaces: {forgotten:,}.")
     report.notes += notes
     return report
 

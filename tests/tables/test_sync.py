@@ -302,3 +302,29 @@ def test_a_table_in_the_models_own_file_is_read_in_either_journal_mode(tmp_path,
         assert connection.exec_driver_sql("PRAGMA journal_mode").scalar() == mode
     engine.dispose()
     assert_learned(tmp_path / "app.db", rows)
+
+
+def test_a_lexicon_follows_a_table(db, app, cli, store):
+    app.run("UPDATE tickets SET label = 'open' WHERE id = 4")
+    arguments = "words", "ingest", "--table", "tickets", "--text", "text", "--text", "label"
+    assert cli(*arguments).out.startswith("4 rows added")
+    app.run(
+        "DELETE FROM tickets WHERE id = 1",
+        "UPDATE tickets SET text = NULL, label = NULL WHERE id = 2",
+        "UPDATE tickets SET text = 'password lost' WHERE id = 4",
+    )
+    assert cli(*arguments).out == "0 rows added, 1 skipped, 2 replaced.\n"
+    store.lexicon("fresh").ingest(["refund my invoice", "billing", "password lost", "open"])
+    assert dump(db, lexicon="default") == dump(db, lexicon="fresh")
+
+    assert store.lexicon().ingest(TICKETS).replaced == 2  # now only the column `text`
+    store.lexicon("fresh").forget(["billing", "open"])
+    assert dump(db, lexicon="default") == dump(db, lexicon="fresh")
+    assert "no column 'body'" in cli(*arguments, "--text", "body", code=1).err
+    assert "running text" in cli(*arguments[:4], "--counts", code=1).err
+    assert cli("words", "forget", "--table", "tickets").out == "3 rows forgotten.\n"
+    assert counts(db, lexicon="default") == []
+
+    query = "SELECT text FROM tickets WHERE text IS NOT NULL"  # the word is its own id
+    assert cli("words", "ingest", "--sql", query, "--id-column", "text").out.startswith("2 rows")
+    assert store.lexicon().forget(Table(sql=query)).forgotten == 2

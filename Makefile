@@ -19,6 +19,7 @@ lint: .venv/with-dev
 bench: .venv/with-bench
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/tables.py
 	$(BIN)/python benchmarks/service.py
 
 accuracy: .venv/with-bench

@@ -11,7 +11,8 @@ import regex
 
 from nbstore import limits
 from nbstore.errors import InputError, SettingError
-from nbstore.ingestion.feed import Count, Feed, PathLike
+from nbstore.ingestion.batches import Pace
+from nbstore.ingestion.feed import Count, Feed, IfChanged, Ingested, PathLike
 from nbstore.ingestion.writer import Writer
 from nbstore.parallel import chunked
 from nbstore.reading import (
@@ -19,6 +20,7 @@ from nbstore.reading import (
     Lines,
     ReadOptions,
     Source,
+    infer_columns,
     locate,
     open_sources,
     read_prose,
@@ -28,6 +30,7 @@ from nbstore.records import TEXT, Record
 from nbstore.spelling.edits import keys_to_count
 from nbstore.spelling.words import BREAK, codes_in, fold, is_word, strings, word_stream
 from nbstore.storage.lexicon_sql import ACCEPTED, CAPITALISED, CODES, EDITS, PAIRS, WORDS
+from nbstore.tables import Table
 from nbstore.tally import Tally
 from nbstore.text import clean
 from nbstore.wording import phrase, setting
@@ -98,6 +101,35 @@ class Content:
             self.options,
             is_table="text" in self.options,
         )
+
+
+def follow_table(
+    writer: Writer,
+    table: Table,
+    content: Content,
+    options: ReadOptions | None,
+    pace: Pace | None,
+    if_changed: IfChanged,
+) -> Ingested:
+    from nbstore.ingestion import pipeline
+    from nbstore.tables.source import TableSource
+    from nbstore.tables.sync import sync
+
+    if content.count is not _count_text:
+        raise SettingError(f"A table holds running text; name its columns with {setting('text')}.")
+    names = content.options.get("text", [TEXT])
+    options = replace(options or ReadOptions(), label="words")
+
+    def follow(source: Source, key: str, content: Callable[[], str]) -> Ingested:
+        columns = infer_columns(source, Columns.stated(text=names), Columns())
+
+        def read() -> Iterator[Record]:
+            return (Record(each.values, id=each.id) for each in read_records(source, columns))
+
+        feed = Feed(writer, _count_text, source.name, read)
+        return pipeline.follow(feed, key, pace, lambda: f"{content()} {names}")
+
+    return sync(writer, lambda: TableSource(table, writer.database, options), follow, if_changed)
 
 
 # Each `_count` function adds records to a tally, and says how many of them it could not use.

@@ -23,6 +23,7 @@ from nbstore.storage.database import Database
 from nbstore.storage.lexicon_sql import ADDED, BANNED, DISTINCT, LexiconCounts, LexiconQueries
 from nbstore.storage.models import ModelRow
 from nbstore.storage.transaction import Transaction
+from nbstore.tables import Table, only_files, only_table
 from nbstore.tally import Group, Tally
 from nbstore.wording import phrase, setting
 
@@ -221,11 +222,12 @@ class Lexicon(Model[LexiconState]):
 
     # Learning and forgetting
 
-    def ingest(self, texts: Texts, *, pace: Pace | None = None) -> Ingested:
+    def ingest(self, texts: Texts | Table, *, pace: Pace | None = None) -> Ingested:
         """Count the words, the pairs of words and the model numbers of one text or several.
 
         Args:
-            texts: They count again each time that they are given.
+            texts: They count again each time that they are given. A `Table` is followed
+                instead, by its column `text`.
             pace: The size of a batch, and who counts it.
 
         >>> import nbstore
@@ -235,6 +237,8 @@ class Lexicon(Model[LexiconState]):
         from nbstore.ingestion.pipeline import ingest
         from nbstore.spelling.inputs import text_feed
 
+        if isinstance(texts, Table):
+            return self.ingest_files(texts, pace=pace)
         return ingest(text_feed(self._maker(), texts), pace)
 
     def ingest_typos(self, pairs: Iterable[tuple[str, str]]) -> Ingested:
@@ -254,7 +258,7 @@ class Lexicon(Model[LexiconState]):
 
     def ingest_files(
         self,
-        *paths: PathLike,
+        *paths: PathLike | Table,
         counts: bool = False,
         typos: bool = False,
         word_list: bool = False,
@@ -266,7 +270,7 @@ class Lexicon(Model[LexiconState]):
         """Count files, each only once. They hold running text, unless a keyword says otherwise.
 
         Args:
-            paths: Files or folders; "-" is standard input.
+            paths: Files or folders; "-" is standard input. Or one `Table`, to follow.
             counts: The lines are `word count`.
             typos: The lines are `wrong<TAB>right`.
             word_list: The lines are single words, to be accepted.
@@ -282,15 +286,17 @@ class Lexicon(Model[LexiconState]):
         [2, 0]
         """
         from nbstore.ingestion.pipeline import ingest_sources
-        from nbstore.spelling.inputs import Content
+        from nbstore.spelling.inputs import Content, follow_table
 
         content, writer = Content.chosen(counts, typos, word_list, text), self._maker()
-        sources = content.open(paths, reading)
+        if table := only_table(paths):
+            return follow_table(writer, table, content, reading, pace, if_changed)
+        sources = content.open(only_files(paths), reading)
         feed_of = partial(content.feed, writer)
         return ingest_sources(writer, sources, feed_of, lambda _: content.options, pace, if_changed)
 
-    def forget(self, texts: Texts) -> Forgotten:
-        """Subtract what `ingest` added for these texts.
+    def forget(self, texts: Texts | Table) -> Forgotten:
+        """Subtract what `ingest` added for these texts, or for a `Table`.
 
         >>> import nbstore
         >>> words = nbstore.connect(":memory:").lexicon()
@@ -301,11 +307,13 @@ class Lexicon(Model[LexiconState]):
         from nbstore.ingestion.forget import forget_feed
         from nbstore.spelling.inputs import text_feed
 
+        if isinstance(texts, Table):
+            return self.forget_files(texts)
         return forget_feed(text_feed(self._writer(), texts))
 
     def forget_files(
         self,
-        *paths: PathLike,
+        *paths: PathLike | Table,
         counts: bool = False,
         typos: bool = False,
         word_list: bool = False,
@@ -326,11 +334,17 @@ class Lexicon(Model[LexiconState]):
         from nbstore.ingestion.forget import forget_files
         from nbstore.spelling.inputs import Content
 
+        if table := only_table(paths):
+            from nbstore.tables.sync import forget
+
+            return forget(self._writer(), table)
+        files = only_files(paths)
+
         def standard_input() -> Feed:
             content = Content.chosen(counts, typos, word_list, text)
-            return content.feed(self._writer(), content.open(paths, reading)[0])
+            return content.feed(self._writer(), content.open(files, reading)[0])
 
-        return forget_files(self._writer(), paths, standard_input)
+        return forget_files(self._writer(), files, standard_input)
 
     def load_english(self) -> int:
         """Load the shipped list of words and pairs, in place of any earlier version of it.

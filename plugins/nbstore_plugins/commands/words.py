@@ -28,6 +28,7 @@ from nbstore.cli.reading_options import (
     SkipBadRows,
 )
 from nbstore.cli.spelling_options import Ranking, Settings
+from nbstore.cli.table_options import FilesOrNone, IdColumns, Tables
 
 Words = Annotated[
     list[str], typer.Argument(metavar="WORD...", help="- reads words from standard input.")
@@ -79,9 +80,11 @@ class Content:
 
 
 def ingest(
-    files: opt.Files,
+    tables: Tables,
     content: Content,
     settings: Settings,
+    files: FilesOrNone = None,
+    id_columns: IdColumns = None,
     if_changed: IfChangedOption = IfChanged.refuse,
     jobs: ingesting.CountingJobs = None,
     scheduler: Scheduler = None,
@@ -91,30 +94,32 @@ def ingest(
     format_: opt.FormatOption = opt.Format.table,
 ) -> None:
     """Count the words of running text, of a table's columns, or of a list; or learn typos."""
+    inputs = tables.or_files(files, id_columns)
     with (
         opt.connect(db) as store,
         ingesting.pace(jobs, scheduler, batch_size) as pace,
-        ingesting.progress("Counting", files) as on_bytes,
+        ingesting.progress("Counting", inputs) as on_bytes,
     ):
         report = store.lexicon(lexicon, **vars(settings)).ingest_files(
-            *files, **content.arguments(on_bytes), pace=pace, if_changed=if_changed.value
+            *inputs, **content.arguments(on_bytes), pace=pace, if_changed=if_changed.value
         )
-    noun = "row" if content.text else "line"
+    noun = "row" if content.text or not files else "line"
     expected = "two words" if content.typos else "one word" + " and its count" * content.counts
     ingesting.report_ingested(report, format_, noun=noun, unusable=f"did not hold {expected}")
 
 
 def forget(
-    files: opt.Files,
+    tables: Tables,
     content: Content,
+    files: FilesOrNone = None,
     lexicon: opt.LexiconName = opt.DEFAULT,
     db: opt.Db = opt.DEFAULT_DB,
     format_: opt.FormatOption = opt.Format.table,
 ) -> None:
-    """Subtract what files added. Standard input needs the options that it was ingested with."""
+    """Subtract what files or a table added. Standard input needs the options that it had."""
     with opt.connect(db) as store:
-        report = store.lexicon(lexicon).forget_files(*files, **content.arguments())
-    ingesting.report_forgotten(report, format_, noun="line")
+        report = store.lexicon(lexicon).forget_files(*tables.or_files(files), **content.arguments())
+    ingesting.report_forgotten(report, format_, noun="line" if files else "row")
 
 
 def english(

@@ -22,7 +22,7 @@ from nbstore.classification.features import COARSE, FINE, PAIRS
 from nbstore.plugin import Extractor, Method, Smoother, registry
 from nbstore.records import Kind
 from nbstore.storage import scoring_sql
-from nbstore.storage.class_totals import ClassTotals
+from nbstore.storage.class_totals import ClassTotals, Moments
 from nbstore.storage.sql import to_json
 from nbstore.storage.transaction import Transaction
 from nbstore.text import shorten
@@ -366,9 +366,14 @@ class Numbers(Cells):
         variances = dict.fromkeys(attributes, 0.0)
         for (attribute_id, _), own in self._moments.items():
             overall = attributes[attribute_id]
-            variance = (own.n * own.variance + overall.variance) / (own.n + 1)
+            variance = safer_variance(own, overall.variance)
             variances[attribute_id] += variance * own.n / overall.records
         return {attribute_id: math.sqrt(each) for attribute_id, each in variances.items()}
+
+
+def safer_variance(own: Moments, overall: float) -> float:
+    """A class's variance as if it had one more record, spread like those of all classes."""
+    return (own.n * own.variance + overall) / (own.n + 1)
 
 
 class Pairs(Values[tuple[Cell, Cell]]):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from nbstore.classification.parts import safer_variance
 from nbstore.classification.results import TopFeature
 from nbstore.classification.scoring import ClassifierState, require_top
 from nbstore.storage import scoring_sql
@@ -37,13 +38,12 @@ def _means(totals: ClassTotals) -> Iterator[tuple[int, int, str, int, float]]:
     pooled = totals.pooled()
     for (attribute_id, class_id), own in totals.moments.items():
         others = pooled[attribute_id].plus(own, -1)
-        floor = scoring_sql.VARIANCE_FLOOR * pooled[attribute_id].variance
-        if others.n and floor:
-            weight = _log_density(own.mean, own, floor) - _log_density(own.mean, others, floor)
+        if others.n and (overall := pooled[attribute_id].variance):
+            weight = _log_density(own.mean, own, overall) - _log_density(own.mean, others, overall)
             if weight > 0:
                 yield class_id, attribute_id, f"≈ {own.mean:.4g}", own.n, weight
 
 
-def _log_density(value: float, moments: Moments, floor: float) -> float:
-    variance = moments.variance + floor
+def _log_density(value: float, moments: Moments, overall: float) -> float:
+    variance = safer_variance(moments, overall)
     return -(math.log(variance) + (value - moments.mean) ** 2 / variance) / 2

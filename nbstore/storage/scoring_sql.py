@@ -164,11 +164,8 @@ class TextStatements:
         """NULL for a feature that no class has had."""
         lookup: Select
         if (summary := self._method.summary(self._counts)) is None:
-            lookup = (
-                sa.select(real(sa.literal_column("1")))
-                .select_from(_n)
-                .limit(sa.literal_column("1"))
-            )
+            one = sa.literal_column("1")
+            lookup = sa.select(real(one)).select_from(_n).limit(one)
         else:
             if_any = sa.case((func.count() > 0, real(summary)))
             lookup = sa.select(if_any).select_from(_with_totals(_n, summary))

@@ -9,14 +9,21 @@ from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy import func
-from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql import visitors
-from sqlalchemy.sql.compiler import SQLCompiler
-from sqlalchemy.sql.functions import FunctionElement
 
 from nbstore.plugin import Counts, Method, Smoother, TextCounts, registry
 from nbstore.storage import class_tables as tables
-from nbstore.storage.sql import Expression, cross, each, greatest, probe, real
+from nbstore.storage.sql import (
+    Expression,
+    cross,
+    each,
+    greatest,
+    item,
+    items,
+    json_list,
+    probe,
+    real,
+)
 
 Select = sa.Select[*tuple[Any, ...]]
 
@@ -123,7 +130,7 @@ class TextStatements:
         doc, amount = sa.cast(documents.c.key, sa.Integer), real(features.c.value)
         sums = (func.sum(amount * gains.c[each.name]) for each in columns)
         return (
-            sa.select(doc, func.sum(amount), _json_list(features.c.key), *sums)
+            sa.select(doc, func.sum(amount), json_list(features.c.key), *sums)
             .select_from(cross(cross(documents, features), gains))
             .where(gains.c.feature == features.c.key)
             .group_by(doc)
@@ -153,7 +160,7 @@ class TextStatements:
 
     def _known(self, features: Expression) -> sa.CTE:
         # In order, neighbouring lookups share the pages of the index.
-        listed = _listed(features, "listed")
+        listed = items(features, "listed")
         given = _materialized(sa.select(listed).order_by(listed.c.value), "given")
         summary = self._summary(given.c.value).label("summary")
         return _materialized(
@@ -317,9 +324,9 @@ def pair_statements() -> ValueStatements:
 
 
 def _values(**fields: Any) -> sa.CTE:
-    lists = _listed(_INPUT, "lists")
+    lists = items(_INPUT, "lists")
     columns = (
-        sa.cast(_Item(lists.c.value, sa.literal_column(str(place))), type_).label(name)
+        sa.cast(item(lists.c.value, place), type_).label(name)
         for place, (name, type_) in enumerate(
             dict(doc=sa.Integer, amount=sa.Double, **fields).items()
         )
@@ -401,7 +408,7 @@ def top_features() -> Select:
 def as_lists(terms: Select) -> Select:
     """The numbers, classes and terms as three JSON lists, made while other threads run."""
     rows = terms.subquery("terms")
-    return sa.select(*map(_json_list, (rows.c.number, rows.c.class_id, rows.c.term)))
+    return sa.select(*map(json_list, (rows.c.number, rows.c.class_id, rows.c.term)))
 
 
 def _term_rows(*columns: Expression) -> Select:
@@ -421,54 +428,3 @@ def _or_zero(count: Expression) -> Expression:
 
 def _materialized(rows: Select, name: str) -> sa.CTE:
     return rows.cte(name).prefix_with("MATERIALIZED")
-
-
-def _listed(json_list: Expression, name: str) -> sa.Subquery:
-    """A table of a list's items: each `value` with its `number`, from 0."""
-    items = _Items(json_list).table_valued("key", sa.column("value", sa.Text), name="items")
-    return sa.select(items.c.key.label("number"), items.c.value).subquery(name)
-
-
-class _Items(FunctionElement[Any]):
-    name = "items"
-    inherit_cache = True
-
-
-@compiles(_Items)
-def _items(items: _Items, compiler: SQLCompiler, **options: Any) -> str:
-    given = compiler.process(items.clauses, **options)
-    if compiler.dialect.name == "sqlite":
-        return f"json_each({given})"
-    numbered = f"json_array_elements_text(CAST({given} AS json)) WITH ORDINALITY AS item(value, at)"
-    return f"(SELECT at - 1 AS key, value FROM {numbered})"
-
-
-class _Item(FunctionElement[Any]):
-    """The item at a place in a JSON list."""
-
-    name = "item"
-    inherit_cache = True
-
-
-@compiles(_Item)
-def _item(item: _Item, compiler: SQLCompiler, **options: Any) -> str:
-    items, place = (compiler.process(part, **options) for part in item.clauses)
-    if compiler.dialect.name == "sqlite":
-        return f"json_extract({items}, '$[{place}]')"
-    return f"CAST({items} AS json) ->> {place}"
-
-
-class _json_list(FunctionElement[str]):
-    """The aggregate that gathers values in the text of a JSON list."""
-
-    name = "json_list"
-    type = sa.Text()
-    inherit_cache = True
-
-
-@compiles(_json_list)
-def _compile_json_list(values: _json_list, compiler: SQLCompiler, **options: Any) -> str:
-    value = compiler.process(values.clauses, **options)
-    if compiler.dialect.name == "sqlite":
-        return f"json_group_array({value})"
-    return f"coalesce(CAST(json_agg({value}) AS text), '[]')"

@@ -29,6 +29,22 @@ def each(json_object: Expression, name: str) -> sa.TableValuedAlias:
     return _Each(json_object).table_valued(*columns, name=name)
 
 
+def items(json_list: Expression, name: str) -> sa.Subquery:
+    """A table of a list's items: each `value` with its `number`, from 0."""
+    rows = _Items(json_list).table_valued("key", sa.column("value", sa.Text), name="items")
+    return sa.select(rows.c.key.label("number"), rows.c.value).subquery(name)
+
+
+def item(json_list: Expression, place: int) -> Expression:
+    """One item of a list. Cast it to use it."""
+    return _Item(json_list, sa.literal_column(str(place)))
+
+
+def json_list(values: Expression) -> Expression:
+    """The aggregate that gathers values in the text of a list."""
+    return _JsonList(values)
+
+
 def cross(left: sa.FromClause, right: sa.FromClause) -> sa.Join:
     """Every row of `right`, which may depend on `left`, for each row of `left`."""
     return _Cross(left, right, sa.true())
@@ -96,17 +112,43 @@ def least(*values: Any) -> Expression:
     return _Least(*values)
 
 
-class _Each(FunctionElement[Any]):
-    name = "each"
+class _Spelt(FunctionElement[Any]):
+    """A function with a template for each database, which its arguments fill."""
+
+    name = "spelt"
+    sqlite: str
+    postgresql: str
     inherit_cache = True
 
 
-@compiles(_Each)
-def _each(element: _Each, compiler: SQLCompiler, **options: Any) -> str:
-    json_object = compiler.process(element.clauses, **options)
-    if compiler.dialect.name == "sqlite":
-        return f"json_each({json_object})"
-    return f"json_each_text(CAST({json_object} AS json))"
+class _Each(_Spelt):
+    sqlite, postgresql = "json_each({})", "json_each_text(CAST({} AS json))"
+    inherit_cache = True
+
+
+class _Items(_Spelt):
+    sqlite = "json_each({})"
+    postgresql = (
+        "(SELECT at - 1 AS key, value"
+        " FROM json_array_elements_text(CAST({} AS json)) WITH ORDINALITY AS item(value, at))"
+    )
+    inherit_cache = True
+
+
+class _Item(_Spelt):
+    sqlite, postgresql = "json_extract({}, '$[{}]')", "CAST({} AS json) ->> {}"
+    inherit_cache = True
+
+
+class _JsonList(_Spelt):
+    sqlite, postgresql = "json_group_array({})", "coalesce(CAST(json_agg({}) AS text), '[]')"
+    inherit_cache = True
+
+
+@compiles(_Spelt)
+def _spelt(function: _Spelt, compiler: SQLCompiler, **options: Any) -> str:
+    template = function.sqlite if compiler.dialect.name == "sqlite" else function.postgresql
+    return template.format(*(compiler.process(each, **options) for each in function.clauses))
 
 
 class _Renamed(FunctionElement[Any]):

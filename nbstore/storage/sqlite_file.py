@@ -31,6 +31,8 @@ _inherited: set[Identity] = set()
 class _Connection(sqlite3.Connection):
     identity: Identity
     is_reusable = True
+    is_noted = False
+    """Whether the lock file says that the log belongs to this connection's database."""
     at_rest: tuple[int, ...] | None = None
     """The file's size and times, if it is being read without locks."""
     log: int | None = None
@@ -61,12 +63,17 @@ class SQLiteFile(Connections):
 
             name = f"{tempfile.mkdtemp(prefix='nbstore-')}/scratch.db"
         self._given = os.fspath(Path(name).expanduser().absolute())
+        self._resolved: Path | None = None
         self._identity: Identity | None = None
         super().__init__()
 
     @property
     def _path(self) -> Path:
-        return Path(os.path.realpath(self._given))
+        """With links followed, as SQLite names the files beside it. That is slow, and so kept."""
+        identity = identity_of(self._given)
+        if not (identity and self._resolved and identity == identity_of(self._resolved)):
+            self._resolved = Path(os.path.realpath(self._given))
+        return self._resolved
 
     def exists(self) -> bool:
         return has_content(self._given)
@@ -117,7 +124,8 @@ class SQLiteFile(Connections):
                 f"{self.name} was deleted or replaced during the write, which went to the old"
                 " file; try again."
             )
-        _name_the_log(self._path, tx.driver)
+        if not tx.driver.is_noted:
+            _name_the_log(self._path, tx.driver)
 
     def _take(self, purpose: Purpose, wait: Wait) -> Transaction:
         identity = identity_of(self._given)
@@ -341,6 +349,7 @@ def _name_the_log(path: Path, driver: _Connection) -> None:
                 file = os.open(lock_file(path), os.O_WRONLY | os.O_NOFOLLOW)
                 with os.fdopen(file, "wb") as lock:
                     lock.write(note)
+            driver.is_noted = True
         fcntl.flock(driver.log, fcntl.LOCK_SH)
     except OSError:
         driver._close_log()

@@ -29,6 +29,8 @@ class ToCorrect(ForLexicon):
 class ToCheck(ForLexicon):
     text: Prose
     top: Top = 5
+    strict: bool = Field(False, description="List every unknown word, not only probable typos.")
+    accept: Batch[str] = Field([], description="Words that count as known, this once.")
 
 
 class Word(ForLexicon):
@@ -63,8 +65,10 @@ def correct(body: ToCorrect, models: Models) -> Correction:
 
 @router.post("/check")
 def check(body: ToCheck, models: Models) -> Misspellings:
-    """Find a text's unknown words, each with suggestions. Offsets count code points."""
-    return Misspellings(misspellings=models.lexicon(body.lexicon).check(body.text, top=body.top))
+    """Find a text's probable typos, each with suggestions. Offsets count code points."""
+    lexicon = models.lexicon(body.lexicon)
+    found = lexicon.check(body.text, accept=body.accept, top=body.top, strict=body.strict)
+    return Misspellings(misspellings=found)
 
 
 @router.post("/suggest")

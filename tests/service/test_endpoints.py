@@ -114,6 +114,17 @@ def test_the_kinds_of_attributes_can_be_stated(client):
     assert model["ignored"] == ["row"]
 
 
+def test_check_lists_other_unknown_words_only_if_strict(client):
+    def listed(**options):
+        found = post(client, "/check", text="gardn zorp", **options)["misspellings"]
+        return [(each["word"], each["probable"]) for each in found]
+
+    post(client, "/words/add", words=["garden"])
+    assert listed() == [("gardn", True)]
+    assert listed(strict=True) == [("gardn", True), ("zorp", False)]
+    assert listed(strict=True, accept=["gardn"]) == [("zorp", False)]
+
+
 def test_an_added_word_can_be_taken_back(client):
     post(client, "/words/add", words=["garden", "gardn"])
     assert post(client, "/words/unmark", words=["gardn", "party"]) == {"unmarked": 1}
@@ -206,6 +217,7 @@ def test_nul_is_read_as_a_space(client):
         ("/ingest", b'{"records": [{"input": "x", "label": "A"}]}', 409, "'A'"),
         ("/relabel", b'{"id": "lost", "label": "a"}', 404, "'lost'"),
         ("/check", b'{"text": "a", "lexicon": "other"}', 404, "other"),
+        ("/check", b'{"text": "a"}', 409, "no words"),
         ("/forget", b"{}", 422, "either ids or records"),
         ("/words/add", b'{"words": ["42"]}', 422, "no word"),
         ("/classify/batch", b'{"inputs": [%b""]}' % (b'"",' * bodies.BATCH), 413, "10,000 items"),
@@ -227,4 +239,5 @@ def test_bad_input_is_refused_with_its_cause(taught_db, open_client, path, body,
 def taught_db(new_db):
     with nbstore.connect(db := new_db()) as store:
         store.classifier().ingest([("red", "a"), ("blue", "b")])
+        store.lexicon().ban(["teh"])
     return db

@@ -11,12 +11,12 @@ def squeezed(text):
     return "".join(text.split())
 
 
-def test_every_endpoint_has_an_example_that_works(client, backend):
+def test_every_endpoint_has_an_example_that_works(client):
     text = MANUAL.read_text()
     examples = EXAMPLE.findall(text)
     assert len(examples) == text.count("```http")
     for method, path, body, status, answer in examples:
-        if (path, backend) == ("/words/english", "postgresql"):  # the whole list takes long there
+        if path == "/words/english":  # it takes seconds, so only the page's test loads it
             path, body = "/words/add", '{"words": ["good", "spelling"]}'
         headers = {"Content-Type": "application/json"}
         response = client.request(method, path, content=body, headers=headers)

@@ -217,6 +217,8 @@ def test_attributes_are_filled_in_and_labels_may_be_numbers(page, visit):
 def test_misspellings_are_marked_replaced_and_accepted(page, visit):
     visit(INBOX)
     type_text(page, "😀😀 the gardn partty, nbstore gardeen")
+    expect(page.locator(".backdrop u")).to_have_text(["gardn", "partty", "gardeen"])
+    page.get_by_label("Mark every unknown word").check()
     expect(page.locator(".backdrop u")).to_have_text(["gardn", "partty", "nbstore", "gardeen"])
     page.get_by_role("button", name="Replace partty with party").click()
     expect(page.locator(".backdrop u")).to_have_text(["gardn", "nbstore", "gardeen"])
@@ -225,6 +227,8 @@ def test_misspellings_are_marked_replaced_and_accepted(page, visit):
     page.get_by_role("button", name="Correct the clear cases").click()
     mended = "😀😀 the garden party, nbstore garden"
     expect(text_box(page)).to_have_value(mended)
+    page.keyboard.press("ControlOrMeta+z")
+    expect(text_box(page)).to_have_value("😀😀 the gardn party, nbstore gardeen")
 
 
 def test_a_double_click_acts_once(page, visit, shared):
@@ -235,6 +239,7 @@ def test_a_double_click_acts_once(page, visit, shared):
     undo = page.get_by_role("button", name="Undo").first
     slow_double_click(page, undo, lambda: expect(lessons).to_have_count(1))
 
+    page.get_by_label("Mark every unknown word").check()
     type_text(page, "gardn gardin gardan nbstore kubectl")
     rows = page.locator("#misspellings li")
     expect(rows).to_have_count(5)
@@ -273,13 +278,16 @@ def test_typing_goes_on_while_a_lesson_is_saved(page, visit):
 def test_english_is_offered_beside_a_lexicon_and_loads_while_you_type(page, visit):
     visit(INBOX)
     release, english = hold(page, "words/english"), page.get_by_role("button", name="English")
+    page.get_by_label("Mark every unknown word").check()
     english.click()
     text_box(page).click()
     page.keyboard.type("the weathr")
     expect(page.locator(".backdrop u")).to_have_text(["weathr"])
     expect(page.locator("#waiting")).to_contain_text("Loading the English list")
-    release()
-    expect(english).to_be_hidden(timeout=120_000)
+    with page.expect_response("**/words/english", timeout=120_000) as loading:
+        release()
+    assert loading.value.json()["added"] > 90_000
+    expect(english).to_be_hidden()
     page.keyboard.type(" today")
     expect(text_box(page)).to_have_value("the weathr today")
     expect(page.get_by_role("button", name="Replace weathr with weather")).to_be_visible()
@@ -401,7 +409,7 @@ def test_others_writes_are_seen_and_the_choice_is_remembered(page, shared, visit
     expect(page.locator("#verdict")).to_contain_text("learned nothing")
     for name in ("default", "shared"):
         store.classifier(name).ingest(INBOX)
-    store.lexicon().add(["free"])
+    store.lexicon().add(["free", "prizes"])
     expect(page.locator("#verdict strong")).to_have_text("spam")
     expect(page.locator(".backdrop u")).to_have_text(["prize"])
     expect(text_box(page)).to_be_focused()

@@ -19,7 +19,7 @@ const lexicon = () => byId("lexicon").value;
 export function showLexicons(listed = lexicons) {
   lexicons = listed;
   offerModels(byId("lexicon"), lexicons.map(({ name }) => name));
-  byId("lexicon").hidden = !lexicons.length;
+  byId("lexicon").hidden = byId("strictness").hidden = !lexicons.length;
   byId("english").hidden = lexicons.some(({ name, english }) => english && name === lexicon());
   fill(byId("added"), added.filter((each) => each.lexicon === lexicon()).map(addedRow));
 }
@@ -32,7 +32,8 @@ const ask = newestOnly(async (fields) => {
 
 async function check(field) {
   const text = field.value();
-  const { misspellings } = await call("check", { lexicon: lexicon(), text, top: SUGGESTIONS });
+  const body = { lexicon: lexicon(), text, top: SUGGESTIONS, strict: byId("strict").checked };
+  const { misspellings } = await call("check", body);
   const index = indexes(text);
   return misspellings.map(({ start, end, ...rest }) => (
     { ...rest, field, text, start: index[start], end: index[end] }
@@ -55,11 +56,20 @@ export async function showSpelling() {
   fill(byId("misspellings"), found.slice(0, listsAll ? Infinity : LISTED_AT_FIRST).map(row));
   byId("list-all").hidden = listsAll || found.length <= LISTED_AT_FIRST;
   byId("list-all").textContent = `Show all ${found.length.toLocaleString("en")}`;
-  byId("correct").hidden = found.length < 2;
+  const clear = found.filter(({ replacement }) => replacement !== null);
+  byId("correct").hidden = !clear.length || found.length < 2;
+  byId("correct").onclick = () => fields.forEach((field) => correct(field, clear));
+}
+
+/** All of a field's replacements are one edit, so that one Ctrl+Z takes them back. */
+function correct(field, misspellings) {
+  const own = misspellings.filter((each) => each.field === field && isCurrent(each));
+  if (own.length) retype(field, marked(field.value(), own, (each) => each.replacement).join(""));
 }
 
 function summary(found) {
-  if (found.length) return `${plural(found.length, "word")} to look at.`;
+  const kind = byId("strict").checked ? "unknown word" : "probable typo";
+  if (found.length) return `${plural(found.length, kind)}.`;
   return "Nothing to mark. Names, code and words in other scripts may have been passed over.";
 }
 
@@ -118,6 +128,8 @@ byId("lexicon").onchange = () => {
   showSpelling();
 };
 
+byId("strict").onchange = showSpelling;
+
 byId("list-all").onclick = () => {
   listsAll = true;
   byId("spelling").focus({ preventScroll: true }); // the button is about to go
@@ -133,15 +145,4 @@ byId("english").onclick = () => {
     failure: "Loading the English list failed.",
     work: () => call("words/english", body),
   });
-};
-
-byId("correct").onclick = async () => {
-  for (const field of textFields()) {
-    const [text, focused] = [field.value(), document.activeElement];
-    const answer = await call("correct", { lexicon: lexicon(), text }).catch(asNote);
-    // Whoever has gone on typing meanwhile is not to be interrupted.
-    if (!isCurrent({ field, text }) || document.activeElement !== focused) return;
-    if (answer.changes?.length) retype(field, answer.text);
-    else byId("spelling-news").textContent = answer.note ?? "No case is clear; choose for each word.";
-  }
 };

@@ -15,6 +15,8 @@ const POLL_MILLISECONDS = 2000;
 let listing;
 /** Whether what is shown may be out of date although the listing has not changed. */
 let isStale = false;
+/** Why the latest request that failed did, for the sign-in form to say. */
+let lastRefusal;
 /** Classifiers named here, which the database knows only once they have been taught. */
 const drafts = new Set();
 
@@ -127,7 +129,6 @@ byId("sign-in").onsubmit = async (event) => {
   focusFields();
 };
 
-let lastRefusal;
 document.addEventListener("refused", ({ detail: refusal }) => {
   isStale ||= refusal.isTemporary;
   lastRefusal = refusal.status === 401 ? "That token is wrong; check it." : refusal.message;

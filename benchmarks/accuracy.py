@@ -5,6 +5,7 @@ Name parts to print only those: python accuracy.py text tables mail scope labels
 
 import random
 import sys
+from io import StringIO
 from statistics import mean
 
 import pandas as pd
@@ -119,9 +120,11 @@ def measure_table(name: str) -> list[float]:
             paired = model.evaluate_files(test)
         model.tune_files(train)
         tuned = model.evaluate_files(test)
-    learned = pd.read_csv(train, na_values="?", dtype={"label": str})
-    words = dict.fromkeys(learned.select_dtypes(exclude="number"), str)
-    peers = table_peers(*(pd.read_csv(f, na_values="?", dtype=words) for f in (train, test)))
+    # Read together, a column has one type in both parts.
+    both = pd.read_csv(
+        StringIO(train.read_text() + test.read_text().partition("\n")[2]), na_values="?"
+    )
+    peers = table_peers(both[: -plain.records], both[-plain.records :])
     ours = plain, paired, tuned
     return [*(each.accuracy for each in ours), *peers, *(each.ece for each in ours)]
 

@@ -7,6 +7,8 @@ import random
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from itertools import cycle, groupby, islice
+from operator import attrgetter
 
 from nbstore.classification.classifier import Classifier
 from nbstore.classification.features import RecordCounter
@@ -21,20 +23,36 @@ _ENTRIES_AT_ONCE = 200_000
 _RECORDS_AT_ONCE = 10_000
 
 
+def dealt_at_random(records: Sequence[Record], count: int) -> list[list[Record]]:
+    """Folds over which each class is spread evenly."""
+    dealt = random.Random(0).sample(records, len(records))
+    dealt.sort(key=lambda record: record.label or "")
+    return [dealt[start::count] for start in range(min(count, len(dealt)))]
+
+
+def dealt_in_runs(records: Sequence[Record], count: int) -> list[list[Record]]:
+    """Folds that each have one unbroken run of each class's records."""
+    ordered = sorted(records, key=lambda record: record.label or "")
+    folds: list[list[Record]] = [[] for _ in range(count)]
+    turns = cycle(range(count))
+    for _, group in groupby(ordered, attrgetter("label")):
+        alike = list(group)
+        for record, turn in zip(alike, sorted(islice(turns, len(alike))), strict=True):
+            folds[turn].append(record)
+    return [fold for fold in folds if fold]
+
+
 class Folds:
     """Iterating gives each fold's records, while `model` holds everything but them."""
 
     def __init__(
-        self, model: Classifier, records: Sequence[Record], count: int, counter: RecordCounter
+        self, model: Classifier, folds: list[list[Record]], counter: RecordCounter
     ) -> None:
         self.model = model
-        self.records = len(records)
+        self.records = sum(map(len, folds))
+        self._folds = folds
         self._counter = counter
         self._left_out = Tally()
-        # Dealt out in turn, each class is spread evenly over the folds.
-        dealt = random.Random(0).sample(records, len(records))
-        dealt.sort(key=lambda record: record.label or "")
-        self._folds = [dealt[start::count] for start in range(min(count, len(dealt)))]
 
     def __iter__(self) -> Iterator[list[Record]]:
         for fold in self._folds:
@@ -46,17 +64,13 @@ class Folds:
 
 @contextmanager
 def in_folds(
-    records: Sequence[Record],
-    count: int,
+    folds: list[list[Record]],
     settings: Settings,
     *,
     copy_of: Classifier | None = None,
-    learned: Sequence[bool] | None = None,
+    new: Sequence[Record],
 ) -> Iterator[Folds]:
-    """Folds of a model that holds the records, and all else that `copy_of` holds.
-
-    `learned` says which of the records `copy_of` holds already.
-    """
+    """Folds of a copy of a model, or of an empty one, which first learns the `new` records."""
     counter = RecordCounter.for_settings(settings)
     with closing(Database(":memory:")) as database:
         model = Classifier(database, "folds")
@@ -67,16 +81,15 @@ def in_folds(
                 entries = copy_of.counts.scan(tx, state.model)
                 pieces = chunked(entries, _ENTRIES_AT_ONCE, len, 5 * _ENTRIES_AT_ONCE)
                 _apply(model, map(Tally.of, pieces))
-        new = [each for at, each in enumerate(records) if not (learned and learned[at])]
         starts = range(0, len(new), _RECORDS_AT_ONCE)
         _apply(model, (_tally(counter, new[at : at + _RECORDS_AT_ONCE]) for at in starts))
-        yield Folds(model, records, count, counter)
+        yield Folds(model, folds, counter)
 
 
-def find_learned(
+def find_new(
     model: Classifier, records: Sequence[Record], settings: Settings, sources: Sequence[Source]
-) -> list[bool]:
-    """Which of the records the model holds, as far as its counts can tell."""
+) -> list[Record]:
+    """Those records that the model has not learned, as far as its counts can tell."""
     counter = RecordCounter.for_settings(settings)
     needed, held = _tally(counter, records), Tally()
     with model._snapshot() as (tx, state):
@@ -85,15 +98,15 @@ def find_learned(
                 held[Group(section, attribute, label)][key] = count
         has_text = bool(state.attributes("text"))
     if _take(held, needed):
-        return [True] * len(records)
+        return []
     were_ingested = _were_ingested(model, sources)  # and have changed since
     # A new text nearly always has a new feature. A new row of a table is made of old values.
     if has_text or were_ingested:
-        learned = [_take(held, _tally(counter, [record])) for record in records]
-        # If only a few are, they are the repeats that any new data has.
-        if were_ingested or 2 * sum(learned) > len(records):
-            return learned
-    return [False] * len(records)
+        new = [record for record in records if not _take(held, _tally(counter, [record]))]
+        # If only a few seem learned, they are the repeats that any new data has.
+        if were_ingested or 2 * len(new) < len(records):
+            return new
+    return list(records)
 
 
 def _were_ingested(model: Classifier, sources: Sequence[Source]) -> bool:

@@ -6,7 +6,7 @@ from functools import cache
 from nbstore.classification.bulk import Verdicts
 from nbstore.classification.classifier import Classifier
 from nbstore.classification.evaluation import Evaluation
-from nbstore.classification.folds import in_folds
+from nbstore.classification.folds import dealt_at_random, in_folds
 from nbstore.classification.scoring import ClassifierState
 from nbstore.classification.settings import (
     ClassifierOptions,
@@ -61,7 +61,7 @@ def cross_validate(
         raise SettingError(
             f"Give {setting('folds')} from 2 to the number of labelled records, {len(records):,}."
         )
-    with in_folds(records, folds, settings) as split:
+    with in_folds(dealt_at_random(records, folds), settings, new=records) as split:
         for held_out in split:
             verdicts = split.model._verdicts(
                 held_out, ClassifierOptions(), jobs, batch=split.records

@@ -10,7 +10,7 @@ import numpy as np
 
 from nbstore.classification.classifier import Classifier
 from nbstore.classification.evaluation import places_of, probabilities_of
-from nbstore.classification.folds import Folds, find_learned, in_folds
+from nbstore.classification.folds import Folds, dealt_at_random, find_new, in_folds
 from nbstore.classification.measuring import (
     as_counted,
     settings_about,
@@ -81,8 +81,8 @@ def review(model: Classifier, sources: Sequence[Source], stated: Columns, top: i
         result.to_label = _to_label(model, model.options, unlabelled, top)
         return result
     copy_of = model if has_learned else None
-    learned = find_learned(model, labelled, settings, sources) if has_learned else None
-    with in_folds(labelled, _FOLDS, settings, copy_of=copy_of, learned=learned) as folds:
+    new = find_new(model, labelled, settings, sources) if has_learned else labelled
+    with in_folds(dealt_at_random(labelled, _FOLDS), settings, copy_of=copy_of, new=new) as folds:
         result.to_label = _to_label(folds.model, ClassifierOptions(), unlabelled, top)
         result.suspects, result.disputed = _suspects(folds, top)
     return result

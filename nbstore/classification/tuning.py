@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import pairwise
 from numbers import Real
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -18,7 +20,7 @@ from nbstore.classification.classifier import Classifier
 from nbstore.classification.evaluation import Coverage, Evaluation, log_losses, places_of
 from nbstore.classification.features import PAIRS
 from nbstore.classification.fitting import Cases, Fit, Floats, fit
-from nbstore.classification.folds import find_learned, in_folds
+from nbstore.classification.folds import dealt_at_random, dealt_in_runs, find_new, in_folds
 from nbstore.classification.measuring import as_counted, read_for
 from nbstore.classification.scoring import ClassifierState, Scorer
 from nbstore.classification.settings import ClassifierOptions, Tuned
@@ -74,10 +76,10 @@ def tune(
         raise SettingError(f"Give {setting('precision')} a share between 0 and 1, such as 0.95.")
     state, options = model._state(), model.options
     records = _sample(state, read_for(state, sources, stated))
-    learned = find_learned(model, records, state.model.settings, sources)
+    new = find_new(model, records, state.model.settings, sources)
     with model._snapshot() as (tx, state):
         current = state.scorer(tx, options)
-    with _held_out(model, state, records, learned) as (asked, folds):
+    with _held_out(model, state, records, new) as (asked, folds):
         alpha, scored, untuned = _score(asked, options, folds, len(records), current)
 
     temperature, _ = scored.best_temperature(current.temperature)
@@ -88,7 +90,7 @@ def tune(
         temperature=temperature,
         before=untuned.evaluation(untuned.probabilities(current.temperature, current.tuned)),
         after=scored.evaluation(probabilities),
-        held_out_of_copy=any(learned),
+        held_out_of_copy=len(new) < len(records),
         pairs_weight=weights.pop(PAIRS, None),
         weights=weights,
         scales=tuned.scales,
@@ -122,17 +124,33 @@ def _sample(state: ClassifierState, records: Iterable[Record]) -> list[Record]:
 
 @contextmanager
 def _held_out(
-    model: Classifier, state: ClassifierState, records: list[Record], learned: list[bool]
+    model: Classifier, state: ClassifierState, records: list[Record], new: list[Record]
 ) -> Iterator[tuple[Classifier, Iterable[list[Record]]]]:
     """A model to ask, and groups of records that it has not learned while they are asked.
 
     A model is overconfident about what it has learned, and would be tuned to match.
     """
-    if not any(learned):
+    if len(new) == len(records):
         yield model, [records]
         return
-    with in_folds(records, _FOLDS, state.model.settings, copy_of=model, learned=learned) as folds:
+    deal = dealt_in_runs if _are_texts_as_they_came(state, records) else dealt_at_random
+    with in_folds(deal(records, _FOLDS), state.model.settings, copy_of=model, new=new) as folds:
         yield folds.model, folds
+
+
+def _are_texts_as_they_came(state: ClassifierState, records: list[Record]) -> bool:
+    """Such texts quote and repeat their neighbours, which tomorrow's texts will not.
+
+    A table, or texts in alphabetical order, may be sorted by the very thing that tells the class.
+    """
+    if set(state.columns.attributes.values()) != {"text"}:
+        return False
+    for name in state.columns.attributes:
+        texts = [each.values.get(name, "").casefold() for each in records]
+        rises = [one < other for one, other in pairwise(texts) if one != other]
+        if rises and not 0.25 < fmean(rises) < 0.75:
+            return False
+    return True
 
 
 class _Scored:
@@ -228,7 +246,9 @@ def _score(
             if tries and len(untuned.records) == enough:
                 least, alpha = min((loss(scored), alpha) for alpha, scored in tries.items())
                 tries = {alpha: tries[alpha]} if least < loss(untuned) else {}
-    return *next(iter(tries.items()), (None, untuned)), untuned
+    for alpha, scored in tries.items():  # one at most is left
+        return alpha, scored, untuned
+    return None, untuned, untuned
 
 
 def _fit_what_helps(scored: _Scored, temperature: float) -> tuple[Tuned, Floats]:

@@ -173,3 +173,17 @@ def test_a_refusal_stores_nothing(cli, db, option, records, message):
     before = dump(db, counts_only=False)
     assert message in cli("tune", "-", option, stdin=as_csv(TEST[:records]), code=1).err
     assert dump(db, counts_only=False) == before
+
+
+@pytest.mark.parametrize(("arrange", "least", "most"), [(list, 0, 0.6), (sorted, 0.95, 1)])
+def test_texts_are_not_judged_by_their_neighbours_unless_they_were_sorted(arrange, least, most):
+    # Each thread has a word of its own, which says nothing of any other thread.
+    threads = random.Random(0).sample(range(100, 200), 20)
+    records = [
+        (f"{thread} {reply}", "ab"[at % 2])
+        for at, thread in enumerate(threads)
+        for reply in "tqrpus"
+    ]
+    with nbstore.connect(":memory:") as store:
+        store.classifier().ingest(records)
+        assert least <= store.classifier().tune(arrange(records)).before.accuracy <= most

@@ -23,7 +23,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
-_AHEAD = 4
+_AHEAD = 2
 """For each helper, how many items are read before the first is done."""
 
 _FAILED = object()

@@ -15,7 +15,7 @@ R = TypeVar("R")
 
 
 def chunked(
-    items: Iterable[T], most: int, size_of: Callable[[T], int] = lambda _: 0, most_size: int = 1
+    items: Iterable[T], most: int, size_of: Callable[[T], int] | None = None, most_size: int = 1
 ) -> Iterator[list[T]]:
     """Lists bounded in length and in size. There is always one, though it may be empty."""
     chunk: list[T] = []
@@ -25,7 +25,8 @@ def chunked(
             yield chunk
             chunk, size = [], 0
         chunk.append(item)
-        size += size_of(item)
+        if size_of:
+            size += size_of(item)
     yield chunk
 
 

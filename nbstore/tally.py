@@ -1,7 +1,7 @@
 """Counts on their way into or out of a model."""
 
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
@@ -56,10 +56,11 @@ class Tally(dict[Group, Counter[str]]):
 
     @classmethod
     def of(cls, entries: Iterable[Entry]) -> Self:
-        tally = cls()
+        groups: defaultdict[tuple[str, str, str], dict[str, int]] = defaultdict(dict)
         for section, attribute, label, key, count in entries:
-            tally[Group(section, attribute, label)][key] += count
-        return tally
+            counts = groups[section, attribute, label]
+            counts[key] = counts.get(key, 0) + count
+        return cls({Group(*group): Counter(counts) for group, counts in groups.items()})
 
     @property
     def size(self) -> int:
@@ -72,9 +73,8 @@ class Tally(dict[Group, Counter[str]]):
         return self.size + 5 * sum(map(len, self.values()))
 
     def entries(self) -> Iterator[Entry]:
-        for group, counts in sorted(self.items()):
-            for key, count in sorted(counts.items()):
-                yield (*group, key, count)
+        for (section, attribute, label), counts in sorted(self.items()):
+            yield from [(section, attribute, label, key, counts[key]) for key in sorted(counts)]
 
     def add(self, other: "Tally", sign: int = 1) -> Self:
         """Add another tally, or with a sign of -1 subtract it. What cancels out goes."""

@@ -25,7 +25,7 @@ from nbstore.storage.ledger import BatchRow, SourceRow, chain_of, options_text
 from nbstore.storage.transaction import Transaction
 from nbstore.storage.versions import DIRECT, UNKNOWN, Version
 from nbstore.tally import Tally, pack, unpack
-from nbstore.text import clean_name, digest
+from nbstore.text import clean_name
 from nbstore.wording import phrase
 
 VERSION = 2
@@ -195,7 +195,10 @@ def _pieces(lines: Iterator[str], headers: list[dict[str, Any]]) -> Iterator[tup
         except msgspec.DecodeError:
             raise _refusal("is truncated or damaged") from None
         content: Any
-        [(what, content)] = [("count", item)] if isinstance(item, list) else item.items()
+        if type(item) is list:
+            what, content = "count", item
+        else:
+            [(what, content)] = item.items()
         if run and (what != running or size > _PIECE_CHARACTERS):
             yield running, Tally.of(run).seal() if running == "count" else run
             run, size = [], 0
@@ -205,10 +208,12 @@ def _pieces(lines: Iterator[str], headers: list[dict[str, Any]]) -> Iterator[tup
             headers.append(content)
             model_digest = ""
         elif what in ("count", "record", "source", "file"):
-            model_digest = digest(model_digest + line)
+            model_digest = hashlib.sha256((model_digest + line).encode()).hexdigest()[:32]
         if what in _IN_BULK:
             run.append(content)
             running, size = what, size + len(line)
+        elif what == "receipt":
+            yield what, (content["id"], Tally.of(content["counts"]).seal())
         else:
             yield what, content
     if run:
@@ -223,6 +228,7 @@ class _ModelLoad:
         model = self._model = OpenModel.lock(tx, counts, name, create=True)
         self._sources_before = model.ledger.sources()
         self._loaded_before = set(model.ledger.loaded())
+        self._receipts: dict[int, Tally] = {}
         self._receipt_ids: dict[int | None, int | None] = {None: None}
         self._batch_ids: dict[Any, int | None] = {None: None}
         self._source_ids: dict[int | str, int] = {DIRECT: DIRECT, UNKNOWN: UNKNOWN, "": DIRECT}
@@ -230,6 +236,8 @@ class _ModelLoad:
 
     def add(self, what: str, content: Any) -> None:
         model = self._model
+        if what != "receipt":
+            self._save_receipt()
         match what:
             case "model":
                 settings = model.counts.merge_settings(model.tx, model.model, content["settings"])
@@ -237,9 +245,9 @@ class _ModelLoad:
             case "count":
                 model.gather(model.renamed(content))
             case "receipt":
-                known = self._receipt_ids.get(content["id"])  # a long one takes several lines
-                tally = model.ledger.receipt(known).add(model.renamed(Tally.of(content["counts"])))
-                self._receipt_ids[content["id"]] = model.ledger.save_receipt(tally.pack(), known)
+                if content[0] not in self._receipts:  # a long one takes several lines
+                    self._save_receipt()
+                self._receipts.setdefault(content[0], Tally()).add(model.renamed(content[1]))
             case "batch":
                 self._add_batch(**content)
             case "source":
@@ -257,6 +265,11 @@ class _ModelLoad:
         if what == "end":
             model.flush()
             self._index_runs()
+
+    def _save_receipt(self) -> None:
+        while self._receipts:
+            old_id, tally = self._receipts.popitem()
+            self._receipt_ids[old_id] = self._model.ledger.save_receipt(tally.pack())
 
     def _add_batch(
         self, id: Any, parent: Any, receipt_id: int | None, marks: str | None = None, **fields: Any

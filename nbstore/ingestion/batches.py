@@ -28,8 +28,8 @@ MarksOf = Callable[[Sequence[Record]], bytes]
 
 # A task is what one process counts at a time. It ends by content alone, never by the clock, so
 # that every run cuts a file alike.
-TASK_RECORDS = 25_000
-_TASK_SIZE = 1_500_000
+TASK_RECORDS = 20_000
+_TASK_SIZE = 1_000_000
 _BATCH_KEYS = 600_000
 
 _BYTES_IN_MEMORY = 2**18
@@ -83,7 +83,7 @@ class Batch:
     @property
     def size(self) -> int:
         """About its memory, in sealed keys."""
-        return self.tally.bulk + self.versions_tally.bulk + 15 * len(self.versions)
+        return self.tally.bulk + self.versions_tally.bulk + 40 * len(self.versions)
 
 
 @dataclass
@@ -168,7 +168,7 @@ def size_of(record: Record) -> int:
 def _work(record: Record) -> int:
     """Most of a text's new features come from its opening."""
     size = sum(map(len, record.values.values())) + 2 * len(record.values)
-    return size if size < 300 else 240 + size // 5
+    return size if size < 300 else 270 + size // 10
 
 
 def _count_task(task: _Task) -> list[Batch]:
@@ -226,10 +226,12 @@ def _count_records(task: _Task, start: int, stop: int) -> Batch:
 
 def _receipts(task: _Task, records: list[Record], total: Tally) -> list[bytes]:
     """Count records that have ids, and give what it takes to subtract each one."""
-    if task.summarise:
-        task.count(summaries := task.summarise(records), total)
-        return [pack({"weight": each.weight, "values": each.values}) for each in summaries]
     receipts = []
+    if task.summarise:
+        for some in chunked(records, 4_000):  # summaries take ten times the memory
+            task.count(summaries := task.summarise(some), total)
+            receipts += [pack({"weight": each.weight, "values": each.values}) for each in summaries]
+        return receipts
     for record in records:
         task.count([record], tally := Tally())
         total.add(tally)

@@ -1,6 +1,7 @@
 """The exact inverse of ingestion. Each call is one transaction."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -148,21 +149,25 @@ def forget_feed(feed: Feed) -> Forgotten:
 
     counted = count_batches(noted(feed.read()), feed.count, Pace(), sift=only_ids)
     with spooled(counted) as batches, feed.writer.open() as model:
-        forgotten_ids, anonymous = set[str](), 0
+        forgotten_ids, taken = set[str](), defaultdict[Group, set[str]](set)
         for batch in batches:
-            model.gather(-model.renamed(batch.tally))
-            anonymous += batch.counted
+            tally = -model.renamed(batch.tally)
+            for group in (each for each in tally if each.section != NUMBERS):
+                taken[group].update(tally[group])
+            model.gather(tally)
             wanted = [[each.id] for each in batch.versions if each.id not in forgotten_ids]
             found = ids.known_ids(model, wanted)
             forgotten_ids.update(found)
             report.forgotten += batch.counted + ids.forget_everywhere(model, found)
         model.flush()
-        if anonymous:
-            _refuse_to_rob_files(model, given)
+        if taken:
+            _refuse_to_rob_files(model, given, taken)
     return report
 
 
-def _refuse_to_rob_files(model: OpenModel, forgotten_marks: set[int]) -> None:
+def _refuse_to_rob_files(
+    model: OpenModel, forgotten_marks: set[int], taken: Mapping[Group, set[str]]
+) -> None:
     """A file's receipts would no longer be true if its records were taken by another way."""
     suspects = [
         batch
@@ -175,11 +180,13 @@ def _refuse_to_rob_files(model: OpenModel, forgotten_marks: set[int]) -> None:
     # The same records may have been given directly as well. Then the counts still cover them.
     owed = Tally()
     for _, receipt in model.ledger.receipts():
-        owed.add(receipt)
+        for group in taken.keys() & receipt.keys():
+            counts = receipt[group]
+            owed[group].update({key: counts[key] for key in taken[group] if key in counts})
     for section, attribute, label, key, count in model.counts.scan(model.tx, model.model):
-        if (counts := owed.get(Group(section, attribute, label))) and counts.get(key, 0) <= count:
-            counts.pop(key, None)
-    if any(counts for group, counts in owed.items() if group.section != NUMBERS):
+        if (left := owed.get(Group(section, attribute, label))) and left.get(key, 0) <= count:
+            left.pop(key, None)
+    if any(owed.values()):
         files = model.ledger.sources()
         batches = model.ledger.batches_of(files)
         file = next(each for each in files if suspects[0] in chain_of(each, batches))

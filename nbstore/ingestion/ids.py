@@ -292,7 +292,7 @@ class _Change:
         versions.remove(tables.earlier, self._no_longer_earlier)
         versions.save(tables.earlier, self._earlier)
         versions.hand_down(self._no_longer_counted)
-        versions.save(tables.counted, self.counted)
+        versions.save_counted(self.counted)
         # A folder that a document has left is read again, so that its return will be noticed.
         self._model.reopen(self._hidden_sources)
 

@@ -92,7 +92,8 @@ def _add_features(tx: Transaction, model_id: int, tally: Tally, totals: ClassTot
         for piece in tally.pieces:
             _add_by_lookup(tx, model_id, by_ids(piece, msgspec.json.decode), totals)
         return
-    pieces = [sql.to_json(by_ids(piece, msgspec.Raw)) for piece in tally.pieces]
+    # As strings, the classes' counts are parsed one at a time, and not once for each level.
+    pieces = [msgspec.json.encode(by_ids(piece, bytes.decode)) for piece in tally.pieces]
     lowers = any(sealed.least <= 0 for piece in tally.pieces for sealed in piece.values())
     _COUNTS.add_in_bulk(tx, model_id, pieces, lowers=lowers)
     census = _census_of_all(tx, model_id, (each.id for each in totals.attributes.values()))

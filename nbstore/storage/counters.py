@@ -4,7 +4,11 @@ from collections.abc import Mapping, Sequence
 from functools import cache, cached_property, reduce
 from typing import Any, NamedTuple
 
+import msgspec
 import sqlalchemy as sa
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
 
 from nbstore.errors import BelowZeroError
 from nbstore.storage import sql
@@ -39,7 +43,7 @@ class Counters:
         """
         if not counts:
             return False
-        parameters = {"model": model_id, "piece_0": sql.to_json(counts)}
+        parameters = {"model": model_id, **_named(tx, [msgspec.json.encode(counts)])}
         tx.rows(self._upsert(1), **parameters)
         if _least(counts, len(self._nesting)) > 0:
             return False
@@ -47,15 +51,17 @@ class Counters:
         return True
 
     def add_in_bulk(
-        self, tx: Transaction, model_id: int, pieces: Sequence[str], *, lowers: bool
+        self, tx: Transaction, model_id: int, pieces: Sequence[bytes], *, lowers: bool
     ) -> None:
         """Add several sets of counts, as JSON, in one pass over the table.
 
         If any is not positive, the model's rows are all read, rather than looked up one by one.
         """
-        given = {f"piece_{number}": piece for number, piece in enumerate(pieces)}
+        given = _named(tx, pieces)
         with tx.sorting():
             tx.rows(self._upsert(len(pieces)), model=model_id, **given)
+        if sum(map(len, pieces)) > 2**20:  # a cached statement keeps its last parameters
+            tx.rows(self._upsert(len(pieces)), model=model_id, **_named(tx, [b"{}"] * len(pieces)))
         if lowers:
             self._delete_zeros(tx, self._among_all, {"model": model_id})
 
@@ -66,7 +72,7 @@ class Counters:
 
     def _given(self, pieces: int) -> tuple[sa.FromClause, dict[str, sql.Expression]]:
         """The nested counts as rows, and the value that each has for the table's columns."""
-        texts = [sa.bindparam(f"piece_{number}", type_=sa.Text) for number in range(pieces)]
+        texts = [_Decoded(sa.bindparam(f"piece_{number}")) for number in range(pieces)]
         inner: sql.Expression = texts[0]
         levels: list[sa.FromClause] = []
         if pieces > 1:
@@ -122,3 +128,23 @@ def _least(counts: Mapping[Any, Any], depth: int) -> int:
     if depth == 1:
         return int(min(counts.values(), default=1))
     return min((_least(inner, depth - 1) for inner in counts.values()), default=1)
+
+
+def _named(tx: Transaction, pieces: Sequence[bytes]) -> dict[str, bytes | str]:
+    """An application's SQLite file may be in UTF-16, and would take bytes to be so too."""
+    is_utf8 = tx.dialect.name != "sqlite" or tx.rows("PRAGMA encoding") == [("UTF-8",)]
+    return {f"piece_{n}": each if is_utf8 else each.decode() for n, each in enumerate(pieces)}
+
+
+class _Decoded(FunctionElement[str]):
+    """The text of UTF-8 bytes. In Python, one emoji would make it four times as large."""
+
+    type = sa.Text()
+    inherit_cache = True
+
+
+@compiles(_Decoded)
+def _decoded(element: _Decoded, compiler: SQLCompiler, **options: Any) -> str:
+    value = compiler.process(element.clauses, **options)
+    is_sqlite = compiler.dialect.name == "sqlite"
+    return f"CAST({value} AS TEXT)" if is_sqlite else f"convert_from({value}, 'UTF8')"

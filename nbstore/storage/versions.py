@@ -100,6 +100,12 @@ def _documents_under(table: sa.Table) -> sa.Select[*tuple[Any, ...]]:
 
 _ANY = sa.select(counted.c.id).where(counted.c.model_id == MODEL).limit(1)
 _ANY_UNDER = sa.union_all(_documents_under(counted), _documents_under(earlier)).limit(1)
+_SAVE_ROW = sql.upsert(
+    sa.insert(counted)
+    .values({each.name: sa.bindparam(each.name) for each in counted.c})
+    .values(path=sa.null(), gone=sa.false(), header=sa.null(), opening=sa.null()),
+    {each.name: sql.excluded(each.name) for each in counted.c if not each.primary_key},
+)
 _FILL = (
     sa.update(earlier)
     .where(earlier.c.model_id == MODEL, earlier.c.id == sa.bindparam("record"))
@@ -192,6 +198,20 @@ class Versions:
 
     def save(self, table: sa.Table, rows: Iterable[Sequence[Any]]) -> None:
         self._tx.upsert(table, [(self._model_id, *row) for row in rows])
+
+    def save_counted(self, versions: Collection[Version]) -> None:
+        """Most are no documents, and passing their empty columns would double the time."""
+        self.save(counted, [each for each in versions if each.path])
+        if rows := [each for each in versions if not each.path]:
+            model = self._model_id
+            self._tx.repeat(
+                _SAVE_ROW,
+                (
+                    {"model_id": model, "id": v.id, "source": v.source, "label": v.label}
+                    | {"digest": v.digest, "rank": v.rank, "tally": v.packed}
+                    for v in rows
+                ),
+            )
 
     def remove(self, table: sa.Table, rows: Iterable[Sequence[Any]]) -> None:
         """Each row starts with its key."""

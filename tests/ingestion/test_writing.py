@@ -1,0 +1,53 @@
+"""Large and small writes take different ways to the same counts and totals."""
+
+import random
+import sqlite3
+from collections import Counter
+from contextlib import closing
+
+import pytest
+
+import nbstore
+from nbstore import Columns, Example, Pace
+from nbstore.storage.class_totals import ClassTotals
+from support import counts, dump, messages
+
+
+def test_the_features_seen_once_follow_writes_of_any_size(store):
+    chance, rows, held = random.Random(3), list(messages(400, vocabulary=900)), []
+    model = store.classifier(extractor="words")
+    for size in (200, 1, 3, -1, 100, 1, -2, -180, 2, -1, 90):
+        if size > 0:
+            model.ingest(some := [rows.pop() for _ in range(size)], pace=Pace(batch_size=40))
+            held += some
+        else:
+            model.forget([held.pop(chance.randrange(len(held))) for _ in range(-size)])
+        words = Counter(word for text, _ in held for word in text.split())
+        with model._snapshot() as (tx, state):
+            text = ClassTotals.read(tx, state.model.id).attributes["text"]
+        assert (text.features, text.seen_once) == (len(words), [*words.values()].count(1))
+        assert model.verify() == []
+
+
+def test_the_summary_of_a_mixed_record_takes_back_all_its_counts(store, db):
+    columns = Columns.stated(text="note", category=["shop", "day"], number="sum")
+    rows = [
+        ({"note": f"{text} {'long' * 60} 😀", "shop": text[:2], "day": n % 3, "sum": n / 8}, label)
+        for n, (text, label) in enumerate(messages(30))
+    ]
+    examples = [Example(*row, id=n, weight=n % 3) for n, row in enumerate(rows)]
+    model = store.classifier(pairs=True)
+    model.ingest(examples, columns=columns)
+    model.forget_ids(*range(10))
+    plain = [each._replace(id=None) for each in examples[10:]]
+    store.classifier("fresh", pairs=True).ingest(plain, columns=columns)
+    assert dump(db, classifier="default") == dump(db, classifier="fresh")
+
+
+@pytest.mark.parametrize("encoding", ["UTF-16le", "UTF-16be"])
+def test_an_applications_file_in_utf_16(tmp_path, encoding):
+    with closing(sqlite3.connect(path := tmp_path / "app.db")) as connection:
+        connection.executescript(f"PRAGMA encoding = '{encoding}'; CREATE TABLE tickets (id)")
+    with nbstore.connect(path) as store:
+        store.classifier(extractor="words").ingest([("café", "a")])
+    assert ["features", "text", "a", "café", 1] in counts(path)

@@ -1,7 +1,7 @@
 """An application's own tables as input, and as output. docs/tables.md is the user's view.
 
-A table is found and queried (catalog), and its rows are read (source). A model follows them (sync),
-or answers them into another table (results).
+A table is found and queried (catalog), and its rows are read (source). A model follows them (sync)
+under a name in its ledger (keys), or answers them into another table (results).
 """
 
 from __future__ import annotations

@@ -25,8 +25,7 @@ _PLAIN_TYPE = r"[\w ]*(\([\d, ]+\))?"
 
 def write_results(source: TableSource, answers: Iterable[Prediction], into: str) -> int:
     """Make the table, or replace its rows, in one transaction. Gives their number."""
-    source.require_key()
-    source.needs_ids = True
+    source.require_ids()
     into = clean_name(into, "name of the results")
     columns = [*source.key_columns, *_ANSWER]
     with (
@@ -35,19 +34,22 @@ def write_results(source: TableSource, answers: Iterable[Prediction], into: str)
     ):  # to refuse before the work is done
         _own_table(tx, into)
     written = 0
-    with spooled(chunked(_rows(source, answers), ROWS_AT_ONCE)) as pages:  # noqa: SIM117
-        with source.database() as database, database.write_tables() as tx:
-            tx.lock_schema()  # so that two runs at once take turns
-            insert = _insert(_empty_table(tx, into, columns), columns)
-            names = [f"nb_{position}" for position in range(len(columns))]
-            for page in pages:
-                tx.repeat(insert, (dict(zip(names, row, strict=True)) for row in page))
-                written += len(page)
+    with (
+        spooled(chunked(_rows(source, answers), ROWS_AT_ONCE)) as pages,
+        source.database() as database,
+        database.write_tables() as tx,
+    ):
+        tx.lock_schema()  # so that two runs at once take turns
+        insert = _insert(_empty_table(tx, into, columns), columns)
+        names = [f"nb_{position}" for position in range(len(columns))]
+        for page in pages:
+            tx.repeat(insert, (dict(zip(names, row, strict=True)) for row in page))
+            written += len(page)
     return written
 
 
 def _rows(source: TableSource, answers: Iterable[Prediction]) -> Iterator[tuple[Any, ...]]:
-    keys = source.keys()
+    keys = source.key_values()
     for answer in answers:
         key = next(key for id, key in keys if id == answer.id)  # A bad row may have been skipped.
         yield *key, answer.label, answer.probability

@@ -11,7 +11,7 @@ import json
 import pickle
 import re
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from itertools import chain, repeat
 from tempfile import SpooledTemporaryFile
@@ -19,15 +19,15 @@ from typing import Any
 
 from nbstore.errors import InputError, StorageError
 from nbstore.ingestion.batches import write_temporary
+from nbstore.ingestion.writer import Writer
 from nbstore.reading import Columns, ReadOptions, Source
 from nbstore.reading.rows import Expected, Lookahead, Row, column_key, listing
 from nbstore.reading.sources import DeclaredKind
 from nbstore.reading.values import flatten, read_id, to_cell
 from nbstore.storage.database import Database
 from nbstore.storage.transaction import Transaction
-from nbstore.tables import Table, catalog
+from nbstore.tables import Table, catalog, keys
 from nbstore.tables.catalog import Column
-from nbstore.text import digest
 from nbstore.wording import phrase
 
 _PAGE_ROWS = 2_000
@@ -39,58 +39,61 @@ _KINDS: dict[str, DeclaredKind] = {  # Integers may be codes, so their values de
     r"^(real|float|double|numeric|decimal|money)": "number",
 }
 _BINARY = ("blob", "bytea")
+_JSON = ("json", "jsonb")
 
 Page = list[Sequence[Any]]
 """Some rows, column by column."""
 
 
 class TableSource(Source):
+    known_as: str
+
     def __init__(
         self,
         table: Table,
-        models: Database,
+        writer: Writer,
         options: ReadOptions | None,
         stated: Columns | None = None,
-        stored: Columns | None = None,
     ) -> None:
+        """`writer` is that of the model for which the rows are read."""
         super().__init__(table.name or "the query", None, options or ReadOptions())
-        self._table, self._models = table, models
-        self._stated_id = (
-            Columns.stated(id=table.id) if table.id else stated or Columns()
-        ).id_columns
-        self._stored_id = (stored or Columns()).id_columns
-        self.id_prefix = ""
-        self.needs_ids = False
-        """Whether to refuse all of the rows, unless each has an id of its own."""
+        self._table, self.writer = table, writer
+        stated = Columns.stated(id=table.id) if table.id else stated or Columns()
+        self._stated_id = stated.id_columns
+        self._stored_id = Columns.from_json(writer.stored_settings().get("columns", {})).id_columns
+        self._needs_ids = False
         self._file = SpooledTemporaryFile(_PAGE_BYTES)  # noqa: SIM115
         weakref.finalize(self, _close, self._file)
         self.take_snapshot()
+        with self.database() as database:
+            name = self.name if table.name else None
+            self.plain_key = keys.plain_key(name, table.sql, database, writer.database)
+        known = map(keys.split, self.followed)
+        self.use_prefix(max((each for key, each in known if key == self.plain_key), default=""))
 
     # Querying
 
     def database(self) -> AbstractContextManager[Database]:
-        return catalog.database_of(self._table, self._models)
+        return catalog.database_of(self._table, self.writer.database)
 
     def take_snapshot(self) -> None:
-        table = self._table
-        with self.database() as database:
-            self._is_sqlite = not database.is_remote
-            try:
-                with database.read_tables() as tx:
-                    query, primary_key = (table.sql, []) if table.sql else self._table_query(tx)
-                    self.columns, cursor = catalog.select(tx, query)
-                    self._find_key(primary_key)
-                    self._keep(cursor)
-            except StorageError as error:
-                if not (table.sql and _is_fault_of_query(error.__cause__)):
-                    raise
-                reason = str(error.__cause__).partition("\n")[0].rstrip(".")
-                raise InputError(
-                    f"The query cannot be run ({reason}); give one SELECT, which only reads."
-                ) from error
-            self.known_as = known_as(
-                self.name if table.name else None, table, database, self._models
-            )
+        self.followed = keys.followed_by(self.writer)
+        """The model's tables, as they were just before the snapshot."""
+        sql = self._table.sql
+        try:
+            with self.database() as database, database.read_tables() as tx:
+                self._is_sqlite = not database.is_remote
+                query, primary_key = (sql, []) if sql else self._table_query(tx)
+                self.columns, cursor = catalog.select(tx, query)
+                self._find_key(primary_key)
+                self._keep(cursor)
+        except StorageError as error:
+            if not (sql and _is_fault_of_query(error.__cause__)):
+                raise
+            reason = str(error.__cause__).partition("\n")[0].rstrip(".")
+            raise InputError(
+                f"The query cannot be run ({reason}); give one SELECT, which only reads."
+            ) from error
         self.declare({each.name: kind for each in self.columns if (kind := _kind_of(each))})
         self._has_good_ids = False
         if self.options.on_header:
@@ -127,37 +130,41 @@ class TableSource(Source):
     def _keep(self, cursor: Any) -> None:
         content = hashlib.sha256(repr([self.columns, self._key]).encode())
         self._file.seek(0)
-        self._starts: list[int] = []
-        length = 1
+        self._starts: dict[int, int] = {}
+        """Where each page is in the file, by the number of its first row."""
+        number = length = 1
         while rows := cursor.fetchmany(length):
             page = _pack(rows)
             content.update(page)
-            self._starts.append(self._file.tell())
+            self._starts[number] = self._file.tell()
             write_temporary(page, self._file)
+            number += len(rows)
             length = 1 + min(2 * length, _PAGE_ROWS, _PAGE_BYTES * len(rows) // len(page))
         self.content = content.hexdigest()
         """Equal for equal rows."""
 
-    def _pages(self) -> Iterator[Page]:
-        for start in self._starts:
-            self._file.seek(start)
-            yield list(zip(*pickle.loads(pickle.load(self._file)), strict=True))
+    def _page(self, number: int) -> Page:
+        self._file.seek(self._starts[number])
+        return list(zip(*pickle.loads(pickle.load(self._file)), strict=True))
 
     # Ids
+
+    def use_prefix(self, prefix: str) -> None:
+        self.id_prefix, self.known_as = prefix, keys.with_prefix(self.plain_key, prefix)
 
     @property
     def key_columns(self) -> list[Column]:
         return [self.columns[position] for position in self._key]
 
-    def keys(self) -> Iterator[tuple[str | None, tuple[Any, ...]]]:
+    def key_values(self) -> Iterator[tuple[str | None, tuple[Any, ...]]]:
         """Each row's id, and the values that it is made of."""
-        for page in self._pages():
+        for page in map(self._page, self._starts):
             values = zip(*(page[position] for position in self._key), strict=True)
             yield from zip(self._ids(page), values, strict=True)
 
     def ids(self) -> Iterator[Sequence[str | None]]:
         """A page at a time."""
-        return map(self._ids, self._pages())
+        return map(self._ids, map(self._page, self._starts))
 
     def _ids(self, page: Page) -> Sequence[str | None]:
         parts = [page[position] for position in self._key]
@@ -170,7 +177,9 @@ class TableSource(Source):
             ids = [read_id(list(map(_key_cell, values))) for values in zip(*parts, strict=True)]
         return [each and self.id_prefix + each for each in ids] if self.id_prefix else ids
 
-    def require_key(self) -> None:
+    def require_ids(self) -> None:
+        """From now on, refuse all of the rows unless each has an id of its own."""
+        self._needs_ids = True
         if not self._key:
             raise InputError(
                 f"{self.name} has no primary key; name the column that identifies its rows with"
@@ -178,7 +187,6 @@ class TableSource(Source):
             )
 
     def _check_ids(self) -> None:
-        self.require_key()
         seen: set[int] = set()  # Hashes take a third of the memory.
         advice = f"name columns that identify each row with {_id_option()}"
         for id in chain.from_iterable(self.ids()):
@@ -194,28 +202,38 @@ class TableSource(Source):
     # Rows
 
     def rows(self, expected: Expected) -> Lookahead[Row]:
-        if self.needs_ids and not self._has_good_ids:
+        if self._needs_ids and not self._has_good_ids:
             self._check_ids()
-        return Lookahead(self.preview(expected))
+        return Lookahead(self._rows(self._starts, expected))
 
     def preview(self, expected: Expected) -> Iterator[Row]:
-        names, number = tuple(column.name for column in self.columns), 1
+        """From both ends, and the labelled rows first: a column may be newer than its table."""
+        pages = [*self._starts]
+        from_both_ends = [*chain.from_iterable(zip(pages, pages[::-1], strict=True))][: len(pages)]
+        names = [column_key(column.name) for column in self.columns]
+        if expected.label not in names:
+            yield from self._rows(from_both_ends, expected)
+            return
+        label = names.index(expected.label)
+        for is_labelled in (True, False):
+            rows = self._rows(from_both_ends, expected)
+            yield from (row for row in rows if bool(row.cells[label]) is is_labelled)
+
+    def _rows(self, pages: Iterable[int], expected: Expected) -> Iterator[Row]:
+        names = tuple(column.name for column in self.columns)
         # A JSON column that has a role of its own is one cell. In others, each key is a column.
-        nested = {
+        nested = [
             position
             for position, column in enumerate(self.columns)
-            if column.type.lower() in ("json", "jsonb")
-            and column_key(column.name) not in expected.names
-        }
-        for page in self._pages():
-            ids = self._ids(page)
+            if column.type.lower() in _JSON and column_key(column.name) not in expected.names
+        ]
+        for number in pages:
+            ids = self._ids(page := self._page(number))
             places: list[int | str] = [id or row for row, id in enumerate(ids, number)]
-            number += len(ids)
             values = list(map(_as_declared, self.columns, page)) if self._is_sqlite else page
             cells = zip(*map(self._cells, range(len(names)), values), strict=True)
             rows = map(Row, places, repeat(names), cells, repeat(True), repeat(None), ids)
-            objects = [(position, values[position]) for position in sorted(nested)]
-            yield from _with_keys_of(objects, rows) if nested else rows
+            yield from _with_keys_of([(n, values[n]) for n in nested], rows) if nested else rows
 
     def _cells(self, position: int, values: Sequence[Any]) -> Sequence[str]:
         types = set(map(type, values))
@@ -231,16 +249,6 @@ class TableSource(Source):
 
     def locate(self, place: int | str) -> str:
         return f"{self.name}, {'row' if isinstance(place, int) else 'id'} {place}"
-
-
-def known_as(name: str | None, table: Table, database: Database, models: Database) -> str:
-    """How the ledger names a table or a query."""
-    what = f"table {name}"
-    if name is None:
-        query = " ".join((table.sql or "").split()).rstrip("; ")
-        what = f"query {query if len(query) <= 200 else f'{query[:180]}… {digest(query)[:16]}'}"
-    address = catalog.address(database)
-    return what if address == catalog.address(models) else f"{what} in {address}"
 
 
 def _id_option() -> str:
@@ -282,7 +290,7 @@ def _as_declared(column: Column, values: Sequence[Any]) -> Sequence[Any]:
     declared = column.type.lower()
     if declared in ("bool", "boolean"):
         return [bool(value) if value in (0, 1) else value for value in values]
-    return list(map(_parsed, values)) if declared in ("json", "jsonb") else values
+    return list(map(_parsed, values)) if declared in _JSON else values
 
 
 def _parsed(value: Any) -> Any:

@@ -130,6 +130,19 @@ def test_declared_types_give_the_counts_of_the_same_values_from_python(db, app, 
     assert dump(db, classifier="default") == dump(db, classifier="python")
 
 
+@pytest.mark.parametrize("first_label", ["NULL", "'a'"])
+def test_labels_and_columns_may_be_newer_than_their_table(app, store, monkeypatch, first_label):
+    monkeypatch.setattr("nbstore.reading.rows.SAMPLE_ROWS", 10)
+    app.run(
+        "CREATE TABLE orders (id int PRIMARY KEY, shop text, channel text, label text)",
+        f"""WITH RECURSIVE n(id) AS (SELECT 1 UNION SELECT id + 1 FROM n WHERE id < 30)
+            INSERT INTO orders SELECT id, 'Ely', NULL, {first_label} FROM n""",
+        "UPDATE orders SET channel = 'web', label = 'b' WHERE id > 26",
+    )
+    store.classifier().ingest(Table("orders"))
+    assert store.classifier().categories() == {"shop": ["Ely"], "channel": ["web"]}
+
+
 def test_a_json_column_with_a_role_is_read_whole(db, app, store):
     app.run(
         "CREATE TABLE forms (id int PRIMARY KEY, answers json, label text)",

@@ -173,19 +173,21 @@ def test_tables_with_the_same_keys_are_kept_apart(db, app, store):
         "INSERT INTO chats VALUES (9, 'hello', 'sales')",
     )
     model, chats = store.classifier(), Table("chats")
-    assert [model.ingest(each).added for each in (TICKETS, chats)] == [3, 1]
+    model.ingest(TICKETS)
+    assert model.ingest(chats).notes == ["The model also follows table tickets."]
     app.run("INSERT INTO chats VALUES (1, 'a discount?', 'sales')")
     before = dump(db, counts_only=False)
     with pytest.raises(ConflictError, match="follows table tickets, which also has the id '1'"):
         model.ingest(chats)
     assert dump(db, counts_only=False) == before
 
-    assert "start with 'chats:'" in model.ingest_files(chats, if_changed="add").notes[-1]
+    assert "start with 'chats:'" in model.ingest_files(chats, if_changed="add").notes[0]
     app.run("INSERT INTO chats VALUES (2, 'prices', 'sales')")
     assert [model.ingest(each).added for each in (TICKETS, chats)] == [0, 1]
     assert_learned(
         db, app.run("SELECT text, label FROM tickets UNION SELECT text, label FROM chats")
     )
+    assert [each.id for each in model.classify_many(chats)] == ["chats:1", "chats:2", "chats:9"]
     model.relabel("chats:1", "tech")
     assert records(db, classifier="default") == {"billing": 2, "tech": 2, "sales": 2}
     assert model.forget(chats).forgotten == 3
@@ -286,6 +288,16 @@ def test_a_sync_inside_a_transaction_sees_its_rows_and_is_rolled_back_with_it(db
     assert_learned(db, app.run("SELECT text, label FROM tickets WHERE id < 4"))
     assert app.run("SELECT label FROM tickets WHERE id = 4") == [(None,)]
     assert not sa.inspect(app.engine).has_table("results")
+
+
+def test_a_query_leaves_the_callers_own_cursor_open(app):
+    with app.engine.connect() as connection:
+        model = nbstore.connect(connection).classifier()
+        model.ingest(TICKETS)
+        connection.commit()
+        ids = connection.exec_driver_sql("SELECT id FROM tickets ORDER BY id").scalars()
+        rows = (Table(sql=f"SELECT * FROM tickets WHERE id = {id}") for id in ids)
+        assert [answer.id for each in rows for answer in model.classify_many(each)] == [*"1234"]
 
 
 @pytest.mark.parametrize("mode", ["delete", "wal"])

@@ -25,7 +25,6 @@ from nbstore.classification.settings import (
     Numbers,
     Tuned,
     merge_settings,
-    stored_columns,
     without_scoring,
 )
 from nbstore.errors import InputError
@@ -133,12 +132,8 @@ class Classifier(Model[ClassifierState]):
         if table := only_table(paths):
             from nbstore.tables.sync import sync
 
-            return sync(
-                writer,
-                partial(self._open_table, table, reading, columns),
-                partial(learning.follow, writer, self.options, stated=columns, pace=pace),
-                if_changed,
-            )
+            follow = partial(learning.follow, writer, self.options, stated=columns, pace=pace)
+            return sync(self._open_table(table, reading, columns), follow, if_changed)
         sources = self._sources(paths, reading)
         return learning.ingest(writer, self.options, sources, columns, pace, if_changed)
 
@@ -733,5 +728,4 @@ class Classifier(Model[ClassifierState]):
     ) -> TableSource:
         from nbstore.tables.source import TableSource
 
-        stored = stored_columns(self._writer().stored_settings())
-        return TableSource(table, self._database, reading, stated, stored)
+        return TableSource(table, self._writer(), reading, stated)

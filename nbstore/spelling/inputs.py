@@ -129,7 +129,7 @@ def follow_table(
         feed = Feed(writer, _count_text, source.name, read)
         return pipeline.follow(feed, key, pace, lambda: f"{content()} {names}")
 
-    return sync(writer, lambda: TableSource(table, writer.database, options), follow, if_changed)
+    return sync(TableSource(table, writer, options), follow, if_changed)
 
 
 # Each `_count` function adds records to a tally, and says how many of them it could not use.

@@ -33,7 +33,8 @@ class SQLiteTransaction(Transaction):
             self._undo = ("ROLLBACK",)
         else:
             driver.execute("BEGIN")
-            self._undo = ("ROLLBACK",)
+            # Once a temporary view has come and gone, a rollback would end the caller's cursors.
+            self._undo = ("COMMIT" if self.purpose == "tables" else "ROLLBACK",)
             self.patiently("PRAGMA schema_version")  # the first read takes the snapshot
         if self.purpose == "tables" and not driver.execute("PRAGMA query_only").fetchone()[0]:
             driver.execute("PRAGMA query_only = ON")

@@ -190,3 +190,23 @@ def test_a_killed_upgrade_leaves_the_old_database_whole(old_db, backend, cli):
             assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
     cli("db", "upgrade")
     check_counts_and_answers(old_db)
+
+
+def test_an_old_file_gets_back_the_ids_that_it_shared(current_db, cli):
+    """The old ledger knew only the last file to give an id."""
+    assert "tickets.csv" in cli("forget", "overlapping-tickets.csv", "--model=overlap").err
+    assert cli("ingest", "tickets.csv", "--model=overlap").out.startswith("2 records added, 3 sk")
+    assert cli("forget", "tickets.csv", "--model=overlap").out == "5 records forgotten.\n"
+
+
+def test_an_old_file_that_is_read_again_keeps_the_ids_that_it_shares(current_db, cli):
+    cli("ingest", "tickets.csv", "--model=overlap")
+    assert cli("forget", "overlapping-tickets.csv", "--model=overlap").out.startswith("1 record ")
+
+
+def test_a_shorter_copy_of_an_old_file_waits_until_that_is_read_again(current_db, cli, inputs):
+    lines = (inputs / "messages.csv").read_text().splitlines(keepends=True)
+    (inputs / "shorter.csv").write_text("".join(lines[:-3]))
+    assert "ingest that file again" in cli("ingest", "shorter.csv", "--model=plain", code=1).err
+    assert cli("ingest", "shorter.csv", "messages.csv", "--model=plain").out.startswith("0 records")
+    assert cli("forget", "messages.csv", "--model=plain").out == "3 records forgotten.\n"

@@ -77,8 +77,9 @@ class RowReader(ABC, Generic[T]):
         """What a skipped row becomes."""
         return []
 
-    def _blocks(self) -> Iterator[list[T]]:
-        self._require_columns()
+    def _blocks(self, *, is_start: bool = True) -> Iterator[list[T]]:
+        if is_start:
+            self._require_columns()
         rest, length = iter(self._rows), 1
         while block := list(islice(rest, length)):
             self._block = block

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
-from itertools import compress, repeat
+from itertools import chain, compress, repeat
 
 from nbstore import limits
 from nbstore.errors import InputError, LimitError
@@ -22,7 +22,7 @@ from nbstore.reading.rows import (
     told_apart,
     too_long,
 )
-from nbstore.reading.sources import MemorySource, Source
+from nbstore.reading.sources import MemorySource, Source, is_plain_pair
 from nbstore.reading.streams import Lines
 from nbstore.reading.values import (
     LabelColumn,
@@ -65,6 +65,25 @@ class _RecordReader(RowReader[Record]):
         self._is_file = not isinstance(source, MemorySource)
         self._has_ids: bool | None = None
         self._ids_are_floats: bool | None = None
+
+    def __iter__(self) -> Iterator[Record]:
+        source, attribute = self.source, self.columns.text_attribute
+        if not (isinstance(source, MemorySource) and attribute and source.starts_plainly):
+            return super().__iter__()
+        rest = chain.from_iterable(self._blocks(is_start=False))
+        return chain(self._plain_pairs(source, attribute), rest)
+
+    def _plain_pairs(self, source: MemorySource, attribute: str) -> Iterator[Record]:
+        """A short cut, as far as a caller's items are two strings that need no more than this."""
+        blanks, labels = self.columns.blanks, self._labels_beside
+        longest = limits.RECORD_CHARACTERS // 3  # Composing accents can make a text longer.
+        for number, item in source.items:
+            if not is_plain_pair(item) or len(item[0]) > longest or len(item[1]) > 100:
+                source.items.put_back((number, item))
+                return
+            text, label = read_text(blanks, item[0]), labels[item[1]]
+            values = {attribute: text} if text and (label or not self._label_required) else {}
+            yield Record(values, label, None, 1, True, None, number)
 
     def read(self, rows: list[Row], layout: Layout) -> list[Record]:
         if not rows[0].names:

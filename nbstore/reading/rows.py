@@ -93,6 +93,9 @@ class Lookahead(Generic[T]):
             self._held.append(item)
             yield item
 
+    def put_back(self, item: T) -> None:
+        self._held.appendleft(item)
+
     def __iter__(self) -> Iterator[T]:
         held = self._held
         while held:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import cached_property
-from itertools import count
+from itertools import islice, starmap
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -242,7 +242,17 @@ class MemorySource(Source):
 
     def __init__(self, items: Iterable[Any]) -> None:
         super().__init__("The input", None, ReadOptions())
-        self._rows = Lookahead(map(self._row, count(1), items))
+        self.items = Lookahead(enumerate(items, 1))
+        self._rows = Lookahead(starmap(self._row, self.items))
+
+    @cached_property
+    def starts_plainly(self) -> bool:
+        """Whether the first item is two strings. Most callers give nothing else."""
+        return any(is_plain_pair(item) for _, item in islice(self.items.peek(), 1))
+
+    def preview(self, expected: Expected) -> Iterator[Row]:
+        # Plain pairs stay items, to be read as they are. Others are made into rows only once.
+        return starmap(self._row, self.items.peek()) if self.starts_plainly else self._rows.peek()
 
     def rows(self, expected: Expected) -> Lookahead[Row]:
         return self._rows
@@ -254,12 +264,16 @@ class MemorySource(Source):
         raise error from None
 
     def _row(self, number: int, item: Any) -> Row:
-        if type(item) is tuple and len(item) == 2 and type(item[0]) is type(item[1]) is str:
-            return Row(number, PLAIN, item[:1], True, item[1])  # Most are, so this comes first.
+        if is_plain_pair(item):
+            return Row(number, PLAIN, item[:1], True, item[1])
         try:
             return _example_row(number, item)
         except InputError as error:
             raise at(self.locate(number), error) from None
+
+
+def is_plain_pair(item: Any) -> bool:
+    return type(item) is tuple and len(item) == 2 and type(item[0]) is type(item[1]) is str
 
 
 def memory_source(items: Iterable[Any]) -> Source:

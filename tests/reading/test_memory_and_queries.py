@@ -1,5 +1,6 @@
 """Records and queries from Python, and queries from files."""
 
+import random
 from decimal import Decimal
 from itertools import count, islice
 
@@ -188,3 +189,20 @@ def test_every_row_and_column_of_a_table_of_queries_is_echoed(write, queries):
     found = queries(write("in.csv", "text,note,note,note.1\n---,-,-,-\nhi,a,b,c\n"), TEXT)
     assert [query.cells["text"] for query in found] == ["---", "hi"]
     assert found[1].cells == {"text": "hi", "note": "a", "note.2": "b", "note.1": "c"}
+
+
+@pytest.mark.parametrize("label_required", [True, False])
+def test_pairs_of_strings_are_read_as_the_same_examples_are(label_required):
+    def read(items):
+        source = memory_source(iter(items))
+        columns = infer_columns(source, Columns(), Columns())
+        records = read_records(source, columns, label_required=label_required)
+        return [(record, record.place) for record in records]
+
+    chance = random.Random(0)
+    texts = ["plain", " a\r\nb\0 ", "e\u0301", "", "?"] * 3 + [None, {"text": "keyed"}]
+    labels = ["a", " b\xa0c", "", "?", "1.0"] * 3 + [None, 2, "long" * 30]
+    for _ in range(100):
+        pairs = [(chance.choice(texts[:5]), "a")]
+        pairs += [(chance.choice(texts), chance.choice(labels)) for _ in range(8)]
+        assert read(pairs) == read([Example(*pair) for pair in pairs])

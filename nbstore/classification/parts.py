@@ -178,9 +178,10 @@ class Text(Part[str]):
                 "input": to_json(dict(enumerate(amounts))),
                 "features": to_json(list(set[str]().union(*bags))),
             }
-        documents, kept = {}, self._summaries.get
+        documents: dict[int, dict[float, dict[str, float | None]]] = {}
+        kept = self._summaries.get
         for doc, bag in enumerate(bags):
-            by_amount = documents[doc] = defaultdict[float, dict[str, float | None]](dict)
+            by_amount = documents[doc] = defaultdict(dict)
             for feature, amount in zip(bag, self._amounts(bag), strict=True):
                 by_amount[amount][feature] = kept(feature)
         sums = self._statements.sums(is_single=len(bags) == 1, has_zeros=self._has_zeros)
@@ -197,7 +198,7 @@ class Text(Part[str]):
         if len(self._summaries) > _SUMMARIES_KEPT:
             self._summaries.clear()
         gains, matched = ([[0.0] * len(self.places) for _ in bags] for _ in range(2))
-        known = defaultdict[int, dict[str, float]](dict)
+        known: dict[int, dict[str, float]] = defaultdict(dict)
         for doc, class_id, value, amount, feature in rows:
             if class_id is None:
                 self._summaries[feature], known[doc][feature] = value, amount
@@ -251,18 +252,20 @@ class Values(Part[Key]):
         self.terms = statements.terms
 
     @abstractmethod
-    def _fields(self, key: Key) -> tuple[Any, ...]:
-        """What the statements need to know of a key."""
+    def _entry(self, key: Key) -> tuple[Any, Any]:
+        """The key and the value under which the statements take a key."""
 
     def parameters(self, keys: Sequence[Key]) -> dict[str, Any]:
-        return self._with_input((0, 1, *self._fields(key)) for key in keys)
+        alone = ({1: {name: value}} for name, value in map(self._entry, keys))
+        return self._parameters | {"input": to_json(dict(enumerate(alone)))}
 
     def ask(self, bags: Sequence[Bag[Key]]) -> Query:
-        return self._statements.sums, self._with_input(
-            (doc, weight, *self._fields(key))
-            for doc, bag in enumerate(bags)
-            for key, weight in zip(bag, self.weights(bag), strict=True)
-        )
+        documents: dict[int, dict[float, dict[Any, Any]]] = {}
+        for doc, bag in enumerate(bags):
+            by_amount = documents[doc] = defaultdict(dict)
+            for (name, value), weight in zip(map(self._entry, bag), self.weights(bag), strict=True):
+                by_amount[weight][name] = value
+        return self._statements.sums, self._parameters | {"input": to_json(documents)}
 
     def sums(self, rows: list[Any], bags: Sequence[Bag[Key]]) -> dict[int, Sum]:
         sums: dict[int, Sum] = {}
@@ -275,9 +278,6 @@ class Values(Part[Key]):
                 found.zeros = found.zeros or [0.0] * len(self.places)
                 found.zeros[self.places[class_id]] = known - possible
         return sums
-
-    def _with_input(self, values: Iterable[tuple[Any, ...]]) -> dict[str, Any]:
-        return self._parameters | {"input": to_json(list(values))}
 
 
 Cell = tuple[str, str]
@@ -303,7 +303,7 @@ class Cells(Values[Cell]):
         return [cell for cell in doc.items() if cell[0] in weights]
 
     def weights(self, keys: Iterable[Cell]) -> Iterable[float]:
-        return (self.attribute_weights[name] for name, _ in keys)
+        return [self.attribute_weights[name] for name, _ in keys]
 
     def describe(self, key: Cell, doc: Document) -> Cell:
         return key
@@ -323,7 +323,7 @@ class Categories(Cells):
         super().__init__(model_id, totals, scoring_sql.category_statements(smoother), weights)
         self._parameters["alpha"] = alpha
 
-    def _fields(self, key: Cell) -> tuple[int, str]:
+    def _entry(self, key: Cell) -> tuple[int, str]:
         return self._attributes[key[0]].id, shorten(key[1])
 
 
@@ -344,16 +344,15 @@ class Numbers(Cells):
         self._moments = totals.moments
         self._reads_bins = has_bins and not is_textbook
 
-    def _fields(self, key: Cell) -> tuple[int, float, str | None, str | None]:
+    def _entry(self, key: Cell) -> tuple[int, tuple[float, str | None, str | None]]:
         attribute_id, number = self._attributes[key[0]].id, features.to_float(key[1])
         if not self._reads_bins:
-            return attribute_id, number, None, None
+            return attribute_id, (number, None, None)
         # A bin wider than a class's spread would blur what the Gaussian can tell apart.
         widest = self._spreads[attribute_id]
         coarse, coarse_width = features.bin_of(number, COARSE)
         fine, fine_width = features.bin_of(number, FINE)
-        return (
-            attribute_id,
+        return attribute_id, (
             number,
             coarse if coarse_width <= widest else None,
             fine if fine_width <= widest else None,
@@ -402,7 +401,12 @@ class Pairs(Values[tuple[Cell, Cell]]):
         (first, _), (second, _) = key
         return f"{first} & {second}", f"{doc[first]} & {doc[second]}"
 
-    def _fields(self, key: tuple[Cell, Cell]) -> tuple[str, int, str, int, str]:
+    def _entry(self, key: tuple[Cell, Cell]) -> tuple[str, tuple[int, str, int, str]]:
         (first, its_value), (second, other_value) = key
         pair = features.pair_feature(first, its_value, second, other_value)
-        return pair, self._attributes[first].id, its_value, self._attributes[second].id, other_value
+        return pair, (
+            self._attributes[first].id,
+            its_value,
+            self._attributes[second].id,
+            other_value,
+        )

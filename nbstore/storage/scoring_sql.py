@@ -83,19 +83,10 @@ class TextStatements:
         `input` holds, by document and then by amount, each feature's summary, or null to have it
         worked out. Rows with no class follow, with each known feature and its summary.
         """
-        documents = each(_INPUT, "d")
-        amounts = each(documents.c.value, "a")
-        features = each(amounts.c.value, "f")
+        given, source, features = _by_document_and_amount()
         summary = func.coalesce(real(features.c.value), self._summary(features.c.key))
-        given = sa.select(
-            sa.cast(documents.c.key, sa.Integer).label("doc"),
-            real(amounts.c.key).label("amount"),
-            features.c.key.label("feature"),
-            summary.label("summary"),
-        )
-        known = _materialized(
-            given.select_from(cross(cross(documents, amounts), features)), "known"
-        )
+        given = given.add_columns(features.c.key.label("feature"), summary.label("summary"))
+        known = _materialized(given.select_from(source), "known")
         rows, gain = self._gains(known)
         # Sorting is much of the work, so the rows carry no more than they must.
         groups = [_n.c.class_id] if is_single else [known.c.doc, _n.c.class_id]
@@ -171,7 +162,7 @@ class TextStatements:
         """NULL for a feature that no class has had."""
         lookup: Select
         if (summary := self._method.summary(self._counts)) is None:
-            one = sa.literal_column("1")
+            one = sa.literal_column("1", sa.Integer)
             lookup = sa.select(real(one)).select_from(_n).limit(one)
         else:
             if_any = sa.case((func.count() > 0, real(summary)))
@@ -219,24 +210,30 @@ def _for_each_class(value: Expression) -> Select:
 class ValueStatements:
     """Gives each known value a term in every class. NULL stands for a probability of zero.
 
-    `input` lists the values. Each is a list: its document, its amount, and then its own fields.
+    `input` holds the values by document and then by amount. For `terms`, each is a document.
     """
 
-    def __init__(self, values: sa.CTE, rows: sa.FromClause, count: Expression, term: Expression):
-        self.terms = _term_rows(values.c.number, _c.c.id, _or_zero(count), term).select_from(rows)
-        parts = (values.c.doc, _c.c.id, (values.c.amount * term).label("part"))
-        # Materialized, or a term would be worked out for each of the aggregates that read it.
-        doc, class_id, part = _materialized(sa.select(*parts).select_from(rows), "parts").c
-        total = func.coalesce(func.sum(part), 0.0)
-        self.sums = sa.select(doc, class_id, total, func.count(part), func.count())
-        self.sums = self.sums.group_by(doc, class_id)
+    def __init__(
+        self,
+        values: sa.CTE,
+        rows: sa.FromClause,
+        count: Expression,
+        term: Expression,
+        *,
+        has_zeros: bool = False,
+    ) -> None:
+        self.terms = _term_rows(values.c.doc, _c.c.id, _or_zero(count), term).select_from(rows)
+        total = _or_zero(func.sum(values.c.amount * term))
+        possible = func.count(term) if has_zeros else func.count()
+        sums = sa.select(values.c.doc, _c.c.id, total, possible, func.count()).select_from(rows)
+        self.sums = sums.group_by(values.c.doc, _c.c.id)
 
 
 @cache
 def category_statements(smoother: Smoother) -> ValueStatements:
-    given = _values(attribute=sa.Integer, value=sa.Text)
-    known = sa.select(given, _a.c.features).select_from(_with_attribute(given))
-    v = _materialized(known.where(_is_known(given.c.attribute, given.c.value)), "v")
+    given, cells = _with_attribute()
+    known = given.add_columns(cells.c.value, _a.c.features).where(_is_known(_a.c.id, cells.c.value))
+    v = _materialized(known, "v")
     rows = probe(_by_class(v), _t, _of(_t, v.c.attribute, class_id=_c.c.id), optional=True)
     rows = _with_count(rows, _n, v.c.attribute, v.c.value)
     counts = Counts(real(_t.c.total), real(_t.c.features), real(v.c.features), _ALPHA)
@@ -247,7 +244,7 @@ def category_statements(smoother: Smoother) -> ValueStatements:
         (_n.c.count.is_(None), None if unseen is None else func.ln(unseen)),
         else_=func.ln(seen),
     )
-    return ValueStatements(v, rows, _n.c.count, term)
+    return ValueStatements(v, rows, _n.c.count, term, has_zeros=unseen is None)
 
 
 @cache
@@ -304,8 +301,12 @@ def bin_statements() -> ValueStatements:
 @cache
 def pair_statements() -> ValueStatements:
     """How much likelier each value of a pair is beside the other than it is alone."""
-    given = _values(
-        pair=sa.Text, first=sa.Integer, first_value=sa.Text, second=sa.Integer, second_value=sa.Text
+    pairs, source, cells = _by_document_and_amount()
+    fields = _fields(
+        cells, first=sa.Integer, first_value=sa.Text, second=sa.Integer, second_value=sa.Text
+    )
+    given = _materialized(
+        pairs.add_columns(cells.c.key.label("pair"), *fields).select_from(source), "given"
     )
     sides = ("first", "second")
     are_known = (_is_known(given.c[side], given.c[f"{side}_value"]) for side in sides)
@@ -323,22 +324,20 @@ def pair_statements() -> ValueStatements:
     return ValueStatements(v, rows, _n.c.count, func.ln(ratio))
 
 
-def _values(**fields: Any) -> sa.CTE:
-    lists = items(_INPUT, "lists")
-    columns = (
-        sa.cast(item(lists.c.value, place), type_).label(name)
-        for place, (name, type_) in enumerate(
-            dict(doc=sa.Integer, amount=sa.Double, **fields).items()
-        )
-    )
-    return _materialized(sa.select(lists.c.number, *columns), "given")
+def _fields(cells: sa.TableValuedAlias, **types: Any) -> list[Expression]:
+    """Name the items of a value that is a list."""
+    return [
+        sa.cast(item(cells.c.value, place), type_).label(name)
+        for place, (name, type_) in enumerate(types.items())
+    ]
 
 
 def _numbers() -> sa.CTE:
     """A number that has never varied says nothing, and is left out."""
-    given = _values(attribute=sa.Integer, value=sa.Double, coarse=sa.Text, fine=sa.Text)
-    known = sa.select(given, _a.c.records, _a.c.mean, _a.c.variance)
-    return _materialized(known.select_from(_with_attribute(given)).where(_a.c.variance > 0), "v")
+    given, cells = _with_attribute()
+    fields = _fields(cells, value=sa.Double, coarse=sa.Text, fine=sa.Text)
+    known = given.add_columns(*fields, _a.c.records, _a.c.mean, _a.c.variance)
+    return _materialized(known.where(_a.c.variance > 0), "v")
 
 
 def _log_density(distance: Expression, variance: Expression) -> Expression:
@@ -346,8 +345,13 @@ def _log_density(distance: Expression, variance: Expression) -> Expression:
     return -0.5 * (func.ln(variance) + distance * distance / variance)
 
 
-def _with_attribute(values: sa.CTE) -> sa.FromClause:
-    return probe(values, _a, (_a.c.model_id == _MODEL) & (_a.c.id == values.c.attribute))
+def _with_attribute() -> tuple[Select, sa.TableValuedAlias]:
+    """For input whose keys are the ids of attributes."""
+    given, source, cells = _by_document_and_amount()
+    its_row = (_a.c.model_id == _MODEL) & (_a.c.id == sa.cast(cells.c.key, sa.Integer))
+    return given.add_columns(_a.c.id.label("attribute")).select_from(
+        probe(source, _a, its_row)
+    ), cells
 
 
 def _by_class(values: sa.CTE) -> sa.Join:
@@ -358,10 +362,10 @@ def _with_count(rows: Any, n: Any, attribute: Expression, value: Expression) -> 
     return probe(rows, n, _of(n, attribute, feature=value, class_id=_c.c.id), optional=True)
 
 
-def _is_known(attribute: Any, value: Expression) -> Expression:
+def _is_known(attribute: Expression, value: Expression) -> Expression:
     # Unlike EXISTS, a limit keeps PostgreSQL from reading all of the attribute's rows at once.
     lookup = sa.select(_n.c.class_id).where(_of(_n, attribute, feature=value)).limit(1)
-    return lookup.correlate(attribute.table).scalar_subquery().is_not(None)
+    return lookup.correlate_except(_n).scalar_subquery().is_not(None)
 
 
 # The features that speak most for each class
@@ -409,6 +413,19 @@ def as_lists(terms: Select) -> Select:
     """The numbers, classes and terms as three JSON lists, made while other threads run."""
     rows = terms.subquery("terms")
     return sa.select(*map(json_list, (rows.c.number, rows.c.class_id, rows.c.term)))
+
+
+def _by_document_and_amount() -> tuple[Select, sa.Join, sa.TableValuedAlias]:
+    """Unpack `input`: a select of `doc` and `amount`, its source, and the keys and values."""
+    documents = each(_INPUT, "d")
+    amounts = each(documents.c.value, "amounts")
+    keys = each(amounts.c.value, "k")
+    doc, amount = sa.cast(documents.c.key, sa.Integer), real(amounts.c.key)
+    return (
+        sa.select(doc.label("doc"), amount.label("amount")),
+        cross(cross(documents, amounts), keys),
+        keys,
+    )
 
 
 def _term_rows(*columns: Expression) -> Select:

@@ -112,6 +112,8 @@ def _feed(writer: Writer, asked: ClassifierOptions, stated: Columns, source: Sou
         return read_records(source.alike(path), roles)
 
     earlier = earlier_columns(with_columns(settings, columns)) if source.path else []
+    if source.path and (stored := stored_columns(settings)).kinds and stored not in earlier:
+        earlier += [stored] * (stored.attributes != columns.attributes)  # it has gained a column
     counter = RecordCounter.for_settings(merge_settings(options, columns, settings))
     return Feed(
         writer=replace(writer, merge_settings=partial(merge_settings, options, columns)),

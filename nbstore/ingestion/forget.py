@@ -100,8 +100,6 @@ def _forget_sources(
             if other.last_batch and chain_of(other, batches)[0].id in without_ids
         ]
     if with_ids and (unsure := [other for other in others if other.gaps]):
-        for other in unsure:
-            ledger.save(other._replace(gaps="lost"))
         report.notes.append(
             "Files that were last ingested before the database was upgraded, such as"
             f" {unsure[0].path}, may hold some of those ids too; ingest them to get those back."

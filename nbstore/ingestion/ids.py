@@ -4,9 +4,11 @@ The version that came last is counted, and forgetting its source brings back the
 A correction of its label lasts as long as some source gives the label that was corrected.
 """
 
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 
 from nbstore.errors import FileChangedError, NotFoundError
 from nbstore.ingestion.batches import Batch
@@ -40,6 +42,7 @@ class Holder:
         self._arrivals: dict[str, str] = {}
         """By path, the id of each document that is new there."""
         self._outgrown: set[str] = set()
+        self.outdated_rows = Counter[str]()
         self._taught: dict[str, tuple[set[str], str]] = {}
         """Of direct lessons on known records: the labels that they had, and the latest."""
 
@@ -68,6 +71,9 @@ class Holder:
                 self._find_outgrown(model, mails)
 
         def news(version: Version) -> tuple[Version, bool] | None:
+            if self.outdated_rows.get(version.id):
+                self.outdated_rows[version.id] -= 1
+                return None
             # An id's earlier row may not be committed yet, so the database cannot speak for it.
             is_repeat = hash(version.id) in self._seen
             self._seen.add(hash(version.id))
@@ -201,12 +207,12 @@ class Holder:
         report.added -= min(replaced, report.added)
 
     def _old_selves(self, model: OpenModel, new_id: str, others: list[Version]) -> list[Version]:
-        if self._if_changed == "replace":
-            return others
+        if self._if_changed != "refuse":
+            return others if self._if_changed == "replace" else []
         counted = model.versions.counted([new_id, *(each.id for each in others)])
         words = _words(model, counted[new_id])
         alike = [old for old in others if _are_alike(words, _words(model, counted[old.id]))]
-        if not alike and self._if_changed == "refuse":
+        if not alike:
             raise FileChangedError(
                 f"{others[0].path} is a wholly different document from the one that was ingested"
                 f" there; use {setting('if_changed', 'add')} to count both, or"
@@ -267,7 +273,8 @@ class _Change:
     def supersede(self, before: Version, version: Version, own: Version | None) -> bool:
         """Count a version in place of another, and say whether that changes any count."""
         if before.source != version.source:
-            self._earlier.append(before._replace(packed=None))  # `exchange` fills it if need be
+            gone = bool(before.gone or (before.path and _is_gone(Path(before.path))))
+            self._earlier.append(before._replace(gone=gone, packed=None))  # `exchange` may fill it
             if before.path and before.label != version.label:
                 self._hidden_sources.add(before.source)
         return self.exchange(before, version._replace(rank=before.rank + 1), own)
@@ -325,6 +332,9 @@ def release(model: OpenModel, source: int, ids: Iterable[str]) -> int:
         still_given = {(each.id, each.label) for each in staying}
         versions.remove(tables.corrections, change.corrections.keys() - still_given)
         forgotten += len(ended)
+    for other in model.ledger.sources() if forgotten else ():
+        if other.gaps == "unlisted":  # it may have held some of them too
+            model.ledger.save(other._replace(gaps="lost"))
     return forgotten
 
 
@@ -418,6 +428,11 @@ def _is_exactly(held: Version | None, version: Version, label: str) -> bool:
     )
 
 
+def _is_gone(document: Path) -> bool:
+    """A message of an mbox has a path inside that file."""
+    return not (os.path.lexists(document) or os.path.isfile(document.parent))  # noqa: PTH113
+
+
 def _text(record: Record) -> str:
     return "".join(record.values.values())
 
@@ -438,6 +453,6 @@ def _words(model: OpenModel, version: Version) -> set[str]:
 
 
 def _are_alike(new: set[str], old: set[str]) -> bool:
-    """Unrelated texts share a fifth of their words or so; an edit keeps far more."""
-    shared = len(new & old)
-    return shared >= 0.2 * (len(new) + len(old)) or shared >= 0.8 * min(len(new), len(old))
+    """Whether two thirds of the words are the same, or a fair text has only grown or shrunk."""
+    shared, fewest = len(new & old), min(len(new), len(old))
+    return 3 * shared >= len(new) + len(old) or (fewest >= 30 and shared >= 0.95 * fewest)

@@ -126,9 +126,17 @@ def runs_to_store(marks: bytes | bytearray, stop: int, options: str) -> list[tup
     numbers = as_numbers(marks)
     first = stop - len(numbers)
     aligned = range(-first % RUN, len(numbers) - RUN + 1, RUN)
-    starts = [at for at in aligned if len(set(numbers[at : at + RUN])) > RUN // 2]
+    starts = [at for at in aligned if _is_varied(numbers[at : at + RUN])]
     digests = run_digests(marks, options, starts)
     return [(digest, first + at + RUN) for digest, at in zip(digests, starts, strict=True)]
+
+
+def _is_varied(run: tuple[int, ...]) -> bool:
+    different = len(set(run) - {_UNLABELLED})
+    return different >= 4 and 2 * different > len(run) - run.count(_UNLABELLED)
+
+
+[_UNLABELLED] = as_numbers(marks_of([Record({})], with_labels=True))
 
 
 def last_marks(marks: bytes | bytearray) -> bytes:

@@ -17,16 +17,7 @@ from nbstore.ingestion import ids, marks
 from nbstore.ingestion.batches import TASK_RECORDS, Batch, Pace, count_batches, spooled
 from nbstore.ingestion.feed import Feed, IfChanged, Ingested
 from nbstore.ingestion.forget import take_back
-from nbstore.ingestion.resume import (
-    SHORT,
-    FilePlanner,
-    Plan,
-    Postponed,
-    find_runs,
-    own_source,
-    path_to_keep,
-    place_of,
-)
+from nbstore.ingestion.resume import SHORT, Plan, Postponed, find_runs, plan_source
 from nbstore.ingestion.writer import KEYS_AT_ONCE, ConcurrentIngest, OpenModel, Writer
 from nbstore.reading import Source
 from nbstore.records import Record
@@ -78,6 +69,7 @@ def ingest_sources(
         parts = [content, source.options.stated(), how, if_changed == "replace"]
         return digest(to_json(parts)) if content else ""
 
+    postponed: list[tuple[Source, str | None]] = []
     with _ingestion(pace, if_changed) as ingestion:
 
         def ingest_one(source: Source, content: str | None, *, may_wait: bool) -> None:
@@ -89,11 +81,13 @@ def ingest_sources(
 
             source.notes = ingestion.report.notes
             feed = feed_of(source)
-            ingestion.run(feed, partial(_plan, feed, if_changed, may_wait), if_unchanged)
+            is_behind = may_wait and bool(postponed)
+            plan = partial(plan_source, feed, if_changed, may_wait=may_wait, is_behind=is_behind)
+            ingestion.run(feed, plan, if_unchanged)
 
         contents = [_content_digest(source) for source in sources]
         known, how = _known_sources(writer, sources, read_as)
-        postponed, unchanged = [], []
+        unchanged = []
         for source, content, row in zip(sources, contents, known, strict=True):
             if row and row.fingerprint and row.fingerprint == fingerprint(source, content, how):
                 ingestion.report.skipped += row.records
@@ -128,8 +122,8 @@ def follow(
         own = next((each for each in related if each.kind == "followed"), place)
         fingerprint = content() if content else ""
         if fingerprint and fingerprint == own.fingerprint:
-            return Plan(own, iter(()), related=related)
-        return Plan(own._replace(records=0), _with_ids(feed), related=related, replaces=True)
+            return Plan(own, iter(()), place, related=related)
+        return Plan(own._replace(records=0), _with_ids(feed), place, related=related, replaces=True)
 
     with _ingestion(pace) as ingestion:
         ingestion.run(feed, plan, lambda: fingerprint)
@@ -147,9 +141,7 @@ def _with_ids(feed: Feed) -> Iterator[Record]:
 
 
 def _content_digest(source: Source) -> str | None:
-    if not source.path:
-        return None
-    return marks.digest_files(source.files())
+    return marks.digest_files(source.files()) if source.path else None
 
 
 def _known_sources(
@@ -177,31 +169,6 @@ def _note_unchanged(writer: Writer, unchanged: Iterable[SourceRow]) -> None:
                 model.ledger.save(row._replace(stamp=stamp))
 
 
-def _plan(feed: Feed, if_changed: IfChanged, may_wait: bool) -> Plan | None:
-    if not feed.path:
-        return None
-    if not feed.is_documents:
-        return FilePlanner(feed, if_changed, may_wait=may_wait).plan()
-    # Documents have ids, so they are simply read again.
-    place = place_of(feed)
-    with feed.writer.reading() as model:
-        related = model.ledger.related(place) if model else []
-        is_known = bool(model and any(map(model.versions.any_under, {place.path, place.target})))
-    folders = [each for each in related if each.kind == "documents"]
-    renamed = (each for each in folders if not Path(each.path).exists())
-    own = own_source(folders, place) or next(renamed, None)
-    source = place._replace(id=own.id, path=path_to_keep(own, place)) if own else place
-    replaces = if_changed == "replace"
-    return Plan(
-        source,
-        feed.read(),
-        related=related,
-        superseded=[own] if own else [],
-        replaces=replaces,
-        is_atomic=replaces or is_known or bool(own),  # a refusal must leave nothing written
-    )
-
-
 # Reading and writing
 
 
@@ -223,9 +190,8 @@ class _Ingestion:
             with suppress(ConcurrentIngest):
                 run = _Run(self, feed, plan(), fingerprint)
                 if run.finish():
-                    report.skipped += max(
-                        0, run.position - (report.added + report.replaced - before)
-                    )
+                    counted = report.added + report.replaced - before
+                    report.skipped += max(0, run.position - counted)
                     return
 
     def include(self, done: Ingested, model: OpenModel) -> None:
@@ -271,6 +237,7 @@ class _Run:
         self._ingestion, self._feed, self._plan = ingestion, feed, plan
         self._fingerprint = fingerprint
         self._holder = ids.Holder(feed, plan.source if plan else None, ingestion.if_changed)
+        self._holder.outdated_rows.update(plan.outdated_rows if plan else ())
         self._is_file = bool(plan and plan.source.kind in ("rows", "ids"))
         self._is_first = True
         self._own_batches: set[int] = set()
@@ -330,7 +297,7 @@ class _Run:
     def _begin(self, model: OpenModel, plan: Plan, done: Ingested) -> int:
         """Make the ledger say what the plan assumes, and give the number of records subtracted."""
         ledger = model.ledger
-        if ledger.related(plan.source, plan.heads) != plan.related:
+        if ledger.related(plan.place, plan.heads) != plan.related:
             raise ConcurrentIngest
         if not self._is_first:
             return 0
@@ -366,6 +333,7 @@ class _Run:
         if (renamed := model.renamed(batch.tally)) is not batch.tally:
             batch.receipt = renamed.pack()
         receipt_id = ledger.save_receipt(batch.receipt) if batch.receipt else None
+        batch.receipt = None  # its memory is needed for the write
         start = self.position - batch.records
         row = BatchRow(0, source.last_batch, start, self.position, receipt_id, batch.unfinished)
         row = ledger.save_batch(row._replace(marks=batch.marks), runs)
@@ -390,7 +358,7 @@ class _Run:
             )
         source = plan.source._replace(records=self.position, gaps="", fingerprint=fingerprint)
         plan.source = model.ledger.save(source)
-        plan.related = model.ledger.related(source, plan.heads)
+        plan.related = model.ledger.related(plan.place, plan.heads)
 
 
 def _transactions(batches: Iterable[Batch], pace: Pace) -> Iterator[list[Batch]]:

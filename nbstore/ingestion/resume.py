@@ -5,9 +5,11 @@ whether records are new, the file is refused. docs/counting.md is the user's vie
 """
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -45,9 +47,10 @@ class Plan:
     records: Iterator[Record]
     """The rest."""
 
+    place: SourceRow
     heads: list[str] = field(default_factory=list)
     related: list[SourceRow] = field(default_factory=list)
-    """What the ledger had for the source and these heads. Each transaction checks it again."""
+    """What the ledger had for that place and these heads. Each transaction checks it again."""
 
     superseded: list[SourceRow] = field(default_factory=list)
     """Their batches are subtracted, as far as no file has them any more."""
@@ -68,16 +71,16 @@ class Plan:
     """Whether the records are only read again to learn which ids the file holds."""
     cut_id: str | None = None
     """The id under which a half-written last line was counted, and which has grown since."""
+    outdated_rows: Counter[str] = field(default_factory=Counter)
+    """For some ids, how many rows come before the last, and are to be passed over."""
     notes: list[str] = field(default_factory=list)
 
 
 class _Scan:
     """Reads a file as far as it has to be compared, and keeps the records last read."""
 
-    def __init__(
-        self, feed: Feed, records: Iterator[Record], again: Callable[[], Iterator[Record]]
-    ):
-        self.again = again
+    def __init__(self, feed: Feed, read: Callable[[], Iterator[Record]]) -> None:
+        self._read, records = read, read()
         self.with_labels = "label" not in feed.options
         self.first, has_kilobyte = marks.opening(records)
         self.marks = bytearray(self._marks_of(self.first))
@@ -113,6 +116,15 @@ class _Scan:
                 self.marks += self._marks_of(chunk)
                 self._kept = [*self._kept[-_CHUNKS_KEPT:], chunk]
 
+    @cached_property
+    def first_ids(self) -> list[str]:
+        """Those of the first records that can be counted, however many without a label lead."""
+        while not any(each.values or each.label or each.id for each in self._kept[-1]):
+            self.reach((length := len(self)) + _CHUNK_RECORDS)
+            if len(self) == length:
+                break
+        return [each.id for each in self._kept[-1] if each.id]
+
     def marks_between(self, start: int, stop: int) -> bytes:
         self.reach(stop)
         return bytes(self.marks[max(start, 0) * MARK_BYTES : stop * MARK_BYTES])
@@ -128,7 +140,7 @@ class _Scan:
         return islice(self._read_again(start if check_up_to is None else check_up_to), start, None)
 
     def _read_again(self, check_up_to: int) -> Iterator[Record]:
-        records, at = self.again(), 0
+        records, at = self._read(), 0
         for chunk in chunked(
             islice(records, check_up_to), _CHUNK_RECORDS, size_of, _CHUNK_CHARACTERS
         ):
@@ -166,7 +178,7 @@ class _Comparison:
             self.batches = model.ledger.batches_of(self.related) if model else {}
         self._agreed = self._compare_old_batches()
         matches = [self._match(each) for each in self.related if each.kind in ("rows", "ids")]
-        own = own_source(self.related, place)
+        own = _own_source(self.related, place)
         self.own = next((match for match in matches if match.known is own), None)
         self.others = [m for m in matches if m is not self.own and m.known.path != place.path]
 
@@ -243,14 +255,14 @@ class _Comparison:
         return {b.id: b.stop if found.get(b.stop) == b.digest else b.start for b in old}
 
 
-def own_source(related: Sequence[SourceRow], place: SourceRow) -> SourceRow | None:
+def _own_source(related: Sequence[SourceRow], place: SourceRow) -> SourceRow | None:
     """The known source that has this path, or else that was the same file by another name."""
     current = [each for each in related if each.current and each.kind != "followed"]
     by_path = (each for each in current if each.path == place.path)
     return next(chain(by_path, (each for each in current if each.target == place.target)), None)
 
 
-def place_of(feed: Feed) -> SourceRow:
+def _place_of(feed: Feed) -> SourceRow:
     """The row that a file or folder would have if it were new."""
     assert feed.path
     return SourceRow(
@@ -263,25 +275,60 @@ def place_of(feed: Feed) -> SourceRow:
     )
 
 
-def path_to_keep(own: SourceRow | None, place: SourceRow) -> str:
+def _path_to_keep(own: SourceRow | None, place: SourceRow) -> str:
     """Naming a file directly does not make the ledger forget a link that still leads to it."""
     is_linked = own and place.path == place.target == readable_path(Path(own.path).resolve())
     return own.path if own and is_linked else place.path
 
 
-class FilePlanner:
+def plan_source(
+    feed: Feed, if_changed: IfChanged, *, may_wait: bool, is_behind: bool
+) -> Plan | None:
+    """None for a stream. With `may_wait`, what would be refused is `Postponed`.
+
+    A file with ids that `is_behind` a postponed one waits too, unless it may be that one rotated.
+    """
+    if not feed.path:
+        return None
+    if not feed.is_documents:
+        plan = _FilePlanner(feed, if_changed, may_wait=may_wait).plan()
+        was_moved = any(each.path != plan.source.path for each in plan.superseded)
+        if is_behind and plan.source.kind == "ids" and not was_moved:
+            raise Postponed
+        return plan
+    # Documents have ids, so they are simply read again.
+    place = _place_of(feed)
+    with feed.writer.reading() as model:
+        related = model.ledger.related(place) if model else []
+        is_known = bool(model and any(map(model.versions.any_under, {place.path, place.target})))
+    folders = [each for each in related if each.kind == "documents"]
+    renamed = (each for each in folders if not Path(each.path).exists())
+    own = _own_source(folders, place) or next(renamed, None)
+    source = place._replace(id=own.id, path=_path_to_keep(own, place)) if own else place
+    replaces = if_changed == "replace"
+    return Plan(
+        source,
+        feed.read(),
+        place,
+        related=related,
+        superseded=[own] if own else [],
+        replaces=replaces,
+        is_atomic=replaces or is_known or bool(own),  # a refusal must leave nothing written
+    )
+
+
+class _FilePlanner:
     """Applies the table in docs/counting.md to one file."""
 
     def __init__(self, feed: Feed, if_changed: IfChanged, *, may_wait: bool) -> None:
         assert feed.path
-        assert feed.read_other
         self._feed, self._path = feed, feed.path
         self._if_changed, self._may_wait = if_changed, may_wait
-        scan = self._scan = _Scan(feed, feed.read(), partial(feed.read_other, feed.path))
-        self._has_ids = any(record.id for record in scan.first)
-        place = place_of(feed)._replace(kind="ids" if self._has_ids else "rows", head=scan.head)
+        scan = self._scan = _Scan(feed, feed.read)
+        self._has_ids = bool(scan.first_ids)
+        place = _place_of(feed)._replace(kind="ids" if self._has_ids else "rows", head=scan.head)
         self._file = _Comparison(feed, scan, place)
-        self._plan = Plan(place, iter(()), scan.heads, self._file.related)
+        self._plan = Plan(place, iter(()), place, scan.heads, self._file.related)
 
     def plan(self) -> Plan:
         plan, own = self._plan, self._file.own
@@ -289,7 +336,7 @@ class FilePlanner:
         if own and own.known is not plan.retired:
             plan.superseded.insert(0, own.known)
         if plan.superseded:  # the file keeps its id, and with it the ids that it holds
-            path = path_to_keep(own and own.known, plan.source)
+            path = _path_to_keep(own and own.known, plan.source)
             plan.source = plan.source._replace(id=plan.superseded[0].id, path=path)
         if self._has_ids and self._if_changed == "replace":
             plan.replaces = plan.is_atomic = True
@@ -303,9 +350,20 @@ class FilePlanner:
         if start:
             self._go_on_from(start)
         if self._feed.is_table and not self._has_ids and self._if_changed != "add":
-            self._refuse_overlap(start)
+            self._refuse_overlap(self._scan, start)
+        if self._has_ids and plan.source.id and not start:
+            self._find_outdated_rows()
         plan.records = self._scan.records_from(plan.source.records)
         return plan
+
+    def _find_outdated_rows(self) -> None:
+        """Read again, an id's earlier row would pass for news, and overrule another source."""
+        with self._feed.writer.reading() as model:
+            if not (model and model.versions.has_earlier(self._plan.source.id)):
+                return
+        assert self._feed.read_other
+        rows = Counter(each.id for each in self._feed.read_other(self._path) if each.id)
+        self._plan.outdated_rows = Counter({i: n - 1 for i, n in rows.items() if n > 1})
 
     def _choose_start(self) -> _Match | None:
         """The known file from which this one goes on, if any."""
@@ -336,7 +394,7 @@ class FilePlanner:
 
     def _supersede(self, own: _Match) -> None:
         """The path is known, and the file is not what it was."""
-        if self._may_wait:
+        if self._may_wait:  # it may have been rotated
             raise Postponed
         replace, add = setting("if_changed", "replace"), setting("if_changed", "add")
         if self._if_changed == "replace":
@@ -348,6 +406,11 @@ class FilePlanner:
                 f" use {replace} to count it this way instead."
             )
         elif own.known.kind == "ids" and (self._has_ids or not self._scan.first):
+            if self._has_other_ids(own.known):
+                raise FileChangedError(
+                    f"{self._feed.name} was ingested with another id column; use {replace} to"
+                    " count it this way instead."
+                )
             self._plan.source = self._plan.source._replace(kind="ids")  # they tell new from old
         elif self._if_changed == "add":
             self._plan.retired = own.known
@@ -358,20 +421,41 @@ class FilePlanner:
                 " export."
             )
 
+    def _earlier_scans(self) -> Iterator[_Scan]:
+        """The file as other columns would give it, where that gives other ids or none."""
+        for read_file in self._feed.earlier_readings:
+            try:
+                scan = _Scan(self._feed, partial(read_file, self._path))
+                shared = min(len(scan.first_ids), len(self._scan.first_ids))
+            except InputError:
+                continue
+            if not shared or scan.first_ids[:shared] != self._scan.first_ids[:shared]:
+                yield scan
+
+    def _has_other_ids(self, own: SourceRow) -> bool:
+        """Whether the file's rows are known, but by another id column."""
+        earlier_ids = [scan.first_ids for scan in self._earlier_scans()]
+        with self._feed.writer.reading() as model:
+
+            def known(ids: list[str]) -> int:
+                counted = model.versions.counted(ids, brief=True) if model else {}
+                hidden = model.versions.earlier(ids, own.id) if model else []
+                return sum(each.source == own.id for each in counted.values()) + len(hidden)
+
+            return any(known(ids) > known(self._scan.first_ids) for ids in earlier_ids)
+
     def _copies_by_earlier_columns(self) -> list[_Match]:
         """Other columns give other records, which would pass for those of a new file."""
         plan = self._plan
-        for read_file in self._feed.earlier_readings:
-            read = partial(read_file, self._path)
-            try:
-                then = _Comparison(self._feed, _Scan(self._feed, read(), read), plan.source)
-                copies = [m for m in then.others if then.is_copy(m) and then.is_nested(m)]
-            except InputError:
-                continue
-            if copies and not (self._has_ids and any(each.id for each in then.scan.first)):
-                plan.heads = plan.heads + then.scan.heads
-                plan.related = sorted({*plan.related, *then.related})
-                return copies
+        for scan in self._earlier_scans():
+            with suppress(InputError):
+                then = _Comparison(self._feed, scan, plan.place)
+                if copies := [m for m in then.others if then.is_copy(m) and then.is_nested(m)]:
+                    plan.heads = plan.heads + scan.heads
+                    plan.related = sorted({*plan.related, *then.related})
+                    return copies
+                if not (self._file.own or scan.first_ids or self._if_changed == "add"):
+                    self._refuse_overlap(scan, None)
         return []
 
     def _settle_with(self, other: _Match) -> None:
@@ -435,14 +519,15 @@ class FilePlanner:
                 f" ({start.agreed:,}), and goes on from there."
             )
 
-    def _refuse_overlap(self, start: _Match | None) -> None:
+    def _refuse_overlap(self, scan: _Scan, start: _Match | None) -> None:
         """Search the new records for a long run of another file's, before anything is written."""
-        plan, scan, writer = self._plan, self._scan, self._feed.writer
+        plan, writer = self._plan, self._feed.writer
         position = plan.source.records
-        if not self._file.has_records_after(position):
+        if not scan.marks_between(position, position + 1):
             return
         with writer.reading() as model:
-            plan.newest_batch = model.ledger.highest_batch_id() if model else 0
+            if scan is self._scan:
+                plan.newest_batch = model.ledger.highest_batch_id() if model else 0
             if not (model and model.ledger.has_runs()):
                 return
         scan.reach(None)
@@ -453,7 +538,7 @@ class FilePlanner:
         if plan.split:
             ours[plan.split[0].id] = position
         with writer.reading() as model:
-            if not model or model.ledger.related(plan.source, plan.heads) != plan.related:
+            if not model or model.ledger.related(plan.place, plan.heads) != plan.related:
                 raise ConcurrentIngest  # the runs may be those of a copy that has just got ahead
             found = set()
             for at in range(position, len(scan), 50_000):

@@ -40,7 +40,10 @@ _COUNTS = Counters(tables.counts, nesting=("attribute_id", "class_id", "feature"
 def apply(
     tx: Transaction, model: ModelRow, tally: Tally
 ) -> tuple[Collection[str], Collection[str]]:
-    """Add signed counts. Gives the labels that the model had before, and has now."""
+    """Add signed counts. Gives the labels that the model had before, and has now.
+
+    What the tally already holds sealed is used up, to free its memory.
+    """
     tally = copy(tally).seal()
     before = ClassTotals.read(tx, model.id)
     after = before.copy()
@@ -92,9 +95,12 @@ def _add_features(tx: Transaction, model_id: int, tally: Tally, totals: ClassTot
         for piece in tally.pieces:
             _add_by_lookup(tx, model_id, by_ids(piece, msgspec.json.decode), totals)
         return
-    # As strings, the classes' counts are parsed one at a time, and not once for each level.
-    pieces = [msgspec.json.encode(by_ids(piece, bytes.decode)) for piece in tally.pieces]
     lowers = any(sealed.least <= 0 for piece in tally.pieces for sealed in piece.values())
+    pieces = []
+    for piece in tally.pieces:
+        # As strings, the classes' counts are parsed one at a time, and not once for each level.
+        pieces.append(msgspec.json.encode(by_ids(piece, bytes.decode)))
+        piece.clear()
     _COUNTS.add_in_bulk(tx, model_id, pieces, lowers=lowers)
     census = _census_of_all(tx, model_id, (each.id for each in totals.attributes.values()))
     for pair, row in totals.totals.items():
@@ -115,7 +121,9 @@ class _Census(NamedTuple):
 def _census_of_all(tx: Transaction, model_id: int, attribute_ids: Iterable[int]) -> _Census:
     census = _Census(Counter(), Counter(), Counter())
     attributes = sql.to_json(dict.fromkeys(attribute_ids, 0))
-    for attribute_id, features, by_class in tx.rows(_sizes(), model=model_id, ids=attributes):
+    with tx.sorting():
+        sizes = tx.rows(_sizes(), model=model_id, ids=attributes)
+    for attribute_id, features, by_class in sizes:
         census.features[attribute_id], census.seen_once[attribute_id] = map(int, features.split())
         numbers = map(int, (by_class or "").split())
         census.rows.update({(attribute_id, class_id): next(numbers) for class_id in numbers})

@@ -99,6 +99,7 @@ def _documents_under(table: sa.Table) -> sa.Select[*tuple[Any, ...]]:
 
 
 _ANY = sa.select(counted.c.id).where(counted.c.model_id == MODEL).limit(1)
+_ANY_EARLIER = rows_of(earlier, earlier.c.source == _SOURCE).limit(1)
 _ANY_UNDER = sa.union_all(_documents_under(counted), _documents_under(earlier)).limit(1)
 _SAVE_ROW = sql.upsert(
     sa.insert(counted)
@@ -158,6 +159,9 @@ class Versions:
             statement = _ids_held(table, with_gone=with_gone)
             for (record_id,) in self._tx.stream(statement, model=self._model_id, source=source):
                 yield record_id
+
+    def has_earlier(self, source: int) -> bool:
+        return bool(self._tx.rows(_ANY_EARLIER, model=self._model_id, source=source))
 
     def any_under(self, path: str) -> bool:
         return bool(self._tx.rows(_ANY_UNDER, model=self._model_id, **path_range(path)))

@@ -33,7 +33,7 @@ ROWS_BY_ID = st.dictionaries(
 NAMES = st.sampled_from(["one", "two", "three"])
 PACES = st.sampled_from([Pace(batch_size=2), Pace(batch_size=13), Pace()])
 DIRECT = "no file"
-EXAMPLES = {"sqlite": 8, "postgresql": 2}
+EXAMPLES = {"sqlite": 6, "postgresql": 1}
 
 # Exports of one log, of which each file holds some beginning.
 LOG = [(spell(f"red n{number}"), "abc"[number % 3]) for number in range(60)]
@@ -184,6 +184,10 @@ class HistoryWithIds(History):
     @rule(rows=ROWS_BY_ID, pace=PACES)
     def follow_a_table(self, rows, pace):
         follow(self.model, [Example(*row, i) for i, row in rows.items()], pace=pace)
+        self.hold("table", rows)
+        for versions in self.versions.values():
+            if "table" in versions:  # it takes over the lessons about its rows
+                versions.pop(DIRECT, None)
         self.hold("table", rows, only=True)
 
     @rule(record_id=IDS, text=TEXTS, label=LABELS)

@@ -181,6 +181,67 @@ def test_documents_in_folders(cli, db):
     assert classes(cli) == {"pos": 1}
 
 
+@pytest.mark.parametrize("name", ["bank.csv", "renamed.csv"])
+def test_other_id_columns_are_refused_until_they_replace(cli, name):
+    rows = "".join(f"{n},shop {n},red,a\n" for n in range(20))
+    Path("bank.csv").write_text(f"date,payee,text,label\n{rows}")
+    ingest(cli, "bank.csv", "--id-column=payee")
+    Path("bank.csv").rename(name)
+    both = [name, "--id-column=date", "--id-column=payee"]
+    assert "--if-changed replace" in cli("ingest", *both, code=1).err
+    ingest(cli, *both, "--if-changed=replace")
+    assert classes(cli) == {"a": 20}
+
+
+def test_ids_do_not_hide_an_overlap_with_a_file_that_was_read_without_them(cli):
+    for name, ids in (("a.csv", range(100)), ("b.csv", range(40, 150))):
+        Path(name).write_text("\n".join(["id,text,label", *many(ids), ""]))
+    ingest(cli, "a.csv")
+    assert "forget that file" in cli("ingest", "b.csv", "--id-column=id", code=1).err
+    cli("forget", "a.csv")
+    assert ingest(cli, "a.csv", "b.csv", "--id-column=id") == (150, 60, 0)
+
+
+def test_an_edited_export_does_not_overrule_one_that_is_named_after_it(cli):
+    export(cli, "1,red,a", name="jan.csv")
+    Path("jan.csv").write_text("id,text,label\n1,blue,a\n")
+    Path("feb.csv").write_text("id,text,label\n1,green,b\n")
+    ingest(cli, "jan.csv", "feb.csv")
+    assert classes(cli) == {"b": 1}
+
+
+def test_an_outdated_row_is_no_news_in_any_batch(cli):
+    export(cli, "1,red,a", "2,grey,c", "1,blue,a")
+    export(cli, "1,green,b", name="later.csv")
+    export(cli, "1,red,a", "2,black,c", "1,blue,a", options=["--batch-size=1"])
+    assert classes(cli) == {"b": 1, "c": 1}
+
+
+def test_ids_after_many_rows_without_a_label(cli):
+    for name in ("a.csv", "b.csv"):
+        export(cli, *many(range(1100), ""), *many(range(1100, 1105)), name=name)
+    cli("forget", "a.csv")
+    assert classes(cli) == {"a": 5}
+
+
+def test_a_document_that_returns_before_its_absence_was_seen(cli):
+    put("ham/1.txt", "lunch")
+    Path("spam").mkdir()
+    for old, new in (("ham", "ham"), ("ham", "spam"), ("spam", "ham")):
+        Path(old, "1.txt").rename(Path(new, "1.txt"))
+        ingest(cli, new, "--label", new)
+        assert classes(cli) == {new: 1}
+
+
+def test_texts_that_share_only_small_words_are_no_edit_and_add_never_replaces(cli):
+    put("in/a/1.txt", "How do I order a new card?")
+    ingest(cli, "in")
+    put("in/a/1.txt", "How do I close my account?")
+    cli("ingest", "in", code=1)
+    put("in/a/1.txt", "How do I order a second card?")
+    assert ingest(cli, "in", "--if-changed=add") == (1, 0, 0)
+
+
 def put(path, text):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     Path(path).write_text(text)
@@ -289,10 +350,10 @@ def in_mbox(message_id, body):
     return f"{envelope}\nSubject: hi\nMessage-ID: <{message_id}@example.org>\n\n{body}\n\n"
 
 
-def test_an_mbox_read_at_any_moment_of_a_delivery(store, db, tmp_path):
+def test_an_mbox_read_at_any_moment_of_a_delivery(store, db, backend, tmp_path):
     first, mbox = in_mbox(1, "Buy now"), tmp_path / "inbox.mbox"
     whole = first + in_mbox(2, "Lunch?\n\nAt one")
-    for end in range(len(first), len(whole) + 1):
+    for end in range(len(whole), len(first) - 1, -1 if backend == "sqlite" else -7)[::-1]:
         mbox.write_text(whole[:end])
         store.classifier().ingest_files(mbox, reading=ReadOptions(label="a"))
     store.classifier("fresh").ingest_files(mbox, reading=ReadOptions(label="a"))

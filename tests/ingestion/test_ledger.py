@@ -306,6 +306,22 @@ def test_any_run_of_32_is_found_even_in_a_log_that_grew_row_by_row(store, tmp_pa
             model.ingest_files(other)
 
 
+def test_an_overlap_of_partly_labelled_exports(store, tmp_path):
+    rows = [(text, label * (n % 3 == 0)) for n, (text, label) in enumerate(ROWS)]
+    (tmp_path / "a.csv").write_text(as_csv(rows[:200]))
+    (tmp_path / "b.csv").write_text(as_csv(rows[140:]))
+    with pytest.raises(FileChangedError, match="long run"):
+        store.classifier().ingest_files(tmp_path / "a.csv", tmp_path / "b.csv")
+
+
+def test_a_cumulative_export_that_has_gained_a_column(cli):
+    Path("a.csv").write_text(as_csv(ROWS[:40], "note,label\n"))
+    Path("b.csv").write_text(as_csv([(*row, "x") for row in ROWS[:50]], "note,label,memo\n"))
+    cli("ingest", "a.csv")
+    assert "--if-changed replace" in cli("ingest", "b.csv", code=1).err
+    assert cli("ingest", "b.csv", "--if-changed=replace").out.startswith("10 records added")
+
+
 def test_sorted_tables_that_open_with_the_same_dull_rows_both_count(store, tmp_path):
     for name, last in (("train", "crew"), ("test", "first")):
         rows = [("third", "no")] * 300 + [(last, "yes")]
@@ -350,6 +366,29 @@ def test_a_link_that_leads_elsewhere_is_its_path_with_other_content(cli, db, len
     assert dump(db, classifier="default") == dump(db, classifier="fresh")
     cli("forget", "v2/d.csv")
     assert counts(db, classifier="default") == []
+
+
+def test_a_file_by_its_own_name_after_a_link_brought_it_as_a_new_export(store, tmp_path):
+    model, link = store.classifier(), tmp_path / "latest.csv"
+    for name, rows in (("monday", ROWS[:3]), ("tuesday", OTHER[:4])):
+        (tmp_path / f"{name}.csv").write_text(as_csv(rows))
+        link.unlink(missing_ok=True)
+        link.symlink_to(f"{name}.csv")
+        model.ingest_files(link, if_changed="add")
+    assert model.ingest_files(tmp_path / "tuesday.csv").skipped == 4
+    assert model.forget_files(link).forgotten == 7
+
+
+def test_a_file_too_long_to_keep_is_read_again_to_share_and_to_search(
+    store, db, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("nbstore.ingestion.resume._CHUNK_RECORDS", 5)
+    for name, rows in (("one", ROWS), ("two", ROWS[:130] + OTHER)):
+        (tmp_path / f"{name}.csv").write_text(as_csv(rows))
+        store.classifier().ingest_files(tmp_path / f"{name}.csv")
+    store.classifier().forget_files(tmp_path / "one.csv")
+    store.classifier("fresh").ingest(rows)
+    assert dump(db, classifier="default") == dump(db, classifier="fresh")
 
 
 def test_an_unchanged_file_is_not_parsed_but_no_change_is_missed(store, tmp_path):

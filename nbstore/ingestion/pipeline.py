@@ -17,7 +17,14 @@ from nbstore.ingestion import ids, marks
 from nbstore.ingestion.batches import TASK_RECORDS, Batch, Pace, count_batches, spooled
 from nbstore.ingestion.feed import Feed, IfChanged, Ingested
 from nbstore.ingestion.forget import take_back
-from nbstore.ingestion.resume import SHORT, Plan, Postponed, find_runs, plan_source
+from nbstore.ingestion.resume import (
+    SHORT,
+    Plan,
+    Postponed,
+    complete_old_files,
+    find_runs,
+    plan_source,
+)
 from nbstore.ingestion.writer import KEYS_AT_ONCE, ConcurrentIngest, OpenModel, Writer
 from nbstore.reading import Source
 from nbstore.records import Record
@@ -81,6 +88,7 @@ def ingest_sources(
 
             source.notes = ingestion.report.notes
             feed = feed_of(source)
+            ingestion.prepare_for(feed)
             is_behind = may_wait and bool(postponed)
             plan = partial(plan_source, feed, if_changed, may_wait=may_wait, is_behind=is_behind)
             ingestion.run(feed, plan, if_unchanged)
@@ -178,7 +186,13 @@ class _Ingestion:
     def __init__(self, pace: Pace, if_changed: IfChanged) -> None:
         self.pace, self.if_changed = pace, if_changed
         self.report = Ingested()
+        self._has_prepared = False
         self._had_classes: bool | None = None
+
+    def prepare_for(self, feed: Feed) -> None:
+        if feed.path and feed.is_table and not (feed.is_documents or self._has_prepared):
+            complete_old_files(feed)
+            self._has_prepared = True
 
     def run(
         self, feed: Feed, plan: Callable[[], Plan | None], fingerprint: Fingerprint = lambda: ""

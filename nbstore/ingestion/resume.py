@@ -8,7 +8,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
@@ -396,19 +396,19 @@ class _FilePlanner:
         """The path is known, and the file is not what it was."""
         if self._may_wait:  # it may have been rotated
             raise Postponed
-        replace, add = setting("if_changed", "replace"), setting("if_changed", "add")
+        replacing, add = setting("if_changed", "replace"), setting("if_changed", "add")
         if self._if_changed == "replace":
             self._plan.replaces = self._plan.is_atomic = True
         elif own.known.options != self._plan.source.options:
             options = json.dumps(json.loads(own.known.options), ensure_ascii=False)
             raise FileChangedError(
                 f"{self._feed.name} was ingested with another label or other options ({options});"
-                f" use {replace} to count it this way instead."
+                f" use {replacing} to count it this way instead."
             )
         elif own.known.kind == "ids" and (self._has_ids or not self._scan.first):
             if self._has_other_ids(own.known):
                 raise FileChangedError(
-                    f"{self._feed.name} was ingested with another id column; use {replace} to"
+                    f"{self._feed.name} was ingested with another id column; use {replacing} to"
                     " count it this way instead."
                 )
             self._plan.source = self._plan.source._replace(kind="ids")  # they tell new from old
@@ -417,7 +417,7 @@ class _FilePlanner:
         else:
             raise FileChangedError(
                 f"{self._feed.name} has changed since it was ingested, or is being read with other"
-                f" columns; use {replace} to count this version instead, or {add} if it is a new"
+                f" columns; use {replacing} to count this version instead, or {add} if it is a new"
                 " export."
             )
 
@@ -507,12 +507,7 @@ class _FilePlanner:
             for chunk in chunked(records, _CHUNK_RECORDS, size_of, _CHUNK_CHARACTERS):
                 self._feed.count(chunk, tally)
             plan.split = batch, tally
-        for batch in start.shared:
-            if batch.marks is None:
-                with_lead = scan.marks_between(batch.start - RUN + 1, batch.stop)
-                runs = marks.runs_to_store(with_lead, batch.stop, plan.source.options)
-                its_marks = scan.marks_between(batch.start, batch.stop)
-                plan.completed.append((batch._replace(marks=its_marks, digest=None), runs))
+        plan.completed = _with_marks(start, scan)
         if start is not self._file.own:
             plan.notes.append(
                 f"{self._feed.name} starts with records already counted from {start.known.path}"
@@ -565,6 +560,35 @@ class _FilePlanner:
             " this one is its new version, forget that file first; or use"
             f" {setting('if_changed', 'add')} to count the repeated records again."
         )
+
+
+def _with_marks(match: _Match, scan: _Scan) -> list[tuple[BatchRow, list[tuple[int, int]]]]:
+    """The shared batches that are of format 1, with the marks and the runs that they lack."""
+    completed = []
+    for batch in (each for each in match.shared if each.marks is None):
+        with_lead = scan.marks_between(batch.start - RUN + 1, batch.stop)
+        runs = marks.runs_to_store(with_lead, batch.stop, match.known.options)
+        its_marks = scan.marks_between(batch.start, batch.stop)
+        completed.append((batch._replace(marks=its_marks, digest=None), runs))
+    return completed
+
+
+def complete_old_files(feed: Feed) -> None:
+    """Read the files of format 1 that are still there, so that an overlap with one is found."""
+    assert feed.read_other
+    with feed.writer.reading() as model:
+        old = model.ledger.files_without_marks() if model else []
+    options = options_text(feed.options)
+    for file in (each for each in old if each.options == options and Path(each.path).is_file()):
+        with suppress(InputError):
+            scan = _Scan(feed, partial(feed.read_other, Path(file.path)))
+            own = _Comparison(feed, scan, file).own
+            if own and (completed := _with_marks(own, scan)):
+                with replace(feed.writer, merge_settings=None).open() as model:
+                    stored = model.ledger.batches_of([file])
+                    for batch, runs in completed:
+                        if stored.get(batch.id) in own.shared:
+                            model.ledger.save_batch(batch, runs)
 
 
 def find_runs(ledger: Ledger, some_marks: bytes, options: str) -> list[tuple[int, int]]:

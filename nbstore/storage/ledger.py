@@ -172,6 +172,13 @@ _SOURCES = rows_of(sources)
 _SOURCES_UNDER = {
     name: rows_of(sources, at_or_under(sources.c[name])) for name in ("path", "target")
 }
+_WITHOUT_MARKS = rows_of(
+    sources,
+    sources.c.current & (sources.c.kind == "rows") & (sources.c.fingerprint == ""),
+    sa.exists().where(
+        batches.c.model_id == MODEL, batches.c.id == sources.c.last_batch, batches.c.marks.is_(None)
+    ),
+)
 _RELATED = _related()
 _KNOWN_HEADS = _known_heads()
 _ANCESTORS = _ancestors()
@@ -199,6 +206,10 @@ class Ledger:
 
     def sources_under(self, path: str, by: Literal["path", "target"] = "path") -> list[SourceRow]:
         return self._sources(_SOURCES_UNDER[by], **path_range(path))
+
+    def files_without_marks(self) -> list[SourceRow]:
+        """The files of format 1 that have no ids, and have not been read since."""
+        return self._sources(_WITHOUT_MARKS)
 
     def related(self, source: SourceRow, heads: Iterable[str] = ()) -> list[SourceRow]:
         """The sources that have this one's path, target or stamp, or one of the heads."""

@@ -204,9 +204,13 @@ def test_an_old_file_that_is_read_again_keeps_the_ids_that_it_shares(current_db,
     assert cli("forget", "overlapping-tickets.csv", "--model=overlap").out.startswith("1 record ")
 
 
-def test_a_shorter_copy_of_an_old_file_waits_until_that_is_read_again(current_db, cli, inputs):
+def test_an_old_file_is_read_again_to_be_compared_with_new_ones(current_db, cli, inputs):
     lines = (inputs / "messages.csv").read_text().splitlines(keepends=True)
     (inputs / "shorter.csv").write_text("".join(lines[:-3]))
+    (inputs / "later.csv").write_text("".join(lines[:1] + lines[6:]))
+    (inputs / "messages.csv").rename(inputs / "away")
     assert "ingest that file again" in cli("ingest", "shorter.csv", "--model=plain", code=1).err
-    assert cli("ingest", "shorter.csv", "messages.csv", "--model=plain").out.startswith("0 records")
+    (inputs / "away").rename(inputs / "messages.csv")
+    assert "long run" in cli("ingest", "later.csv", "--model=plain", code=1).err
+    assert cli("ingest", "shorter.csv", "--model=plain").out.startswith("0 records")
     assert cli("forget", "messages.csv", "--model=plain").out == "3 records forgotten.\n"

@@ -253,7 +253,8 @@ class _Run:
         self._holder = ids.Holder(feed, plan.source if plan else None, ingestion.if_changed)
         self._holder.outdated_rows.update(plan.outdated_rows if plan else ())
         self._is_file = bool(plan and plan.source.kind in ("rows", "ids"))
-        self._is_first = True
+        self._is_first, self._has_read_all = True, False
+        self._size_so_far = 0
         self._own_batches: set[int] = set()
         self.position = plan.source.records if plan else 0
 
@@ -270,17 +271,29 @@ class _Run:
             marks_of=marks_of if self._is_file else None,
         )
         with closing(batches):
-            if plan and not plan.is_atomic:
-                for group in _transactions(batches, self._ingestion.pace):
-                    self._commit(group, is_final=group[-1].is_final)
-            elif (first := next(batches)).is_final:
-                self._commit([first], is_final=True)
-            else:
-                with spooled(chain([first], batches)) as everything:
-                    self._commit(everything, is_final=True)
+            for first in batches:
+                if first.is_final:  # nearly always: it need not wait in a file
+                    self._commit([first], is_final=True)
+                    break
+                with spooled(self._one_transaction(first, batches)) as group:
+                    self._commit(group, is_final=self._has_read_all)
         if plan and plan.source.head.startswith(SHORT):
             _outlast_stamp(plan.source.stamp)
         return not (plan and plan.fills_gaps)
+
+    def _one_transaction(self, first: Batch, rest: Iterator[Batch]) -> Iterator[Batch]:
+        """Ever more batches at a time, as a commit rewrites most pages of a table that grows."""
+        batch_size, so_far = self._ingestion.pace.batch_size, self._size_so_far
+        most_size = so_far + min(4 * so_far, 2 * KEYS_AT_ONCE - first.size)  # two writes at most
+        most_records = batch_size - min(batch_size, TASK_RECORDS)
+        for batch in chain([first], rest):
+            self._has_read_all = batch.is_final
+            self._size_so_far += batch.size
+            most_records -= batch.records
+            yield batch
+            is_full = most_records < 0 or self._size_so_far >= most_size
+            if is_full and self._plan and not self._plan.is_atomic:
+                return
 
     def _commit(self, batches: Iterable[Batch], *, is_final: bool) -> None:
         plan, holder, done = self._plan, self._holder, Ingested()
@@ -373,21 +386,6 @@ class _Run:
         source = plan.source._replace(records=self.position, gaps="", fingerprint=fingerprint)
         plan.source = model.ledger.save(source)
         plan.related = model.ledger.related(plan.place, plan.heads)
-
-
-def _transactions(batches: Iterable[Batch], pace: Pace) -> Iterator[list[Batch]]:
-    """Group batches, ever more at a time: a commit rewrites most pages of a table that grows."""
-    most_records = pace.batch_size - min(pace.batch_size, TASK_RECORDS)
-    group: list[Batch] = []
-    committed = 0
-    for batch in batches:
-        group.append(batch)
-        size = sum(each.size for each in group)
-        is_large = size >= min(4 * committed, KEYS_AT_ONCE)
-        if is_large or batch.is_final or sum(each.records for each in group) > most_records:
-            yield group
-            group.clear()
-            committed += size
 
 
 def _outlast_stamp(stamp: str) -> None:

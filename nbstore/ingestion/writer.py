@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from nbstore.storage.ledger import Ledger
     from nbstore.storage.versions import Versions
 
-KEYS_AT_ONCE = 1_500_000
+KEYS_AT_ONCE = 1_700_000
 _PIECES_AT_ONCE = 16
 
 
@@ -98,9 +98,11 @@ class OpenModel:
 
     def gather(self, tally: Tally) -> None:
         """Add signed counts by the next `flush`. A large table takes many in one pass best."""
-        gathered = self._gathered.add(tally.seal())
-        if gathered.bulk >= KEYS_AT_ONCE or len(gathered.pieces) >= _PIECES_AT_ONCE:
+        gathered, more = self._gathered, tally.seal()
+        if gathered.bulk + more.bulk > KEYS_AT_ONCE or len(gathered.pieces) >= _PIECES_AT_ONCE:
+            gathered.is_continued = bool(more.pieces)
             self.flush()
+        self._gathered.add(more)
 
     def flush(self) -> None:
         self.apply(Tally())

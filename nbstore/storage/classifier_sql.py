@@ -29,6 +29,9 @@ Features = dict[int, dict[int, Mapping[str, int]]]
 _ROWS_PER_LOOKUP = 8
 """Counting so many rows takes as long as looking one up."""
 
+_NOT_COUNTED = -1
+"""Stands in `seen_once` between two writes of one transaction, for the later to count."""
+
 _MODEL = sa.bindparam("model", type_=sa.Integer)
 _SPACE = sa.literal_column("' '", sa.Text)
 _COUNTS = Counters(tables.counts, nesting=("attribute_id", "class_id", "feature"))
@@ -91,7 +94,9 @@ def _add_features(tx: Transaction, model_id: int, tally: Tally, totals: ClassTot
             by_class[totals.classes[label].id] = content(sealed.json)
         return nested
 
-    if sum(each.features for each in totals.totals.values()) > _ROWS_PER_LOOKUP * tally.size:
+    rows = sum(each.features for each in totals.totals.values())
+    is_counted = all(each.seen_once != _NOT_COUNTED for each in totals.attributes.values())
+    if is_counted and rows > _ROWS_PER_LOOKUP * tally.size * (1 + tally.is_continued):
         for piece in tally.pieces:
             _add_by_lookup(tx, model_id, by_ids(piece, msgspec.json.decode), totals)
         return
@@ -102,6 +107,10 @@ def _add_features(tx: Transaction, model_id: int, tally: Tally, totals: ClassTot
         pieces.append(msgspec.json.encode(by_ids(piece, bytes.decode)))
         piece.clear()
     _COUNTS.add_in_bulk(tx, model_id, pieces, lowers=lowers)
+    if tally.is_continued and not lowers:
+        for name, each in totals.attributes.items():
+            totals.attributes[name] = each._replace(seen_once=_NOT_COUNTED)
+        return
     census = _census_of_all(tx, model_id, (each.id for each in totals.attributes.values()))
     for pair, row in totals.totals.items():
         totals.totals[pair] = Totals(row.records, row.total, census.rows[pair])

@@ -10,7 +10,7 @@ import pytest
 import nbstore
 from nbstore import Columns, Example, Pace
 from nbstore.storage.class_totals import ClassTotals
-from support import counts, dump, messages
+from support import as_csv, counts, dump, messages
 
 
 def test_the_features_seen_once_follow_writes_of_any_size(store):
@@ -51,3 +51,22 @@ def test_an_applications_file_in_utf_16(tmp_path, encoding):
     with nbstore.connect(path) as store:
         store.classifier(extractor="words").ingest([("café", "a")])
     assert ["features", "text", "a", "café", 1] in counts(path)
+
+
+@pytest.mark.parametrize("with_ids", [False, True])
+def test_transactions_of_several_writes(store, db, tmp_path, monkeypatch, with_ids):
+    rows = [(str(number), *row) for number, row in enumerate(messages(600))]
+    (path := tmp_path / "t.csv").write_text(as_csv(rows, "id,text,label\n"))
+    store.classifier("fresh").ingest(row[1:] for row in rows)
+    for module in ("writer", "pipeline"):
+        monkeypatch.setattr(f"nbstore.ingestion.{module}.KEYS_AT_ONCE", 4_000)
+    monkeypatch.setattr("nbstore.ingestion.batches._TASK_SIZE", 1_500)
+    model = store.classifier()
+    model.ingest_files(
+        path, columns=Columns.stated(id="id" if with_ids else None), pace=Pace(jobs=1)
+    )
+    assert dump(db, classifier="default") == dump(db, classifier="fresh")
+    assert model.verify() == []
+    model.ingest([row[1:] for row in rows[:200]], pace=Pace(jobs=1))
+    assert model.forget_files(path).forgotten == 600
+    assert model.verify() == []

@@ -2,18 +2,20 @@
 
 import csv
 import random
-import sys
 from collections.abc import Iterator
 from itertools import accumulate
 from pathlib import Path
 
 import sqlalchemy as sa
-from harness import bench, duration, print_header, print_row
-from scale import LABELS, WORDS_IN_A_TEXT, invented_words, timed
+from harness import Bench, bench, duration, print_header, print_row
+from scale import LABELS, invented_words, timed
 
 from nbstore.storage.targets import parse_url
 
-ROWS = {"SQLite": 1_000_000, "PostgreSQL": 200_000}
+MANY_ROWS = 1_000_000
+ROWS_BESIDE_CSV = 50_000
+VOCABULARY = 10_000
+WORDS_IN_A_SUBJECT = 4
 CHANGES = (
     "UPDATE tickets SET text = text || ' again' WHERE id % 300 = 0",
     "UPDATE tickets SET label = 'a' WHERE id % 300 = 1",
@@ -22,11 +24,11 @@ CHANGES = (
 
 
 def tickets(number: int) -> Iterator[tuple[int, str, str]]:
-    """Words follow Zipf's law, so new words and new pairs never stop coming."""
-    chance, words = random.Random(1), invented_words(100_000)
+    """Words follow Zipf's law, so new pairs of them never stop coming."""
+    chance, words = random.Random(1), invented_words(VOCABULARY)
     weights = list(accumulate(1 / rank for rank in range(1, len(words) + 1)))
     for id in range(number):
-        text = " ".join(chance.choices(words, cum_weights=weights, k=WORDS_IN_A_TEXT))
+        text = " ".join(chance.choices(words, cum_weights=weights, k=WORDS_IN_A_SUBJECT))
         yield id, text, chance.choice(LABELS)
 
 
@@ -45,10 +47,11 @@ def fill(engine: sa.Engine, export: Path, number: int) -> None:
                 copy.write(file.read())
 
 
-def compare(backend: str, databases: list[str], export: Path, number: int) -> None:
-    engine = sa.create_engine(parse_url(databases[0]))
+def measure(prepared: Bench, backend: str, number: int, *, with_csv: bool) -> None:
+    new_database, export = prepared.backends[backend], prepared.folder / "export.csv"
+    engine = sa.create_engine(parse_url(database := new_database()))
     fill(engine, export, number)
-    sync = "ingest", "--table", "tickets", "--db", databases[0]
+    sync = "ingest", "--table", "tickets", "--db", database
     first = timed(*sync)
 
     def show(work: str, cost: tuple[float, float]) -> None:
@@ -61,14 +64,14 @@ def compare(backend: str, databases: list[str], export: Path, number: int) -> No
         for change in CHANGES:
             connection.execute(sa.text(change))
     show("again, with 1% changed", timed(*sync))
-    show("the CSV file", timed("ingest", export, "--id-column", "id", "--db", databases[1]))
+    if with_csv:
+        show("the CSV file", timed("ingest", export, "--id-column", "id", "--db", new_database()))
     engine.dispose()
 
 
 if __name__ == "__main__":
-    share = float(sys.argv[1]) if sys.argv[1:] else 1
     with bench() as prepared:
         print_header("Rows", "Work", "Time", "Of the first", "Peak memory")
-        for backend, new_database in prepared.backends.items():
-            databases = [new_database(), new_database()]
-            compare(backend, databases, prepared.folder / "export.csv", int(share * ROWS[backend]))
+        measure(prepared, "SQLite", MANY_ROWS, with_csv=False)
+        for backend in prepared.backends:
+            measure(prepared, backend, ROWS_BESIDE_CSV, with_csv=True)

@@ -173,7 +173,7 @@ class Columns:
     def expected(self, *, labelled: bool = False, querying: bool = False) -> Expected:
         # Columns that are named 1, 2, 3 would be found in many a row of data.
         names = frozenset(name for name in self.named | {LABEL, TEXT} if not name.isdecimal())
-        return Expected(names, (self.label or LABEL) if labelled else None, querying)
+        return Expected(names, (self.label or LABEL) if labelled else None, querying, self.inferred)
 
     @property
     def id_columns(self) -> tuple[str, ...]:

@@ -21,7 +21,13 @@ from nbstore.records import TEXT, Kind
 _MOST_CODES = 10
 """Whole numbers with more different values than this are measurements."""
 
+_WIDEST_CODES = 30
+_ROWS_TO_TRUST_CODES = 100
+"""So are those that lie further apart, unless so many rows have shown that no others come."""
+
 _MOST_KEYWORDS = 20
+
+_NAMES_OF_TEXT = r"(?:.*[ ._])?(?:subject|title|body|message|description|comment|summary|text)"
 
 # Thai, Lao, kana and Han are written without spaces; two such characters make about one word.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
@@ -233,11 +239,15 @@ class _Column:
         return "category"
 
     def _are_measurements(self) -> bool:
-        """Codes are a few whole numbers that come again and again, or are padded with zeros."""
+        """Codes are a few close whole numbers that come again and again, or have leading zeros."""
         numbers = self._numbers
         if not numbers or self._is_padded:
             return False
         if len(numbers) > _MOST_CODES or any(re.search(r"[.,'’\s]|[eE]-", n) for n in numbers):
+            return True
+        wholes = [int(n) for n in numbers if re.fullmatch(r"-?[0-9]{1,18}", n)]
+        are_apart = wholes and max(wholes) - min(wholes) > _WIDEST_CODES
+        if are_apart and not self._others and self._total < _ROWS_TO_TRUST_CODES:
             return True
         # A data frame writes whole numbers as 7.0 if their column has, or once had, a gap.
         is_long = self._total > 2 * _MOST_CODES
@@ -298,6 +308,8 @@ class _Column:
     def _are_phrases(self) -> bool:
         """Long values are text; so are short phrases, unless a few repeat as a category's do."""
         counts = self.counts
+        if self._total <= 2 and re.fullmatch(_NAMES_OF_TEXT, self.name):
+            return True  # A first lesson may well be one word, which shows nothing.
         words = sum(len(re.findall(_WORD, value[:200])) * n for value, n in counts.items())
         seen_once = sum(count == 1 for count in counts.values())
         are_varied = seen_once > self._total / 4 or len(counts) > min(100, self._total / 2)

@@ -102,4 +102,4 @@ def kind_options() -> str:
 
 
 def header_options() -> str:
-    return f"{read_option('no_header')} or {read_option('columns', 'label,text')}"
+    return f"{read_option('no_header')} or {setting('columns')} with a name for each column"

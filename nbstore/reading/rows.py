@@ -75,6 +75,9 @@ class Expected(NamedTuple):
     querying: bool = False
     """Whether each row wants an answer, even an empty one."""
 
+    inferred: tuple[str, ...] = ()
+    """Those of the names whose kind nobody stated."""
+
     def count_in(self, cells: Iterable[str]) -> int:
         short = (cell for cell in cells if len(cell) <= limits.NAME_CHARACTERS)
         return len(self.names.intersection(map(column_key, short)))

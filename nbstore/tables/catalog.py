@@ -26,6 +26,11 @@ _POSTGRESQL_TABLES = """
       AND nspname NOT IN ('pg_catalog', 'information_schema')
     ORDER BY 1, 2"""
 _POSTGRESQL_TYPE = "SELECT format_type(oid, -1), typtype = 'e' FROM pg_type WHERE oid = :oid"
+_POSTGRESQL_REFERRERS = """
+    SELECT CAST(CAST(conrelid AS regclass) AS text) FROM pg_constraint
+    WHERE confrelid = to_regclass(:table)"""
+_SQLITE_REFERS = """
+    SELECT 1 FROM pragma_foreign_key_list(:table, :schema) WHERE "table" = :to COLLATE NOCASE"""
 _SQLITE_COLUMNS = "SELECT name, type FROM pragma_table_xinfo(:table, :schema) WHERE hidden != 1"
 
 
@@ -123,6 +128,17 @@ def primary_key(tx: Transaction, name: Name) -> tuple[list[str], str]:
     """Its columns, and the name of the constraint."""
     key = sa.inspect(tx.connection).get_pk_constraint(name.table, name.schema)
     return key["constrained_columns"], key["name"] or ""
+
+
+def referrers(tx: Transaction, name: Name) -> list[str]:
+    """The tables that have a foreign key to this one."""
+    if tx.dialect.name == "postgresql":
+        return [table for (table,) in tx.rows(_POSTGRESQL_REFERRERS, table=name.quoted)]
+    return [
+        other.table
+        for other, _ in _tables(tx)
+        if other.schema == name.schema and tx.rows(_SQLITE_REFERS, to=name.table, **other._asdict())
+    ]
 
 
 def columns_of(tx: Transaction, name: Name) -> list[Column]:

@@ -75,6 +75,11 @@ def _own_table(tx: Transaction, into: str) -> Name | None:
             f"The columns of {name} have been changed since nbstore made it, so it was left alone;"
             " give another name, or drop it."
         )
+    if referrers := catalog.referrers(tx, name):  # Deleting its rows might delete theirs.
+        raise ConflictError(
+            f"A foreign key of {referrers[0]} points at {name}, so it was left alone; point that"
+            " key at the table that is classified, or give another name."
+        )
     return name
 
 

@@ -221,11 +221,12 @@ class TableSource(Source):
 
     def _rows(self, pages: Iterable[int], expected: Expected) -> Iterator[Row]:
         names = tuple(column.name for column in self.columns)
-        # A JSON column that has a role of its own is one cell. In others, each key is a column.
+        # A JSON column that was given a role is one cell. In others, each key is a column.
+        stated = expected.names.difference(expected.inferred)
         nested = [
             position
             for position, column in enumerate(self.columns)
-            if column.type.lower() in _JSON and column_key(column.name) not in expected.names
+            if column.type.lower() in _JSON and column_key(column.name) not in stated
         ]
         for number in pages:
             ids = self._ids(page := self._page(number))

@@ -206,3 +206,19 @@ def test_pairs_of_strings_are_read_as_the_same_examples_are(label_required):
         pairs = [(chance.choice(texts[:5]), "a")]
         pairs += [(chance.choice(texts), chance.choice(labels)) for _ in range(8)]
         assert read(pairs) == read([Example(*pair) for pair in pairs])
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "kind"),
+    [
+        ("amount", [1200] * 6 + [35, 61] * 3, "number"),
+        ("grade", [0, 45, 85] * 40, "category"),
+        ("year", [2023, 2024] * 6, "category"),
+        ("subject", ["hello"], "text"),
+        ("title", ["Mr", "Ms", "Mr"], "category"),
+        ("colour", ["red"], "category"),
+    ],
+)
+def test_a_few_lessons_do_not_fix_a_category_that_later_values_would_miss(name, values, kind):
+    source = memory_source([({name: value}, "a") for value in values])
+    assert infer_columns(source, Columns(), Columns()).kinds == {name: kind}

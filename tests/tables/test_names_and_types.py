@@ -143,6 +143,22 @@ def test_labels_and_columns_may_be_newer_than_their_table(app, store, monkeypatc
     assert store.classifier().categories() == {"shop": ["Ely"], "channel": ["web"]}
 
 
+def test_a_plain_value_in_a_json_column_leaves_its_objects_split(app, store):
+    app.run(
+        "CREATE TABLE plans (id int PRIMARY KEY, j json, label text)",
+        """INSERT INTO plans
+            VALUES (1, '{"plan": "gold", "os": "mac"}', 'a'), (2, '"none"', 'b')""",
+    )
+    for change in ("SELECT 1", "UPDATE plans SET label = 'c'"):
+        app.run(change)
+        store.classifier().ingest(Table("plans"))
+        assert store.classifier().categories() == {
+            "j": ["none"],
+            "j.os": ["mac"],
+            "j.plan": ["gold"],
+        }
+
+
 def test_a_json_column_with_a_role_is_read_whole(db, app, store):
     app.run(
         "CREATE TABLE forms (id int PRIMARY KEY, answers json, label text)",

@@ -46,12 +46,14 @@ def test_the_threshold_leaves_doubtful_rows_without_a_label(app, model):
 
 def test_a_table_that_nbstore_did_not_make_is_left_alone(app, model):
     model.classify_into(TICKETS, "results")
+    model.classify_into(TICKETS, "noted")
     app.run(
         "CREATE TABLE copied AS SELECT * FROM results",
         "CREATE VIEW seen AS SELECT * FROM copied",
         "ALTER TABLE results ADD COLUMN checked boolean",
+        "CREATE TABLE notes (id integer REFERENCES Noted (id) ON DELETE CASCADE)",
     )
-    for name in ("tickets", "TICKETS", "copied", "seen", "results"):
+    for name in ("tickets", "TICKETS", "copied", "seen", "results", "noted"):
         before = app.run(f"SELECT * FROM {name}")
         with pytest.raises(ConflictError, match="left alone"):
             model.classify_into(TICKETS, name)

@@ -217,6 +217,8 @@ def _misfit(
         else "the header"
     )
     fields = f"The row has {len(cells)} field{'s' * (len(cells) != 1)} but {names} has {width}"
+    if file.options.columns and len(cells) != width:
+        fields += f" (if all rows have {len(cells)}, give it as many names)"
     if len(cells) < width:
         return f"{fields}; complete or remove the row that starts {quote(cells[0])}."
     for position in (*gaps, *range(width, min(len(header), len(cells)))):

@@ -148,3 +148,12 @@ def test_a_label_that_was_cut_at_its_point_is_counted_once(cli):
     Path("in.csv").write_text("text,label\nred,1.0\nblue,1.0\ngreen,1.0\n")
     cli("ingest", "in.csv")
     assert cli("info", "--format=jsonl").rows[0]["classes"] == {"1": 3}
+
+
+def test_a_threshold_is_stored_for_the_model_that_is_named(cli):
+    cli("ingest", SAMPLES / "messages.csv")
+    cli("words", "add", "prize")
+    cli("configure", "--model=default", "--threshold=1")
+    cli("configure", "--threshold=0.25")
+    assert cli("classify", "Claim lunch", "--format=jsonl").rows[0]["label"] is None
+    assert [about["threshold"] for about in cli("info", "--format=jsonl").rows] == [1, 0.25]

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -74,24 +75,30 @@ def configure(
     reset: Annotated[
         bool, typer.Option("--reset", help="Return all but the method to its default.")
     ] = False,
-    model: opt.ModelName = opt.DEFAULT,
-    lexicon: opt.LexiconName = opt.DEFAULT,
+    model: opt.AnyModel = None,
+    lexicon: opt.AnyLexicon = None,
     db: opt.Db = opt.DEFAULT_DB,
 ) -> None:
     """Store the settings that a classifier's or a lexicon's queries use."""
     of_classifier = bool(renamings or reset) or scoring != Scoring()
-    of_lexicon = spelling != Settings()
-    if of_classifier == of_lexicon:
+    threshold = None
+    # Both kinds have a threshold. It is the lexicon's unless a classifier is clearly meant.
+    if lexicon is None and (of_classifier or model) and spelling.threshold is not None:
+        threshold, spelling = spelling.threshold, replace(spelling, threshold=None)
+        of_classifier = True
+    if of_classifier == (spelling != Settings()):
         raise typer.BadParameter("give settings of either a classifier or a lexicon")
-    if (lexicon if of_classifier else model) != opt.DEFAULT:
+    if (lexicon if of_classifier else model) not in (None, opt.DEFAULT):
         kind = "a classifier: use --model" if of_classifier else "a lexicon: use --lexicon"
         raise typer.BadParameter(f"these are settings of {kind}")
     with opt.connect(db) as store:
         if of_classifier:
             labels = opt.pairs(renamings, "--rename-label", last_sign=True)
-            store.classifier(model).configure(reset=reset, rename_labels=labels, **vars(scoring))
+            store.classifier(opt.DEFAULT if model is None else model).configure(
+                reset=reset, rename_labels=labels, threshold=threshold, **vars(scoring)
+            )
         else:
-            store.lexicon(lexicon).configure(**vars(spelling))
+            store.lexicon(opt.DEFAULT if lexicon is None else lexicon).configure(**vars(spelling))
     say("Stored.")
 
 

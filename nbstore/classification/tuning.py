@@ -31,7 +31,7 @@ from nbstore.wording import setting
 
 _FOLDS = 5
 _LEAST_RECORDS = 10
-_MOST_RECORDS = 10_000
+_MOST_RECORDS = 20_000
 _MOST_TERMS = 5_000_000
 """Records times attributes times classes: all are held in memory while they are fitted."""
 _ENOUGH_FOR_ALPHA = 1_000

@@ -97,9 +97,13 @@ def tune(
         offsets=tuned.offsets,
     )
     fitted = replace(options, alpha=alpha or options.alpha, temperature=temperature)
+    # The probabilities have changed, so an earlier threshold would no longer keep its promise.
+    if precision is None and state.model.settings.get("threshold") == current.tuned.threshold:
+        precision = current.tuned.precision
     if precision is not None:
         result.coverage = _reaching(result.after, precision)
         fitted = replace(fitted, threshold=result.coverage.threshold)
+        tuned = replace(tuned, precision=float(precision), threshold=result.coverage.threshold)
     model._store_settings(fitted, replace(tuned, alpha=alpha or current.tuned.alpha))
     return result
 

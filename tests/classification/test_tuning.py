@@ -187,3 +187,17 @@ def test_texts_are_not_judged_by_their_neighbours_unless_they_were_sorted(arrang
     with nbstore.connect(":memory:") as store:
         store.classifier().ingest(records)
         assert least <= store.classifier().tune(arrange(records)).before.accuracy <= most
+
+
+def test_tuning_again_keeps_the_precision_unless_a_threshold_was_chosen_since(store):
+    model = store.classifier()
+    model.ingest(TRAIN[:100])
+    first = model.tune(TEST, precision=0.9).coverage
+    model.ingest(TRAIN[100:])
+    second = model.tune(TEST).coverage
+    assert second.precision >= 0.9
+    assert first.threshold != second.threshold == model.describe()["threshold"]
+
+    model.configure(threshold=0.123)
+    assert model.tune(TEST).coverage is None
+    assert model.describe()["threshold"] == 0.123

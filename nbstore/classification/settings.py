@@ -85,6 +85,10 @@ class Tuned:
     offsets: Mapping[str, float] = field(default_factory=dict)
     """Both by label."""
 
+    precision: float | None = None
+    threshold: float = 0.0
+    """The one found for that precision, to tell it from one that was chosen since."""
+
     @classmethod
     def stored(cls, settings: Settings) -> Self:
         return cls(settings.get("tuned_alpha"), **settings.get("tuned", {}))

@@ -30,6 +30,7 @@ MarksOf = Callable[[Sequence[Record]], bytes]
 # that every run cuts a file alike.
 TASK_RECORDS = 20_000
 _TASK_SIZE = 1_000_000
+_ROOM_WITH_ID = 200
 _BATCH_KEYS = 600_000
 
 _BYTES_IN_MEMORY = 2**18
@@ -153,7 +154,7 @@ def _cut(
         yield from records
         is_exhausted = True
 
-    for some in chunked(watched(), min(pace.batch_size, TASK_RECORDS), _work, _TASK_SIZE):
+    for some in chunked(watched(), min(pace.batch_size, TASK_RECORDS), _room, _TASK_SIZE):
         # It gets a batch, and so a receipt, of its own, to be replaced if the line grows.
         is_unfinished = is_exhausted and is_file and bool(some) and not some[-1].finished
         if is_unfinished and len(some) > 1:
@@ -169,6 +170,11 @@ def _work(record: Record) -> int:
     """Most of a text's new features come from its opening."""
     size = sum(map(len, record.values.values())) + 2 * len(record.values)
     return size if size < 300 else 270 + size // 10
+
+
+def _room(record: Record) -> int:
+    """However short it is, one with an id is held with its version and its features."""
+    return max(_work(record), _ROOM_WITH_ID) if record.id else _work(record)
 
 
 def _count_task(task: _Task) -> list[Batch]:

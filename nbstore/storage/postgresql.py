@@ -228,7 +228,7 @@ _ADVICE = {  # by SQLSTATE, or by its first two characters
     "3F000": "create the schema that the search_path names, or GRANT USAGE on it",
     "40": "run the transaction again",
     "42": "check that its tables are as they should be",
-    "42501": "ask its owner to GRANT this role that right",
+    "42501": "connect as its owner, or ask its owner to GRANT this role that right",
     "53": "check the server's free disk space, memory and connections, and try again",
     "57": _UNREACHABLE,
     "57014": "unless it was cancelled by hand, raise the role's statement_timeout",

@@ -66,7 +66,7 @@ class Typo(ErrorModel):
 
     # Aligning takes most of the time, so a rough score picks the candidates that are worth it.
     _SHORTLIST = 10
-    _MARGIN = 6.0
+    _MARGIN = 4.5
     _ROUGH_SAME_SOUND = 2.6
     _ROUGH_EDIT = -2.3
 

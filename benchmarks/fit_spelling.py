@@ -52,13 +52,13 @@ NAME_SEEDED_SHARE = 1 / 3
 # How much each kind of example counts, and so how common errors are taken to be.
 COUNTS_AS = {
     "edited": 1.0,
-    "edited, wrong": 0.35,
+    "edited, wrong": 0.5,
     "names": 1.0,
-    "names, wrong": 0.4,
+    "names, wrong": 0.6,
     "web": 0.3,  # many of its errors are not marked
-    "web, wrong": 3.0,
+    "web, wrong": 4.5,
     "query": 1.0,
-    "query, wrong": 12.0,
+    "query, wrong": 20.0,
     "unstocked model": 0.2,  # a search box is to offer the near one that is stocked
     "lone, wrong": 2.5,
 }

@@ -37,6 +37,7 @@ PAIR_SCALE = 64
 """Every pair's count is a multiple of this. Divided by it, they are on the scale of the words'."""
 
 RAREST_PAIR = 100_000
+SET_PHRASE = 10_000_000
 
 BRITISH_TO_AMERICAN = [
     ("our", "or"),
@@ -145,6 +146,8 @@ def without_confusions(pairs: Counts, words: Counts) -> Counts:
     cleaned = dict(pairs)
     for typed, all_meant in registry.error_model("typo").confusions.items():
         for meant in all_meant:
+            if not {(part, side) for side, part in enumerate(spelt_out(meant))} <= beside.keys():
+                continue
             sides = [
                 {frame: n * words[meant] / words[part] for frame, n in beside[part, side].items()}
                 for side, part in enumerate(spelt_out(meant))
@@ -163,8 +166,11 @@ def without_confusions(pairs: Counts, words: Counts) -> Counts:
     return {pair: count for pair, count in cleaned.items() if count >= RAREST_PAIR}
 
 
-def rare_words(large: set[str], huge: set[str], common: Counts) -> Counts:
+def rare_words(large: set[str], huge: set[str], common: Counts, pairs: Counts) -> Counts:
     """2 for a word of the large lists, and 1 for one of the huge. A name keeps its capital."""
+    # `aswell` and `shes` are words, but are nearly always typed for `as well` and `she's`.
+    slips = {pair.replace(" ", "") for pair, count in pairs.items() if count >= SET_PHRASE}
+    slips |= {word.replace("'", "") for word in common}
     counts: Counts = {}
     for count, entries in ((1, huge), (2, large)):
         for entry in filter(is_word, entries):
@@ -172,7 +178,7 @@ def rare_words(large: set[str], huge: set[str], common: Counts) -> Counts:
             for word in {fold(entry), fold(unaccented)}:
                 if not entry.islower():
                     counts[word.capitalize()] = count
-                elif word not in common:
+                elif word not in common and word not in slips:
                     counts[word] = count
     return counts
 
@@ -189,7 +195,7 @@ def main(folder: Path) -> None:
     lists = {
         "listed": words,
         "listed_pairs": without_confusions(pairs, words),
-        "rare": rare_words(large, huge, words),
+        "rare": rare_words(large, huge, words, pairs),
     }
     for section, counts in lists.items():
         lines = "".join(f"{key}\t{count}\n" for key, count in sorted(counts.items()))

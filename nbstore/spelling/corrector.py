@@ -73,7 +73,8 @@ def correct(
     )
     corrections = []
     for text, doubts in zip(texts, reader.doubts(texts), strict=True):
-        changes = [change for doubt in doubts if (change := _change(doubt, threshold))]
+        is_curly = _has_curly_apostrophes(text)
+        changes = [change for doubt in doubts if (change := _change(doubt, threshold, is_curly))]
         corrections.append(Correction(_applied(text, changes), changes))
     return corrections
 
@@ -97,10 +98,11 @@ def _misspellings(
     vocabulary: StoredVocabulary, text: str, doubts: list[Doubt], top: int, strict: bool
 ) -> Iterator[Misspelling]:
     banned = vocabulary.banned(doubt.ranking.word for doubt in doubts)
+    is_curly = _has_curly_apostrophes(text)
     line, line_start, position = 1, 0, 0
     for doubt in doubts:
         ranking = doubt.ranking
-        change = _change(doubt, vocabulary.settings.threshold)
+        change = _change(doubt, vocabulary.settings.threshold, is_curly)
         probable = (
             bool(change) or ranking.probability_wrong() >= _PROBABLE or ranking.word in banned
         )
@@ -136,11 +138,16 @@ def evaluate(vocabulary: StoredVocabulary, pairs: Sequence[tuple[str, str]]) -> 
     return Accuracy(len(pairs), first / len(pairs), among_five / len(pairs), unlisted)
 
 
-def _change(doubt: Doubt, threshold: float) -> Change | None:
+def _has_curly_apostrophes(text: str) -> bool:
+    return text.count("’") > text.count("'")
+
+
+def _change(doubt: Doubt, threshold: float, is_curly: bool) -> Change | None:
     for best in doubt.ranking.suggestions(1, like=doubt.typed):
         # A word of which no letter stays is most likely in another alphabet.
         if best.probability >= threshold and best.distance < len(doubt.ranking.word):
-            return Change(doubt.start, doubt.end, doubt.typed, best.word, best.probability)
+            word = best.word.replace("'", "’") if is_curly else best.word
+            return Change(doubt.start, doubt.end, doubt.typed, word, best.probability)
     return None
 
 

@@ -22,7 +22,7 @@ from nbstore.spelling.prose import Prose, Token
 from nbstore.spelling.ranking import Ranker, Ranking
 from nbstore.spelling.search import Search
 from nbstore.spelling.vocabulary import Pair, StoredVocabulary
-from nbstore.spelling.words import BREAK, batches
+from nbstore.spelling.words import BREAK, LONGEST, batches
 
 LEAST_DOUBT = 0.5
 """What is not an unknown word is let be, whatever the threshold, unless it is likelier wrong."""
@@ -41,6 +41,9 @@ _HIDDEN_NEIGHBOUR = re.compile(r"\s++[\W\d]")
 _FUNCTION_WORD = 0.001
 """The share of a text that a word such as `some`, `out` or `my` has."""
 
+_DETERMINERS = frozenset(["a", "an", "the", "my", "your", "his", "its", "our", "their"])
+_REST_OF_TERM = re.compile(r"^[\w\-‐‑]*")
+_SURE_JOIN = 0.7
 _AS_NAMES = (Capitals.AMID, Capitals.HEADING)
 _TEXTS_AT_ONCE = 10_000
 _CHARACTERS_AT_ONCE = 2_000_000
@@ -174,7 +177,10 @@ class Proofreader:
         """Where the doubtful words stand, unless their capitals clear them."""
         tokens = [text.token(index) for index in _places(text.stream, doubtful)]
         if self._query:
-            yield from ((token, Capitals.NONE) for token in tokens)
+            # `wh-1000xm4` is right if the catalogue has it without its hyphen.
+            terms = {each.index: _unhyphenated(each) for each in tokens if each.hyphenated}
+            known = self._vocabulary.known(terms.values())
+            yield from ((t, Capitals.NONE) for t in tokens if terms.get(t.index) not in known)
             return
         cases = [(token, capitals_of(token)) for token in tokens]
         # A word that is a name in mid-sentence is one wherever its text capitalises it.
@@ -212,6 +218,13 @@ class Proofreader:
             for word in typed & priors.keys()
         }
         places = [(text, index) for text in texts for index in _places(text.stream, alone)]
+        # After `the` or `his` comes a noun, such as `cant` or `wont`, and never a contraction.
+        nouns = {word for word in alone if all("'" in each for each in alone[word].scores)}
+        places = [
+            (text, index)
+            for text, index in places
+            if text.stream[index] not in nouns or text.window(index)[0] not in _DETERMINERS
+        ]
         self._doubt_places(places, 1, alone, weights.REAL_WORD_CONTEXT)
 
     # Two words that spell one
@@ -314,6 +327,7 @@ class Proofreader:
                     text.doubts.append(Doubt(first.start, last.end, typed, rankings[window]))
 
     def _is_plain(self, first: Token, last: Token) -> bool:
+        """Whether nothing in how the words are written speaks for leaving them."""
         if first.hyphenated or last.hyphenated:
             return False
         return self._query or (
@@ -367,19 +381,25 @@ def _is_hopeless(ranking: Ranking) -> bool:
     return ranking.unchanged - _HOPELESS > max(ranking.scores.values(), default=-math.inf)
 
 
+def _unhyphenated(token: Token) -> str:
+    """The whole term that a token is a part of, without its hyphens."""
+    before = token.source[max(0, token.start - LONGEST) : token.start][::-1]
+    after = token.source[token.end : token.end + LONGEST]
+    head, tail = (_REST_OF_TERM.findall(side)[0] for side in (before, after))
+    return "".join(filter(str.isalnum, head[::-1] + token.word + tail)).lower()
+
+
 def _is_set_apart(token: Token) -> bool:
     """A part of a compound, or a lone word in emphasis, is often a term or a parameter's name."""
-    is_emphasised = token.plain.endswith("*", 0, token.start) and token.plain.startswith(
-        "*", token.end
-    )
-    return token.hyphenated or is_emphasised
+    around = token.plain[token.start - 1 : token.start] + token.plain[token.end : token.end + 1]
+    return token.hyphenated or around == "**"
 
 
 def _without_overlaps(doubts: list[Doubt]) -> list[Doubt]:
-    """Two words have already beaten each of them alone. Of two such pairs, the surer stays."""
+    """Two words that surely spell one have beaten each alone. Of two such, the surer stays."""
 
-    def claim(doubt: Doubt) -> tuple[bool, float]:
-        return " " in doubt.ranking.word, doubt.ranking.probability_wrong()
+    def claim(doubt: Doubt) -> float:
+        return doubt.ranking.probability_wrong() if " " in doubt.ranking.word else _SURE_JOIN
 
     kept: list[Doubt] = []
     for doubt in sorted(doubts, key=lambda each: (each.start, -each.end)):

@@ -13,16 +13,18 @@ from nbstore_plugins.edit_costs import learned_costs, set_cost, unaccented
 _NO_APOSTROPHE = "cant>can't hes>he's whats>what's wont>won't"
 _NO_APOSTROPHE_COMMON = "id>i'd ill>i'll its>it's lets>let's"
 _HOMOPHONES = """
-    accept>except advice>advise affect>effect brake>break breath>breathe chose>choose
-    effect>affect except>accept hear>here here>hear hole>whole it's>its knew>new loose>lose
-    loosing>losing passed>past peace>piece quiet>quite quite>quiet than>then their>there
-    their>they're then>than there>their there>they're they're>their threw>through to>too too>to
-    weather>whether were>we're were>where where>were who's>whose whose>who's you're>your
-    your>you're"""
+    accept>except advice>advise affect>effect aloud>allowed bare>bear brake>break breath>breathe
+    choose>chose chose>choose desert>dessert effect>affect except>accept hear>here here>hear
+    hole>whole isle>aisle it's>its knew>new loose>lose loosing>losing new>knew peace>piece
+    quiet>quite quite>quiet suppose>supposed than>then their>there their>they're then>than
+    there>their there>they're they're>their threw>through to>too too>to waist>waste
+    wander>wonder wandering>wondering weather>whether were>we're were>where where>were
+    who's>whose whose>who's you're>your your>you're"""
 _SLIPS = """
-    fro>for form>from from>form manger>manager mush>much off>of out>our sill>still sing>sign
-    them>then thing>think think>thing though>thought thought>though tow>two trough>through
-    wit>with you>your"""
+    an>and collage>college costumer>customer costumers>customers defiantly>definitely
+    diner>dinner ever>every form>from fro>for from>form manger>manager mush>much off>of out>our
+    sill>still sing>sign them>then thing>think think>thing though>thought thought>though tow>two
+    trough>through wit>with you>your"""
 
 _PREFIXES = """
     anti auto bio co counter cross de dis extra hyper hypo inter intra macro meta micro mid mis mono

@@ -1,6 +1,11 @@
-"""Accuracy on real misspellings. The floors are what peers and a prototype reached."""
+"""Accuracy on real misspellings. The floors are what peers reach or somewhat more."""
+
+from pathlib import Path
 
 import pytest
+
+# Both databases give the same counts to the same arithmetic, as the other tests show.
+pytestmark = pytest.mark.parametrize("backend", ["sqlite"], indirect=True, scope="session")
 
 
 @pytest.fixture
@@ -38,10 +43,35 @@ def test_context_corrects_more_of_childrens_writing(big, data, measures):
     assert (with_neighbours - alone) / total >= 0.03
 
 
-def test_technical_prose_is_left_alone(english, measures):
-    altered, total = measures.false_alarms(english, measures.readmes())
-    assert total > 10_000
+def test_edited_prose_full_of_jargon_is_left_alone(english, measures):
+    text = Path(__file__).with_name("edited_prose.md").read_text("utf-8")
+    altered, total = measures.false_alarms(english, [text])
+    assert total > 400
     assert altered / total <= 0.003
+    assert len(english.check(text, strict=True)) > 20 * len(english.check(text))
+
+
+@pytest.mark.parametrize(("name", "most"), [("medical", 20), ("news", 2)])
+def test_real_edited_prose_is_left_alone(english, data, name, most):
+    [correction] = english.corrections((data / f"spelling/clean-{name}.txt").read_text("utf-8"))
+    assert len(correction.changes) <= most
+
+
+def test_errors_as_people_type_them_are_mended(english, data, measures):
+    texts, errors = measures.read_marked_errors(data / "spelling/web-test.jsonl")
+    edits = measures.edits_by(english, texts)
+    missed, wrong = measures.judge(texts, errors, edits)
+    assert 1 - len(missed) / sum(map(len, errors)) >= 0.42
+    assert 1 - len(wrong) / sum(map(len, edits)) >= 0.9
+
+
+def test_a_shops_queries_are_mended_and_its_clean_ones_left(store, data, measures):
+    columns = ["title", "category", "brand", "modelno"]
+    store.lexicon().ingest_files(data / "spelling/catalogue.csv", text=columns)
+    for kind, pairs in measures.read_queries(data / "spelling/shop-queries.tsv").items():
+        answers = store.lexicon().corrections([typed for typed, _ in pairs], query=True)
+        right = sum(a.text == meant for a, (_, meant) in zip(answers, pairs, strict=True))
+        assert right / len(pairs) >= 0.95, kind
 
 
 def test_few_names_that_open_a_sentence_are_altered(english, data, measures):

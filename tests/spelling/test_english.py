@@ -27,6 +27,7 @@ from nbstore.tally import Tally
         'A na\\"ive reading of Schr\\"odinger.',
         "fill in the form",
         "and then we left",
+        "as is his wont, the cant of the roof",
         "The dog wagged its tail.",
         "It may be a long way to some one-man shop.",
     ],
@@ -57,6 +58,8 @@ def test_right_text_is_neither_changed_nor_reported(english, text):
         ("a letter {} my bank", "form", "from"),
         ("better {} ever", "then", "than"),
         ("I think {} a good idea.", "its", "it's"),
+        ("I like it {}.", "aswell", "as well"),
+        ("It’s fine, I {} mind.", "dont", "don’t"),
         ("They {} be there.", "wont", "won't"),
     ],
 )

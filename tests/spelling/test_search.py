@@ -39,6 +39,7 @@ def test_joins_splits_and_corrects_together(shop, typed, meant):
         "wicker ottoman",
         "r85wh1 1080 zx9900",
         "head phones",
+        "r-85wh1 r85-wh1",
         "adaptr* title:adaptr a@adaptr.org",
         "",
     ],

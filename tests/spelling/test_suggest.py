@@ -145,7 +145,7 @@ def test_edits_account_for_every_letter(meant, typed):
         assert Counter(meant + come) == Counter(typed + gone)
 
 
-def test_a_batch_takes_a_fixed_number_of_statements(big, data, measures, monkeypatch):
+def test_a_batch_takes_a_fixed_number_of_statements(english, data, measures, monkeypatch):
     words = [wrong for wrong, _ in measures.read_pairs(data / "spelling/norvig2.tsv")]
     statements, run = [], Transaction.rows
 
@@ -154,7 +154,7 @@ def test_a_batch_takes_a_fixed_number_of_statements(big, data, measures, monkeyp
         return run(tx, sql, **parameters)
 
     monkeypatch.setattr(Transaction, "rows", traced)
-    assert len(big.corrections(" the ".join(words))[0].changes) > 150
+    assert len(english.corrections(" the ".join(words))[0].changes) > 200
     assert len(statements) <= 20
     assert all(sql.lstrip().startswith("SELECT") for sql in statements)
 

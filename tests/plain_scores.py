@@ -112,14 +112,18 @@ class Table:
             return terms
         own = {label: values for label in self.labels if (values := self.column(name, label))}
         s = {c: len(own[c]) / len(everything) for c in own}
-        v = {c: (len(own[c]) * pvariance(own[c]) + overall) / (len(own[c]) + 1) for c in own}
+        v = {}
+        for c, values in own.items():
+            is_capped = len(values) >= 10 and len(set(values)) > 1
+            u = min(overall, 10 * pvariance(values)) if is_capped else overall
+            v[c] = (len(values) * pvariance(values) + u) / (len(values) + 1)
         fit = softmax(
             {c: log(s[c]) - log(v[c]) / 2 - (value - fmean(own[c])) ** 2 / v[c] / 2 for c in own}
         )
         p = {c: 0.98 * fit[c] + 0.02 * s[c] for c in own}
         for bits in (2, 5) if self.has_bins else ():
             its_bin, width = bin_of(value, bits)
-            if width <= sqrt(sum(s[c] * v[c] for c in own)):
+            if width <= 1 / sqrt(sum(s[c] / v[c] for c in own)):
                 n = {c: sum(bin_of(x, bits)[0] == its_bin for x in own[c]) for c in own}
                 p = {c: (n[c] + 10 * p[c]) / (sum(n.values()) + 10) for c in own}
         return terms | {c: log(p[c] / s[c]) for c in own}

@@ -349,7 +349,7 @@ class Numbers(Cells):
         if not self._reads_bins:
             return attribute_id, (number, None, None)
         # A bin wider than a class's spread would blur what the Gaussian can tell apart.
-        widest = self._spreads[attribute_id]
+        widest = self._spreads.get(attribute_id, 0.0)
         coarse, coarse_width = features.bin_of(number, COARSE)
         fine, fine_width = features.bin_of(number, FINE)
         return attribute_id, (
@@ -360,19 +360,23 @@ class Numbers(Cells):
 
     @cached_property
     def _spreads(self) -> dict[int, float]:
-        """By attribute, the root of the mean over records of their class's variance."""
+        """By attribute, the spread in a class. One wide class cannot inflate a harmonic mean."""
         attributes = {each.id: each for each in self._attributes.values()}
-        variances = dict.fromkeys(attributes, 0.0)
+        precisions = defaultdict[int, float](float)
         for (attribute_id, _), own in self._moments.items():
             overall = attributes[attribute_id]
             variance = safer_variance(own, overall.variance)
-            variances[attribute_id] += variance * own.n / overall.records
-        return {attribute_id: math.sqrt(each) for attribute_id, each in variances.items()}
+            precisions[attribute_id] += own.n / overall.records / variance if variance else math.inf
+        return {attribute_id: each**-0.5 for attribute_id, each in precisions.items()}
 
 
 def safer_variance(own: Moments, overall: float) -> float:
     """A class's variance as if it had one more record, spread like those of all classes."""
-    return (own.n * own.variance + overall) / (own.n + 1)
+    variance, borrowed = own.variance, overall
+    if own.n >= scoring_sql.ENOUGH_RECORDS and variance:
+        # One stray value in any class makes the overall variance huge.
+        borrowed = min(overall, scoring_sql.MOST_WIDENING * variance)
+    return (own.n * variance + borrowed) / (own.n + 1)
 
 
 class Pairs(Values[tuple[Cell, Cell]]):

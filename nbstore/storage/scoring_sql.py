@@ -21,6 +21,7 @@ from nbstore.storage.sql import (
     item,
     items,
     json_list,
+    least,
     probe,
     real,
 )
@@ -29,6 +30,9 @@ Select = sa.Select[*tuple[Any, ...]]
 
 VARIANCE_FLOOR = 1e-9
 """The textbook Gaussian adds this share of the overall variance to a class's, which may be 0."""
+
+ENOUGH_RECORDS, MOST_WIDENING = 10, 10.0
+"""A class with so many numbers, not all equal, borrows at most so many times its own variance."""
 
 DOUBT = 0.02
 """The chance that a number says nothing of its class. So it cannot overrule all else."""
@@ -266,8 +270,11 @@ def bin_statements() -> ValueStatements:
         return real(_g.c.count) / real(v.c.records)
 
     def fit(v: sa.CTE) -> Expression:
-        # As if the class had one more record, spread like those of all classes.
-        variance = (real(_g.c.count) * _g.c.variance + v.c.variance) / real(_g.c.count + 1)
+        # The same as `parts.safer_variance`.
+        has_own_spread = (_g.c.count >= ENOUGH_RECORDS) & (_g.c.variance > 0)
+        capped = least(v.c.variance, MOST_WIDENING * _g.c.variance)
+        borrowed = sa.case((has_own_spread, capped), else_=v.c.variance)
+        variance = (real(_g.c.count) * _g.c.variance + borrowed) / real(_g.c.count + 1)
         return func.ln(share(v)) + _log_density(v.c.value - _g.c.mean, variance)
 
     def odds(v: sa.CTE) -> Expression:

@@ -92,6 +92,21 @@ def test_a_number_that_never_varied_does_not_overrule_the_rest(store):
     assert model.classify({"amount": 40}).probability < 0.995
 
 
+@pytest.mark.parametrize(
+    ("means", "spread", "stray"),
+    [((1997, 2013), 2, 0), ((51.5, 51.6), 0.01, 0), ((0, 8), 1, -999), ((20, 60), 5, 1e9)],
+)
+def test_one_stray_number_does_not_widen_the_other_classes(store, means, spread, stray):
+    rows = [
+        ({"x": mean + step / 10 * spread}, label)
+        for mean, label in zip(means, "ab", strict=True)
+        for step in range(-15, 16)
+    ]
+    model = store.classifier()
+    model.ingest([*rows, ({"x": stray}, "a")], columns=Columns.stated(number="x"))
+    assert model.evaluate(rows).accuracy == 1
+
+
 @pytest.mark.parametrize("start", [2000, 1_700_000_000, -0.5])
 def test_a_narrow_column_far_from_zero(store, start):
     step = 1 if start > 0 else 1e-6

@@ -28,11 +28,8 @@ def write_results(source: TableSource, answers: Iterable[Prediction], into: str)
     source.require_ids()
     into = clean_name(into, "name of the results")
     columns = [*source.key_columns, *_ANSWER]
-    with (
-        source.database() as database,
-        database.read_tables() as tx,
-    ):  # to refuse before the work is done
-        _own_table(tx, into)
+    with source.database() as database, database.read_tables() as tx:
+        _own_table(tx, into)  # to refuse before the work is done
     written = 0
     with (
         spooled(chunked(_rows(source, answers), ROWS_AT_ONCE)) as pages,

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from nbstore.errors import NotFoundError
+from nbstore.errors import InputError, NotFoundError, StorageError
 from nbstore.reading.rows import listing
 from nbstore.storage.database import Database
 from nbstore.storage.transaction import Transaction
@@ -63,6 +63,29 @@ def database_of(table: Table, models: Database) -> AbstractContextManager[Databa
     if table.source is None:
         return nullcontext(models)
     return closing(Database(table.source, models.timeout))
+
+
+@contextmanager
+def blaming(problem: str, advice: str) -> Iterator[None]:
+    """Reword what is the fault of a statement or a value, and not of the database or the role."""
+    try:
+        yield
+    except StorageError as error:
+        cause = error.__cause__
+        reason = str(cause).partition("\n")[0].rstrip(".")[:200]
+        if reason.startswith("Could not decode"):  # SQLite stores any bytes as text
+            problem, advice = "A text is not UTF-8", "mend that row, or leave it out by a query"
+        elif not _is_fault_of_statement(cause):
+            raise
+        raise InputError(f"{problem} ({reason}); {advice}.") from error
+
+
+def _is_fault_of_statement(error: BaseException | None) -> bool:
+    if code := str(getattr(error, "sqlstate", None) or getattr(error, "pgcode", None) or ""):
+        return code.startswith(("0A", "21", "22", "25006", "2B", "3F", "42")) and code != "42501"
+    # The driver itself refuses two statements, or a value that Python has no form for.
+    is_drivers = type(error).__name__ in ("ProgrammingError", "Warning", "DataError")
+    return is_drivers or getattr(error, "sqlite_errorname", "") == "SQLITE_ERROR"
 
 
 def address(database: Database) -> str:
@@ -160,7 +183,7 @@ def select(tx: Transaction, query: str) -> tuple[list[Column], Any]:
         from psycopg.types.string import TextLoader
 
         # They are wanted as text anyway, and Python has no date for 'infinity'.
-        for kind in ("date", "timestamp", "timestamptz", "uuid"):
+        for kind in ("date", "time", "timetz", "timestamp", "timestamptz", "uuid"):
             cursor.adapters.register_loader(kind, TextLoader)
     return _described(tx, cursor), cursor
 

@@ -17,6 +17,12 @@ def followed_by(writer: Writer) -> dict[str, SourceRow]:
     return {row.path: row for row in sources if row.kind == "followed"}
 
 
+def entry(followed: dict[str, SourceRow], plain: str) -> SourceRow | None:
+    """After a kill there may be two. That with a prefix is the later."""
+    own = [key for key in followed if split(key)[0] == plain]
+    return followed[max(own, key=len)] if own else None
+
+
 def plain_key(name: str | None, sql: str | None, database: Database, models: Database) -> str:
     """As in `table tickets`, or `query SELECT ... in postgresql://host/app`."""
     what = f"table {name}"

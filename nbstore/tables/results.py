@@ -33,6 +33,7 @@ def write_results(source: TableSource, answers: Iterable[Prediction], into: str)
     written = 0
     with (
         spooled(chunked(_rows(source, answers), ROWS_AT_ONCE)) as pages,
+        catalog.blaming(f"{into} cannot be written", "mend that, or give another name"),
         source.database() as database,
         database.write_tables() as tx,
     ):

@@ -13,11 +13,12 @@ import re
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
+from datetime import UTC, datetime
 from itertools import chain, repeat
 from tempfile import SpooledTemporaryFile
 from typing import Any
 
-from nbstore.errors import InputError, StorageError
+from nbstore.errors import InputError
 from nbstore.ingestion.batches import write_temporary
 from nbstore.ingestion.writer import Writer
 from nbstore.reading import Columns, ReadOptions, Source
@@ -39,6 +40,7 @@ _KINDS: dict[str, DeclaredKind] = {  # Integers may be codes, so their values de
     r"^(real|float|double|numeric|decimal|money)": "number",
 }
 _BINARY = ("blob", "bytea")
+_WITH_ZONE = "timestamp with time zone"
 _JSON = ("json", "jsonb")
 
 Page = list[Sequence[Any]]
@@ -65,11 +67,7 @@ class TableSource(Source):
         self._file = SpooledTemporaryFile(_PAGE_BYTES)  # noqa: SIM115
         weakref.finalize(self, _close, self._file)
         self.take_snapshot()
-        with self.database() as database:
-            name = self.name if table.name else None
-            self.plain_key = keys.plain_key(name, table.sql, database, writer.database)
-        known = map(keys.split, self.followed)
-        self.use_prefix(max((each for key, each in known if key == self.plain_key), default=""))
+        self.use_prefix(keys.split(self._own.path)[1] if self._own else "")
 
     # Querying
 
@@ -79,31 +77,35 @@ class TableSource(Source):
     def take_snapshot(self) -> None:
         self.followed = keys.followed_by(self.writer)
         """The model's tables, as they were just before the snapshot."""
-        sql = self._table.sql
-        try:
-            with self.database() as database, database.read_tables() as tx:
-                self._is_sqlite = not database.is_remote
-                query, primary_key = (sql, []) if sql else self._table_query(tx)
-                self.columns, cursor = catalog.select(tx, query)
-                self._find_key(primary_key)
-                self._keep(cursor)
-        except StorageError as error:
-            if not (sql and _is_fault_of_query(error.__cause__)):
-                raise
-            reason = str(error.__cause__).partition("\n")[0].rstrip(".")
-            raise InputError(
-                f"The query cannot be run ({reason}); give one SELECT, which only reads."
-            ) from error
+        typed, sql = self._table.name, self._table.sql
+        with (
+            catalog.blaming("The query cannot be run", "give one SELECT, which only reads")
+            if sql
+            else catalog.blaming(
+                f"{typed} cannot be read", "mend it, or leave that out by a query"
+            ),
+            self.database() as database,
+            database.read_tables() as tx,
+        ):
+            self._is_sqlite = not database.is_remote
+            name = None if sql else catalog.require(tx, self.name)
+            self.name = str(name or self.name)
+            self.plain_key = keys.plain_key(
+                typed and self.name, sql, database, self.writer.database
+            )
+            self._own = keys.entry(self.followed, self.plain_key)
+            query, primary_key = self._table_query(tx, name) if name else (sql or "", [])
+            self.columns, cursor = catalog.select(tx, query)
+            self._find_key(primary_key)
+            self._keep(cursor)
         self.declare({each.name: kind for each in self.columns if (kind := _kind_of(each))})
         self._has_good_ids = False
         if self.options.on_header:
             self.options.on_header([column.name for column in self.columns])
 
-    def _table_query(self, tx: Transaction) -> tuple[str, list[str]]:
-        name = catalog.require(tx, self._table.name or "")
-        self.name = str(name)
+    def _table_query(self, tx: Transaction, name: catalog.Name) -> tuple[str, list[str]]:
         key, _ = catalog.primary_key(tx, name)
-        ids = {*map(column_key, key), *self._stated_id, *self._stored_id}
+        ids = {*map(column_key, key), *self._stated_id, *self._earlier_id, *self._stored_id}
         # Bytes, such as a picture's, are nothing to count, and may be most of the table.
         wanted = [
             catalog.quote(column.name)
@@ -113,11 +115,19 @@ class TableSource(Source):
         order = f" ORDER BY {', '.join(map(catalog.quote, key))}" if key else ""
         return f"SELECT {', '.join(wanted) or 'NULL'} FROM {name.quoted}{order}", key
 
+    @property
+    def _earlier_id(self) -> tuple[str, ...]:
+        """The id columns of the last sync."""
+        return tuple(json.loads(self._own.options).get("id", ())) if self._own else ()
+
     def _find_key(self, primary_key: list[str]) -> None:
         names = [column_key(column.name) for column in self.columns]
-        stored = self._stored_id if set(self._stored_id) <= set(names) else ()
-        key = self._stated_id or tuple(map(column_key, primary_key)) or stored
-        self.declared_id = stored if set(stored) == set(key) else key  # The first order stands.
+        earlier, stored = (
+            each if set(each) <= set(names) else () for each in (self._earlier_id, self._stored_id)
+        )
+        key = self._stated_id or earlier or tuple(map(column_key, primary_key)) or stored
+        # The order in which the columns were first given stands.
+        self.declared_id = next(each for each in (earlier, stored, key) if set(each) == set(key))
         for name in key:
             if name not in names:
                 raise InputError(
@@ -167,7 +177,10 @@ class TableSource(Source):
         return map(self._ids, map(self._page, self._starts))
 
     def _ids(self, page: Page) -> Sequence[str | None]:
-        parts = [page[position] for position in self._key]
+        parts = [
+            list(map(_in_utc, page[position])) if column.type == _WITH_ZONE else page[position]
+            for position, column in zip(self._key, self.key_columns, strict=True)
+        ]
         if not parts:
             return [None] * len(page[0])
         ids: Sequence[str | None]
@@ -192,10 +205,14 @@ class TableSource(Source):
         for id in chain.from_iterable(self.ids()):
             if id is None:
                 raise InputError(
-                    f"A row of {self.name} has no {listing(self.declared_id)}; {advice}."
+                    f"A row of {self.name} has no {listing(self.declared_id)}, or a blank one;"
+                    f" {advice}."
                 )
             if hash(id) in seen:
-                raise InputError(f"Two rows of {self.name} have the id {id!r}; {advice}.")
+                raise InputError(
+                    f"Two rows of {self.name} have the id {id!r}, once spaces around it are trimmed"
+                    f" and accents composed; {advice}."
+                )
             seen.add(hash(id))
         self._has_good_ids = True
 
@@ -256,14 +273,6 @@ def _id_option() -> str:
     return phrase(cli="--id-column", python="Table(..., id=...)")
 
 
-def _is_fault_of_query(error: BaseException | None) -> bool:
-    """Rather than of the database, the connection or the role's rights."""
-    if code := getattr(error, "sqlstate", None) or getattr(error, "pgcode", None):
-        return f"{code}".startswith(("0A", "21", "22", "25006", "42")) and code != "42501"
-    is_misuse = type(error).__name__ in ("ProgrammingError", "Warning")  # such as two statements
-    return is_misuse or getattr(error, "sqlite_errorname", "") == "SQLITE_ERROR"
-
-
 def _pack(rows: list[Any]) -> bytes:
     pickler = pickle.Pickler(packed := io.BytesIO())
     pickler.fast = True  # Without its memo, equal rows always give equal bytes.
@@ -305,6 +314,13 @@ def _cell(value: Any) -> str:
         return to_cell(value)
     except InputError:  # It is a type of the database's own, such as an address or a range.
         return "" if isinstance(value, bytes | dict | list) else str(value)
+
+
+def _in_utc(moment: Any) -> Any:
+    """PostgreSQL gives it in the session's time zone, on which an id must not depend."""
+    with suppress(ValueError, OverflowError):
+        return datetime.fromisoformat(str(moment)).astimezone(UTC)
+    return moment
 
 
 def _key_cell(value: Any) -> str:

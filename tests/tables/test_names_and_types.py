@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 import nbstore
 from nbstore import Columns, Example, Table
-from nbstore.errors import SettingError
+from nbstore.errors import InputError, SettingError
 from sharing import engine_for
 from support import counts, dump
 
@@ -192,6 +192,29 @@ def test_postgresqls_own_types_are_read(postgres):
         assert store.classifier().classify_into(Table("hits"), "results") == 1
     engine.dispose()
     postgres.drop_database(db)
+
+
+def test_an_id_does_not_depend_on_the_sessions_time_zone(postgres):
+    engine = engine_for(db := postgres.create_database())
+    with engine.begin() as connection:
+        connection.exec_driver_sql("""
+            CREATE TABLE calls (began timestamptz PRIMARY KEY, ended time, text text, label text);
+            INSERT INTO calls VALUES ('2025-01-01 10:00+00', '24:00', 'hello', 'a')""")
+        model = nbstore.connect(connection).classifier()
+        for zone in ("Asia/Kolkata", "America/Lima"):
+            connection.exec_driver_sql(f"SET TimeZone = '{zone}'")
+            assert model.ingest(Table("calls")).forgotten == 0
+        assert model.forget_ids("2025-01-01 10:00:00+00:00").forgotten == 1
+    engine.dispose()
+    postgres.drop_database(db)
+
+
+def test_bytes_that_sqlite_holds_as_text_are_named():
+    with nbstore.connect(":memory:") as store:
+        store.upgrade()
+        query = "SELECT 1 AS id, CAST(x'ff41' AS text) AS text, 'a' AS label"
+        with pytest.raises(InputError, match=r"not UTF-8 .*column 'text'"):
+            store.classifier().ingest(Table(sql=query, id="id"))
 
 
 WRITES = [

@@ -61,6 +61,8 @@ def test_a_table_that_nbstore_did_not_make_is_left_alone(app, model):
     for name in ("nb_models", "NB_new", "main.nb_new", "x" * 64):
         with pytest.raises(SettingError, match="does not start with nb_"):
             model.classify_into(TICKETS, name)
+    with pytest.raises(InputError, match=r"no\.such cannot be written .*no.*another name"):
+        model.classify_into(TICKETS, "no.such")
 
 
 def test_a_rerun_that_fails_keeps_the_old_rows(app, model):

@@ -243,6 +243,26 @@ def test_another_database_is_only_read(db, app, tmp_path):
     assert sa.inspect(app.engine).get_table_names() == ["tickets"]
 
 
+def test_an_id_column_is_remembered_for_its_table(db, app, store):
+    app.run("CREATE TABLE chats (number int PRIMARY KEY, text text, label text)")
+    model = store.classifier()
+    model.ingest(Table("tickets", id="day"))
+    model.ingest(Table("chats"))
+    model.relabel("2025-01-01", "sales")
+    app.run("DELETE FROM tickets WHERE id = 2")
+    report = model.ingest(TICKETS)
+    assert (report.added, report.forgotten, records(db)) == (0, 1, {"billing": 1, "sales": 1})
+
+
+def test_a_relabel_after_a_lesson_outlasts_a_sync(db, app, store):
+    model = store.classifier()
+    model.ingest(TICKETS)
+    model.ingest([Example("wrong invoice", "tech", id=1)])
+    model.relabel(1, "sales")
+    model.ingest(TICKETS)
+    assert records(db) == {"billing": 1, "tech": 1, "sales": 1}
+
+
 def test_a_relabel_holds_until_the_rows_label_changes(db, app, store):
     model = store.classifier()
     model.ingest(TICKETS)
@@ -256,7 +276,7 @@ def test_a_relabel_holds_until_the_rows_label_changes(db, app, store):
 
 
 @pytest.mark.parametrize("id", [1, 4], ids=["known", "new"])
-@pytest.mark.parametrize("then", ["DELETE FROM tickets", "UPDATE tickets SET label = 'tech'"])
+@pytest.mark.parametrize("then", ["DELETE FROM tickets", "UPDATE tickets SET label = 'billing'"])
 def test_a_lesson_in_a_transaction_counts_once_and_then_follows_its_row(db, app, store, id, then):
     store.classifier().ingest(TICKETS)
     with Session(app.engine) as session, session.begin():

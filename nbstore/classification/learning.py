@@ -94,6 +94,7 @@ def follow(
     feed = _feed(writer, options, stated or Columns(), source)
     assert feed.writer.merge_settings
     how = [feed.writer.merge_settings(writer.stored_settings())["columns"], source.options.stated()]
+    feed = replace(feed, options={"id": source.declared_id})  # for the next sync to go by
     report = pipeline.follow(feed, key, pace, content and (lambda: digest(f"{content()} {how}")))
     report.notes[:0] = notes
     return report

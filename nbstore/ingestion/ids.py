@@ -228,7 +228,7 @@ class Holder:
             return
         source = self.source.id
         if self.source.kind == "followed":
-            self._take_over_lessons(model)
+            self._take_over_lessons(model, report)
         if self._can_skip is not False and (replaces or self.source.kind == "documents"):
             held = model.versions.ids_held_by(source, with_gone=replaces)
             missing = [each for each in held if hash(each) not in self._seen]
@@ -240,10 +240,20 @@ class Holder:
         if self._can_skip:
             model.versions.drop_idle_corrections(source)
 
-    def _take_over_lessons(self, model: OpenModel) -> None:
-        """A lesson about a table's row must not outlive that row. Its correction stays."""
-        for page in _pages([*model.versions.ids_held_by(DIRECT)]):
-            release(model, DIRECT, self._held(model, model.versions.counted(page, brief=True)))
+    def _take_over_lessons(self, model: OpenModel, report: Ingested) -> None:
+        """A table has the last word on the lessons about its rows, though not on a `relabel`."""
+        versions = model.versions
+        for page in _pages([*versions.ids_held_by(DIRECT)]):
+            counted = versions.counted(page, brief=True)
+            held, corrections = self._held(model, counted), versions.corrections(counted)
+            lessons = counted | {each.id: each for each in versions.earlier(held, DIRECT)}
+            taught_otherwise = {
+                id: row.label
+                for id, row in held.items()
+                if corrections.get((id, row.label)) == lessons[id].label
+            }
+            report.replaced += correct(model, taught_otherwise)
+            release(model, DIRECT, held)
 
 
 class _Change:

@@ -28,7 +28,7 @@ from nbstore.ingestion.resume import (
 from nbstore.ingestion.writer import KEYS_AT_ONCE, ConcurrentIngest, OpenModel, Writer
 from nbstore.reading import Source
 from nbstore.records import Record
-from nbstore.storage.ledger import BatchRow, SourceRow
+from nbstore.storage.ledger import BatchRow, SourceRow, options_text
 from nbstore.storage.models import Settings
 from nbstore.storage.sql import to_json
 from nbstore.storage.versions import UNKNOWN
@@ -131,7 +131,8 @@ def follow(
         fingerprint = content() if content else ""
         if fingerprint and fingerprint == own.fingerprint:
             return Plan(own, iter(()), place, related=related)
-        return Plan(own._replace(records=0), _with_ids(feed), place, related=related, replaces=True)
+        own = own._replace(records=0, options=options_text(feed.options))
+        return Plan(own, _with_ids(feed), place, related=related, replaces=True)
 
     with _ingestion(pace) as ingestion:
         ingestion.run(feed, plan, lambda: fingerprint)

@@ -126,7 +126,7 @@ def follow_table(
         def read() -> Iterator[Record]:
             return (Record(each.values, id=each.id) for each in read_records(source, columns))
 
-        feed = Feed(writer, _count_text, source.name, read)
+        feed = Feed(writer, _count_text, source.name, read, options={"id": source.declared_id})
         return pipeline.follow(feed, key, pace, lambda: f"{content()} {names}")
 
     return sync(TableSource(table, writer, options), follow, if_changed)

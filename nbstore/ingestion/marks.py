@@ -1,11 +1,13 @@
 """The digests by which files and records are known again."""
 
 import hashlib
+import json
 import os
+import re
 import struct
 import unicodedata
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -23,6 +25,7 @@ as many records is found."""
 _COPY_SIZE = 1024
 COPY_RECORDS = 10
 
+_TRAILING_ZEROS = re.compile(r"\A(-?\d+)(?:(\.\d*[1-9])0*|\.0*)\Z")
 _SEPARATOR = "\0"  # cleaned text never holds one
 _LABEL, ID, _WEIGHT = " label", " id", " weight"  # no attribute's name starts with a space
 
@@ -129,6 +132,22 @@ def runs_to_store(marks: bytes | bytearray, stop: int, options: str) -> list[tup
     starts = [at for at in aligned if _is_varied(numbers[at : at + RUN])]
     digests = run_digests(marks, options, starts)
     return [(digest, first + at + RUN) for digest, at in zip(digests, starts, strict=True)]
+
+
+def column_digests(run: Sequence[Record], options: str, *, with_labels: bool) -> list[int]:
+    """A digest of each column of a file's first run, with the labels.
+
+    By these a table is known again when it has lost a column, or a spreadsheet has saved it.
+    """
+    if len(run) < RUN or not _is_varied(as_numbers(marks_of(run, with_labels=with_labels))):
+        return []
+    labels = [each.label for each in run if with_labels]
+    digests = b""
+    for name in sorted({name for each in run for name in each.values}):
+        cells = [_TRAILING_ZEROS.sub(r"\1\2", each.values.get(name, "")) for each in run]
+        column = json.dumps([options, name, labels, cells]).encode()
+        digests += hashlib.blake2b(column, digest_size=MARK_BYTES).digest()
+    return list(as_numbers(digests))
 
 
 def _is_varied(run: tuple[int, ...]) -> bool:

@@ -354,15 +354,17 @@ class _Run:
     def _note_batch(self, model: OpenModel, plan: Plan, batch: Batch) -> None:
         ledger, source = model.ledger, plan.source
         runs, with_lead = [], plan.last_marks + batch.marks
+        start = self.position - batch.records
         if source.kind == "rows":
             runs = marks.runs_to_store(with_lead, self.position, source.options)
+        if start < marks.RUN <= self.position:
+            runs += [(each, marks.RUN) for each in plan.column_digests]
         if plan.newest_batch is not None:
             self._look_for_overlap(model, plan, batch.marks)
         if (renamed := model.renamed(batch.tally)) is not batch.tally:
             batch.receipt = renamed.pack()
         receipt_id = ledger.save_receipt(batch.receipt) if batch.receipt else None
         batch.receipt = None  # its memory is needed for the write
-        start = self.position - batch.records
         row = BatchRow(0, source.last_batch, start, self.position, receipt_id, batch.unfinished)
         row = ledger.save_batch(row._replace(marks=batch.marks), runs)
         plan.source = source._replace(last_batch=row.id)

@@ -61,6 +61,8 @@ class Plan:
     completed: list[tuple[BatchRow, list[tuple[int, int]]]] = field(default_factory=list)
     """Batches of format 1 with the marks and the runs that they lacked."""
     last_marks: bytes = b""
+    column_digests: list[int] = field(default_factory=list)
+    """They are stored as runs of the batch in which the file's first run ends."""
     newest_batch: int | None = None
     """The highest id of a batch when the file was searched for known runs, if it was."""
 
@@ -124,6 +126,11 @@ class _Scan:
             if len(self) == length:
                 break
         return [each.id for each in self._kept[-1] if each.id]
+
+    def column_digests(self, options: str) -> list[int]:
+        self.reach(RUN)
+        run = list(self.between(0, min(RUN, len(self))))
+        return marks.column_digests(run, options, with_labels=self.with_labels)
 
     def marks_between(self, start: int, stop: int) -> bytes:
         self.reach(stop)
@@ -349,8 +356,11 @@ class _FilePlanner:
             return plan
         if start:
             self._go_on_from(start)
-        if self._feed.is_table and not self._has_ids and self._if_changed != "add":
-            self._refuse_overlap(self._scan, start)
+        if self._feed.is_table and not self._has_ids:
+            if plan.source.records < RUN:
+                plan.column_digests = self._scan.column_digests(plan.source.options)
+            if self._if_changed != "add":
+                self._refuse_overlap(self._scan, start)
         if self._has_ids and plan.source.id and not start:
             self._find_outdated_rows()
         plan.records = self._scan.records_from(plan.source.records)
@@ -535,7 +545,9 @@ class _FilePlanner:
         with writer.reading() as model:
             if not model or model.ledger.related(plan.place, plan.heads) != plan.related:
                 raise ConcurrentIngest  # the runs may be those of a copy that has just got ahead
-            found = set()
+            columns = [] if position else plan.column_digests
+            alike = Counter(batch_id for batch_id, _ in model.ledger.find_runs(columns))
+            found = {batch_id for batch_id, shared in alike.items() if shared == len(columns)}
             for at in range(position, len(scan), 50_000):
                 piece = scan.marks_between(at, at + 50_000 + RUN - 1)
                 runs = find_runs(model.ledger, piece, plan.source.options)

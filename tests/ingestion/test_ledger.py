@@ -322,6 +322,35 @@ def test_a_cumulative_export_that_has_gained_a_column(cli):
     assert cli("ingest", "b.csv", "--if-changed=replace").out.startswith("10 records added")
 
 
+@pytest.mark.parametrize("header", ["payee,label", "amount,label", "payee,amount,label"])
+def test_a_cumulative_export_that_has_lost_a_column_or_its_zeros(cli, header):
+    def write(name, header, length, cents, first=0):
+        rows = [
+            {"payee": f"shop{n % 7}", "amount": f"{n}.{cents}", "label": "ab"[n % 2]}
+            for n in range(first, first + length)
+        ]
+        cells = ([row[name] for name in header.split(",")] for row in rows)
+        Path(name).write_text(as_csv(cells, f"{header}\n"))
+
+    for length in (10, 40):
+        write("a.csv", "payee,amount,label", length, "50")
+        cli("ingest", "a.csv", "--batch-size=7", "--category=payee", "--number=amount")
+    Path("a.csv").unlink()
+    write("b.csv", header, 50, "5")
+    assert "a.csv, so it is unclear" in cli("ingest", "b.csv", code=1).err
+    write("unrelated.csv", header, 20, "5", first=101)
+    cli("ingest", "unrelated.csv")
+    cli("forget", "a.csv", "unrelated.csv")
+    assert cli("ingest", "b.csv").out.startswith("50 records added")
+
+
+def test_a_table_with_other_values_in_one_column_is_new(cli):
+    for year in (1, 2):
+        rows = [(f"shop{n}", str(n * year), "ab"[n % 2]) for n in range(20)]
+        Path(f"{year}.csv").write_text(as_csv(rows, "payee,amount,label\n"))
+        assert "20 records added" in cli("ingest", f"{year}.csv", "--category=payee").out
+
+
 def test_sorted_tables_that_open_with_the_same_dull_rows_both_count(store, tmp_path):
     for name, last in (("train", "crew"), ("test", "first")):
         rows = [("third", "no")] * 300 + [(last, "yes")]

@@ -65,7 +65,7 @@ class Ingested:
     """Rows with no label, or lines that hold nothing to count."""
     notes: list[str] = field(default_factory=list)
     forgotten: int = 0
-    """Records with ids that a replaced file, or a followed source, no longer has."""
+    """Records that a replaced file with ids, a replaced folder or a followed source has lost."""
     new_classes: list[str] = field(default_factory=list)
     """Those that are new to a model that had some."""
 

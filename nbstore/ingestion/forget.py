@@ -1,5 +1,6 @@
 """The exact inverse of ingestion. Each call is one transaction."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -8,8 +9,9 @@ from typing import NamedTuple
 from nbstore.errors import BelowZeroError, ConflictError, NotFoundError, SettingError
 from nbstore.ingestion import ids, marks
 from nbstore.ingestion.batches import Pace, count_batches, spooled
-from nbstore.ingestion.feed import Feed, Forgotten, PathLike
+from nbstore.ingestion.feed import Feed, Forgotten, Ingested, PathLike
 from nbstore.ingestion.writer import OpenModel, Writer
+from nbstore.reading import Source
 from nbstore.records import Record
 from nbstore.storage.ledger import SourceRow, chain_of
 from nbstore.storage.versions import DIRECT, Version
@@ -52,6 +54,26 @@ def forget_files(
             report.forgotten += moved
         _forget_sources(model, sorted(sources), documents, report)
     return report
+
+
+def forget_deleted(writer: Writer, ingested: Sequence[Source], report: Ingested) -> None:
+    """Forget the files that some folders no longer have, if they were read as the others are."""
+    present, done = {marks.path_key(each.name) for each in ingested}, Forgotten()
+    with writer.open() as model:
+        deleted = set[SourceRow]()
+        for folder in {marks.path_key(each.folder) for each in ingested if each.folder}:
+            files = [f for f in model.ledger.sources_under(folder) if f.kind in ("rows", "ids")]
+            options = {f.options for f in files if f.path in present}
+            absent = (f for f in files if f.path not in present and not os.path.lexists(f.path))
+            deleted.update(f for f in absent if f.options in options)
+        _forget_sources(model, sorted(deleted), {}, done)
+    report.forgotten += done.forgotten
+    if deleted:
+        report.notes.append(
+            f"Records forgotten, as files such as {min(deleted).path} were deleted:"
+            f" {done.forgotten:,}."
+        )
+    report.notes += done.notes
 
 
 class Found(NamedTuple):

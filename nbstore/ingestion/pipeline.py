@@ -16,7 +16,7 @@ from nbstore.errors import Error, InputError, SettingError, UnknownOutcomeError
 from nbstore.ingestion import ids, marks
 from nbstore.ingestion.batches import TASK_RECORDS, Batch, Pace, count_batches, spooled
 from nbstore.ingestion.feed import Feed, IfChanged, Ingested
-from nbstore.ingestion.forget import take_back
+from nbstore.ingestion.forget import forget_deleted, take_back
 from nbstore.ingestion.resume import (
     SHORT,
     Plan,
@@ -109,6 +109,8 @@ def ingest_sources(
             ingest_one(source, content, may_wait=False)
         if unchanged:
             _note_unchanged(writer, unchanged)
+        if if_changed == "replace" and any(each.folder for each in sources):
+            forget_deleted(writer, sources, ingestion.report)
     return ingestion.report
 
 

@@ -169,6 +169,32 @@ def test_a_folder_of_files_can_grow_anywhere(files):
     files.assert_holds(ROWS[:200])
 
 
+def test_only_replace_forgets_the_files_that_a_folder_has_lost(files):
+    Path("more").mkdir()
+    for name, rows in (("a", OTHER[:20]), ("b", OTHER[20:40]), ("c", OTHER[40:42])):
+        files.write(f"more/{name}.csv", rows)
+    files.ingest("more")
+    Path("log.csv").unlink()
+    Path("more/a.csv").unlink()
+    Path("more/c.csv").rename("more/d.csv")
+    files.ingest("more")
+    files.ingest("more/b.csv", "--if-changed=replace")
+    files.assert_holds(ROWS[:200] + OTHER[:42])
+    files.ingest("more", "--if-changed=replace")
+    assert "a.csv were deleted: 20." in files.said
+    files.assert_holds(ROWS[:200] + OTHER[20:42])
+
+
+def test_replacing_a_folder_leaves_what_was_read_from_it_in_another_way(cli):
+    Path("docs").mkdir()
+    Path("docs/counts.txt").write_text("river 9\n")
+    cli("words", "ingest", "docs/counts.txt", "--counts")
+    Path("docs/counts.txt").unlink()
+    Path("docs/a.txt").write_text("a garden\n")
+    cli("words", "ingest", "docs", "--if-changed=replace")
+    assert cli("words", "forget", "docs/counts.txt").out.startswith("1 ")
+
+
 def test_forgetting_needs_an_entry_but_no_file(files):
     Path("log.csv").unlink()
     files.forget("log.csv", "never.csv", code=1)

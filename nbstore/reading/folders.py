@@ -36,7 +36,7 @@ def sources_in(name: str, options: ReadOptions) -> list[Source]:
         raise InputError(f"The folder {name} has no files; check its name.")
     if any(entry.is_dir() for entry in _entries(str(folder.path))):
         return [folder]
-    tables: list[Source] = [_alone(file, options) for file in files if _is_table(file, options)]
+    tables = [folder.alone(file) for file in files if _is_table(file, options)]
     folder.listed = [file for file in files if not _is_table(file, options)]
     return [folder, *tables] if folder.listed else tables
 
@@ -72,7 +72,12 @@ class FolderSource(Source):
         return [file.path for file in self.listed]
 
     def each_file(self) -> list[Source]:
-        return [_alone(file, self.options) for file in self.listed]
+        return list(map(self.alone, self.listed))
+
+    def alone(self, file: _File) -> Source:
+        source = FileSource(file.name, Path(file.path).resolve(), self.options)
+        source.folder = self.name
+        return source
 
     def locate(self, place: int | str) -> str:
         return str(place)
@@ -150,10 +155,6 @@ def _document(file: _File, chunks: Iterator[str]) -> Row:
     text = clean(text).replace("\r\n", "\n").replace("\r", "\n").strip()
     id = f"{clean(file.name.rpartition(os.sep)[2])}#{digest(text)}"
     return Row(file.name, PLAIN, [text], label=file.label, id=id, document=readable_path(file.path))
-
-
-def _alone(file: _File, options: ReadOptions) -> Source:
-    return FileSource(file.name, Path(file.path).resolve(), options)
 
 
 def _entries(folder: str, with_hidden: bool = False) -> list[os.DirEntry[str]]:

@@ -47,6 +47,9 @@ class Source(ABC):
         self.known_as = name if path else None
         """What finds it in a model's ledger."""
 
+        self.folder: str | None = None
+        """The folder that the user named, if this is one of its files."""
+
         self.notes: list[str] | None = None
         """Where notes go. If nobody collects them, skipped rows are logged as warnings."""
         self._noted: set[str] = set()

@@ -15,6 +15,9 @@ _PULL_ON_MEAN_WEIGHT = 1.0
 _PULL_ON_SCALES = 30.0
 _PULL_ON_OFFSETS = 1.0
 
+_SCORES_AT_ONCE = 30_000
+"""So many stay in the processor's cache."""
+
 _MOST_STEPS = 200
 _STEPS_REMEMBERED = 10
 _SMALLEST_GAIN = 1e-6
@@ -32,7 +35,7 @@ class Cases(NamedTuple):
     counts: Floats
     """How many times each record counts."""
 
-    def only(self, rows: NDArray[np.bool_]) -> "Cases":
+    def only(self, rows: NDArray[np.bool_] | slice) -> "Cases":
         return Cases(self.priors[rows], self.terms[:, rows], self.truth[rows], self.counts[rows])
 
 
@@ -45,12 +48,14 @@ class Fit(NamedTuple):
 def fit(cases: Cases, *, by_class: bool) -> Fit:
     """Without `by_class`, the scales stay 1 and the offsets 0."""
     attributes, records, classes = cases.terms.shape
-    terms = cases.terms.reshape(attributes, records * classes)
-    right = np.arange(records), cases.truth
-    # A record that counts a thousand times is no better a sample than one that counts once.
-    counts = cases.counts / cases.counts.mean()
-    # A class without records here would be pushed down for good, so it takes no part.
-    priors = np.where(np.bincount(cases.truth, minlength=classes), cases.priors, -np.inf)
+    cases = cases._replace(
+        # A record that counts a thousand times is no better a sample than one that counts once.
+        counts=cases.counts / cases.counts.mean(),
+        # A class without records here would be pushed down for good, so it takes no part.
+        priors=np.where(np.bincount(cases.truth, minlength=classes), cases.priors, -np.inf),
+    )
+    size = max(1, _SCORES_AT_ONCE // classes)
+    blocks = [cases.only(slice(start, start + size)) for start in range(0, records, size)]
 
     # Weights and scales are searched as logarithms, so that evidence is never turned around.
     def split(point: Floats) -> list[Floats]:
@@ -58,36 +63,47 @@ def fit(cases: Cases, *, by_class: bool) -> Fit:
 
     def loss_and_slope(point: Floats) -> tuple[float, Floats]:
         log_weights, log_scales, offsets = split(point)
-        weights, scales = np.exp(log_weights), np.exp(log_scales)
-        evidence = (weights @ terms).reshape(records, classes) * scales
-        scores = priors + offsets + evidence
-        scores -= scores.max(axis=1, keepdims=True)
-        errors = np.exp(scores)
-        totals = errors.sum(axis=1)
-        loss = counts @ (np.log(totals) - scores[right])
-        errors *= (counts / totals)[:, None]
-        errors[right] -= counts
-
         mean = log_weights.mean()
         pulls = (
             _PULL_ON_WEIGHTS * (log_weights - mean) + _PULL_ON_MEAN_WEIGHT * mean / attributes,
             _PULL_ON_SCALES * log_scales,
             _PULL_ON_OFFSETS * offsets,
         )
-        slopes = (
-            weights * (terms @ (errors * scales).ravel()),
-            by_class * np.einsum("rc,rc->c", errors, evidence),
-            by_class * errors.sum(axis=0),
-        )
-        pull = np.concatenate(pulls)
-        return float(loss + pull @ point / 2), np.concatenate(slopes) + pull
+        slope = np.concatenate(pulls)
+        loss = float(slope @ point / 2)
+        trial = Fit(np.exp(log_weights), np.exp(log_scales), offsets)
+        for block in blocks:
+            its_loss, its_slope = _log_loss(block, trial)
+            loss, slope = loss + its_loss, slope + its_slope
+        if not by_class:
+            slope[attributes:] = 0
+        return loss, slope
 
     untuned = np.zeros(attributes + 2 * classes)
-    log_weights, log_scales, offsets = split(minimise(loss_and_slope, untuned))
+    log_weights, log_scales, offsets = split(_minimise(loss_and_slope, untuned))
     return Fit(np.exp(log_weights), np.exp(log_scales), offsets)
 
 
-def minimise(loss_and_slope: Callable[[Floats], tuple[float, Floats]], point: Floats) -> Floats:
+def _log_loss(cases: Cases, trial: Fit) -> tuple[float, Floats]:
+    """The loss, and its slope in the log of each weight and scale, and in each offset."""
+    terms = cases.terms.reshape(len(trial.weights), -1)
+    right = np.arange(len(cases.truth)), cases.truth
+    evidence = (trial.weights @ terms).reshape(cases.priors.shape) * trial.scales
+    scores = cases.priors + trial.offsets + evidence
+    scores -= scores.max(axis=1, keepdims=True)
+    errors = np.exp(scores)
+    totals = errors.sum(axis=1)
+    errors *= (cases.counts / totals)[:, None]
+    errors[right] -= cases.counts
+    slopes = (
+        trial.weights * (terms @ (errors * trial.scales).ravel()),
+        np.einsum("rc,rc->c", errors, evidence),
+        errors.sum(axis=0),
+    )
+    return float(cases.counts @ (np.log(totals) - scores[right])), np.concatenate(slopes)
+
+
+def _minimise(loss_and_slope: Callable[[Floats], tuple[float, Floats]], point: Floats) -> Floats:
     """L-BFGS with a backtracking line search (Nocedal and Wright, algorithms 7.4 and 3.1)."""
     history = deque[tuple[Floats, Floats]](maxlen=_STEPS_REMEMBERED)
     loss, slope = loss_and_slope(point)

@@ -19,7 +19,7 @@ from nbstore.classification.bulk import Evidence
 from nbstore.classification.classifier import Classifier
 from nbstore.classification.evaluation import Coverage, Evaluation, log_losses, places_of
 from nbstore.classification.features import PAIRS
-from nbstore.classification.fitting import Cases, Fit, Floats, fit
+from nbstore.classification.fitting import Cases, Floats, fit
 from nbstore.classification.folds import dealt_at_random, dealt_in_runs, find_new, in_folds
 from nbstore.classification.measuring import as_counted, read_for
 from nbstore.classification.scoring import ClassifierState, Scorer
@@ -260,15 +260,15 @@ def _fit_what_helps(scored: _Scored, temperature: float) -> tuple[Tuned, Floats]
     cases, attributes = scored.cases(temperature), scored.attributes
     truth, everyone = cases.truth, np.arange(len(cases.truth))
     usable = scored.answered & (truth >= 0) & np.isfinite(cases.priors[everyone, truth])
-    part_of = np.empty_like(truth)
+    part_of = np.empty_like(truth)  # each class is spread evenly over the parts
     shuffled = np.random.default_rng(0).permutation(everyone)
     part_of[shuffled[np.argsort(truth[shuffled], kind="stable")]] = everyone % _FOLDS
 
-    def as_tuned(found: Fit, by_class: bool) -> Tuned:
+    def fitted(rows: NDArray[np.bool_], by_class: bool) -> Tuned:
         def named(names: list[str], values: Floats) -> dict[str, float]:
             return {n: float(f"{value:.6g}") for n, value in zip(names, values, strict=True)}
 
-        labels = scored.labels
+        found, labels = fit(cases.only(rows), by_class=by_class), scored.labels
         classes = (named(labels, found.scales), named(labels, found.offsets)) if by_class else ()
         return Tuned(None, named(attributes, found.weights), *classes)
 
@@ -277,16 +277,13 @@ def _fit_what_helps(scored: _Scored, temperature: float) -> tuple[Tuned, Floats]
         return best
     # The weight of a lone attribute would only repeat the temperature.
     for by_class in (False, True) if len(attributes) > 1 else (True,):
-        whole = fit(cases.only(usable), by_class=by_class)
         probabilities = np.empty_like(best[1])
         for part in range(_FOLDS):
             is_in = part_of == part
-            found = fit(cases.only(usable & ~is_in), by_class=by_class)
-            probabilities[is_in] = scored.probabilities(temperature, as_tuned(found, by_class))[
-                is_in
-            ]
+            without_part = fitted(usable & ~is_in, by_class)
+            probabilities[is_in] = scored.probabilities(temperature, without_part)[is_in]
         if _is_better(probabilities, best[1], cases):
-            best = as_tuned(whole, by_class), probabilities
+            best = fitted(usable, by_class), probabilities
     return best
 
 

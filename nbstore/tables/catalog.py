@@ -9,8 +9,6 @@ from contextlib import AbstractContextManager, closing, contextmanager, nullcont
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import sqlalchemy as sa
-
 from nbstore.errors import InputError, NotFoundError, StorageError
 from nbstore.reading.rows import listing
 from nbstore.storage.database import Database
@@ -29,6 +27,12 @@ _POSTGRESQL_TYPE = "SELECT format_type(oid, -1), typtype = 'e' FROM pg_type WHER
 _POSTGRESQL_REFERRERS = """
     SELECT CAST(CAST(conrelid AS regclass) AS text) FROM pg_constraint
     WHERE confrelid = to_regclass(:table)"""
+_POSTGRESQL_KEY = """
+    SELECT attname, conname
+    FROM pg_constraint JOIN pg_attribute ON attrelid = conrelid AND attnum = ANY(conkey)
+    WHERE conrelid = to_regclass(:table) AND contype = 'p'
+    ORDER BY array_position(conkey, attnum)"""
+_SQLITE_KEY = "SELECT name FROM pragma_table_info(:table, :schema) WHERE pk ORDER BY pk"
 _SQLITE_REFERS = """
     SELECT 1 FROM pragma_foreign_key_list(:table, :schema) WHERE "table" = :to COLLATE NOCASE"""
 _SQLITE_COLUMNS = "SELECT name, type FROM pragma_table_xinfo(:table, :schema) WHERE hidden != 1"
@@ -149,8 +153,14 @@ def _tables(tx: Transaction) -> Iterator[tuple[Name, bool]]:
 
 def primary_key(tx: Transaction, name: Name) -> tuple[list[str], str]:
     """Its columns, and the name of the constraint."""
-    key = sa.inspect(tx.connection).get_pk_constraint(name.table, name.schema)
-    return key["constrained_columns"], key["name"] or ""
+    if tx.dialect.name == "postgresql":
+        rows = tx.rows(_POSTGRESQL_KEY, table=name.quoted)
+        return [column for column, _ in rows], rows[0][1] if rows else ""
+    columns = [column for (column,) in tx.rows(_SQLITE_KEY, **name._asdict())]
+    query = f"SELECT sql FROM {quote(name.schema or '')}.sqlite_master WHERE name = :table"
+    definitions = tx.cursor(f"{query} AND type = 'table'", {"table": name.table}).fetchall()
+    named = definitions and re.search(r"CONSTRAINT (\w+) PRIMARY KEY", definitions[0][0])
+    return columns, named[1] if named else ""
 
 
 def referrers(tx: Transaction, name: Name) -> list[str]:

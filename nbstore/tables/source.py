@@ -22,7 +22,7 @@ from nbstore.errors import InputError
 from nbstore.ingestion.batches import write_temporary
 from nbstore.ingestion.writer import Writer
 from nbstore.reading import Columns, ReadOptions, Source
-from nbstore.reading.rows import Expected, Lookahead, Row, column_key, listing
+from nbstore.reading.rows import Expected, Lookahead, Numeral, Row, column_key, listing
 from nbstore.reading.sources import DeclaredKind
 from nbstore.reading.values import flatten, read_id, to_cell
 from nbstore.storage.database import Database
@@ -144,7 +144,7 @@ class TableSource(Source):
         """Where each page is in the file, by the number of its first row."""
         number = length = 1
         while rows := cursor.fetchmany(length):
-            page = _pack(rows)
+            page = _pack(list(zip(*rows, strict=True)))
             content.update(page)
             self._starts[number] = self._file.tell()
             write_temporary(page, self._file)
@@ -155,7 +155,8 @@ class TableSource(Source):
 
     def _page(self, number: int) -> Page:
         self._file.seek(self._starts[number])
-        return list(zip(*pickle.loads(pickle.load(self._file)), strict=True))
+        page: Page = pickle.loads(pickle.load(self._file))
+        return page
 
     # Ids
 
@@ -202,18 +203,18 @@ class TableSource(Source):
     def _check_ids(self) -> None:
         seen: set[int] = set()  # Hashes take a third of the memory.
         advice = f"name columns that identify each row with {_id_option()}"
-        for id in chain.from_iterable(self.ids()):
-            if id is None:
+        for ids in self.ids():
+            if not all(ids):
+                key = listing(self.declared_id)
+                raise InputError(f"A row of {self.name} has no {key}, or a blank one; {advice}.")
+            hashes = set(map(hash, ids))
+            if len(hashes) < len(ids) or not seen.isdisjoint(hashes):
+                repeated = next(id for id in ids if hash(id) in seen or ids.count(id) > 1)
                 raise InputError(
-                    f"A row of {self.name} has no {listing(self.declared_id)}, or a blank one;"
-                    f" {advice}."
+                    f"Two rows of {self.name} have the id {repeated!r}, once spaces around it are"
+                    f" trimmed and accents composed; {advice}."
                 )
-            if hash(id) in seen:
-                raise InputError(
-                    f"Two rows of {self.name} have the id {id!r}, once spaces around it are trimmed"
-                    f" and accents composed; {advice}."
-                )
-            seen.add(hash(id))
+            seen |= hashes
         self._has_good_ids = True
 
     # Rows
@@ -247,7 +248,7 @@ class TableSource(Source):
         ]
         for number in pages:
             ids = self._ids(page := self._page(number))
-            places: list[int | str] = [id or row for row, id in enumerate(ids, number)]
+            places: Sequence[Any] = ids if all(ids) else range(number, number + len(ids))
             values = list(map(_as_declared, self.columns, page)) if self._is_sqlite else page
             cells = zip(*map(self._cells, range(len(names)), values), strict=True)
             rows = map(Row, places, repeat(names), cells, repeat(True), repeat(None), ids)
@@ -257,6 +258,8 @@ class TableSource(Source):
         types = set(map(type, values))
         if types == {str}:
             return values
+        if types == {int}:
+            return list(map(Numeral, values))
         if position in self._key:
             return list(map(_key_cell, values))
         if bytes in types:
@@ -273,11 +276,11 @@ def _id_option() -> str:
     return phrase(cli="--id-column", python="Table(..., id=...)")
 
 
-def _pack(rows: list[Any]) -> bytes:
+def _pack(page: Page) -> bytes:
     pickler = pickle.Pickler(packed := io.BytesIO())
     pickler.fast = True  # Without its memo, equal rows always give equal bytes.
     pickler.dispatch_table = copyreg.dispatch_table | {memoryview: lambda v: (bytes, (bytes(v),))}
-    pickler.dump(rows)
+    pickler.dump(page)
     return packed.getvalue()
 
 

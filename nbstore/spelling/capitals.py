@@ -39,6 +39,9 @@ _SELDOM_AFTER_NAME = regex.compile(
     "an?|the|this|that|these|those|i|it|you|we|they|he|she|me|us|them|my|your|our|their|its|his|her"
 )
 
+_NAME_FOR_NAME = -2.0
+"""Set, not fitted: to rename someone is worse than to leave a slip in a name."""
+
 _LONGEST_ACRONYM = 4
 _USUAL = 1e-5
 """P(c) of a word that is neither common nor rare."""
@@ -115,12 +118,14 @@ class NameEvidence:
             + weights.BEFORE_PRONOUN * bool(_SELDOM_AFTER_NAME.fullmatch(token.after or ""))
         )
         letters = sorted(token.word)
+        for_name = weights.NAME_AMID
+        if not is_amid:
+            for_name = weights.NAME_OPENING + _NAME_FOR_NAME * bool(is_placed_as_name)
         scores = {
             word: score
             + weights.CAPITAL_PRIOR * math.log(self._probabilities.get(word, _USUAL) / _USUAL)
             + weights.CAPITAL_SWAP * (sorted(word.replace("'", "")) == letters)
-            + (weights.NAME_AMID if is_amid else weights.NAME_OPENING)
-            * (word.capitalize() in self._names)
+            + for_name * (word.capitalize() in self._names)
             + capital * (word in self._nouns)  # a German noun explains the capital as a name does
             for word, score in ranking.scores.items()
         }

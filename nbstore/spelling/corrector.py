@@ -18,8 +18,12 @@ from nbstore.spelling.results import (
 from nbstore.spelling.vocabulary import StoredVocabulary
 from nbstore.spelling.words import batches, fold, is_word
 
-_PROBABLE = 0.9
+_PROBABLE = 0.8
 """How sure `check` has to be that a word is wrong, where no one suggestion is sure enough."""
+
+_SHORT_WORD = 4
+_PROBABLE_IF_SHORT = 0.9
+"""An abbreviation lies near so many words that together they seem likely."""
 
 _LINE_END = re.compile(r"\r\n?|\n")
 
@@ -103,9 +107,8 @@ def _misspellings(
     for doubt in doubts:
         ranking = doubt.ranking
         change = _change(doubt, vocabulary.settings.threshold, is_curly)
-        probable = (
-            bool(change) or ranking.probability_wrong() >= _PROBABLE or ranking.word in banned
-        )
+        least = _PROBABLE if len(ranking.word) > _SHORT_WORD else _PROBABLE_IF_SHORT
+        probable = bool(change) or ranking.probability_wrong() >= least or ranking.word in banned
         if probable or (strict and doubt.is_unknown):
             for line_end in _LINE_END.finditer(text, position, doubt.start):
                 line, line_start = line + 1, line_end.end()

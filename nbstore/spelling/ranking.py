@@ -23,6 +23,10 @@ _USUAL_PAIR = math.log(1e-6)
 _VERY_COMMON = 0.003
 """The share of a text that a word such as `the`, `of` or `with` has."""
 
+_LONG_PART = 5
+_FREE_COMPOUND = 5.0
+"""The fit is for English. A plain list may be of a language that makes compounds at will."""
+
 _LONGEST_CLITIC = 2
 _AROUND_STEM = re.compile(r"([^']{1,2}')?([^']{3,})('s)?")
 _APOSTROPHE_AND_LETTER = re.compile("'(.)")
@@ -171,7 +175,20 @@ class Ranker:
         if self._query:
             bonus = weights.QUERY_UNLISTED + weights.QUERY_WITHOUT_LIST * (not vocabulary.has_list)
             return {word: score + bonus for word, score in scores.items()}
+        for word in self._long_compounds(allowed) if vocabulary.has_plain_list else ():
+            scores[word] += _FREE_COMPOUND
         return scores
+
+    def _long_compounds(self, words: Iterable[str]) -> set[str]:
+        """Those made of two long words, perhaps with the `s` that links them in German."""
+        cuts = [
+            (word, head, word[cut:])
+            for word in words
+            for cut in range(_LONG_PART, len(word) - _LONG_PART + 1)
+            for head in (word[:cut], word[:cut].removesuffix("s"))
+        ]
+        known = self._vocabulary.known(part for _, *parts in cuts for part in parts)
+        return {word for word, head, tail in cuts if head in known and tail in known}
 
     def _cuts(self, words: Iterable[str]) -> list[tuple[str, str]]:
         if not self._splits_words:

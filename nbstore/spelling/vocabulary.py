@@ -82,7 +82,8 @@ class StoredVocabulary:
 
         self._totals = totals = state.totals
         self.has_typos = "edits" in totals
-        self.has_list = "listed" in totals or "accepted" in totals
+        self.has_plain_list = "accepted" in totals
+        self.has_list = "listed" in totals or self.has_plain_list
         self.has_listed_pairs = "listed_pairs" in totals
         self._with_codes = with_codes and "codes" in totals
         own = totals.get("words", 0) + totals.get("added", 0)

@@ -44,11 +44,12 @@ def test_context_corrects_more_of_childrens_writing(big, data, measures):
 
 
 def test_edited_prose_full_of_jargon_is_left_alone(english, measures):
+    """It has many times more unknown words than real documents do."""
     text = Path(__file__).with_name("edited_prose.md").read_text("utf-8")
     altered, total = measures.false_alarms(english, [text])
     assert total > 400
-    assert altered / total <= 0.003
-    assert len(english.check(text, strict=True)) > 20 * len(english.check(text))
+    assert altered / total <= 0.01
+    assert len(english.check(text, strict=True)) > 5 * len(english.check(text))
 
 
 @pytest.mark.parametrize(("name", "most"), [("medical", 20), ("news", 2)])

@@ -99,7 +99,12 @@ def test_settings_are_stored_by_ingest_and_overridden_by_a_query(cli):
 def test_add_and_ban(cli, garden):
     assert cli("words", "add", "Redis", "scikit-learn").out == "3 words added.\n"
     assert cli("words", "ban", "-", stdin="rose\n").out == "1 word banned.\n"
-    assert cli("check", "-", "--list-unknown", stdin="redis scikit-learn rose").out == "rose\n"
+    assert (
+        cli(
+            "check", "-", "--strict", "--format", "jsonl", stdin="redis scikit-learn rose", code=3
+        ).rows[0]["word"]
+        == "rose"
+    )
     assert cli("words", "ban", "--undo", "rose").out == "1 word unmarked.\n"
     cli("check", "-", stdin="rose")
     assert "'1234' is no word" in cli("words", "add", "1234", code=1).err

@@ -22,6 +22,13 @@ def test_a_plain_list_is_accepted_counted_once_and_forgotten(store, tmp_path, co
     assert (counts_of(store), lexicon.verify()) == ({}, [])
 
 
+def test_a_compound_of_two_long_listed_words_stays(shared_store, tmp_path):
+    (path := tmp_path / "list.txt").write_text("Software\nEntwickler\nSoftwareentwicklung\n")
+    (lexicon := shared_store.lexicon("compounds")).ingest_files(path, word_list=True)
+    text = "die Softwareentwickler, die {}"
+    assert lexicon.correct(text.format("Softwareentwiklung")) == text.format("Softwareentwicklung")
+
+
 def test_a_list_of_counts_is_not_running_text(cli):
     Path("freq.txt").write_text("the 50000\ntea 40\ntech 30\nten 60\n")
     assert "--counts" in cli("words", "ingest", "freq.txt", code=1).err

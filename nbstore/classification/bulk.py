@@ -13,7 +13,7 @@ from typing import Any, Generic, NamedTuple
 import numpy as np
 
 from nbstore.classification.kept_terms import Flags, Floats, Integers, KeptTerms, Sums
-from nbstore.classification.parts import Categories, Cells, Pairs, Part, Text
+from nbstore.classification.parts import Categories, Cells, Pairs, Part, Sum, Text, add_up
 from nbstore.classification.results import Prediction
 from nbstore.classification.scoring import (
     SUMMED_IN_SQL,
@@ -33,7 +33,8 @@ from nbstore.records import Record
 from nbstore.storage.transaction import Transaction
 
 _Kept = dict[Part[Any], KeptTerms]
-_Rows = list[list[Any]]
+_Answers = dict[Part[Any], Any]
+"""The rows of new terms, in bulk; otherwise the sums by document."""
 
 _TERMS_AT_ONCE = 1_000_000
 """Bounds a chunk's rows of terms where every key has one for each class."""
@@ -151,7 +152,7 @@ def stream(
             for piece in _pieces(chunk, scorer):
                 yield _Group(scorer, piece, kept, is_bulk=max(seen, batch) > SUMMED_IN_SQL)
 
-    def fetch(group: _Group[Given], tx: Transaction, state: ClassifierState) -> _Rows | None:
+    def fetch(group: _Group[Given], tx: Transaction, state: ClassifierState) -> _Answers | None:
         is_current = state.model.revision == group.scorer.state.model.revision
         return group.fetch(tx) if is_current else None
 
@@ -231,25 +232,28 @@ class _Group(Generic[Given]):
                 kept[part] = KeptTerms(part)
             self._numbered[part] = kept[part], kept[part].number(docs)
 
-    def fetch(self, tx: Transaction) -> _Rows:
-        summing = [part.ask(bags) for part, bags in self._bags.items()]
-        return tx.batch(summing or [numbered.query for _, numbered in self._numbered.values()])
+    def fetch(self, tx: Transaction) -> _Answers:
+        if not self.is_bulk:
+            return add_up(tx, self._bags)
+        answers = tx.batch([numbered.query for _, numbered in self._numbered.values()])
+        return dict(zip(self._numbered, answers, strict=True))
 
-    def sums(self, answers: _Rows) -> dict[Part[Any], Sums]:
-        parts = zip(self._bags or self._numbered, answers, strict=True)
-        return {part: self._sums(part, rows) for part, rows in parts}
+    def sums(self, answers: _Answers) -> dict[Part[Any], Sums]:
+        if not self.is_bulk:
+            return {part: self._as_arrays(part, answers.get(part, {})) for part in self._bags}
+        return {
+            part: terms.add_up(numbered, answers[part])
+            for part, (terms, numbered) in self._numbered.items()
+        }
 
-    def _sums(self, part: Part[Any], rows: list[Any]) -> Sums:
-        if part in self._numbered:
-            terms, numbered = self._numbered[part]
-            return terms.add_up(numbered, rows)
+    def _as_arrays(self, part: Part[Any], by_document: dict[int, Sum]) -> Sums:
         bags = self._bags[part]
         shape = len(bags), len(part.places)
         keys = np.array(list(map(len, bags)), np.int64)
         sums = Sums(
             np.zeros(shape), np.zeros(shape), np.zeros_like(keys), keys, np.zeros(len(bags), bool)
         )
-        for doc, found in part.sums(rows, bags).items():
+        for doc, found in by_document.items():
             sums.scores[doc], sums.zeros[doc] = found.scores, found.zeros or 0
             sums.known[doc], sums.is_recognised[doc] = found.known, found.is_recognised
         return sums

@@ -7,7 +7,7 @@ a term in each class, and adds the terms up.
 import math
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -35,6 +35,9 @@ Bag = Mapping[Key, int]
 """How often a document has each key."""
 
 Query = tuple[sa.Executable, dict[str, Any]]
+
+_CELLS_KEPT, _CELLS_OF_A_KEY = 1_500_000, 24
+"""Bounds a part's kept terms at 50 MB. Besides a cell for each class, a key has its own size."""
 
 _SUMMARIES_KEPT = 50_000
 _MANY_DOCUMENTS = 16
@@ -73,6 +76,10 @@ class Part(ABC, Generic[Key]):
         self.absences: list[float] | None = None
         """What any document with a known key starts from."""
 
+        self._has_zeros = False
+        self._kept: dict[Key, list[float] | None] = {}
+        """Of the keys met lately: the weight, then each class's weighted term. None if unknown."""
+
     @abstractmethod
     def keys(self, doc: Document) -> Iterable[Key]: ...
 
@@ -91,6 +98,48 @@ class Part(ABC, Generic[Key]):
     def parameters(self, keys: Sequence[Key]) -> dict[str, Any]:
         """For `terms`, whose rows then have a key's number, a class's id, a count and a term."""
 
+    def add_up(self, tx: Transaction, bags: Sequence[Bag[Key]]) -> dict[int, Sum]:
+        """What `ask` and `sums` give, in more statements but with less work.
+
+        A few common keys hold most of a query's rows, so a key's terms are asked for only once.
+        """
+        if not self._fits_columns:
+            statement, parameters = self.ask(bags)
+            return self.sums(tx.rows(statement, **parameters), bags)
+        kept = self._kept
+        if new := set[Key]().union(*bags).difference(kept):
+            kept.update(self._read_terms(tx, list(new)))
+        if len(kept) * (len(self.places) + _CELLS_OF_A_KEY) > _CELLS_KEPT:
+            self._kept = {}  # not cleared, as another thread may be reading it
+        sums = {}
+        for doc, bag in enumerate(bags):
+            rows = [
+                row if times == 1 else [times * cell for cell in row]
+                for key, times in bag.items()
+                if (row := kept[key])
+            ]
+            if rows:
+                amount, *scores = scoring_sql.sum_columns(tx, rows)
+                sums[doc] = self._sum(scores, amount, list(filter(kept.get, bag)), bag)
+        return sums
+
+    @property
+    def _fits_columns(self) -> bool:
+        return len(self.places) <= _MOST_COLUMNS and not self._has_zeros
+
+    def _read_terms(self, tx: Transaction, keys: list[Key]) -> dict[Key, list[float] | None]:
+        weights, zeros = list(self.weights(keys)), [0.0] * len(self.places)
+        rows: list[list[float] | None] = [None] * len(keys)
+        for number, class_id, _, term in tx.rows(self.terms, **self.parameters(keys)):
+            if (row := rows[number]) is None:
+                row = rows[number] = [weights[number], *zeros]
+            row[1 + self.places[class_id]] = weights[number] * (term or 0.0)
+        return dict(zip(keys, rows, strict=True))
+
+    def _sum(self, scores: list[float], amount: float, known: Sequence[Key], bag: Bag[Key]) -> Sum:
+        """`amount` is how much the known keys count in all."""
+        return Sum(scores, None, len(known))
+
     @abstractmethod
     def ask(self, bags: Sequence[Bag[Key]]) -> Query:
         """The query that adds up the terms of each bag."""
@@ -102,6 +151,17 @@ class Part(ABC, Generic[Key]):
     @abstractmethod
     def describe(self, key: Key, doc: Document) -> tuple[str, str]:
         """An attribute and a feature, as an explanation shows them."""
+
+
+def add_up(
+    tx: Transaction, bags: Mapping[Part[Any], Sequence[Bag[Any]]]
+) -> dict[Part[Any], dict[int, Sum]]:
+    """Have the database sum each part's terms, by document and class."""
+    parts = [part for part in bags if any(bags[part])]
+    if not tx.is_remote:
+        return {part: part.add_up(tx, bags[part]) for part in parts}
+    answers = tx.batch([part.ask(bags[part]) for part in parts])
+    return {part: part.sums(rows, bags[part]) for part, rows in zip(parts, answers, strict=True)}
 
 
 class Text(Part[str]):
@@ -208,15 +268,14 @@ class Text(Part[str]):
         sums = {}
         for doc, amounts in known.items():
             amount = sum(amounts.values())
-            sums[doc] = self._sum(gains[doc], amount, amounts, bags[doc])
+            sums[doc] = self._sum(gains[doc], amount, list(amounts), bags[doc])
             if self._has_zeros:  # each known feature that a class without a base never had
                 unmatched = zip(matched[doc], self.bases, strict=True)
                 sums[doc].zeros = [round(amount - m, 9) if b is None else 0 for m, b in unmatched]
         return sums
 
     def _sums_by_column(self, bags: Sequence[Bag[str]]) -> bool:
-        is_narrow = len(self.places) <= _MOST_COLUMNS
-        return len(bags) >= _MANY_DOCUMENTS and is_narrow and not self._has_zeros
+        return len(bags) >= _MANY_DOCUMENTS and self._fits_columns
 
     def _amounts(self, bag: Bag[str]) -> Iterable[float]:
         """How much each feature counts."""
@@ -224,12 +283,13 @@ class Text(Part[str]):
             return bag.values()
         return map(mul, bag.values(), self.weights(bag))
 
-    def _sum(self, gains: list[float], amount: float, known: Collection[str], bag: Bag[str]) -> Sum:
+    def _sum(self, scores: list[float], amount: float, known: Sequence[str], bag: Bag[str]) -> Sum:
         if any(self.bases):
-            gains = [g + amount * (base or 0.0) for g, base in zip(gains, self.bases, strict=True)]
+            scores = [s + amount * (b or 0.0) for s, b in zip(scores, self.bases, strict=True)]
         if self.absences:
-            gains = list(map(add, gains, self.absences))
-        return Sum(gains, None, len(known), self.recognises(known, bag))
+            scores = list(map(add, scores, self.absences))
+        # Punctuation sorts first, and one known word settles it.
+        return Sum(scores, None, len(known), self.recognises(reversed(known), bag))
 
     def recognises(self, known: Iterable[str], every: Iterable[str]) -> bool:
         """Punctuation is too little to go by, in a text whose words are all unknown."""
@@ -249,7 +309,7 @@ class Values(Part[Key]):
         super().__init__(model_id, totals)
         self._attributes = totals.attributes
         self._statements = statements
-        self.terms = statements.terms
+        self.terms, self._has_zeros = statements.terms, statements.has_zeros
 
     @abstractmethod
     def _entry(self, key: Key) -> tuple[Any, Any]:
@@ -306,7 +366,7 @@ class Cells(Values[Cell]):
         return [self.attribute_weights[name] for name, _ in keys]
 
     def describe(self, key: Cell, doc: Document) -> Cell:
-        return key
+        return key[0], doc[key[0]]
 
 
 class Categories(Cells):
@@ -323,8 +383,12 @@ class Categories(Cells):
         super().__init__(model_id, totals, scoring_sql.category_statements(smoother), weights)
         self._parameters["alpha"] = alpha
 
+    def keys(self, doc: Document) -> list[Cell]:
+        weights = self.attribute_weights
+        return [(name, shorten(value)) for name, value in doc.items() if name in weights]
+
     def _entry(self, key: Cell) -> tuple[int, str]:
-        return self._attributes[key[0]].id, shorten(key[1])
+        return self._attributes[key[0]].id, key[1]
 
 
 class Numbers(Cells):

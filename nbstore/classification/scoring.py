@@ -8,7 +8,17 @@ from operator import add
 from typing import Any, Self, TypeVar
 
 from nbstore.classification.features import PAIRS
-from nbstore.classification.parts import Bag, Categories, Document, Numbers, Pairs, Part, Sum, Text
+from nbstore.classification.parts import (
+    Bag,
+    Categories,
+    Document,
+    Numbers,
+    Pairs,
+    Part,
+    Sum,
+    Text,
+    add_up,
+)
 from nbstore.classification.results import Explanation, Prediction, Term
 from nbstore.classification.settings import (
     DEFAULT_SMOOTHING,
@@ -226,7 +236,7 @@ class Scorer:
     ) -> list[Prediction]:
         docs = list(map(self.state.document, items))
         bags = {part: list(map(part.bag, docs)) for part in self.parts}
-        sums = _add_up(tx, bags)
+        sums = add_up(tx, bags)
         wanted = self.wanted_priors(question.priors) if question.priors else None
         rival = None if question.against is None else self.state.known_label(question.against)
         terms = _list_terms(tx, bags) if question.wants_explanation else None
@@ -293,9 +303,12 @@ class Scorer:
     def _lead(self, priors: list[float], sums: Mapping[Part[Any], Sum]) -> float:
         if not (self.method and self.temperature and len(priors) > 1):
             return USUAL_LEAD
-        texts = (found.scores for part, found in sums.items() if isinstance(part, Text))
-        *_, second, first = sorted(map(sum, zip(priors, *texts, strict=True)))
-        return float(first - second)
+        scores: Iterable[float] = priors
+        for part, found in sums.items():
+            if isinstance(part, Text):
+                scores = map(add, scores, found.scores)
+        second, first = sorted(scores)[-2:]
+        return first - second
 
     def wanted_priors(self, given: Mapping[str, float]) -> list[float]:
         """The classes that are not named divide the rest as they were learned."""
@@ -399,15 +412,6 @@ def _characters(item: Item) -> int:
     if isinstance(item, Query):
         item = item.record
     return sum(map(len, item.values.values())) if isinstance(item, Record) else len(str(item))
-
-
-def _add_up(
-    tx: Transaction, bags: Mapping[Part[Any], Sequence[Bag[Any]]]
-) -> dict[Part[Any], dict[int, Sum]]:
-    """Have the database sum each part's terms, by document and class."""
-    parts = [part for part in bags if any(bags[part])]
-    answers = tx.batch([part.ask(bags[part]) for part in parts])
-    return {part: part.sums(rows, bags[part]) for part, rows in zip(parts, answers, strict=True)}
 
 
 StoredTerms = Mapping[Any, Mapping[int, tuple[int, float | None]]]

@@ -4,7 +4,9 @@ docs/method.md derives them. Each is built once, and takes its input as one JSON
 """
 
 import math
-from functools import cache, lru_cache
+from collections.abc import Sequence
+from functools import cache, lru_cache, reduce
+from operator import iadd
 from typing import Any
 
 import sqlalchemy as sa
@@ -25,6 +27,7 @@ from nbstore.storage.sql import (
     probe,
     real,
 )
+from nbstore.storage.transaction import Transaction
 
 Select = sa.Select[*tuple[Any, ...]]
 
@@ -42,6 +45,9 @@ BACK_OFF = 10.0
 
 PAIR_BACK_OFF = 4.0
 """For how many records independence counts, beside those that have one value of a pair."""
+
+_MOST_ROWS = 64
+"""In one statement of `sum_columns`. SQLite takes up to 32,766 parameters."""
 
 _MODEL = sa.bindparam("model", type_=sa.Integer)
 _ATTRIBUTE = sa.bindparam("attribute", type_=sa.Integer)
@@ -196,6 +202,27 @@ def text_statements(method: Method, smoother: Smoother) -> TextStatements:
         return TextStatements(method, smoother)
 
 
+def sum_columns(tx: Transaction, rows: Sequence[Sequence[float]]) -> Sequence[float]:
+    """Have SQLite add up rows of terms that it gave earlier.
+
+    Each term is a parameter by position: JSON takes three times as long, and names longer still.
+    """
+    width, sums = len(rows[0]), list[Sequence[float]]()
+    for start in range(0, len(rows), _MOST_ROWS):
+        some = rows[start : start + _MOST_ROWS]
+        padding = -len(some) % 4  # the fewer the statements, the more stay prepared
+        values = reduce(iadd, some, [0.0] * (padding * width))
+        sums += tx.driver.execute(_column_sums(len(some) + padding, width), values)
+    return sums[0] if len(sums) == 1 else sum_columns(tx, sums)
+
+
+@lru_cache(maxsize=256)
+def _column_sums(rows: int, columns: int) -> str:
+    sums = ", ".join(f"sum(column{number + 1})" for number in range(columns))
+    row = f"({', '.join('?' * columns)})"
+    return f"SELECT {sums} FROM (VALUES {', '.join([row] * rows)})"
+
+
 def _with_totals(rows: sa.FromClause, expression: Expression) -> sa.FromClause:
     """The join costs a lookup for each row, so it is made only for a formula that reads totals."""
     if not any(getattr(part, "table", None) is _t for part in visitors.iterate(expression)):
@@ -226,6 +253,7 @@ class ValueStatements:
         *,
         has_zeros: bool = False,
     ) -> None:
+        self.has_zeros = has_zeros
         self.terms = _term_rows(values.c.doc, _c.c.id, _or_zero(count), term).select_from(rows)
         total = _or_zero(func.sum(values.c.amount * term))
         possible = func.count(term) if has_zeros else func.count()

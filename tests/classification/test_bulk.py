@@ -1,9 +1,12 @@
 """Over a thousand documents, NumPy adds up the terms. The answers must be those of SQL."""
 
+from itertools import islice
+
 import pytest
 
 from nbstore import Columns
-from nbstore.classification import bulk, kept_terms
+from nbstore.classification import bulk, kept_terms, parts
+from nbstore.storage import scoring_sql
 from support import messages
 
 ROWS = [
@@ -85,3 +88,23 @@ def test_a_write_during_a_batch_is_seen_by_its_later_chunks(store, jobs, monkeyp
     assert next(answers).label is None
     store.classifier().ingest([("green", "c")])
     assert list(answers)[-1].label == "c"
+
+
+@pytest.mark.parametrize("settings", [{"pairs": True}, {"method": "multinomial"}])
+def test_what_small_queries_keep_changes_no_answer(store, settings, monkeypatch):
+    model = learned(store, **settings)
+    # So long that the sums of its pieces are themselves added up in pieces.
+    queries = [*QUERIES, {"text": " ".join(row["text"] for row, _ in ROWS)}]
+    monkeypatch.setattr(scoring_sql, "_MOST_ROWS", 8)
+
+    def check():
+        in_bulk = list(islice(model.classify_many(queries + [{}] * 1000), len(queries)))
+        assert_same(list(map(model.classify, queries)), in_bulk)
+        assert_same(list(model.classify_many(queries)), in_bulk)
+
+    check()
+    store.classifier().ingest(ROWS[55:])
+    monkeypatch.setattr(parts, "_CELLS_KEPT", 600)
+    check()
+    scorer = model._query(lambda tx, state: state.scorer(tx, model.options))
+    assert all(len(part._kept) <= 600 / 24 for part in scorer.parts)

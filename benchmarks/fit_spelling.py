@@ -406,7 +406,7 @@ def fit(data: Path) -> dict[str, float]:
     misspellings = [(wrong, right) for wrong, right in map(str.split, lines)]
     typist = Typist(misspellings)
     # Every doubt is an example, however slight, and whatever else claims its words.
-    doubts.LEAST_DOUBT, doubts._without_overlaps = 0, list
+    doubts.LEAST_DOUBT, doubts.LEAST_CONFUSION, doubts._without_overlaps = 0, 0, list
     values = guess = np.array([first_guess(name) for name in CONSTANTS])
 
     with nbstore.connect(":memory:") as store:

@@ -27,6 +27,9 @@ from nbstore.spelling.words import BREAK, LONGEST, batches
 LEAST_DOUBT = 0.5
 """What is not an unknown word is let be, whatever the threshold, unless it is likelier wrong."""
 
+LEAST_CONFUSION = 0.9
+"""The same, for one real word in place of another. Two neighbours say little of a sentence."""
+
 _CONTENDERS = 12
 _HOPELESS = 8.0
 """No neighbours make up for so great a lead of a word's being right."""
@@ -318,7 +321,7 @@ class Proofreader:
         windows = [text.window(index, width) for text, index in places]
         wanted = {window for window in windows if window[1] in alone}
         rankings = self._in_context(wanted, alone, context_weight, as_typed=True)
-        wrong = {key for key, its in rankings.items() if its.probability_wrong() >= LEAST_DOUBT}
+        wrong = {key for key, its in rankings.items() if _is_decisive(its)}
         for (text, index), window in zip(places, windows, strict=True):
             if window in wrong:
                 first, last = text.token(index), text.token(index + width - 1)
@@ -375,6 +378,12 @@ def _places(stream: Sequence[str], wanted: Collection[str]) -> Iterator[int]:
 def _links(before: str, reading: str, after: str) -> list[Pair]:
     links = [] if before == BREAK else [(before, reading.partition(" ")[0])]
     return links if after == BREAK else [*links, (reading.rpartition(" ")[2], after)]
+
+
+def _is_decisive(ranking: Ranking) -> bool:
+    """A space or an apostrophe changes no letter, so being wrong about one costs less."""
+    is_other_word = " " not in ranking.word and "'" not in "".join(ranking.best(1))
+    return ranking.probability_wrong() >= (LEAST_CONFUSION if is_other_word else LEAST_DOUBT)
 
 
 def _is_hopeless(ranking: Ranking) -> bool:

@@ -27,6 +27,7 @@ from nbstore.tally import Tally
         'A na\\"ive reading of Schr\\"odinger.',
         "fill in the form",
         "and then we left",
+        "Students form their own groups.",
         "as is his wont, the cant of the roof",
         "The dog wagged its tail.",
         "It may be a long way to some one-man shop.",

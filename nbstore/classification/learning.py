@@ -104,7 +104,8 @@ def _feed(writer: Writer, asked: ClassifierOptions, stated: Columns, source: Sou
     from nbstore.ingestion.feed import Feed
 
     settings = writer.stored_settings()
-    columns = infer_columns(source, stated, stored_columns(settings))
+    stored = stored_columns(settings)
+    columns = infer_columns(source, stated, stored)
     options = counting_options(asked, settings, columns, is_mail=source.is_mail)
     if options.extractor:
         registry.extractor(options.extractor)  # if it is missing, say so before reading
@@ -113,8 +114,9 @@ def _feed(writer: Writer, asked: ClassifierOptions, stated: Columns, source: Sou
         return read_records(source.alike(path), roles)
 
     earlier = earlier_columns(with_columns(settings, columns)) if source.path else []
-    if source.path and (stored := stored_columns(settings)).kinds and stored not in earlier:
-        earlier += [stored] * (stored.attributes != columns.attributes)  # it has gained a column
+    has_gained_a_column = stored.kinds and stored.attributes != columns.attributes
+    if source.path and has_gained_a_column and stored not in earlier:
+        earlier.append(stored)
     counter = RecordCounter.for_settings(merge_settings(options, columns, settings))
     return Feed(
         writer=replace(writer, merge_settings=partial(merge_settings, options, columns)),

@@ -79,7 +79,11 @@ def _history(model: OpenModel) -> Iterator[dict[str, Any]]:
             yield {"receipt": {"id": receipt_id, "counts": entries}}
     for batch in model.ledger.batches():
         its_marks = None if batch.marks is None else b64encode(batch.marks).decode()
-        yield {"batch": batch._asdict() | {"marks": its_marks}}
+        fields = batch._asdict() | {"marks": its_marks}
+        if batch.start < marks.RUN <= batch.stop:  # the later runs all follow from the marks
+            runs = model.ledger.runs_of(batch.id)
+            fields["opening"] = sorted(str(digest) for digest, stop in runs if stop == marks.RUN)
+        yield {"batch": fields}
     for source in model.ledger.sources():
         fields = source._asdict() | {"options": json.loads(source.options)}
         del fields["fingerprint"], fields["revision"]
@@ -271,17 +275,17 @@ class _ModelLoad:
             old_id, tally = self._receipts.popitem()
             self._receipt_ids[old_id] = self._model.ledger.save_receipt(tally.pack())
 
-    def _add_batch(
-        self, id: Any, parent: Any, receipt_id: int | None, marks: str | None = None, **fields: Any
-    ) -> None:
+    def _add_batch(self, id: Any, parent: Any, receipt_id: int | None, **fields: Any) -> None:
+        its_marks = fields.pop("marks", None)
+        runs = [(int(digest), marks.RUN) for digest in fields.pop("opening", ())]
         batch = BatchRow(
             0,
             self._batch_ids[parent],
             receipt_id=self._receipt_ids[receipt_id],
-            marks=None if marks is None else b64decode(marks),
+            marks=None if its_marks is None else b64decode(its_marks),
             **fields,
         )
-        self._batch_ids[id] = self._model.ledger.save_batch(batch).id
+        self._batch_ids[id] = self._model.ledger.save_batch(batch, runs).id
 
     def _add_source(self, id: int | str, last_batch: Any, options: Any, **fields: Any) -> None:
         source = SourceRow(
@@ -325,7 +329,8 @@ class _ModelLoad:
         for each in records:
             if "origin" in each:  # version 1
                 origin, label = each.pop("origin"), each.pop("source_label")
-                corrected += [each | {"source_label": label}] * (label != each["label"])
+                if label != each["label"]:
+                    corrected.append(each | {"source_label": label})
                 is_document = origin not in self._source_ids
                 place = {"source": UNKNOWN, "path": origin} if is_document else {"source": origin}
                 each = each | place | {"label": label}

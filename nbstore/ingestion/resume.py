@@ -102,8 +102,9 @@ class _Scan:
             self.head = digests[self.enough - 1]
         else:
             self.head = SHORT + digests[finished - 1] if finished else ""
+        short_heads = [SHORT + each for each in digests]
         # Format 1 took every head at the first kilobyte.
-        self.heads = [self.head, *digests[-1:], *(SHORT + each for each in digests)] * bool(digests)
+        self.heads = [self.head, digests[-1], *short_heads] if digests else []
 
     def __len__(self) -> int:
         return len(self.marks) // MARK_BYTES
@@ -580,6 +581,8 @@ def _with_marks(match: _Match, scan: _Scan) -> list[tuple[BatchRow, list[tuple[i
     for batch in (each for each in match.shared if each.marks is None):
         with_lead = scan.marks_between(batch.start - RUN + 1, batch.stop)
         runs = marks.runs_to_store(with_lead, batch.stop, match.known.options)
+        if batch.start < RUN <= batch.stop:
+            runs += [(each, RUN) for each in scan.column_digests(match.known.options)]
         its_marks = scan.marks_between(batch.start, batch.stop)
         completed.append((batch._replace(marks=its_marks, digest=None), runs))
     return completed

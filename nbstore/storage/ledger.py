@@ -271,11 +271,11 @@ class Ledger:
         assert batch.marks
         cut = len(batch.marks) * (stop - batch.start) // (batch.stop - batch.start)
         rest = self.receipt(batch.receipt_id).add(first_part, -1)
-        moving = [run for run in self._rows(_RUNS_OF_BATCH, id=batch.id) if run[2] <= stop]
-        self._tx.delete(runs, [(self._model_id, digest, batch.id) for digest, _, _ in moving])
+        moving = [run for run in self.runs_of(batch.id) if run[1] <= stop]
+        self._remove_runs(batch.id, moving)
         receipt_id = self.save_receipt(first_part.pack())
         first = BatchRow(0, batch.parent, batch.start, stop, receipt_id, marks=batch.marks[:cut])
-        first = self.save_batch(first, [(digest, its_stop) for digest, _, its_stop in moving])
+        first = self.save_batch(first, moving)
         receipt_id = self.save_receipt(rest.pack(), batch.receipt_id)
         self.save_batch(
             BatchRow(batch.id, first.id, stop, batch.stop, receipt_id, marks=batch.marks[cut:])
@@ -291,8 +291,7 @@ class Ledger:
             if not (found := self._rows(_BATCH, id=batch_id)):
                 return
             batch = BatchRow._make(found[0])
-            its_runs = self._rows(_RUNS_OF_BATCH, id=batch_id)
-            self._tx.delete(runs, [(self._model_id, digest, batch_id) for digest, _, _ in its_runs])
+            self._remove_runs(batch_id, self.runs_of(batch_id))
             self._tx.delete(batches, [(self._model_id, batch_id)])
             if batch.receipt_id:
                 yield batch.stop - batch.start, self.receipt(batch.receipt_id, sign=-1)
@@ -301,6 +300,13 @@ class Ledger:
 
     def highest_batch_id(self) -> int:
         return self._next_id(batches) - 1
+
+    def runs_of(self, batch_id: int) -> list[tuple[int, int]]:
+        """The digest and the stop of each."""
+        return [(digest, stop) for digest, _, stop in self._rows(_RUNS_OF_BATCH, id=batch_id)]
+
+    def _remove_runs(self, batch_id: int, its_runs: Iterable[tuple[int, int]]) -> None:
+        self._tx.delete(runs, [(self._model_id, digest, batch_id) for digest, _ in its_runs])
 
     def has_runs(self) -> bool:
         return bool(self._rows(_ANY_RUN))

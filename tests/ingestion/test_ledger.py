@@ -362,6 +362,9 @@ def test_a_cumulative_export_that_has_lost_a_column_or_its_zeros(cli, header):
         write("a.csv", "payee,amount,label", length, "50")
         cli("ingest", "a.csv", "--batch-size=7", "--category=payee", "--number=amount")
     Path("a.csv").unlink()
+    backup = cli("dump").out
+    cli("drop", "--model=default")
+    cli("load", stdin=backup)
     write("b.csv", header, 50, "5")
     assert "a.csv, so it is unclear" in cli("ingest", "b.csv", code=1).err
     write("unrelated.csv", header, 20, "5", first=101)

@@ -185,9 +185,11 @@ class HistoryWithIds(History):
     def follow_a_table(self, rows, pace):
         follow(self.model, [Example(*row, i) for i, row in rows.items()], pace=pace)
         self.hold("table", rows)
-        for versions in self.versions.values():
-            if "table" in versions:  # it takes over the lessons about its rows
-                versions.pop(DIRECT, None)
+        for record_id, versions in self.versions.items():
+            if "table" in versions and DIRECT in versions:  # it undoes the lessons about its rows
+                given, taught = versions["table"][1], versions.pop(DIRECT)[1]
+                if given != taught == self.corrections.get((record_id, given)):
+                    self.correct(record_id, given)
         self.hold("table", rows, only=True)
 
     @rule(record_id=IDS, text=TEXTS, label=LABELS)

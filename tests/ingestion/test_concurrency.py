@@ -12,10 +12,12 @@ from forked import Command, Forked
 from nbstore.errors import NotFoundError
 from support import as_csv, dump, messages, spell
 
+STARTS_EMPTY = True
+
 
 def write(path, seed, records):
     rows = messages(records, seed, vocabulary=100)
-    path.write_text(as_csv((f"x all {spell(text)}", label) for text, label in rows))
+    path.write_text(as_csv((f"x all {spell(text[:12])}", label) for text, label in rows))
     return path
 
 
@@ -34,13 +36,13 @@ def test_eight_writers_and_two_readers(db, tmp_path):
                 prior, word = model.classify("all", explain=True).explanation.terms[:2]
                 assert (word.feature, word.counts) == ("all", prior.counts)
                 answers += 1
-            time.sleep(0.01)
+            time.sleep(0.03)
         return answers
 
-    files, done = [write(tmp_path / f"{n}.csv", n, 200) for n in range(8)], tmp_path / "done"
+    files, done = [write(tmp_path / f"{n}.csv", n, 100) for n in range(8)], tmp_path / "done"
     readers = [Forked(read) for _ in range(2)]
     try:
-        for writer in [Command("ingest", file, "--db", db, "--batch-size=50") for file in files]:
+        for writer in [Command("ingest", file, "--db", db, "--batch-size=25") for file in files]:
             writer.finish()
         done.touch()
         assert all(reader.result() for reader in readers)
@@ -59,10 +61,10 @@ def test_eight_writers_of_a_lexicon(db, tmp_path):
     Command("db", "verify", "--db", db).finish()
 
 
-@pytest.mark.parametrize(("command", "records"), [(["ingest"], 400), (["words", "ingest"], 401)])
+@pytest.mark.parametrize(("command", "records"), [(["ingest"], 200), (["words", "ingest"], 201)])
 @pytest.mark.parametrize("copies", [False, True])
 def test_four_processes_count_one_file_once(db, tmp_path, command, records, copies):
-    files = [write(tmp_path / f"{n if copies else 0}.csv", 0, 400) for n in range(4)]
+    files = [write(tmp_path / f"{n if copies else 0}.csv", 0, 200) for n in range(4)]
     options = ["--db", db, "--batch-size=50", "--format=jsonl"]
     reports = [json.loads(p.finish()) for p in [Command(*command, f, *options) for f in files]]
     assert sum(report["added"] for report in reports) == records

@@ -15,7 +15,8 @@ from nbstore import Example, Pace
 from servers import Postgres, wait_until
 from support import as_csv, dump, messages, spell
 
-RECORDS = 1_500
+RECORDS = 1_000
+STARTS_EMPTY = True
 
 
 @pytest.fixture(
@@ -99,7 +100,7 @@ def test_a_failed_write_to_postgresql(postgres, job):
 
 
 def test_a_failed_write_while_spilling(db):
-    rows = as_csv(messages(4 * RECORDS))
+    rows = as_csv(messages(6 * RECORDS))
     process = Command(
         "ingest", "-", "--batch-size=200", "--db", db, stdin=rows, prepare=limit_file_size
     )

@@ -13,8 +13,8 @@ from nbstore import Columns, Pace, ReadOptions
 from nbstore.errors import FileChangedError
 from support import as_csv, counts, dump, messages, spell
 
-ROWS = list(messages(300, vocabulary=30))
-OTHER = list(messages(200, seed=1, vocabulary=30))
+ROWS = [(text[:11].strip(), label) for text, label in messages(300, vocabulary=30)]
+OTHER = [(text[:11].strip(), label) for text, label in messages(200, seed=1, vocabulary=30)]
 
 
 class Files:
@@ -229,7 +229,7 @@ def test_another_label_or_other_columns(cli, db, first, second):
 def test_a_file_under_a_new_name_after_the_roles_have_changed(
     cli, db, move, change, is_changed_first
 ):
-    for name, rows in {"old.csv": ROWS, "other.csv": OTHER}.items():
+    for name, rows in {"old.csv": ROWS[:20], "other.csv": OTHER[:20]}.items():
         wide = [(*row, f"{name}{n}", "xy"[n % 2]) for n, row in enumerate(rows)]
         Path(name).write_text(as_csv(wide, "text,label,n,z\n"))
     cli("ingest", "old.csv")

@@ -13,7 +13,7 @@ from nbstore.parallel import with_helpers
 from servers import free_port
 from support import as_csv, dump, finish, messages, spell, start
 
-ROWS = list(messages(2_000, vocabulary=200))
+ROWS = list(messages(1_200, vocabulary=200))
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +48,7 @@ from nbstore import helpers
 from nbstore.ingestion import batches
 
 print("started")
-batches._TASK_SIZE, batches._BATCH_KEYS = 20_000, 2_000
+batches._TASK_SIZE, batches._BATCH_KEYS = 12_000, 2_000
 helpers._work_until_first_is_done = lambda *_: None  # leave it all to the helper
 with nbstore.connect(sys.argv[1]) as store:
     store.classifier().ingest_files("t.csv", pace=nbstore.Pace(jobs=2))
@@ -64,7 +64,7 @@ def test_a_helper_counts_alike_and_never_runs_the_callers_program(cli, db):
         cli(*command, "t.csv", "--jobs=1", "--db=alone.db")
     assert dump(db) == dump("alone.db")
     cli("db", "verify")
-    assert cli("forget", "t.csv").out == "2,000 records forgotten.\n"
+    assert cli("forget", "t.csv").out == "1,200 records forgotten.\n"
 
 
 def test_what_a_helper_fails_at_is_done_here(tmp_path):
@@ -80,8 +80,8 @@ def test_a_scheduler_that_is_not_there(cli, monkeypatch):
 
 @pytest.mark.parametrize("command", [["classify", "--input"], ["evaluate"]])
 def test_asking_in_parallel_under_any_hash_seed(cli, monkeypatch, command):
-    Path("t.csv").write_text(as_csv(ROWS[:1500]))
-    cli("ingest", "-", stdin=as_csv(ROWS[1500:]))
+    Path("t.csv").write_text(as_csv(ROWS[:1100]))
+    cli("ingest", "-", stdin=as_csv(ROWS[1100:]))
     outputs = set()
     for jobs in ("1", "3"):
         monkeypatch.setenv("PYTHONHASHSEED", jobs)

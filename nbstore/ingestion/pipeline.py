@@ -257,7 +257,6 @@ class _Run:
         self._holder.outdated_rows.update(plan.outdated_rows if plan else ())
         self._is_file = bool(plan and plan.source.kind in ("rows", "ids"))
         self._is_first, self._has_read_all = True, False
-        self._size_so_far = 0
         self._own_batches: set[int] = set()
         self.position = plan.source.records if plan else 0
 
@@ -285,16 +284,18 @@ class _Run:
         return not (plan and plan.fills_gaps)
 
     def _one_transaction(self, first: Batch, rest: Iterator[Batch]) -> Iterator[Batch]:
-        """Ever more batches at a time, as a commit rewrites most pages of a table that grows."""
-        batch_size, so_far = self._ingestion.pace.batch_size, self._size_so_far
-        most_size = so_far + min(4 * so_far, 2 * KEYS_AT_ONCE - first.size)  # two writes at most
-        most_records = batch_size - min(batch_size, TASK_RECORDS)
+        """As many batches as two writes hold.
+
+        Each commit recounts a large table, but a longer one would keep other writers waiting.
+        """
+        size_left = 2 * (KEYS_AT_ONCE - first.size)
+        records_left = self._ingestion.pace.batch_size - TASK_RECORDS
         for batch in chain([first], rest):
             self._has_read_all = batch.is_final
-            self._size_so_far += batch.size
-            most_records -= batch.records
+            size_left -= batch.size
+            records_left -= batch.records
             yield batch
-            is_full = most_records < 0 or self._size_so_far >= most_size
+            is_full = records_left < 0 or size_left <= 0
             if is_full and self._plan and not self._plan.is_atomic:
                 return
 

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from nbstore.storage.ledger import Ledger
     from nbstore.storage.versions import Versions
 
-KEYS_AT_ONCE = 1_700_000
+KEYS_AT_ONCE = 1_400_000
 _PIECES_AT_ONCE = 16
 
 

@@ -120,7 +120,8 @@ class Table:
         fit = softmax(
             {c: log(s[c]) - log(v[c]) / 2 - (value - fmean(own[c])) ** 2 / v[c] / 2 for c in own}
         )
-        p = {c: 0.98 * fit[c] + 0.02 * s[c] for c in own}
+        doubt = max(0.02, 1 / (len(everything) + 1))
+        p = {c: (1 - doubt) * fit[c] + doubt * s[c] for c in own}
         for bits in (2, 5) if self.has_bins else ():
             its_bin, width = bin_of(value, bits)
             if width <= 1 / sqrt(sum(s[c] / v[c] for c in own)):

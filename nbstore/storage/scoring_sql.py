@@ -38,7 +38,7 @@ ENOUGH_RECORDS, MOST_WIDENING = 10, 10.0
 """A class with so many numbers, not all equal, borrows at most so many times its own variance."""
 
 DOUBT = 0.02
-"""The chance that a number says nothing of its class. So it cannot overrule all else."""
+"""The least chance that a number says nothing of its class. So it cannot overrule all else."""
 
 BACK_OFF = 10.0
 """For how many records the next coarser estimate counts, beside those in a number's bin."""
@@ -322,7 +322,8 @@ def bin_statements() -> ValueStatements:
     v = _materialized(sa.select(v, all_odds, in_bin(v, "coarse"), in_bin(v, "fine")), "binned")
 
     rows = probe(_by_class(v), _g, _of(_g, v.c.attribute, class_id=_c.c.id), optional=True)
-    chance = (1 - DOUBT) * odds(v) / real(v.c.all_odds) + DOUBT * share(v)
+    doubt = greatest(DOUBT, 1.0 / real(v.c.records + 1))  # few records make a poor Gaussian
+    chance = (1 - doubt) * odds(v) / real(v.c.all_odds) + doubt * share(v)
     for bin in ("coarse", "fine"):
         n = tables.counts.alias(bin)
         rows = _with_count(rows, n, v.c.attribute, v.c[bin])

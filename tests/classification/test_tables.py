@@ -87,7 +87,8 @@ def test_a_number_that_never_varied_does_not_overrule_the_rest(store):
     spent = [("Landlord", 1200, "rent")] * 2 + [("Grocer", 35.2, "food"), ("Baker", 61.75, "food")]
     model = store.classifier()
     model.ingest(({"payee": payee, "amount": amount}, label) for payee, amount, label in spent)
-    assert model.classify({"payee": "Landlord", "amount": 1202}).label == "rent"
+    for amount in (1202, -1200, 0):
+        assert model.classify({"payee": "Landlord", "amount": amount}).label == "rent"
     assert model.classify({"amount": 1202}).label == "rent"
     assert model.classify({"amount": 40}).probability < 0.995
 

@@ -199,18 +199,16 @@ def existing_model(tx: Transaction, kind: str, name: str) -> ModelRow:
 
 
 def _unknown_model(tx: Transaction, kind: str, name: str) -> NotFoundError:
-    option, command, method, route = {
-        "classifier": ("--model", "`nbstore ingest`", "`ingest`", "POST /ingest"),
-        "lexicon": (
-            "--lexicon",
-            "`nbstore words english` or `nbstore words ingest`",
-            "`load_english` or `ingest`",
-            "POST /words/english",
-        ),
-    }[kind]
+    if kind == "classifier":
+        option = phrase(cli=" with --model", python="")
+        learn = phrase(cli="`nbstore ingest`", python="`ingest`", http="POST /ingest")
+    else:
+        option = phrase(cli=" with --lexicon", python="")
+        learn = phrase(
+            cli="`nbstore words english` or `nbstore words ingest`",
+            python="`load_english` or `ingest`",
+            http="POST /words/english",
+        )
     others = ", ".join(repr(other) for its_kind, other in models.names(tx) if its_kind == kind)
-    choose = (
-        f", or choose from {others}{phrase(cli=f' with {option}', python='')}" if others else ""
-    )
-    learn = phrase(cli=command, python=method, http=route)
+    choose = f", or choose from {others}{option}" if others else ""
     return NotFoundError(f"There is no {kind} named {name!r}; make it with {learn}{choose}.")

@@ -13,7 +13,6 @@ HEAD = "0005"
 
 VERSION_TABLE = "nb_alembic_version"
 
-_COMMAND = "run `nbstore db upgrade`"
 _REVISION = sa.select(sa.table(VERSION_TABLE, sa.column("version_num")))
 
 _alembic_is_not_thread_safe = threading.Lock()
@@ -23,7 +22,11 @@ def check(tx: Transaction, database: str) -> bool:
     """Say whether the schema exists; raise if it is not this release's."""
     revision = _revision(tx, database)
     if revision is not None and revision < HEAD:
-        advice = phrase(cli=_COMMAND, python="call `store.upgrade()`", http=_COMMAND)
+        advice = phrase(
+            cli="run `nbstore db upgrade`",
+            python="call `store.upgrade()`",
+            http="its operator has to upgrade it with the command `db upgrade`",
+        )
         raise SchemaError(f"{database} was written by an older release of nbstore; {advice}.")
     return revision is not None
 

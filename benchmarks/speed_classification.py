@@ -155,15 +155,25 @@ class Contest:
                 for warm_up in askers.values():
                     warm_up()
                 times, peer = self.bench.race(askers), "the plain pipeline in FastAPI"
-                print_race(f"{work} over HTTP, {self.title}", peer, times, len(bodies))
+                print_race(
+                    f"{work} over HTTP, asked before, {self.title}", peer, times, len(bodies)
+                )
 
     def _race_queries(self, peer: str, ask_peer: Callable[[str], object]) -> None:
         askers = {"peer": ask_peer, **{b: model.classify for b, model in self.models.items()}}
-        for warm_up in askers.values():
-            warm_up(self.queries[0])
-        contenders = {name: lambda f=f: [*map(f, self.queries)] for name, f in askers.items()}
-        times = self.bench.race(contenders)
-        print_race(f"one document, warm, {self.title}", peer, times, len(self.queries))
+        texts = [text for text, _ in read_texts(self.name, "test")]
+        random.Random(0).shuffle(texts)
+
+        def asking(ask: Callable[[str], object], queries: Iterator[str]) -> Callable[[], object]:
+            return lambda: [*map(ask, islice(queries, SINGLE_QUERIES))]
+
+        # A process keeps the terms of the features that it has met, so a repeat is quicker.
+        for work, queries in (("warm", texts), ("asked before", texts[:SINGLE_QUERIES] * 4)):
+            contenders = {name: asking(ask, iter(queries)) for name, ask in askers.items()}
+            for warm_up in contenders.values():
+                warm_up()
+            times = self.bench.race(contenders)
+            print_race(f"one document, {work}, {self.title}", peer, times, SINGLE_QUERIES)
 
     def _commands(self, theirs: list[object], ours: list[object]) -> dict[str, list[object]]:
         commands = {b: [*NBSTORE, "classify", "--db", t, *ours] for b, t in self.targets.items()}

@@ -44,7 +44,7 @@ class Counters:
         if not counts:
             return False
         parameters = {"model": model_id, **_named(tx, [msgspec.json.encode(counts)])}
-        tx.rows(self._upsert(1), **parameters)
+        tx.rows(self._upsert(1, summed=False), **parameters)
         if _least(counts, len(self._nesting)) > 0:
             return False
         self._delete_zeros(tx, self._among_given, parameters)
@@ -57,11 +57,13 @@ class Counters:
 
         If any is not positive, the model's rows are all read, rather than looked up one by one.
         """
+        # PostgreSQL refuses the same key twice. SQLite is a fifth quicker if it need not sum.
+        upsert = self._upsert(len(pieces), summed=len(pieces) > 1 and tx.dialect.name != "sqlite")
         given = _named(tx, pieces)
         with tx.sorting():
-            tx.rows(self._upsert(len(pieces)), model=model_id, **given)
+            tx.rows(upsert, model=model_id, **given)
         if sum(map(len, pieces)) > 2**20:  # a cached statement keeps its last parameters
-            tx.rows(self._upsert(len(pieces)), model=model_id, **_named(tx, [b"{}"] * len(pieces)))
+            tx.rows(upsert, model=model_id, **_named(tx, [b"{}"] * len(pieces)))
         if lowers:
             self._delete_zeros(tx, self._among_all, {"model": model_id})
 
@@ -87,16 +89,16 @@ class Counters:
         values[self._column] = sa.cast(inner, sa.BigInteger)
         return reduce(sql.cross, levels), values
 
-    def _build_upsert(self, pieces: int) -> sa.Executable:
+    def _build_upsert(self, pieces: int, *, summed: bool) -> sa.Executable:
         rows, values = self._given(pieces)
         # In the order of the text, each page of the table is visited once.
         keys = [values[name] for name in reversed(self._nesting)]
-        if pieces > 1:  # PostgreSQL refuses the same key twice
+        if summed:
             values[self._column] = sa.cast(sa.func.sum(values[self._column]), sa.BigInteger)
         zero = sa.literal_column("0", sa.Integer)
         selected = sa.select(*(values.get(c.name, zero) for c in self._table.c)).select_from(rows)
         in_order = (
-            selected.group_by(*keys).order_by(*keys) if pieces > 1 else selected.order_by(keys[0])
+            selected.group_by(*keys).order_by(*keys) if summed else selected.order_by(*keys[:2])
         )
         total = self._table.c[self._column] + sql.excluded(self._column)
         return sql.upsert(sql.insert_from(self._table, in_order), {self._column: total})

@@ -82,7 +82,7 @@ def type_text(page, text):
 def teach_new_label(page, label):
     page.get_by_label("To teach").fill(label)
     page.get_by_role("button", name="Make the new label").click()
-    expect(page.locator("#news")).to_contain_text(label)
+    expect(page.locator("#news")).to_contain_text(f" {label}.")
 
 
 def teach(page, text, label):
@@ -90,7 +90,7 @@ def teach(page, text, label):
     type_text(page, text)
     page.get_by_label("To teach").fill(label)
     page.keyboard.press("Enter")
-    expect(page.locator("#news")).to_contain_text(label)
+    expect(page.locator("#news")).to_contain_text(f" {label}.")
 
 
 def hold(page, path):

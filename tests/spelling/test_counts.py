@@ -2,7 +2,7 @@
 
 import io
 import subprocess
-import tracemalloc
+import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations, pairwise
@@ -163,16 +163,21 @@ def test_writers_and_readers_at_once(store, db, tmp_path, counts_of):
     assert lexicon.suggest("flr").status == "known"
 
 
-def test_one_endless_line_takes_bounded_memory_and_cuts_no_word(store, tmp_path, counts_of):
-    phrase = f"{'pneumonoultramicroscopic' + ' ' * 200}{'électroencéphalogramme' + ' ' * 201}"
-    (path := tmp_path / "line.txt").write_text(phrase * 20_000)
+PEAK_MEMORY = """
+import sys, tracemalloc, nbstore
+with nbstore.connect(sys.argv[1]) as store:
     store.lexicon().ingest("")  # so that imports are not measured
     tracemalloc.start()
-    try:
-        store.lexicon().ingest_files(path, pace=nbstore.Pace(batch_size=3, jobs=1))
-        _, peak = tracemalloc.get_traced_memory()
-    finally:
-        tracemalloc.stop()
+    store.lexicon().ingest_files(sys.argv[2], pace=nbstore.Pace(batch_size=3, jobs=1))
+    print(tracemalloc.get_traced_memory()[1])
+"""
+
+
+def test_one_endless_line_takes_bounded_memory_and_cuts_no_word(db, store, tmp_path, counts_of):
+    phrase = f"{'pneumonoultramicroscopic' + ' ' * 200}{'électroencéphalogramme' + ' ' * 201}"
+    (path := tmp_path / "line.txt").write_text(phrase * 20_000)
+    # In a process of its own, as tracing would also see what other tests have left running.
+    peak = int(subprocess.check_output([sys.executable, "-c", PEAK_MEMORY, db, path]))
     assert list(section(counts_of(store), "words").values()) == [20_000, 20_000]
     assert peak < path.stat().st_size
 

@@ -38,7 +38,7 @@ counts = model_table(
     key("attribute_id"),
     key("feature", Key),
     key("class_id"),
-    sa.Column("count", sa.BigInteger),  # never null, but see Dialect.insert
+    sa.Column("count", sa.BigInteger),  # never null, but a constraint would slow `sql.insert_from`
 )
 
 numbers = model_table(

@@ -79,7 +79,7 @@ def read_parquet(file: InputFile) -> Iterator[Row]:
         import pyarrow.parquet
     except ImportError:
         raise InputError(
-            f"{file.name} is a Parquet file; to read it, pip install 'nbstore-bayes[parquet]'."
+            f"{file.name} is a Parquet file; to read it, install nbstore's `parquet` extra."
         ) from None
     # Its index is at its end, so a stream or a compressed file has to be held whole.
     is_on_disk = file.path and file.path.name.lower().endswith((".parquet", ".pq"))

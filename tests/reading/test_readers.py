@@ -104,7 +104,7 @@ def test_parquet_that_cannot_be_read(pairs, monkeypatch):
     with pytest.raises(InputError, match="cannot be read as Parquet"):
         pairs(content[:-20], "in.parquet")
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    with pytest.raises(InputError, match=r"nbstore-bayes\[parquet\]"):
+    with pytest.raises(InputError, match="`parquet` extra"):
         pairs(content, "in.parquet")
 
 

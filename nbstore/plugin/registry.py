@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import Distribution, EntryPoint, entry_points
 from typing import NamedTuple, TypeVar, cast
 
 import pluggy
@@ -139,7 +139,13 @@ def blaming(strategy: Strategy) -> Iterator[None]:
 
 
 def _provider(point: EntryPoint) -> str:
-    return point.dist.name if point.dist else point.name
+    return _name_of(point.dist) if point.dist else point.name
+
+
+@cache
+def _name_of(distribution: Distribution) -> str:
+    """Kept, since each look parses all of its metadata."""
+    return distribution.name
 
 
 def _describe(fault: Exception) -> str:

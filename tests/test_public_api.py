@@ -9,6 +9,7 @@ import re
 import pytest
 
 import nbstore
+import nbstore.plugin
 from support import ROOT
 
 SOURCES = sorted((ROOT / "nbstore").rglob("*.py"))
@@ -49,9 +50,12 @@ def test_every_returned_type_is_exported():
     }
     assert "Prediction" in returned
     assert returned - {*nbstore.__all__, "Any", "Iterator", "None"} == set()
-    assert [getattr(nbstore, name).__name__ for name in nbstore.__all__ if name != "hookimpl"] == [
-        name for name in nbstore.__all__ if name != "hookimpl"
-    ]
+
+
+@pytest.mark.parametrize("package", [nbstore, nbstore.plugin])
+def test_every_exported_name_can_be_imported(package):
+    names = [name for name in package.__all__ if name != "hookimpl"]
+    assert [getattr(package, name).__name__ for name in names] == names
 
 
 def texts_for_every_caller(node):

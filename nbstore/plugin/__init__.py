@@ -1,5 +1,7 @@
 """The public plugin interface: all that a plugin needs to import."""
 
+from typing import TYPE_CHECKING, Any
+
 from nbstore.plugin.classification import Counts, Extractor, Smoother
 from nbstore.plugin.commands import Command
 from nbstore.plugin.hooks import hookimpl
@@ -7,12 +9,16 @@ from nbstore.plugin.methods import Method, TextCounts
 from nbstore.plugin.readers import Reader
 from nbstore.plugin.spelling import CandidateGenerator, ErrorModel, Vocabulary
 
+if TYPE_CHECKING:
+    from nbstore.reading import InputFile
+
 __all__ = [
     "CandidateGenerator",
     "Command",
     "Counts",
     "ErrorModel",
     "Extractor",
+    "InputFile",
     "Method",
     "Reader",
     "Smoother",
@@ -20,3 +26,11 @@ __all__ = [
     "Vocabulary",
     "hookimpl",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name != "InputFile":
+        raise AttributeError(f"module 'nbstore.plugin' has no attribute {name!r}")
+    from nbstore.reading import InputFile  # on first use, as reading imports this package
+
+    return InputFile

@@ -334,6 +334,21 @@ def test_a_lesson_on_a_known_mail_holds_like_a_relabelling(cli):
     assert classes(cli) == {"ham": 2}
 
 
+@pytest.mark.parametrize("header", ["Subject: Offer", "Message-ID: <1@example.org>"])
+def test_a_piped_mail_with_few_headers_corrects_its_file(cli, header):
+    terse = f"From: a@example.org\n{header}\n\nBuy now\n"
+    put("mail/ham/1.eml", terse)
+    ingest(cli, "mail")
+    cli("ingest", "-", "--label=spam", stdin=terse)
+    ingest(cli, "mail")
+    assert classes(cli) == {"spam": 1}
+
+
+def test_piped_lines_that_start_with_one_header_are_not_a_mail(cli):
+    cli("ingest", "-", "--label=spam", stdin="Subject: an offer\nSubject: a prize\n")
+    assert classes(cli) == {"spam": 2}
+
+
 def test_a_mail_is_the_same_wherever_it_is(cli, db):
     Path("one.eml").write_text("Message-ID: <1@example.org>\nFrom: a@example.org\n\nBuy now\n")
     assert ingest(cli, "one.eml", "--label=ham") == (1, 0, 0)

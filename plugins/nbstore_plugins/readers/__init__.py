@@ -77,7 +77,8 @@ def _mail_format(file: InputFile) -> str | None:
         return None
     from nbstore_plugins.readers.mail import format_of
 
-    return format_of(file.start(b"\r\n\r\n" if b"\r" in start else b"\n\n"))
+    header = file.start(b"\r\n\r\n" if b"\r" in start else b"\n\n")
+    return format_of(header, is_stream=file.path is None)
 
 
 def _is_mail(file: InputFile) -> bool:

@@ -35,7 +35,7 @@ _ONLY_IN_MAIL = {"received", "return-path", "delivered-to", "mime-version"}
 _USUAL = {"from", "to", "subject", "date", "message-id", "received"}
 
 
-def format_of(start: bytes) -> str | None:
+def format_of(start: bytes, *, is_stream: bool) -> str | None:
     """`mail` or `mbox`, where these bytes are clearly mail and not just a text with a heading."""
     lines = list(Lines([start.decode("latin-1")], ""))
     is_mbox = bool(_ENVELOPE.match(lines[0]))
@@ -45,7 +45,9 @@ def format_of(start: bytes) -> str | None:
             break
         names.add((header[1] or "").lower())
     was_delivered = is_mbox or names & _ONLY_IN_MAIL
-    if names >= {"from", "to", "subject"} or (was_delivered and names & _USUAL):
+    # A stream has no extension to tell, and each of its headers would become a record.
+    is_addressed = len(names & _USUAL) >= 2 if is_stream else names >= {"from", "to", "subject"}
+    if is_addressed or (was_delivered and names & _USUAL):
         return "mbox" if is_mbox else "mail"
     return None
 

@@ -30,6 +30,10 @@ LEAST_DOUBT = 0.5
 LEAST_CONFUSION = 0.9
 """The same, for one real word in place of another. Two neighbours say little of a sentence."""
 
+LEAST_CONTRACTION = 0.95
+"""The same, for `it's` in place of `its`. A contraction borrows the pairs of its two words, which
+overstate its case: `because it` is common whatever follows."""
+
 _CONTENDERS = 12
 _HOPELESS = 8.0
 """No neighbours make up for so great a lead of a word's being right."""
@@ -381,9 +385,10 @@ def _links(before: str, reading: str, after: str) -> list[Pair]:
 
 
 def _is_decisive(ranking: Ranking) -> bool:
-    """A space or an apostrophe changes no letter, so being wrong about one costs less."""
-    is_other_word = " " not in ranking.word and "'" not in "".join(ranking.best(1))
-    return ranking.probability_wrong() >= (LEAST_CONFUSION if is_other_word else LEAST_DOUBT)
+    if " " in ranking.word:  # joining changes no letter, so being wrong about it costs less
+        return ranking.probability_wrong() >= LEAST_DOUBT
+    is_contraction = "'" in "".join(ranking.best(1))
+    return ranking.probability_wrong() >= (LEAST_CONTRACTION if is_contraction else LEAST_CONFUSION)
 
 
 def _is_hopeless(ranking: Ranking) -> bool:

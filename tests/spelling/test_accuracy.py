@@ -62,7 +62,7 @@ def test_errors_as_people_type_them_are_mended(english, data, measures):
     texts, errors = measures.read_marked_errors(data / "spelling/web-test.jsonl")
     edits = measures.edits_by(english, texts)
     missed, wrong = measures.judge(texts, errors, edits)
-    assert 1 - len(missed) / sum(map(len, errors)) >= 0.42
+    assert 1 - len(missed) / sum(map(len, errors)) >= 0.4
     assert 1 - len(wrong) / sum(map(len, edits)) >= 0.9
 
 

@@ -70,6 +70,19 @@ def test_errors_are_found_and_mended(english, text, wrong, right):
     assert (found.word, found.start, found.replacement) == (wrong, text.index("{"), right)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "It stays because its neighbour is misspelt.",
+        "A label or id that is an option.",
+        "It is more probable than its being right.",
+        "The drug failed, although its pathogenesis was known.",
+    ],
+)
+def test_a_right_word_is_not_made_a_contraction(english, text):
+    assert (english.correct(text), english.check(text)) == (text, [])
+
+
 def test_a_real_word_needs_its_context_and_obeys_a_teams_list(english):
     text = "a letter form my bank"
     assert english.correct(text, context=False) == text

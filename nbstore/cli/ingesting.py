@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nbstore.cli.options import WORK, Format
+from nbstore.cli.options import Format
 from nbstore.cli.output import plural, print_rows, say
 from nbstore.errors import Error, SettingError
 
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
     from nbstore.ingestion.batches import Pace
     from nbstore.ingestion.feed import Forgotten, Ingested
+
+WORK = "Dividing the work"
 
 
 class IfChanged(Enum):

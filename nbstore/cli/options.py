@@ -17,8 +17,6 @@ if TYPE_CHECKING:
 DEFAULT_DB = "nbstore.db"
 DEFAULT = "default"
 
-WORK = "Dividing the work"
-
 
 class Format(StrEnum):
     table = "table"
@@ -42,7 +40,7 @@ Files = Annotated[
 ]
 
 Jobs = Annotated[
-    int, typer.Option("--jobs", min=1, metavar="N", help="Cores to use.", rich_help_panel=WORK)
+    int | None, typer.Option(min=1, metavar="N", help="Cores for a large input; by default 2.")
 ]
 
 

@@ -63,10 +63,7 @@ def classify(
     ] = None,
     db: opt.Db = opt.DEFAULT_DB,
     model: opt.ModelName = opt.DEFAULT,
-    jobs: Annotated[
-        int | None,
-        typer.Option(min=1, metavar="N", help="Cores for a large input; by default 2."),
-    ] = None,
+    jobs: opt.Jobs = None,
     format_: opt.FormatOption = opt.Format.table,
 ) -> None:
     """Say which class each text or record belongs to, and how probably."""

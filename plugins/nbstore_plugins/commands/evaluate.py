@@ -43,10 +43,7 @@ def evaluate(
     ] = None,
     db: opt.Db = opt.DEFAULT_DB,
     model: opt.ModelName = opt.DEFAULT,
-    jobs: Annotated[
-        int | None,
-        typer.Option(min=1, metavar="N", help="1 keeps a large input from using a second core."),
-    ] = None,
+    jobs: opt.Jobs = None,
     format_: opt.FormatOption = opt.Format.table,
 ) -> None:
     """Score a classifier on labelled records."""

@@ -30,7 +30,7 @@ Entry = tuple[str, str, str, str, int]
 """A group's three fields, a key and its count."""
 
 
-class Sealed(NamedTuple):
+class Encoded(NamedTuple):
     """A group's counts as JSON: a sixth of the memory, and what the database is sent."""
 
     total: int
@@ -39,14 +39,14 @@ class Sealed(NamedTuple):
     json: bytes
 
 
-Piece = dict[Group, Sealed]
+Piece = dict[Group, Encoded]
 
 
 class Tally(dict[Group, Counter[str]]):
     """Signed whole numbers by group and key. Tallies add up exactly, in any order."""
 
     pieces: tuple[Piece, ...] = ()
-    """The counts of features that `seal` has taken out of the mapping."""
+    """The counts of features that `encode_features` has taken out of the mapping."""
 
     is_continued = False
     """Whether more features follow in the same transaction, so that totals may wait for them."""
@@ -67,12 +67,12 @@ class Tally(dict[Group, Counter[str]]):
 
     @property
     def size(self) -> int:
-        sealed = (each.size for piece in self.pieces for each in piece.values())
-        return sum(map(len, self.values())) + sum(sealed)
+        encoded = (each.size for piece in self.pieces for each in piece.values())
+        return sum(map(len, self.values())) + sum(encoded)
 
     @property
-    def bulk(self) -> int:
-        """Its memory, in sealed keys."""
+    def memory(self) -> int:
+        """Its memory, in encoded keys."""
         return self.size + 5 * sum(map(len, self.values()))
 
     def entries(self) -> Iterator[Entry]:
@@ -82,7 +82,7 @@ class Tally(dict[Group, Counter[str]]):
     def add(self, other: "Tally", sign: int = 1) -> Self:
         """Add another tally, or with a sign of -1 subtract it. What cancels out goes."""
         if sign < 0:
-            other.unseal()
+            other.decode_features()
         self.pieces += other.pieces
         for group, theirs in other.items():
             self._add(group, theirs, sign)
@@ -108,14 +108,14 @@ class Tally(dict[Group, Counter[str]]):
 
     def relabelled(self, rename: Callable[[str], str]) -> "Tally":
         renamed = Tally()
-        for group, counts in self.unseal().items():
+        for group, counts in self.decode_features().items():
             renamed.add(Tally({group._replace(label=rename(group.label)): counts}))
         return renamed
 
-    def seal(self) -> Self:
+    def encode_features(self) -> Self:
         """Encode the counts of features, which are most of a tally, as one more piece."""
         piece = {
-            group: Sealed(counts.total(), len(counts), min(counts.values()), _encode(counts))
+            group: Encoded(counts.total(), len(counts), min(counts.values()), _encode(counts))
             for group in [each for each in self if each.section == FEATURES]
             if (counts := self.pop(group))
         }
@@ -123,11 +123,11 @@ class Tally(dict[Group, Counter[str]]):
             self.pieces += (piece,)
         return self
 
-    def unseal(self) -> Self:
+    def decode_features(self) -> Self:
         pieces, self.pieces = self.pieces, ()
         for piece in pieces:
-            for group, sealed in piece.items():
-                self._add(group, msgspec.json.decode(sealed.json), 1)
+            for group, encoded in piece.items():
+                self._add(group, msgspec.json.decode(encoded.json), 1)
         return self
 
     def clear(self) -> None:
@@ -136,8 +136,8 @@ class Tally(dict[Group, Counter[str]]):
 
     def pack(self) -> bytes:
         """The form in which a receipt is stored."""
-        sealed = [[*g, msgspec.Raw(s.json)] for piece in self.pieces for g, s in piece.items()]
-        return pack([[*group, counts] for group, counts in self.items()] + sealed)
+        encoded = [[*g, msgspec.Raw(s.json)] for piece in self.pieces for g, s in piece.items()]
+        return pack([[*group, counts] for group, counts in self.items()] + encoded)
 
     @classmethod
     def unpack(cls, packed: bytes, sign: int = 1) -> Self:

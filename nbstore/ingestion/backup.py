@@ -204,7 +204,7 @@ def _pieces(lines: Iterator[str], headers: list[dict[str, Any]]) -> Iterator[tup
         else:
             [(what, content)] = item.items()
         if run and (what != running or size > _PIECE_CHARACTERS):
-            yield running, Tally.of(run).seal() if running == "count" else run
+            yield running, Tally.of(run).encode_features() if running == "count" else run
             run, size = [], 0
         if what == "model":
             if headers:
@@ -217,11 +217,11 @@ def _pieces(lines: Iterator[str], headers: list[dict[str, Any]]) -> Iterator[tup
             run.append(content)
             running, size = what, size + len(line)
         elif what == "receipt":
-            yield what, (content["id"], Tally.of(content["counts"]).seal())
+            yield what, (content["id"], Tally.of(content["counts"]).encode_features())
         else:
             yield what, content
     if run:
-        yield running, Tally.of(run).seal() if running == "count" else run
+        yield running, Tally.of(run).encode_features() if running == "count" else run
     yield "end", model_digest
 
 

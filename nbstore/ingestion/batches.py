@@ -83,8 +83,8 @@ class Batch:
 
     @property
     def size(self) -> int:
-        """About its memory, in sealed keys."""
-        return self.tally.bulk + self.versions_tally.bulk + 40 * len(self.versions)
+        """About its memory, in encoded keys."""
+        return self.tally.memory + self.versions_tally.memory + 40 * len(self.versions)
 
 
 @dataclass
@@ -190,8 +190,8 @@ def _count_task(task: _Task) -> list[Batch]:
         batch = _count_records(task, max(start, sampled), stop) if sampled < length else sample
         if not start and batch is not sample:
             _prepend(sample, batch)
-        batch.tally.seal()
-        batch.versions_tally.seal()
+        batch.tally.encode_features()
+        batch.versions_tally.encode_features()
         if task.marks_of:
             batch.marks = task.marks_of(task.records[start:stop])
             batch.receipt = batch.tally.pack() if batch.counted else None

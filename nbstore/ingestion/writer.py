@@ -98,8 +98,8 @@ class OpenModel:
 
     def gather(self, tally: Tally) -> None:
         """Add signed counts by the next `flush`. A large table takes many in one pass best."""
-        gathered, more = self._gathered, tally.seal()
-        if gathered.bulk + more.bulk > KEYS_AT_ONCE or len(gathered.pieces) >= _PIECES_AT_ONCE:
+        gathered, more = self._gathered, tally.encode_features()
+        if gathered.memory + more.memory > KEYS_AT_ONCE or len(gathered.pieces) >= _PIECES_AT_ONCE:
             gathered.is_continued = bool(more.pieces)
             self.flush()
         self._gathered.add(more)

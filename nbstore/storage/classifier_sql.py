@@ -45,9 +45,9 @@ def apply(
 ) -> tuple[Collection[str], Collection[str]]:
     """Add signed counts. Gives the labels that the model had before, and has now.
 
-    What the tally already holds sealed is used up, to free its memory.
+    What the tally already holds encoded is used up, to free its memory.
     """
-    tally = copy(tally).seal()
+    tally = copy(tally).encode_features()
     before = ClassTotals.read(tx, model.id)
     after = before.copy()
     _number_newcomers(after, tally)
@@ -78,10 +78,10 @@ def _add_to_totals(totals: ClassTotals, tally: Tally) -> None:
             added = Moments(counts["count"], counts["sum"], counts["squares"])
             totals.moments[pair] = totals.moments.get(pair, Moments()).plus(added)
     for piece in tally.pieces:
-        for (_, name, label), sealed in piece.items():
+        for (_, name, label), encoded in piece.items():
             pair = totals.attributes[name].id, totals.classes[label].id
             row = totals.totals.get(pair, Totals())
-            totals.totals[pair] = Totals(row.records, row.total + sealed.total, row.features)
+            totals.totals[pair] = Totals(row.records, row.total + encoded.total, row.features)
 
 
 def _add_features(tx: Transaction, model_id: int, tally: Tally, totals: ClassTotals) -> None:
@@ -89,9 +89,9 @@ def _add_features(tx: Transaction, model_id: int, tally: Tally, totals: ClassTot
 
     def by_ids(piece: Piece, content: Callable[[bytes], Any]) -> dict[int, dict[int, Any]]:
         nested: dict[int, dict[int, Any]] = {}
-        for (_, name, label), sealed in piece.items():
+        for (_, name, label), encoded in piece.items():
             by_class = nested.setdefault(totals.attributes[name].id, {})
-            by_class[totals.classes[label].id] = content(sealed.json)
+            by_class[totals.classes[label].id] = content(encoded.json)
         return nested
 
     rows = sum(each.features for each in totals.totals.values())
@@ -100,7 +100,7 @@ def _add_features(tx: Transaction, model_id: int, tally: Tally, totals: ClassTot
         for piece in tally.pieces:
             _add_by_lookup(tx, model_id, by_ids(piece, msgspec.json.decode), totals)
         return
-    lowers = any(sealed.least <= 0 for piece in tally.pieces for sealed in piece.values())
+    lowers = any(encoded.least <= 0 for piece in tally.pieces for encoded in piece.values())
     pieces = []
     for piece in tally.pieces:
         # As strings, the classes' counts are parsed one at a time, and not once for each level.

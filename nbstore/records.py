@@ -30,3 +30,6 @@ class Record:
 
     place: int | str = field(default="", compare=False)
     """Where it is in its source, for `Source.locate`."""
+
+    unlearned: int = field(default=0, compare=False)
+    """A checksum of the row's other cells, such as its date. It tells equal records apart."""

@@ -95,6 +95,10 @@ def _column(help_: str, metavar: str = "COLUMN") -> object:
     return typer.Option(metavar=metavar, help=help_, rich_help_panel=COLUMNS, show_default=False)
 
 
+def _flag(name: str, help_: str) -> object:
+    return typer.Option(name, help=help_, rich_help_panel=COLUMNS)
+
+
 @dataclass
 class Roles:
     label: Annotated[str | None, _column("One label for all of the input.", "NAME")] = None
@@ -103,6 +107,12 @@ class Roles:
         list[str] | None,
         _column("Ids, by which records replace old ones. Repeat for an id of several."),
     ] = None
+    row_ids: Annotated[
+        bool, _flag("--row-ids", "Know a row by all its cells, so that exports may overlap.")
+    ] = False
+    keep_last: Annotated[
+        bool, _flag("--keep-last", "Of a file's rows with one id, let the last stand.")
+    ] = False
     weight_column: Annotated[str | None, _column("How many times each row counts.")] = None
     text: Annotated[list[str] | None, _column("Text. Repeatable, as are those below.")] = None
     category: Annotated[list[str] | None, _column("Categories.")] = None
@@ -122,4 +132,6 @@ class Roles:
             number=self.number,
             ignore=self.ignore,
             missing=self.missing,
+            row_ids=self.row_ids,
+            keep_last=self.keep_last,
         )

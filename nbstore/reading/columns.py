@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from nbstore.errors import SettingError
 from nbstore.reading.numbers import as_whole
-from nbstore.reading.options import role_option
+from nbstore.reading.options import role_flag, role_option
 from nbstore.reading.rows import PLAIN, Expected, column_key
 from nbstore.records import TEXT, Kind
 from nbstore.text import clean, clean_name
@@ -18,6 +18,7 @@ ID = "id"
 # A workbook's error cells are empty, and these are what they become in its CSV.
 _SPREADSHEET_ERRORS = ("#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!")
 _LISTS = ("ignored", "missing", "inferred", "numerals")
+_FLAGS = ("infer_rest", "row_ids", "keep_last")
 
 Names = str | Iterable[str] | None
 
@@ -50,6 +51,8 @@ class Columns:
     """The inferred categories whose values were all numbers, and so may be measurements."""
 
     infer_rest: bool = False
+    row_ids: bool = False
+    keep_last: bool = False
 
     @classmethod
     def stated(
@@ -63,6 +66,8 @@ class Columns:
         ignore: Names = (),
         missing: Names = (),
         infer_rest: bool = False,
+        row_ids: bool = False,
+        keep_last: bool = False,
     ) -> Self:
         """Give columns their roles. Those left out are inferred, unless there is a text.
 
@@ -76,6 +81,8 @@ class Columns:
             ignore: Columns to leave out.
             missing: Cells that mean "no value", in any column.
             infer_rest: Use the unnamed columns even beside a text.
+            row_ids: Make each row's id of all its cells, so that overlapping exports count once.
+            keep_last: Files are logs of changes: of the rows with one id, the last stands.
 
         >>> columns = Columns.stated(id=["Date", "Ref"], text="Payee", number="Amount")
         >>> columns.id, columns.kinds
@@ -95,6 +102,8 @@ class Columns:
 
         # One part of an id, such as a payee, may well be an attribute too.
         ids = tuple(_keys(id))
+        if ids and row_ids:
+            raise SettingError(f"Give only one of {role_option('id')} and {role_flag('row_ids')}.")
         by_kind: dict[Kind, Names] = {"text": text, "category": category, "number": number}
         return cls(
             label=min(claim("label", label), default=None),
@@ -104,6 +113,8 @@ class Columns:
             ignored=_ordered(claim("ignore", ignore)),
             missing=_ordered(clean(cell).strip() for cell in _several(missing)),
             infer_rest=infer_rest,
+            row_ids=row_ids,
+            keep_last=keep_last,
         )
 
     def merged(self, other: "Columns") -> "Columns":
@@ -118,14 +129,14 @@ class Columns:
         is_same_id = set(other.id_columns) == set(self.id_columns)  # Their first order stands.
         merged = Columns(
             label=other.label or self.label,
-            id=self.id if is_same_id else other.id or self.id,
+            id=self.id if is_same_id else other.id or (None if other.row_ids else self.id),
             weight=other.weight or self.weight,
             kinds=dict(sorted({**self.kinds, **other.kinds}.items())),
             ignored=_ordered(set(self.ignored).difference(other.attributes).union(other.ignored)),
             missing=_ordered(self.missing + other.missing),
             inferred=_ordered(set(self.inferred + other.inferred) - stated),
             numerals=_ordered(set(self.numerals + other.numerals) - stated),
-            infer_rest=self.infer_rest or other.infer_rest,
+            **{name: getattr(self, name) or getattr(other, name) for name in _FLAGS},
         )
         for role in ("label", "id", "weight"):
             if (name := getattr(merged, role)) in merged.attributes:
@@ -142,7 +153,7 @@ class Columns:
             "weight": self.weight,
             "kinds": dict(sorted(self.kinds.items())),
             **{name: list(getattr(self, name)) for name in _LISTS},
-            **({"infer_rest": True} if self.infer_rest else {}),
+            **{name: True for name in _FLAGS if getattr(self, name)},
         }
 
     @classmethod
@@ -154,7 +165,7 @@ class Columns:
             id=tuple(id) if isinstance(id, list) else id,
             weight=data.get("weight"),
             kinds=dict(data.get("kinds", {})),
-            infer_rest=bool(data.get("infer_rest")),
+            **{name: bool(data.get(name)) for name in _FLAGS},
             **lists,
         )
 

@@ -97,6 +97,11 @@ def role_option(role: str, column: str | None = None) -> str:
     )
 
 
+def role_flag(name: str) -> str:
+    """A keyword of `Columns.stated` that is true or false, as the caller would give it."""
+    return phrase(cli=setting(name, True), python=f"Columns.stated({name}=True)")
+
+
 def kind_options() -> str:
     return f"{role_option('text')}, {role_option('category')} or {role_option('number')}"
 

@@ -9,9 +9,10 @@ from itertools import chain, compress, repeat
 from nbstore import limits
 from nbstore.errors import InputError, LimitError
 from nbstore.reading.columns import ID, LABEL, Columns
+from nbstore.reading.identity import RowIds, checksums
 from nbstore.reading.layout import Layout, RowReader
 from nbstore.reading.numbers import NO_NUMBER, NumberColumn, UnclearColumn, as_whole
-from nbstore.reading.options import kind_options, role_option
+from nbstore.reading.options import kind_options, role_flag, role_option
 from nbstore.reading.rows import (
     CELLS,
     PLAIN,
@@ -44,14 +45,19 @@ _PIECE = limits.TOKEN_CHARACTERS
 
 
 def read_records(
-    source: Source, columns: Columns, *, label_required: bool = True
+    source: Source, columns: Columns, *, label_required: bool = True, unique_ids: bool = False
 ) -> Iterator[Record]:
-    """A record for each row. One without a label has no values either, if a label is required."""
-    return iter(_RecordReader(source, columns, label_required))
+    """A record for each row. One without a label has no values either, if a label is required.
+
+    With `unique_ids`, rows of a file that differ may not share an id.
+    """
+    return iter(_RecordReader(source, columns, label_required, unique_ids))
 
 
 class _RecordReader(RowReader[Record]):
-    def __init__(self, source: Source, columns: Columns, label_required: bool) -> None:
+    def __init__(
+        self, source: Source, columns: Columns, label_required: bool, unique_ids: bool
+    ) -> None:
         label = source.options.label
         super().__init__(
             source, columns, columns.expected(labelled=label_required and label is None)
@@ -65,9 +71,14 @@ class _RecordReader(RowReader[Record]):
         self._is_file = not isinstance(source, MemorySource)
         self._has_ids: bool | None = None
         self._ids_are_floats: bool | None = None
+        self._row_ids = RowIds()
+        self._rows_by_id: dict[int, int] | None = {} if unique_ids and self._is_file else None
+        """Hashes of both, which take far less memory."""
 
     def __iter__(self) -> Iterator[Record]:
         source, attribute = self.source, self.columns.text_attribute
+        if self.columns.row_ids:
+            return super().__iter__()
         if not (isinstance(source, MemorySource) and attribute and source.starts_plainly):
             return super().__iter__()
         rest = chain.from_iterable(self._blocks(is_start=False))
@@ -116,9 +127,35 @@ class _RecordReader(RowReader[Record]):
             for row, record in zip(rows, records, strict=True):
                 if self.columns.id and not row.id:
                     record.id = self._id(row, layout.ids, bool(record.label))
+                    if record.id and self._rows_by_id is not None:
+                        self._check_unique(record.id, row)
                 if layout.weight is not None:
                     record.weight = self._weight(row, layout.weight)
+        if (not records[0].id and self._is_file) or self.columns.row_ids:
+            self._tell_apart(rows, records, layout)
         return records
+
+    def _tell_apart(self, rows: list[Row], records: list[Record], layout: Layout) -> None:
+        """Rows are numbered here, so this comes after all that may fail and be tried again."""
+        names = self.columns.keys_of(rows[0].names)
+        learned = {*layout.positions, layout.label, layout.weight}
+        others = [at for at, name in enumerate(names) if name and at not in learned]
+        if others := sorted(others, key=names.__getitem__):
+            for record, checksum in zip(records, checksums(rows, others), strict=True):
+                record.unlearned = checksum
+        for row, record in zip(rows, records, strict=True) if self.columns.row_ids else ():
+            record.id = record.id or self._row_ids.next(names, row, record.label)
+
+    def _check_unique(self, id: str, row: Row) -> None:
+        assert self._rows_by_id is not None
+        content = hash(frozenset(zip(row.names, row.cells, strict=False)))
+        if self._rows_by_id.setdefault(hash(id), content) != content:
+            error = UnclearColumn(
+                f"An earlier row has the id {quote(id)} too, and differs from this one. If each row"
+                f" is a record, give {role_flag('row_ids')} in place of {role_option('id')}; if"
+                f" later rows are changes to earlier ones, give {role_flag('keep_last')}."
+            )
+            raise self.blame(row, None, error)
 
     def _labels(self, rows: list[Row], layout: Layout) -> Sequence[str | None]:
         if self._label_for_all:

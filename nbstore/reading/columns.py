@@ -127,6 +127,7 @@ class Columns:
                 )
         stated = self._stated | other._stated
         is_same_id = set(other.id_columns) == set(self.id_columns)  # Their first order stands.
+        flags: dict[str, Any] = {n: getattr(self, n) or getattr(other, n) for n in _FLAGS}
         merged = Columns(
             label=other.label or self.label,
             id=self.id if is_same_id else other.id or (None if other.row_ids else self.id),
@@ -136,7 +137,7 @@ class Columns:
             missing=_ordered(self.missing + other.missing),
             inferred=_ordered(set(self.inferred + other.inferred) - stated),
             numerals=_ordered(set(self.numerals + other.numerals) - stated),
-            **{name: getattr(self, name) or getattr(other, name) for name in _FLAGS},
+            **flags,
         )
         for role in ("label", "id", "weight"):
             if (name := getattr(merged, role)) in merged.attributes:

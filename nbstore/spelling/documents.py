@@ -3,12 +3,14 @@
 import codecs
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+import stat
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from nbstore.errors import InputError
 from nbstore.reading import decode, read_bytes
+from nbstore.reading.streams import unreadable
 
 PROSE_SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".txt", ".adoc")
 
@@ -17,6 +19,9 @@ _FOR_PROGRAMS = re.compile(
     r"(?i)/(?:[^/]*(?:requirements|constraints)[^/]*|requirements/[^/]*|cmake[^/]*|robots)\.txt$"
 )
 _INSTALLED_PACKAGES = ("node_modules", "site-packages", ".egg-info")
+
+Report = Callable[[InputError], None]
+"""Is told of each file that has to be left out, so that the others can still be checked."""
 
 
 def read_text(path: str, encoding: str | None) -> str:
@@ -36,27 +41,38 @@ def read_word_list(path: str, encoding: str | None) -> str:
     return "\n".join(line.partition("#")[0] for line in read_text(path, encoding).splitlines())
 
 
-def documents(paths: Iterable[str], exclude: Sequence[str]) -> list[str]:
-    """Each file named, and the prose files in each folder, but none that a pattern excludes."""
-    found: list[str] = []
+def read_documents(
+    paths: Iterable[str], exclude: Sequence[str], encoding: str | None, report: Report
+) -> dict[str, str]:
+    """The text of each file named and of the prose files in each folder, but for those excluded."""
+    texts = {}
     for path in paths:
-        names = list(_prose_files(path)) if Path(path).is_dir() else [path]
-        if not names:
-            raise InputError(
-                f"{path} has no {', '.join(PROSE_SUFFIXES)} file of prose; name its files instead."
-            )
-        found += [name for name in names if not _is_excluded(name, exclude)]
-    return list(dict.fromkeys(found))
+        is_folder = os.path.isdir(path)  # noqa: PTH112, as Path's may raise
+        for name in _prose_files(path, exclude, report) if is_folder else [path]:
+            if name in texts or _is_excluded(name, exclude):
+                continue
+            try:
+                # A pipe that is named has a writer. One that is only found may never get one.
+                if is_folder and not stat.S_ISREG(Path(name).stat().st_mode):
+                    raise InputError(f"{name} is not a regular file; leave it out with --exclude.")
+                texts[name] = read_text(name, encoding)
+            except OSError as error:
+                report(unreadable(name, error))
+            except InputError as error:
+                report(error)
+    return texts
 
 
 def _bytes_of(path: str) -> Iterator[bytes]:
     return read_bytes(None if path == "-" else Path(path), path)
 
 
-def _prose_files(top: str) -> Iterator[str]:
+def _prose_files(top: str, exclude: Sequence[str], report: Report) -> list[str]:
     def refuse(error: OSError) -> None:  # or a folder that cannot be read would pass as clean
-        raise error
+        if not _is_excluded(error.filename, exclude):
+            report(unreadable(error.filename, error))
 
+    found = []
     for folder, folders, names in os.walk(top, onerror=refuse):
         visible = (name for name in folders if not name.startswith("."))
         folders[:] = sorted(name for name in visible if not name.endswith(_INSTALLED_PACKAGES))
@@ -64,7 +80,11 @@ def _prose_files(top: str) -> Iterator[str]:
             if name.lower().endswith(PROSE_SUFFIXES) and not name.startswith("."):
                 path = Path(folder, name)
                 if not _FOR_PROGRAMS.search(f"/{path.as_posix()}"):
-                    yield str(path)
+                    found.append(str(path))
+    if not found:
+        suffixes = ", ".join(PROSE_SUFFIXES)
+        report(InputError(f"{top} has no {suffixes} file of prose; name its files instead."))
+    return found
 
 
 def _is_excluded(path: str, patterns: Sequence[str]) -> bool:

@@ -3,7 +3,8 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from nbstore.errors import ConflictError, InputError
@@ -11,6 +12,8 @@ from nbstore.reading import decode
 from nbstore.spelling.results import Misspelling
 
 _UNICODE_CODECS = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
+_COPY_PREFIX, _COPY_SUFFIX = ".nbstore-", ".fixed"
+_BACKUP_SUFFIX = ".nbstore-backup"
 
 
 def fix_file(
@@ -36,6 +39,23 @@ def fix_file(
     return fixed
 
 
+def clear_up(names: Iterable[str]) -> Iterator[ConflictError]:
+    """Delete what a killed fix left beside these files. Gives an error for what has to stay."""
+    for folder in {Path(name).resolve().parent for name in names}:
+        with suppress(OSError):  # it is somebody else's, or another run was quicker
+            for copy in folder.glob(f"{_COPY_PREFIX}*{_COPY_SUFFIX}"):
+                copy.unlink()
+            for backup in folder.glob(f".*{_BACKUP_SUFFIX}"):
+                path = backup.with_name(backup.name[1:].removesuffix(_BACKUP_SUFFIX))
+                if backup.read_bytes() == path.read_bytes():
+                    backup.unlink()
+                else:
+                    yield ConflictError(
+                        f"A fix of {path} was cut short; compare it with {backup}, which has the"
+                        " whole text, and delete that."
+                    )
+
+
 def _encoder(name: str, text: str, content: bytes, encoding: str | None) -> Callable[[str], bytes]:
     """The way of saving that gives just these bytes for this text, and so keeps all others."""
     for codec in filter(None, [encoding, *_UNICODE_CODECS]):
@@ -46,19 +66,13 @@ def _encoder(name: str, text: str, content: bytes, encoding: str | None) -> Call
 
             if _can(encode, text) and encode(text) == content:
                 return encode
-    if _holds(name, content, encoding) not in (text, None):
-        raise _changed(name)
+    with suppress(InputError):
+        if "".join(decode([content], name, encoding)) != text:
+            raise _changed(name)
     raise InputError(
         f"{name} is compressed, or its encoding would change other bytes, so it was not fixed;"
         " save it as plain UTF-8."
     )
-
-
-def _holds(name: str, content: bytes, encoding: str | None) -> str | None:
-    try:
-        return "".join(decode([content], name, encoding))
-    except InputError:
-        return None
 
 
 def _can(encode: Callable[[str], bytes], text: str) -> bool:
@@ -71,7 +85,8 @@ def _can(encode: Callable[[str], bytes], text: str) -> bool:
 
 def _replace(name: str, path: Path, old: bytes, new: bytes) -> None:
     """Save a whole copy beside the file first, so that no crash and no full disk loses text."""
-    handle, copy_name = tempfile.mkstemp(dir=path.parent, prefix=".nbstore-", suffix=".fixed")
+    backup = path.with_name(f".{path.name}{_BACKUP_SUFFIX}")
+    handle, copy_name = tempfile.mkstemp(_COPY_SUFFIX, _COPY_PREFIX, path.parent)
     copy = Path(copy_name)
     try:
         with os.fdopen(handle, "wb") as file:
@@ -81,18 +96,22 @@ def _replace(name: str, path: Path, old: bytes, new: bytes) -> None:
         can_stand_in = path.stat().st_nlink == 1 and _copy_attributes(path, copy)
         if path.read_bytes() != old:
             raise _changed(name)
-        if can_stand_in:
-            copy.replace(path)
-            return
-    except BaseException:
+        if not can_stand_in and backup.exists() and backup.read_bytes() != new:
+            raise ConflictError(f"{name} was not fixed, as {backup} is in the way.")
+        copy.replace(path if can_stand_in else backup)
+    except FileNotFoundError:
+        if not path.exists():
+            raise
+        return _replace(name, path, old, new)  # another run has cleared the copy up
+    finally:
         copy.unlink(missing_ok=True)
-        raise
-    # A new file would part it from its hard links or its owner. Should this fail, the copy stays.
-    with path.open("r+b") as file:
-        file.write(new)
-        file.truncate()
-        os.fsync(file.fileno())
-    copy.unlink()
+    if not can_stand_in:  # a new file would part it from its hard links or its owner
+        with path.open("r+b") as file:
+            file.write(new)
+            file.truncate()
+            os.fsync(file.fileno())
+        backup.unlink(missing_ok=True)
+    return None
 
 
 def _copy_attributes(path: Path, copy: Path) -> bool:
@@ -104,7 +123,7 @@ def _copy_attributes(path: Path, copy: Path) -> bool:
         shutil.copystat(path, copy)
     except PermissionError:
         return False
-    copy.touch()  # copystat brought the old time along, which would hide the change from `make`
+    os.utime(copy)  # copystat brought the old time along, which would hide the change from `make`
     return True
 
 

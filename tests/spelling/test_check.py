@@ -2,6 +2,9 @@
 
 import gzip
 import os
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -81,6 +84,55 @@ def test_fix_mends_a_file_once_under_all_its_names_and_goes_on_past_one_it_canno
     assert "a.md.gz is compressed" in outcome.err
     assert Path("a.md.gz").read_bytes() == packed
     assert Path("hard.md").read_text() == Path("soft.md").read_text() == "the garden"
+
+
+def test_each_bad_file_is_named_and_the_rest_is_fixed(cli, garden):
+    write("docs/z.md", "the gardn")
+    Path("docs/dangling.md").symlink_to("gone.md")
+    Path("docs/loop.md").symlink_to("loop.md")
+    os.mkfifo("docs/pipe.md")
+    Path("docs/latin.md").write_bytes(latin := "é gardn".encode("latin-1"))
+    Path("empty").mkdir()
+    outcome = cli("check", "missing.md", "empty", "docs", "--fix", code=1)
+    bad = ["missing.md", "empty", "dangling.md", "latin.md", "loop.md", "pipe.md"]
+    for name, line in zip(bad, outcome.err.splitlines()[:-1], strict=True):
+        assert name in line
+    assert outcome.out == "docs/z.md:1:5: gardn -> garden (fixed)\n"
+    assert Path("docs/z.md").read_text() == "the garden"
+    assert Path("docs/latin.md").read_bytes() == latin
+    cli("check", "docs", code=1)
+    cli("check", "docs", "--list-unknown", code=1)
+    cli("check", "docs", *(f"--exclude={name}" for name in bad))
+
+
+KILLED_AT_SYNC = """
+import os, signal, sys
+from nbstore.cli.app import run
+steps = [lambda: None] * int(sys.argv[1]) + [lambda: os.kill(os.getpid(), signal.SIGKILL)]
+os.fsync = lambda _: steps.pop(0)()
+run(["check", "docs", "--fix"])
+"""
+
+
+@pytest.mark.parametrize(("is_linked", "syncs"), [(False, 0), (True, 1)])
+def test_the_next_fix_clears_up_after_a_killed_one(cli, garden, is_linked, syncs):
+    write("docs/a.md", "the gardn")
+    if is_linked:
+        os.link("docs/a.md", "link.md")
+    killed = subprocess.run([sys.executable, "-c", KILLED_AT_SYNC, str(syncs)])
+    assert (killed.returncode, len(list(Path("docs").iterdir()))) == (-signal.SIGKILL, 2)
+    cli("check", "docs", "--fix")
+    assert {each.name: each.read_text() for each in Path("docs").iterdir()} == {
+        "a.md": "the garden"
+    }
+
+
+def test_the_only_whole_copy_of_a_half_written_file_stays(cli, garden):
+    write("a.md", "the gardn i")
+    os.link("a.md", "link")
+    write(".a.md.nbstore-backup", "the garden is in bloom")
+    assert "a.md was cut short" in cli("check", "a.md", "--fix", code=1).err
+    assert Path(".a.md.nbstore-backup").read_text() == "the garden is in bloom"
 
 
 @pytest.mark.parametrize(

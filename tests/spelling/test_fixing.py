@@ -10,7 +10,7 @@ import pytest
 
 from nbstore.errors import ConflictError, InputError
 from nbstore.spelling.documents import read_text
-from nbstore.spelling.fixing import fix_file
+from nbstore.spelling.fixing import clear_up, fix_file
 from nbstore.spelling.results import Misspelling
 
 RIGHT = {"gardn": "garden", "ecole": "école", "zorp": None}
@@ -106,6 +106,14 @@ def test_a_file_that_changes_while_its_copy_is_saved_is_left(path, monkeypatch):
     with pytest.raises(ConflictError):
         fix_file(*checked(path))
     assert path.read_text() == "our gardn"
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_another_run_that_clears_up_meanwhile_does_no_harm(path, monkeypatch):
+    once = [[str(path)], []]
+    monkeypatch.setattr(os, "fsync", lambda _: list(clear_up(once.pop(0))))
+    fix_file(*checked(path))
+    assert (once, path.read_text()) == ([], "the garden")
     assert list(path.parent.iterdir()) == [path]
 
 

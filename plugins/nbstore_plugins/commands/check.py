@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -15,7 +15,7 @@ from nbstore.cli import options as opt
 from nbstore.cli.output import plural, print_jsonl, print_rows, printable, say
 from nbstore.cli.reading_options import Encoding
 from nbstore.cli.spelling_options import Settings, Top
-from nbstore.errors import Error
+from nbstore.errors import Error, InputError
 
 if TYPE_CHECKING:
     from nbstore.spelling.results import Misspelling
@@ -66,7 +66,7 @@ def check(
     format_: opt.FormatOption = opt.Format.table,
 ) -> None:
     """List each probable typo as file:line:column, and exit 3 if there is one."""
-    from nbstore.spelling.documents import documents, read_text, read_word_list
+    from nbstore.spelling.documents import read_documents, read_word_list
 
     if fix and list_unknown:
         raise typer.BadParameter("Give --fix or --list-unknown, not both.")
@@ -77,24 +77,33 @@ def check(
             "--english has a lexicon of its own; leave out --db and --lexicon."
         )
 
+    errors: list[Error] = []
+
+    def report(error: Error) -> None:
+        errors.append(error)
+        say(f"Error: {error}")
+
     accept = [read_word_list(path, encoding) for path in word_lists or []]
-    paths = documents(files, exclude or [])
-    texts = [read_text(path, encoding) for path in paths]
+    texts = read_documents(files, exclude or [], encoding, report)
+    if errors and not texts:
+        raise typer.Exit(1)
     with opt.connect(_cached_english() if english else db) as store:
         found = store.lexicon(lexicon, **vars(settings)).check_many(
-            texts, accept=accept, top=top, strict=strict or list_unknown
+            texts.values(), accept=accept, top=top, strict=strict or list_unknown
         )
-    checked = [_Checked(*each) for each in zip(paths, texts, found, strict=True) if each[2]]
+    checked = [_Checked(*each) for each in zip(texts, texts.values(), found, strict=True)]
+    if fix:
+        _fix(checked, encoding, report)
+    left = 0
     if list_unknown:
         _print_unknown_words(checked, format_)
-    elif checked:
-        is_written = _fix(checked, encoding) if fix else True
+    elif any(found):
         _print_misspellings(checked, format_, with_fixes=fix)
         fixed = sum(len(each.fixed) for each in checked)
-        left = sum(len(each.found) for each in checked) - fixed
+        left = sum(map(len, found)) - fixed
         summary = plural(left, "unknown word" if strict else "probable typo")
         say(f"{plural(fixed, 'typo')} fixed, {summary} left." if fix else f"{summary}.")
-        raise typer.Exit(1 if not is_written else MISSPELT if left else 0)
+    raise typer.Exit(1 if errors else MISSPELT if left else 0)
 
 
 def _cached_english() -> str:
@@ -120,34 +129,28 @@ def _cached_english() -> str:
     return str(path)
 
 
-def _fix(checked: list[_Checked], encoding: str | None) -> bool:
-    """Fix each file that can be fixed, and say whether that was all of them."""
-    from nbstore.spelling.fixing import fix_file
+def _fix(checked: list[_Checked], encoding: str | None, report: Callable[[Error], None]) -> None:
+    from nbstore.spelling.fixing import clear_up, fix_file
 
-    is_written = True
-    fixable = [each for each in checked if any(found.replacement for found in each.found)]
-    for document, *links in _by_file(fixable):
+    written: dict[object, list[Misspelling]] = {}
+    for each in (each for each in checked if any(found.replacement for found in each.found)):
         try:
-            written = fix_file(document.path, document.text, document.found, encoding)
-        except (Error, OSError) as error:
-            is_written = False
-            if isinstance(error, OSError):
-                say(f"Error: {document.path} was not fixed ({error.strerror}); check its folder.")
-            else:
-                say(f"Error: {error}")
-        else:
-            for each in (document, *links):
-                each.fixed = frozenset(found.start for found in written)
-    return is_written
+            # Several names may be links to one file, which is to be fixed only once.
+            if (_identity(each.path), each.text) not in written:
+                fixed = fix_file(each.path, each.text, each.found, encoding)
+                written[_identity(each.path), each.text] = fixed
+            each.fixed = frozenset(one.start for one in written[_identity(each.path), each.text])
+        except OSError as error:
+            report(InputError(f"{each.path} was not fixed ({error.strerror}); check its folder."))
+        except Error as error:
+            report(error)
+    for left_over in clear_up(each.path for each in checked):
+        report(left_over)
 
 
-def _by_file(checked: list[_Checked]) -> list[list[_Checked]]:
-    """Group the names that are links to one file, which is to be fixed only once."""
-    groups: dict[object, list[_Checked]] = {}
-    for each in checked:
-        status = Path(each.path).stat()
-        groups.setdefault((status.st_dev, status.st_ino, each.text), []).append(each)
-    return list(groups.values())
+def _identity(path: str) -> tuple[int, int]:
+    status = Path(path).stat()
+    return status.st_dev, status.st_ino
 
 
 def _print_unknown_words(checked: list[_Checked], format_: opt.Format) -> None:

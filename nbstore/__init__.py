@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 from nbstore.errors import Error
 
 if TYPE_CHECKING:
-    from nbstore.classification.classifier import Classifier
-    from nbstore.classification.evaluation import ClassScores, Coverage, Evaluation, Mistake
     from nbstore.classification.results import Explanation, Prediction, Term, TopFeature
-    from nbstore.classification.review import Finding, Review
-    from nbstore.classification.tuning import Tuning
+    from nbstore.classifier import Classifier
     from nbstore.ingestion.batches import Pace
     from nbstore.ingestion.feed import Forgotten, Ingested
+    from nbstore.measuring.evaluation import ClassScores, Coverage, Evaluation, Mistake
+    from nbstore.measuring.review import Finding, Review
+    from nbstore.measuring.tuning import Tuning
     from nbstore.plugin import hookimpl
     from nbstore.reading import Columns, Example, ReadOptions
     from nbstore.spelling.lexicon import Lexicon
@@ -66,11 +66,11 @@ __all__ = [
 
 # Loaded on first use, so that each command imports only what it needs.
 _HOMES = {
-    "classification.classifier": ["Classifier"],
-    "classification.evaluation": ["ClassScores", "Coverage", "Evaluation", "Mistake"],
+    "classifier": ["Classifier"],
+    "measuring.evaluation": ["ClassScores", "Coverage", "Evaluation", "Mistake"],
     "classification.results": ["Explanation", "Prediction", "Term", "TopFeature"],
-    "classification.review": ["Finding", "Review"],
-    "classification.tuning": ["Tuning"],
+    "measuring.review": ["Finding", "Review"],
+    "measuring.tuning": ["Tuning"],
     "ingestion.batches": ["Pace"],
     "ingestion.feed": ["Forgotten", "Ingested"],
     "plugin": ["hookimpl"],

@@ -21,8 +21,8 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from nbstore.classification.classifier import Classifier
 from nbstore.classification.scoring import SUMMED_IN_SQL
+from nbstore.classifier import Classifier
 from nbstore.errors import ConflictError, InputError, NotFoundError
 from nbstore.reading import Columns, Example, given_label
 from nbstore.store import Store

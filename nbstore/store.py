@@ -10,7 +10,7 @@ from nbstore.storage import models
 from nbstore.storage.database import Compacted, Database, Target
 
 if TYPE_CHECKING:
-    from nbstore.classification.classifier import Classifier
+    from nbstore.classifier import Classifier
     from nbstore.ingestion.writer import CountStore
     from nbstore.spelling.lexicon import Lexicon
 
@@ -73,8 +73,8 @@ class Store:
         ...     store.classifier("inbox", method="multinomial").ingest([("win", "spam")]).added
         1
         """
-        from nbstore.classification.classifier import Classifier
         from nbstore.classification.settings import ClassifierOptions
+        from nbstore.classifier import Classifier
 
         options = ClassifierOptions(
             method, smoothing, alpha, prior_alpha, temperature, numbers, threshold, extractor, pairs

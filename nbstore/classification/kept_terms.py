@@ -10,10 +10,9 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from nbstore.classification import features
+from nbstore.classification import features, scoring_sql
 from nbstore.classification.parts import Document, Part, Query, Text
 from nbstore.plugin import registry
-from nbstore.storage import scoring_sql
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]

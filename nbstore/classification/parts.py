@@ -17,11 +17,10 @@ from typing import Any, Generic, TypeVar
 import msgspec
 import sqlalchemy as sa
 
-from nbstore.classification import features
+from nbstore.classification import features, scoring_sql
 from nbstore.classification.features import COARSE, FINE, PAIRS
 from nbstore.plugin import Extractor, Method, Smoother, registry
 from nbstore.records import Kind
-from nbstore.storage import scoring_sql
 from nbstore.storage.class_totals import ClassTotals, Moments
 from nbstore.storage.sql import to_json
 from nbstore.storage.transaction import Transaction

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Iterator
 
+from nbstore.classification import scoring_sql
 from nbstore.classification.parts import safer_variance
 from nbstore.classification.results import TopFeature
 from nbstore.classification.scoring import ClassifierState, require_top
-from nbstore.storage import scoring_sql
 from nbstore.storage.class_totals import ClassTotals, Moments
 from nbstore.storage.sql import to_json
 from nbstore.storage.transaction import Transaction

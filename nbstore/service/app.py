@@ -9,7 +9,7 @@ from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel
 
-from nbstore.classification.classifier import Classifier
+from nbstore.classifier import Classifier
 from nbstore.errors import NotFoundError
 from nbstore.service import classifying, failures, spelling
 from nbstore.service.guards import GuardedRoute, SiteGuard, bearer

@@ -5,8 +5,7 @@ from itertools import islice
 import pytest
 
 from nbstore import Columns
-from nbstore.classification import bulk, kept_terms, parts
-from nbstore.storage import scoring_sql
+from nbstore.classification import bulk, kept_terms, parts, scoring_sql
 from support import messages
 
 ROWS = [

@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 import nbstore
-from nbstore.classification import fitting
+from nbstore.measuring import fitting
 from support import as_csv, counts, dump, messages
 
 TRAIN, TEST = list(messages(400)), list(messages(300, seed=1))

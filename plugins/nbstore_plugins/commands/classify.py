@@ -19,8 +19,8 @@ from nbstore.errors import InputError
 from nbstore_plugins.commands.predictions import print_predictions
 
 if TYPE_CHECKING:
-    from nbstore.classification.classifier import Classifier
     from nbstore.classification.results import Prediction
+    from nbstore.classifier import Classifier
 
 
 def classify(

@@ -16,9 +16,9 @@ from nbstore.cli.scoring_options import Extractor, Pairs, Scoring
 from nbstore.cli.table_options import FilesOrNone, Tables
 
 if TYPE_CHECKING:
-    from nbstore.classification.evaluation import Evaluation
-    from nbstore.classification.review import Finding
-    from nbstore.classification.tuning import Tuning
+    from nbstore.measuring.evaluation import Evaluation
+    from nbstore.measuring.review import Finding
+    from nbstore.measuring.tuning import Tuning
 
 _EXCERPT_CHARACTERS = 100
 _REASONS_SHOWN = 3
@@ -189,7 +189,7 @@ def _print_findings(heading: str, findings: list["Finding"]) -> None:
 
 
 def _as_row(finding: "Finding", characters: int = sys.maxsize) -> dict[str, Any]:
-    from nbstore.classification.evaluation import excerpt
+    from nbstore.measuring.evaluation import excerpt
 
     prediction = finding.prediction
     others = [label for label in prediction.probabilities if label != prediction.label]

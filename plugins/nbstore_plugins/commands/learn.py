@@ -25,7 +25,7 @@ from nbstore.cli.table_options import FilesOrNone, Tables
 from nbstore.errors import NotFoundError
 
 if TYPE_CHECKING:
-    from nbstore.classification.classifier import Classifier
+    from nbstore.classifier import Classifier
 
 
 def ingest(

@@ -16,15 +16,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nbstore.classification.bulk import Evidence
-from nbstore.classification.classifier import Classifier
-from nbstore.classification.evaluation import Coverage, Evaluation, log_losses, places_of
 from nbstore.classification.features import PAIRS
-from nbstore.classification.fitting import Cases, Floats, fit
-from nbstore.classification.folds import dealt_at_random, dealt_in_runs, find_new, in_folds
-from nbstore.classification.measuring import as_counted, read_for
 from nbstore.classification.scoring import ClassifierState, Scorer
 from nbstore.classification.settings import ClassifierOptions, Tuned
+from nbstore.classifier import Classifier
 from nbstore.errors import InputError, SettingError
+from nbstore.measuring.evaluating import as_counted, read_for
+from nbstore.measuring.evaluation import Coverage, Evaluation, log_losses, places_of
+from nbstore.measuring.fitting import Cases, Floats, fit
+from nbstore.measuring.folds import dealt_at_random, dealt_in_runs, find_new, in_folds
 from nbstore.reading import Columns, Source
 from nbstore.records import Record
 from nbstore.wording import setting

@@ -10,8 +10,8 @@ from contextlib import closing, contextmanager
 from itertools import cycle, groupby, islice
 from operator import attrgetter
 
-from nbstore.classification.classifier import Classifier
 from nbstore.classification.features import RecordCounter
+from nbstore.classifier import Classifier
 from nbstore.parallel import chunked
 from nbstore.reading import Source
 from nbstore.records import Record

@@ -8,19 +8,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nbstore.classification.classifier import Classifier
-from nbstore.classification.evaluation import places_of, probabilities_of
-from nbstore.classification.folds import Folds, dealt_at_random, find_new, in_folds
-from nbstore.classification.measuring import (
+from nbstore.classification.results import Prediction
+from nbstore.classification.scoring import TIE, Question
+from nbstore.classification.settings import ClassifierOptions, stored_columns
+from nbstore.classifier import Classifier
+from nbstore.errors import InputError, SettingError
+from nbstore.measuring.evaluating import (
     as_counted,
     settings_about,
     settings_after,
     with_class_names,
 )
-from nbstore.classification.results import Prediction
-from nbstore.classification.scoring import TIE, Question
-from nbstore.classification.settings import ClassifierOptions, stored_columns
-from nbstore.errors import InputError, SettingError
+from nbstore.measuring.evaluation import places_of, probabilities_of
+from nbstore.measuring.folds import Folds, dealt_at_random, find_new, in_folds
 from nbstore.reading import Columns, Source, has_any_of, infer_columns, read_records
 from nbstore.records import Record
 from nbstore.storage.models import Settings

@@ -4,9 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 from nbstore.classification.bulk import Verdicts
-from nbstore.classification.classifier import Classifier
-from nbstore.classification.evaluation import Evaluation
-from nbstore.classification.folds import dealt_at_random, in_folds
 from nbstore.classification.scoring import ClassifierState
 from nbstore.classification.settings import (
     ClassifierOptions,
@@ -14,7 +11,10 @@ from nbstore.classification.settings import (
     merge_settings,
     stored_columns,
 )
+from nbstore.classifier import Classifier
 from nbstore.errors import InputError, SettingError
+from nbstore.measuring.evaluation import Evaluation
+from nbstore.measuring.folds import dealt_at_random, in_folds
 from nbstore.reading import Columns, Source, has_any_of, infer_columns, label_key, read_records
 from nbstore.records import Record
 from nbstore.storage.models import Settings

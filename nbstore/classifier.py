@@ -41,11 +41,11 @@ from nbstore.tables import Table, only_files, only_table
 
 if TYPE_CHECKING:
     from nbstore.classification.bulk import Evidence, Verdicts
-    from nbstore.classification.evaluation import Evaluation
-    from nbstore.classification.review import Review
-    from nbstore.classification.tuning import Tuning
     from nbstore.ingestion.batches import Pace
     from nbstore.ingestion.feed import Forgotten, IfChanged, Ingested, PathLike
+    from nbstore.measuring.evaluation import Evaluation
+    from nbstore.measuring.review import Review
+    from nbstore.measuring.tuning import Tuning
     from nbstore.storage.database import Database
     from nbstore.storage.models import ModelRow
     from nbstore.storage.transaction import Transaction
@@ -593,7 +593,7 @@ class Classifier(Model[ClassifierState]):
         ...     store.classifier().evaluate([("a prize", "spam"), ("lunch", "spam")]).accuracy
         0.5
         """
-        from nbstore.classification.measuring import evaluate
+        from nbstore.measuring.evaluating import evaluate
 
         return evaluate(self, self._given(records), Columns(), jobs)
 
@@ -618,7 +618,7 @@ class Classifier(Model[ClassifierState]):
         ...     store.classifier().evaluate_files("few.csv", folds=2).accuracy
         1.0
         """
-        from nbstore.classification.measuring import cross_validate, evaluate
+        from nbstore.measuring.evaluating import cross_validate, evaluate
 
         sources, stated = self._sources(paths, reading, columns), columns or Columns()
         if folds is None:
@@ -639,7 +639,7 @@ class Classifier(Model[ClassifierState]):
         ...     store.classifier().tune(records, precision=0.9).coverage.answered
         20
         """
-        from nbstore.classification.tuning import tune
+        from nbstore.measuring.tuning import tune
 
         return tune(self, self._given(records), Columns(), precision)
 
@@ -663,7 +663,7 @@ class Classifier(Model[ClassifierState]):
         ...     store.classifier().tune_files("more.csv").held_out_of_copy
         True
         """
-        from nbstore.classification.tuning import tune
+        from nbstore.measuring.tuning import tune
 
         return tune(self, self._sources(paths, reading, columns), columns or Columns(), precision)
 
@@ -680,7 +680,7 @@ class Classifier(Model[ClassifierState]):
         ...     [each.place for each in store.classifier().review(records).suspects]
         ['Item 11']
         """
-        from nbstore.classification.review import review
+        from nbstore.measuring.review import review
 
         return review(self, self._given(records), Columns(), top)
 
@@ -704,7 +704,7 @@ class Classifier(Model[ClassifierState]):
         ...     store.classifier().review_files("inbox.csv").to_label[0].place
         'inbox.csv, line 3'
         """
-        from nbstore.classification.review import review
+        from nbstore.measuring.review import review
 
         return review(self, self._sources(paths, reading, columns), columns or Columns(), top)
 

@@ -1,0 +1,1 @@
+"""Measures a classifier on labelled records: `evaluate`, `tune` and `review`."""

@@ -25,12 +25,16 @@ def plain(_examples=None):
     return make_pipeline(CountVectorizer(), MultinomialNB())
 
 
-def svm(_examples):
+def svm(_examples, longest=1):
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.pipeline import make_pipeline
     from sklearn.svm import LinearSVC
 
-    return make_pipeline(TfidfVectorizer(), LinearSVC())
+    return make_pipeline(TfidfVectorizer(ngram_range=(1, longest)), LinearSVC())
+
+
+def svm_with_pairs(examples):
+    return svm(examples, longest=2)
 
 
 def table_bayes(rows):
@@ -58,7 +62,13 @@ def _table_pipeline(rows, for_numbers, model):
     return make_pipeline(columns, model)
 
 
-MODELS = {"plain": plain, "svm": svm, "table-bayes": table_bayes, "logistic": logistic}
+MODELS = {
+    "plain": plain,
+    "svm": svm,
+    "svm-pairs": svm_with_pairs,
+    "table-bayes": table_bayes,
+    "logistic": logistic,
+}
 
 
 def read(source):

@@ -37,13 +37,14 @@ PEER = [sys.executable, peers.__file__]
 PEER_NAMES = {
     "plain": "the plain script",
     "svm": "TF-IDF and LinearSVC",
+    "svm-pairs": "TF-IDF of words and pairs, and LinearSVC",
     "table-bayes": "bins, one-hot and MultinomialNB",
     "logistic": "logistic regression",
 }
 MULTINOMIAL = "--method multinomial"
 
 SINGLE_QUERIES = 100
-HTTP_BATCHES = 100, 1_100  # up to 1,000 documents are summed in SQL alone
+HTTP_BATCHES = 100, 1_100
 SHORT_TEXTS = 45_000
 WORDS_IN_A_SHORT_TEXT = 20
 DOCUMENTS = 20_000
@@ -71,10 +72,7 @@ class Contest:
         for backend, make in self.bench.backends.items():
             empty = [make() for _ in range(self.bench.rounds(rounds))]
             contenders[backend] = lambda b=backend, e=empty: self._ingest(b, e.pop())
-        times = self.bench.race(contenders, rounds)
-        ours = {backend: times[backend] for backend in self.bench.backends}
-        for name in names:
-            print_race(f"ingest {self.title}", PEER_NAMES[name], {"peer": times[name], **ours})
+        self._print_races(f"ingest {self.title}", names, self.bench.race(contenders, rounds))
 
     def ingest_in_process(self, rounds: int = 3) -> None:
         """From a list in memory, into empty tables."""
@@ -113,13 +111,15 @@ class Contest:
 
     # Asking
 
-    def classify_file(self, rounds: int = 3) -> None:
-        commands = self._commands(["predict", self.pickle, self.test], ["--input", self.test])
-        times = self.bench.race_commands(commands, rounds)
-        print_race(f"classify the test data, {self.title}", PEER_NAMES[self.peer], times)
+    def classify_file(self, rounds: int = 3, also: str | None = None) -> None:
+        names = [self.peer, also] if also else [self.peer]
+        commands = {name: [*PEER, "predict", self._fitted(name), self.test] for name in names}
+        times = self.bench.race_commands(commands | self._commands("--input", self.test), rounds)
+        self._print_races(f"classify the test data, {self.title}", names, times)
 
     def first_answer(self) -> None:
-        commands = self._commands(["answer", self.pickle, self.queries[0]], self.queries[:1])
+        query = self.queries[0]
+        commands = {"peer": [*PEER, "answer", self.pickle, query], **self._commands(query)}
         times = self.bench.race_commands(commands, 4)
         print_race(f"start to first answer, {self.title}", PEER_NAMES[self.peer], times)
         print_memory("its peak memory", PEER_NAMES[self.peer], commands)
@@ -175,9 +175,13 @@ class Contest:
             times = self.bench.race(contenders)
             print_race(f"one document, {work}, {self.title}", peer, times, SINGLE_QUERIES)
 
-    def _commands(self, theirs: list[object], ours: list[object]) -> dict[str, list[object]]:
-        commands = {b: [*NBSTORE, "classify", "--db", t, *ours] for b, t in self.targets.items()}
-        return {"peer": [*PEER, *theirs], **commands}
+    def _commands(self, *arguments: object) -> dict[str, list[object]]:
+        return {b: [*NBSTORE, "classify", "--db", t, *arguments] for b, t in self.targets.items()}
+
+    def _print_races(self, work: str, peer_names: list[str], times: dict[str, float]) -> None:
+        ours = {backend: times[backend] for backend in self.bench.backends}
+        for name in peer_names:
+            print_race(work, PEER_NAMES[name], {"peer": times[name], **ours})
 
     # What the rows share. It is learned on first use, unless the `ingest` row has left it.
 
@@ -187,9 +191,7 @@ class Contest:
 
     @property
     def pickle(self) -> Path:
-        if not self._pickle_of(self.peer).exists():
-            self._fit(self.peer)
-        return self._pickle_of(self.peer)
+        return self._fitted(self.peer)
 
     @property
     def targets(self) -> dict[str, str]:
@@ -202,6 +204,11 @@ class Contest:
     def models(self) -> dict[str, nbstore.Classifier]:
         keep = self.bench.resources.enter_context
         return {b: keep(nbstore.connect(t)).classifier() for b, t in self.targets.items()}
+
+    def _fitted(self, peer: str) -> Path:
+        if not self._pickle_of(peer).exists():
+            self._fit(peer)
+        return self._pickle_of(peer)
 
     def _pickle_of(self, peer: str) -> Path:
         return self.bench.folder / f"{self.name}-{peer}.pickle"
@@ -307,8 +314,8 @@ ROWS: dict[str, Callable[[Bench], None]] = {
     "ingest-20news": _row(Contest.ingest, "20news", rounds=2, also="svm"),
     "disk-20news": _row(Contest.on_disk, "20news"),
     "file-20news": _row(Contest.classify_file, "20news", rounds=2),
-    "ingest-short": _row(Contest.ingest, "short texts", rounds=2),
-    "file-short": _row(Contest.classify_file, "short texts", rounds=2),
+    "ingest-short": _row(Contest.ingest, "short texts", rounds=2, also="svm-pairs"),
+    "file-short": _row(Contest.classify_file, "short texts", rounds=2, also="svm-pairs"),
     "one-sms": _row(Contest.classify_one, "sms"),
     "one-banking77": _row(Contest.classify_one, "banking77"),
     "one-20news": _row(Contest.classify_one, "20news"),

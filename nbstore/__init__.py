@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from nbstore.measuring.tuning import Tuning
     from nbstore.plugin import hookimpl
     from nbstore.reading import Columns, Example, ReadOptions
+    from nbstore.spelling.documents import ProseFiles
     from nbstore.spelling.lexicon import Lexicon
     from nbstore.spelling.results import (
         Accuracy,
@@ -51,6 +52,7 @@ __all__ = [
     "Mistake",
     "Pace",
     "Prediction",
+    "ProseFiles",
     "ReadOptions",
     "Review",
     "Store",
@@ -75,6 +77,7 @@ _HOMES = {
     "ingestion.feed": ["Forgotten", "Ingested"],
     "plugin": ["hookimpl"],
     "reading": ["Columns", "Example", "ReadOptions"],
+    "spelling.documents": ["ProseFiles"],
     "spelling.lexicon": ["Lexicon"],
     "spelling.results": [
         "Accuracy",

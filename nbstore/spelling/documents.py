@@ -4,13 +4,14 @@ import codecs
 import os
 import re
 import stat
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from nbstore.errors import InputError
+from nbstore.errors import Error, InputError
 from nbstore.reading import decode, read_bytes
 from nbstore.reading.streams import unreadable
+from nbstore.spelling.results import Misspelling
 
 PROSE_SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".txt", ".adoc")
 
@@ -18,10 +19,8 @@ PROSE_SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".txt", ".adoc")
 _FOR_PROGRAMS = re.compile(
     r"(?i)/(?:[^/]*(?:requirements|constraints)[^/]*|requirements/[^/]*|cmake[^/]*|robots)\.txt$"
 )
-_INSTALLED_PACKAGES = ("node_modules", "site-packages", ".egg-info")
-
-Report = Callable[[InputError], None]
-"""Is told of each file that has to be left out, so that the others can still be checked."""
+_PROSE_FILE = re.compile(rf"(?is)[^.].*({'|'.join(map(re.escape, PROSE_SUFFIXES))})")
+_NOT_THE_AUTHORS = re.compile(r"^\.|(node_modules|site-packages|\.egg-info)$")
 
 
 def read_text(path: str, encoding: str | None) -> str:
@@ -41,50 +40,92 @@ def read_word_list(path: str, encoding: str | None) -> str:
     return "\n".join(line.partition("#")[0] for line in read_text(path, encoding).splitlines())
 
 
-def read_documents(
-    paths: Iterable[str], exclude: Sequence[str], encoding: str | None, report: Report
-) -> dict[str, str]:
-    """The text of each file named and of the prose files in each folder, but for those excluded."""
-    texts = {}
-    for path in paths:
-        is_folder = os.path.isdir(path)  # noqa: PTH112, as Path's may raise
-        for name in _prose_files(path, exclude, report) if is_folder else [path]:
-            if name in texts or _is_excluded(name, exclude):
+class ProseFiles:
+    """Reads the files that are named and the prose files in folders, and writes fixes into them.
+
+    Args:
+        paths: Files or folders; "-" is standard input.
+        exclude: Patterns of files and folders to leave out.
+        encoding: That of files which are not UTF-8 and have no byte-order mark.
+
+    >>> import nbstore, pathlib
+    >>> words = nbstore.connect(":memory:").lexicon()
+    >>> _ = words.ingest("the garden"), pathlib.Path("notes.md").write_text("the gardn")
+    >>> files = ProseFiles(".")
+    >>> fixed = files.fix(words.check_many(files.texts.values()))
+    >>> [each.replacement for each in fixed["notes.md"]], files.errors
+    (['garden'], [])
+    """
+
+    def __init__(
+        self, *paths: str | Path, exclude: Sequence[str] = (), encoding: str | None = None
+    ) -> None:
+        self.texts: dict[str, str] = {}
+        """By the file's name."""
+        self.errors: list[Error] = []
+        """One for each file that could not be read or fixed. The others are not held up."""
+        self._exclude, self._encoding = exclude, encoding
+        for path in map(str, paths):
+            is_folder = os.path.isdir(path)  # noqa: PTH112, as Path's may raise
+            for name in self._prose_in(path) if is_folder else [path]:
+                if name not in self.texts and not _is_excluded(name, exclude):
+                    self._read(name, is_named=not is_folder)
+
+    def fix(self, found: Iterable[list[Misspelling]]) -> dict[str, list[Misspelling]]:
+        """Write the replacements that were found in each of `texts`. Gives those written."""
+        from nbstore.spelling.fixing import clear_up, fix_file
+
+        fixed = {}
+        by_file: dict[object, list[Misspelling]] = {}  # several names may be links to one file
+        for (name, text), its_own in zip(self.texts.items(), found, strict=True):
+            if not any(each.replacement for each in its_own):
                 continue
             try:
-                # A pipe that is named has a writer. One that is only found may never get one.
-                if is_folder and not stat.S_ISREG(Path(name).stat().st_mode):
-                    raise InputError(f"{name} is not a regular file; leave it out with --exclude.")
-                texts[name] = read_text(name, encoding)
+                if (written := by_file.get((_identity(name), text))) is None:
+                    written = fix_file(name, text, its_own, self._encoding)
+                fixed[name] = by_file[_identity(name), text] = written
             except OSError as error:
-                report(unreadable(name, error))
-            except InputError as error:
-                report(error)
-    return texts
+                message = f"{name} was not fixed ({error.strerror}); check its folder."
+                self.errors.append(InputError(message))
+            except Error as error:
+                self.errors.append(error)
+        self.errors += clear_up(self.texts)
+        return fixed
+
+    def _read(self, name: str, is_named: bool) -> None:
+        try:
+            # A pipe that is named has a writer. One that is only found may never get one.
+            if not (is_named or stat.S_ISREG(Path(name).stat().st_mode)):
+                raise InputError(f"{name} is not a regular file; exclude it.")
+            self.texts[name] = read_text(name, self._encoding)
+        except OSError as error:
+            self.errors.append(unreadable(name, error))
+        except InputError as error:
+            self.errors.append(error)
+
+    def _prose_in(self, top: str) -> list[str]:
+        def report(error: OSError) -> None:  # or a folder that cannot be read would pass as clean
+            if not _is_excluded(error.filename, self._exclude):
+                self.errors.append(unreadable(error.filename, error))
+
+        found: list[Path] = []
+        for folder, folders, names in os.walk(top, onerror=report):
+            folders[:] = sorted(name for name in folders if not _NOT_THE_AUTHORS.search(name))
+            found += (Path(folder, name) for name in sorted(names) if _PROSE_FILE.fullmatch(name))
+        prose = [str(path) for path in found if not _FOR_PROGRAMS.search(f"/{path.as_posix()}")]
+        if not prose:
+            kinds = ", ".join(PROSE_SUFFIXES)
+            self.errors.append(InputError(f"{top} has no {kinds} file of prose; name its files."))
+        return prose
 
 
 def _bytes_of(path: str) -> Iterator[bytes]:
     return read_bytes(None if path == "-" else Path(path), path)
 
 
-def _prose_files(top: str, exclude: Sequence[str], report: Report) -> list[str]:
-    def refuse(error: OSError) -> None:  # or a folder that cannot be read would pass as clean
-        if not _is_excluded(error.filename, exclude):
-            report(unreadable(error.filename, error))
-
-    found = []
-    for folder, folders, names in os.walk(top, onerror=refuse):
-        visible = (name for name in folders if not name.startswith("."))
-        folders[:] = sorted(name for name in visible if not name.endswith(_INSTALLED_PACKAGES))
-        for name in sorted(names):
-            if name.lower().endswith(PROSE_SUFFIXES) and not name.startswith("."):
-                path = Path(folder, name)
-                if not _FOR_PROGRAMS.search(f"/{path.as_posix()}"):
-                    found.append(str(path))
-    if not found:
-        suffixes = ", ".join(PROSE_SUFFIXES)
-        report(InputError(f"{top} has no {suffixes} file of prose; name its files instead."))
-    return found
+def _identity(path: str) -> tuple[int, int]:
+    status = Path(path).stat()
+    return status.st_dev, status.st_ino
 
 
 def _is_excluded(path: str, patterns: Sequence[str]) -> bool:

@@ -160,3 +160,10 @@ def test_an_emoji_changes_nothing(english):
     text = lines.format("Teh", "teh", "Recieved")
     assert [each.word for each in english.check(text)] == ["Teh", "teh", "Recieved"]
     assert english.correct(text) == lines.format("The", "the", "Received")
+
+
+def test_english_with_no_writable_home_names_the_way_on(cli, monkeypatch):
+    write("a.md", "gardn")
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    monkeypatch.setenv("HOME", str(Path("a.md").resolve()))  # no one can make a folder in a file
+    assert "set XDG_CACHE_HOME" in cli("check", "a.md", "--english", code=1).err

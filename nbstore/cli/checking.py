@@ -1,0 +1,100 @@
+"""The options of commands that check documents, and the lexicon that they name."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from nbstore.cli import options as opt
+from nbstore.cli.output import say
+from nbstore.cli.reading_options import Encoding
+from nbstore.cli.spelling_options import Settings, Top
+from nbstore.errors import StorageError
+
+if TYPE_CHECKING:
+    from nbstore import Lexicon, Misspelling
+
+
+@dataclass
+class Checking(Settings):
+    strict: Annotated[
+        bool, typer.Option("--strict", help="List every unknown word, not only probable typos.")
+    ] = False
+    english: Annotated[
+        bool, typer.Option("--english", help="Use the shipped English list, with no database.")
+    ] = False
+    exclude: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATTERN", help="Leave out files or folders that match; repeats."),
+    ] = None
+    word_lists: Annotated[
+        list[str] | None,
+        typer.Option("--words", metavar="FILE", help="Accept these words, for this run; repeats."),
+    ] = None
+    top: Top = 3
+    encoding: Encoding = None
+    lexicon: opt.LexiconName = opt.DEFAULT
+    db: opt.Db = opt.DEFAULT_DB
+
+    def __post_init__(self) -> None:
+        usual = opt.DEFAULT, os.getenv("NBSTORE_DB") or opt.DEFAULT_DB
+        if self.english and (self.lexicon, self.db) != usual:
+            raise typer.BadParameter(
+                "--english has a lexicon of its own; leave out --db and --lexicon."
+            )
+
+    def accepted(self) -> list[str]:
+        """The text of each of the word lists."""
+        from nbstore.spelling.documents import read_word_list
+
+        return [read_word_list(path, self.encoding) for path in self.word_lists or []]
+
+    @contextmanager
+    def open_lexicon(self) -> Iterator[Lexicon]:
+        settings = {field.name: getattr(self, field.name) for field in fields(Settings)}
+        with opt.connect(_cached_english() if self.english else self.db) as store:
+            yield store.lexicon(self.lexicon, **settings)
+
+
+def distinct_words(found: Iterable[Misspelling]) -> set[str]:
+    """As a word list has them."""
+    from nbstore.spelling.words import fold
+
+    return {fold(each.word) for each in found}
+
+
+def _cached_english() -> str:
+    """A database of the English list alone, made in the user's cache on first use."""
+    import hashlib
+    from importlib.resources import files
+
+    from platformdirs import user_cache_path
+
+    from nbstore.storage.revisions import HEAD
+
+    # Releases that differ in their schema or their list each have a file, so need no upgrade.
+    totals = (files("nbstore_corpora") / "english/totals.json").read_bytes()
+    name = f"english-{HEAD}-{hashlib.sha256(totals).hexdigest()[:8]}.db"
+    path = user_cache_path("nbstore", appauthor=False) / name
+    is_ready = path.with_suffix(".ready")
+    try:
+        if not (path.exists() and is_ready.exists()):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if not os.access(path.parent, os.W_OK):
+                raise PermissionError
+            say(f"Loading the English list into {path}, this once.")
+            is_ready.unlink(missing_ok=True)
+            with opt.connect(str(path)) as store:
+                store.lexicon().load_english()
+            is_ready.touch()
+    except OSError:
+        raise StorageError(
+            f"The English list cannot be kept in {path.parent}; set XDG_CACHE_HOME to a folder"
+            " that you may write."
+        ) from None
+    return str(path)

@@ -120,7 +120,7 @@ class StoredVocabulary:
         return set(self.probabilities(words))
 
     def few_known(self, strings: Collection[str]) -> set[str]:
-        """As `known`, for strings of which few are words. Too many to look up are sifted first."""
+        """As `known`, where few are words. For very many strings, one scan beats the look-ups."""
         if len(strings) > self._totals.get(sections.DISTINCT, 0) / 4 and not self._with_codes:
             strings = set(self._queries.all_words()).intersection(strings)
         return self.known(strings)

@@ -1,5 +1,6 @@
 """Accuracy on real misspellings. The floors are what peers reach or somewhat more."""
 
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -43,16 +44,19 @@ def test_context_corrects_more_of_childrens_writing(big, data, measures):
     assert (with_neighbours - alone) / total >= 0.03
 
 
-def test_edited_prose_full_of_jargon_is_left_alone(english, measures):
-    """It has many times more unknown words than real documents do."""
+def test_edited_prose_full_of_jargon_is_left_alone(english, data, measures):
+    """A page that is dense with unknown words, and two chapters of a real manual."""
     text = Path(__file__).with_name("edited_prose.md").read_text("utf-8")
-    altered, total = measures.false_alarms(english, [text])
-    assert total > 400
-    assert altered / total <= 0.01
+    with tarfile.open(data / "spelling/manuals.tar.xz") as manuals:
+        files = [manuals.extractfile(f"libuv/docs/src/{n}.rst") for n in ("design", "guide/basics")]
+        chapters = [file.read().decode() for file in files]
+    altered, total = measures.false_alarms(english, [text, *chapters])
+    assert total > 2_000
+    assert altered / total <= 0.003
     assert len(english.check(text, strict=True)) > 5 * len(english.check(text))
 
 
-@pytest.mark.parametrize(("name", "most"), [("medical", 20), ("news", 2)])
+@pytest.mark.parametrize(("name", "most"), [("medical", 6), ("news", 1)])
 def test_real_edited_prose_is_left_alone(english, data, name, most):
     [correction] = english.corrections((data / f"spelling/clean-{name}.txt").read_text("utf-8"))
     assert len(correction.changes) <= most
@@ -69,7 +73,9 @@ def test_errors_as_people_type_them_are_mended(english, data, measures):
 def test_a_shops_queries_are_mended_and_its_clean_ones_left(store, data, measures):
     columns = ["title", "category", "brand", "modelno"]
     store.lexicon().ingest_files(data / "spelling/catalogue.csv", text=columns)
-    for kind, pairs in measures.read_queries(data / "spelling/shop-queries.tsv").items():
+    queries = measures.read_queries(data / "spelling/shop-queries.tsv")
+    assert len(queries) == 6
+    for kind, pairs in queries.items():
         answers = store.lexicon().corrections([typed for typed, _ in pairs], query=True)
         right = sum(a.text == meant for a, (_, meant) in zip(answers, pairs, strict=True))
         assert right / len(pairs) >= 0.95, kind

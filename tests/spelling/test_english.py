@@ -105,7 +105,9 @@ def test_a_strict_check_adds_the_unknown_words_but_not_the_rare(english):
 
 def test_a_rare_word_is_never_suggested(english):
     assert english.suggest("statins").status == "rare"
-    assert "statins" not in [each.word for each in english.suggest("statinns", top=99).suggestions]
+    offered = [each.word for each in english.suggest("statinns", top=99).suggestions]
+    assert "stations" in offered
+    assert "statins" not in offered
 
 
 def test_a_banned_word_is_reported_though_it_is_rare_or_near_no_other(english):

@@ -145,7 +145,10 @@ def test_edits_account_for_every_letter(meant, typed):
         assert Counter(meant + come) == Counter(typed + gone)
 
 
-def test_a_batch_takes_a_fixed_number_of_statements(english, data, measures, monkeypatch):
+def test_a_batch_takes_a_fixed_number_of_statements(
+    english, shared_store, data, measures, monkeypatch
+):
+    lexicon = shared_store.lexicon(english.name)  # it has kept nothing from other tests
     words = [wrong for wrong, _ in measures.read_pairs(data / "spelling/norvig2.tsv")]
     statements, run = [], Transaction.rows
 
@@ -154,8 +157,8 @@ def test_a_batch_takes_a_fixed_number_of_statements(english, data, measures, mon
         return run(tx, sql, **parameters)
 
     monkeypatch.setattr(Transaction, "rows", traced)
-    assert len(english.corrections(" the ".join(words))[0].changes) > 200
-    assert len(statements) <= 20
+    assert len(lexicon.corrections(" the ".join(words))[0].changes) > 200
+    assert 5 <= len(statements) <= 20
     assert all(sql.lstrip().startswith("SELECT") for sql in statements)
 
 

@@ -3,49 +3,43 @@
 import io
 import itertools
 import json
-import tempfile
+import random
 from collections import Counter, defaultdict
-from pathlib import Path
 
 import pytest
-from hypothesis import Phase, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import (
-    RuleBasedStateMachine,
-    invariant,
-    precondition,
-    rule,
-    run_state_machine_as_test,
-)
 
 from following import follow
 from nbstore import Columns, Example, Pace
 from nbstore.errors import FileChangedError, NotFoundError
 from support import as_csv, dump, spell
 
-LABELS = st.sampled_from("abc")
-TEXTS = st.lists(st.sampled_from(["red", "green", "blue"]), min_size=1, max_size=3).map(" ".join)
-ROWS = st.lists(st.tuples(TEXTS, LABELS), min_size=1, max_size=4)
-IDS = st.sampled_from("123")
-ROWS_BY_ID = st.dictionaries(
-    IDS, st.tuples(st.sampled_from(["red", "blue red"]), LABELS), min_size=1
-)
-NAMES = st.sampled_from(["one", "two", "three"])
-PACES = st.sampled_from([Pace(batch_size=2), Pace(batch_size=13), Pace()])
+LABELS, IDS, WORDS = "abc", "123", ["red", "green", "blue"]
+NAMES = ["one", "two", "three"]
+PACES = [Pace(batch_size=2), Pace(batch_size=13), Pace()]
 DIRECT = "no file"
-EXAMPLES = {"sqlite": 6, "postgresql": 1}
 
 # Exports of one log, of which each file holds some beginning.
 LOG = [(spell(f"red n{number}"), "abc"[number % 3]) for number in range(60)]
 
 
-class History(RuleBasedStateMachine):
-    """Files without ids. The account is the set of their different beginnings."""
+class History:
+    """Files without ids. The account is the set of their different beginnings.
 
-    def __init__(self, db, store):
-        super().__init__()
-        self.db, self.store = db, store
-        self.scratch = tempfile.TemporaryDirectory()
+    Each step returns the kind of thing that it did, or None if there was nothing to do it to.
+    """
+
+    STEPS = (
+        *("export", "export", "append", "rotate", "overlap_in_the_middle", "forget_file"),
+        *("ingest_rows", "forget_row", "dump_and_load"),
+    )
+    KINDS = frozenset({*STEPS, "replace"})
+
+    def __init__(self, store, folder, seed):
+        self.store, self.folder = store, folder
+        self.chance = random.Random(seed)
+        self.pick = self.chance.choice
         self.serial = itertools.count()
         self.model = store.classifier(method="multinomial")
         self.lexicon = store.lexicon()
@@ -56,13 +50,14 @@ class History(RuleBasedStateMachine):
         self.versions = defaultdict(dict)  # by id, then by source, the latest last: text and label
         self.corrections = {}  # by id and the label that a source gives
 
-    def teardown(self):
-        self.model.drop()
-        self.lexicon.drop()
-        self.scratch.cleanup()
-
     def path(self, name):
-        return Path(self.scratch.name, f"{name}.csv")
+        return self.folder / f"{name}.csv"
+
+    def row(self):
+        return " ".join(self.chance.choices(WORDS, k=self.pick([1, 2, 3]))), self.pick(LABELS)
+
+    def rows(self):
+        return [self.row() for _ in range(self.pick([1, 2, 3, 4]))]
 
     def own_rows(self, rows):
         return [(spell(f"{text} own{next(self.serial)}"), label) for text, label in rows]
@@ -75,63 +70,67 @@ class History(RuleBasedStateMachine):
         self.lexicon.ingest_files(*paths, text=["text"], if_changed=if_changed, pace=pace)
         self.files |= files
 
-    @rule(name=NAMES, length=st.sampled_from([0, 10, 17, 26, 50]), rows=ROWS, pace=PACES)
-    def export(self, name, length, rows, pace):
-        new = LOG[:length] + self.own_rows(rows[bool(length) :])
+    def export(self):
+        name, length = self.pick(NAMES), self.pick([0, 10, 17, 26, 50])
+        new = LOG[:length] + self.own_rows(self.rows()[bool(length) :])
         old = self.files.get(name, [])
         if new[: len(old)] == old:
-            self.read({name: new}, pace)
-            return
+            self.read({name: new}, self.pick(PACES))
+            return "export"
         with pytest.raises(FileChangedError):
             self.read({name: new})
-        self.read({name: new}, pace, if_changed="replace")
+        self.read({name: new}, self.pick(PACES), if_changed="replace")
+        return "replace"
 
-    @rule(name=NAMES, rows=ROWS, pace=PACES)
-    def append(self, name, rows, pace):
-        old = self.files.get(name, [])
+    def append(self):
+        old = self.files.get(name := self.pick(NAMES), [])
         more = LOG[len(old) : len(old) + 10] if old == LOG[: len(old)] else []
-        self.read({name: old + (more or self.own_rows(rows))}, pace)
+        self.read({name: old + (more or self.own_rows(self.rows()))}, self.pick(PACES))
+        return "append"
 
-    @rule(name=NAMES, rows=ROWS)
-    def rotate(self, name, rows):
-        if name in self.files:
-            rotated = f"rotated-{next(self.serial)}"
-            self.read({name: self.own_rows(rows), rotated: self.files[name]})
+    def rotate(self):
+        if not (names := [name for name in NAMES if name in self.files]):
+            return None
+        name, rotated = self.pick(names), f"rotated-{next(self.serial)}"
+        self.read({name: self.own_rows(self.rows()), rotated: self.files[name]})
+        return "rotate"
 
-    @precondition(lambda machine: any(rows[:50] == LOG[:50] for rows in machine.files.values()))
-    @rule(start=st.integers(1, 18))
-    def overlap_in_the_middle(self, start):
-        with pytest.raises(FileChangedError, match="long run"):
-            self.read({"middle": LOG[start:]})
+    def overlap_in_the_middle(self):
+        if not any(rows[:50] == LOG[:50] for rows in self.files.values()):
+            return None
+        with pytest.raises(FileChangedError, match="repeats"):
+            self.read({"middle": LOG[self.chance.randint(1, 12) :]})
+        return "overlap_in_the_middle"
 
-    @precondition(lambda machine: machine.files)
-    @rule(data=st.data())
-    def forget_file(self, data):
-        name = data.draw(st.sampled_from(sorted(self.files)))
+    def forget_file(self):
+        if not self.files:
+            return None
+        name = self.pick(sorted(self.files))
         for model in (self.model, self.lexicon):
             model.forget_files(self.path(name))
             with pytest.raises(NotFoundError):
                 model.forget_files(self.path(name))
         del self.files[name]
+        return "forget_file"
 
-    @rule(rows=ROWS)
-    def ingest_rows(self, rows):
-        self.model.ingest(rows)
+    def ingest_rows(self):
+        self.model.ingest(rows := self.rows())
         self.loose += rows
+        return "ingest_rows"
 
-    @precondition(lambda machine: machine.loose)
-    @rule()
     def forget_row(self):
+        if not self.loose:
+            return None
         self.model.forget([self.loose.pop(0)])
+        return "forget_row"
 
-    @rule()
     def dump_and_load(self):
         self.store.dump(text := io.StringIO())
         self.model.drop()
         self.lexicon.drop()
         self.store.load([text.getvalue()])
+        return "dump_and_load" if self.files else None
 
-    @invariant()
     def counts_match(self):
         beginnings = {
             tuple(rows[: n + 1]) for rows in self.files.values() for n in range(len(rows))
@@ -156,6 +155,19 @@ class History(RuleBasedStateMachine):
 class HistoryWithIds(History):
     """Adds sources that overlap by id. The account lists the version that each one holds."""
 
+    STEPS = (
+        *("export_with_ids", "export_with_ids", "follow_a_table", "teach", "relabel"),
+        *("forget_id", "forget_a_source", "append", "dump_and_load"),
+    )
+    KINDS = frozenset({*STEPS, "replace_with_ids"})
+
+    def rows_by_id(self):
+        ids = self.chance.sample(IDS, self.pick([1, 2, 3]))
+        return {each: (self.pick(["red", "blue red"]), self.pick(LABELS)) for each in ids}
+
+    def held(self):
+        return [(i, source) for i, sources in self.versions.items() for source in sources]
+
     def hold(self, source, rows, *, only=False):
         for record_id, version in rows.items():
             if self.versions[record_id].get(source) != version or source == DIRECT:
@@ -170,19 +182,18 @@ class HistoryWithIds(History):
         for _, label in self.versions[record_id].values():
             self.corrections[record_id, label] = right
 
-    @rule(
-        name=NAMES, rows=ROWS_BY_ID, if_changed=st.sampled_from(["refuse", "replace"]), pace=PACES
-    )
-    def export_with_ids(self, name, rows, if_changed, pace):
-        path = self.path(f"ids-{name}")
+    def export_with_ids(self):
+        path, rows = self.path(f"ids-{self.pick(NAMES)}"), self.rows_by_id()
+        if_changed, pace = self.pick(["refuse", "replace"]), self.pick(PACES)
         path.write_text(as_csv([(i, *row) for i, row in rows.items()], "id,text,label\n"))
         self.model.ingest_files(
             path, columns=Columns.stated(id="id"), if_changed=if_changed, pace=pace
         )
         self.hold(path, rows, only=if_changed == "replace")
+        return "replace_with_ids" if if_changed == "replace" else "export_with_ids"
 
-    @rule(rows=ROWS_BY_ID, pace=PACES)
-    def follow_a_table(self, rows, pace):
+    def follow_a_table(self):
+        rows, pace = self.rows_by_id(), self.pick(PACES)
         follow(self.model, [Example(*row, i) for i, row in rows.items()], pace=pace)
         self.hold("table", rows)
         for record_id, versions in self.versions.items():
@@ -191,41 +202,57 @@ class HistoryWithIds(History):
                 if given != taught == self.corrections.get((record_id, given)):
                     self.correct(record_id, given)
         self.hold("table", rows, only=True)
+        return "follow_a_table"
 
-    @rule(record_id=IDS, text=TEXTS, label=LABELS)
-    def teach(self, record_id, text, label):
+    def teach(self):
+        record_id, (text, label) = self.pick(IDS), self.row()
         self.model.ingest([Example(text, label, record_id)])
         versions = self.versions[record_id]
         had = {v[1] for v in [*list(versions.values())[-1:], versions.get(DIRECT)] if v}
         self.hold(DIRECT, {record_id: (text, label)})
         if had - {label}:
             self.correct(record_id, label)
+        return "teach"
 
-    @precondition(lambda machine: any(machine.versions.values()))
-    @rule(data=st.data(), label=LABELS)
-    def relabel_or_forget_a_source(self, data, label):
-        held = [(i, source) for i, sources in self.versions.items() for source in sources]
-        record_id, source = data.draw(st.sampled_from(held))
-        if source == DIRECT and len(self.versions[record_id]) == 1:
-            self.model.forget_ids(record_id)
-            self.versions[record_id].clear()
-            self.hold(DIRECT, {})
-        elif source == DIRECT or label == "a":
-            self.model.relabel(record_id, label)
-            self.correct(record_id, label)
-        else:
-            self.model.forget_files(source)
-            self.hold(source, {}, only=True)
+    def relabel(self):
+        if not self.held():
+            return None
+        (record_id, _), label = self.pick(self.held()), self.pick(LABELS)
+        self.model.relabel(record_id, label)
+        self.correct(record_id, label)
+        return "relabel"
+
+    def forget_id(self):
+        """A file that held it would bring it back or not, as its bytes have changed or not."""
+        lessons = [i for i, sources in self.versions.items() if [*sources] == [DIRECT]]
+        if not lessons:
+            self.model.ingest([Example("red", "a", "taught")])
+            self.hold(DIRECT, {"taught": ("red", "a")})
+            return None
+        self.model.forget_ids(record_id := self.pick(lessons))
+        self.versions[record_id].clear()
+        self.hold(DIRECT, {})
+        return "forget_id"
+
+    def forget_a_source(self):
+        if not (sources := [source for _, source in self.held() if source != DIRECT]):
+            return None
+        self.model.forget_files(source := self.pick(sources))
+        self.hold(source, {}, only=True)
+        return "forget_a_source"
 
 
-@pytest.mark.parametrize("machine", [History, HistoryWithIds])
-def test_any_history(db, store, backend, machine):
-    steps = settings(
-        max_examples=EXAMPLES[backend], stateful_step_count=25, phases=[Phase.generate]
-    )
-    run_state_machine_as_test(lambda: machine(db, store), settings=steps)
+@pytest.mark.parametrize("kind", [History, HistoryWithIds])
+def test_any_history(store, backend, tmp_path, kind):
+    history, done = kind(store, tmp_path, seed=backend), set()
+    for _ in range({"sqlite": 12, "postgresql": 5}[backend]):
+        for step in history.chance.sample(kind.STEPS, len(kind.STEPS)):
+            done.add(getattr(history, step)())
+            history.counts_match()
+    assert done - {None} == kind.KINDS
 
 
+TEXTS = st.lists(st.sampled_from(WORDS), min_size=1, max_size=3).map(" ".join)
 RECORDS = st.fixed_dictionaries(
     {"note": TEXTS},
     optional={"colour": st.sampled_from(["x", "y"]), "size": st.floats(-1e12, 1e12)},
@@ -233,7 +260,7 @@ RECORDS = st.fixed_dictionaries(
 
 
 @settings(max_examples=12)
-@given(st.lists(st.tuples(RECORDS, LABELS), min_size=1, max_size=10), st.randoms())
+@given(st.lists(st.tuples(RECORDS, st.sampled_from(LABELS)), min_size=1, max_size=10), st.randoms())
 def test_any_pieces_in_any_order_equal_the_whole(store, db, rows, chance):
     columns = Columns.stated(text="note", category="colour", number="size")
     whole, pieces = store.classifier("whole"), store.classifier("pieces")

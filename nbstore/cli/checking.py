@@ -13,7 +13,6 @@ import typer
 from nbstore.cli import options as opt
 from nbstore.cli.output import say
 from nbstore.cli.reading_options import Encoding
-from nbstore.cli.spelling_options import Settings, Top
 from nbstore.errors import StorageError
 
 if TYPE_CHECKING:
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Checking(Settings):
+class Checking(opt.Spelling):
     strict: Annotated[
         bool, typer.Option("--strict", help="List every unknown word, not only probable typos.")
     ] = False
@@ -36,7 +35,7 @@ class Checking(Settings):
         list[str] | None,
         typer.Option("--words", metavar="FILE", help="Accept these words, for this run; repeats."),
     ] = None
-    top: Top = 3
+    top: opt.Top = 3
     encoding: Encoding = None
     lexicon: opt.LexiconName = opt.DEFAULT
     db: opt.Db = opt.DEFAULT_DB
@@ -56,7 +55,7 @@ class Checking(Settings):
 
     @contextmanager
     def open_lexicon(self) -> Iterator[Lexicon]:
-        settings = {field.name: getattr(self, field.name) for field in fields(Settings)}
+        settings = {field.name: getattr(self, field.name) for field in fields(opt.Spelling)}
         with opt.connect(_cached_english() if self.english else self.db) as store:
             yield store.lexicon(self.lexicon, **settings)
 

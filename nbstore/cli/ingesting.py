@@ -5,62 +5,52 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from enum import Enum
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
-import typer
-
-from nbstore.cli.options import Format
-from nbstore.cli.output import plural, print_rows, say
+import nbstore
+from nbstore.cli.options import Format, option
+from nbstore.cli.output import plural, print_summary, say
 from nbstore.errors import Error, SettingError
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-    from nbstore.ingestion.batches import Pace
-    from nbstore.ingestion.feed import Forgotten, Ingested
-
 WORK = "Dividing the work"
 
-
-class IfChanged(Enum):
-    refuse = "refuse"
-    replace = "replace"
-    add = "add"
-
-
-IfChangedOption = Annotated[
-    IfChanged,
-    typer.Option(
-        "--if-changed",
-        help="For a known file whose ingested part has changed: replace its counts (it was"
-        " edited), or add to them (it is a new export).",
-    ),
-]
-Scheduler = Annotated[
-    str | None,
-    typer.Option(metavar="ADDRESS", help="Count on this Dask cluster.", rich_help_panel=WORK),
-]
-BatchSize = Annotated[
-    int,
-    typer.Option(
-        min=1, metavar="N", help="The most records of a file in one commit.", rich_help_panel=WORK
-    ),
-]
-DEFAULT_BATCH_SIZE = 100_000
-CountingJobs = Annotated[
-    int | None,
-    typer.Option(
-        "--jobs",
-        min=1,
-        metavar="N",
-        help="How many processes count. By default a second joins in if the input is large.",
-        rich_help_panel=WORK,
+IfChanged = Annotated[
+    Literal["refuse", "replace", "add"],
+    option(
+        "refuse|replace|add",
+        "For a known file whose ingested part has changed: replace its counts (it was edited), or"
+        " add to them (it is a new export).",
     ),
 ]
 
 _DASK_CONNECT_SECONDS = 10
+
+
+@dataclass
+class Work:
+    """Who counts, and how much at a time."""
+
+    jobs: Annotated[
+        int | None,
+        option("N", "How many processes count; by default 2 for a large input.", panel=WORK, min=1),
+    ] = None
+    scheduler: Annotated[str | None, option("ADDRESS", "A Dask cluster.", panel=WORK)] = None
+    batch_size: Annotated[
+        int, option("N", "The most records of a file in one commit.", panel=WORK, min=1)
+    ] = 100_000
+
+    @contextmanager
+    def pace(self) -> Iterator[nbstore.Pace]:
+        if self.scheduler:
+            with _dask_executor(self.scheduler) as (executor, workers):
+                yield nbstore.Pace(self.batch_size, executor, workers)
+        else:
+            yield nbstore.Pace(self.batch_size, jobs=self.jobs)
 
 
 @contextmanager
@@ -77,17 +67,6 @@ def progress(verb: str, files: Sequence[object]) -> Iterator[Callable[[int], Non
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(verb, total=size)
         yield lambda read: bar.advance(task, read)
-
-
-@contextmanager
-def pace(jobs: int | None, scheduler: str | None, batch_size: int) -> Iterator[Pace]:
-    from nbstore.ingestion.batches import Pace
-
-    if scheduler:
-        with _dask_executor(scheduler) as (executor, workers):
-            yield Pace(batch_size, executor, workers)
-    else:
-        yield Pace(batch_size, jobs=jobs)
 
 
 @contextmanager
@@ -116,7 +95,7 @@ def _dask_executor(address: str) -> Iterator[tuple[Executor, int]]:
 
 
 def report_ingested(
-    report: Ingested,
+    report: nbstore.Ingested,
     format_: Format,
     *,
     noun: str = "record",
@@ -130,20 +109,13 @@ def report_ingested(
         say(f"New {what}: {', '.join(map(repr, new[:20]))}{more}.")
     if report.unusable:
         say(f"{plural(report.unusable, noun)} {unusable}.")
-    if format_ is Format.table:
-        print(
-            f"{plural(report.added, noun)} added, {report.skipped:,} skipped,"
-            f" {report.replaced:,} replaced."
-        )
-    else:
-        fields = {"added": report.added, "skipped": report.skipped, "replaced": report.replaced}
-        print_rows([fields], format_)
+    added, skipped, replaced = report.added, report.skipped, report.replaced
+    sentence = f"{plural(added, noun)} added, {skipped:,} skipped, {replaced:,} replaced."
+    print_summary(sentence, format_, added=added, skipped=skipped, replaced=replaced)
 
 
-def report_forgotten(report: Forgotten, format_: Format, *, noun: str = "record") -> None:
+def report_forgotten(report: nbstore.Forgotten, format_: Format, *, noun: str = "record") -> None:
     for note in report.notes:
         say(note)
-    if format_ is Format.table:
-        print(f"{plural(report.forgotten, noun)} forgotten.")
-    else:
-        print_rows([{"forgotten": report.forgotten}], format_)
+    sentence = f"{plural(report.forgotten, noun)} forgotten."
+    print_summary(sentence, format_, forgotten=report.forgotten)

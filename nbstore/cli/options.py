@@ -1,21 +1,36 @@
-"""Options that several commands share."""
+"""Options that choose a database and a model, and say how it answers."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from functools import partial
+from typing import Annotated, Any, Literal
 
 import typer
 
+import nbstore
 from nbstore.errors import SettingError
-
-if TYPE_CHECKING:
-    from nbstore.store import Store
 
 DEFAULT_DB = "nbstore.db"
 DEFAULT = "default"
+
+
+def option(metavar: str, help_: str, *names: str, panel: str | None = None, **more: Any) -> Any:
+    """An option that takes a value. `panel` is its heading in `--help`; the rest is Typer's."""
+    return typer.Option(*names, metavar=metavar, help=help_, rich_help_panel=panel, **more)
+
+
+def flag(name: str, help_: str, panel: str | None = None) -> Any:
+    """An option that takes no value."""
+    return typer.Option(name, help=help_, rich_help_panel=panel)
+
+
+def argument(metavar: str, help_: str) -> Any:
+    return typer.Argument(metavar=metavar, help=help_)
 
 
 class Format(StrEnum):
@@ -25,39 +40,125 @@ class Format(StrEnum):
 
 
 Db = Annotated[
-    str,
-    typer.Option(
-        "--db", envvar="NBSTORE_DB", metavar="PATH|URL", help="A SQLite file or a PostgreSQL URL."
-    ),
+    str, option("PATH|URL", "A SQLite file or a PostgreSQL URL.", "--db", envvar="NBSTORE_DB")
 ]
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print results.")]
-ModelName = Annotated[str, typer.Option("--model", metavar="NAME", help="The classifier.")]
-LexiconName = Annotated[str, typer.Option("--lexicon", metavar="NAME", help="The lexicon.")]
-AnyModel = Annotated[str | None, typer.Option("--model", metavar="NAME", help="A classifier.")]
-AnyLexicon = Annotated[str | None, typer.Option("--lexicon", metavar="NAME", help="A lexicon.")]
-Files = Annotated[
-    list[str], typer.Argument(metavar="FILE...", help="Files or folders; - is standard input.")
-]
-
-Jobs = Annotated[
-    int | None, typer.Option(min=1, metavar="N", help="Cores for a large input; by default 2.")
-]
+LexiconName = Annotated[str, option("NAME", "The lexicon.")]
+Files = Annotated[list[str], argument("FILE...", "Files or folders; - is standard input.")]
+Jobs = Annotated[int | None, option("N", "Cores for a large input; by default 2.", min=1)]
+Top = Annotated[int, option("N", "How many suggestions to give.", min=1)]
 
 
-def connect(db: str) -> Store:
-    from nbstore.store import Store
+@dataclass
+class Classifier:
+    """`--db` and `--model`."""
 
-    return Store(db, timeout=timeout())
+    db: Db = DEFAULT_DB
+    model: Annotated[str, option("NAME", "The classifier.")] = DEFAULT
+
+    @contextmanager
+    def open(self, **settings: Any) -> Iterator[nbstore.Classifier]:
+        with connect(self.db) as store:
+            yield store.classifier(self.model, **settings)
 
 
-def timeout() -> float | None:
-    """How many seconds a command may wait for another process, if the environment says."""
-    if not (given := os.environ.get("NBSTORE_TIMEOUT")):
-        return None
+@dataclass
+class Lexicon:
+    """`--db` and `--lexicon`."""
+
+    db: Db = DEFAULT_DB
+    lexicon: LexiconName = DEFAULT
+
+    @contextmanager
+    def open(self, **settings: Any) -> Iterator[nbstore.Lexicon]:
+        with connect(self.db) as store:
+            yield store.lexicon(self.lexicon, **settings)
+
+
+@dataclass
+class Models:
+    """`--db`, with `--model`, `--lexicon`, both or neither."""
+
+    db: Db = DEFAULT_DB
+    model: Annotated[str | None, option("NAME", "A classifier.")] = None
+    lexicon: Annotated[str | None, option("NAME", "A lexicon.")] = None
+
+    def named(self, store: nbstore.Store) -> list[nbstore.Classifier | nbstore.Lexicon]:
+        return [
+            *([] if self.model is None else [store.classifier(self.model)]),
+            *([] if self.lexicon is None else [store.lexicon(self.lexicon)]),
+        ]
+
+
+_scoring = partial(option, panel="Scoring")
+_FIXED = "Fixed by a model's first ingestion."
+
+Threshold = Annotated[float | None, _scoring("P", "Give no label below this probability.")]
+
+
+@dataclass
+class Scoring:
+    """How a classifier scores. `vars` of it are keywords of `Store.classifier`."""
+
+    method: Annotated[
+        str | None,
+        _scoring("NAME", "weighted (default), multinomial, complement, bernoulli, or a plugin's."),
+    ] = None
+    smoothing: Annotated[
+        str | None, _scoring("NAME", "laplace (default), absolute, epsilon, none, or a plugin's.")
+    ] = None
+    alpha: Annotated[float | None, _scoring("X", "How much to smooth.")] = None
+    prior_alpha: Annotated[float | None, _scoring("X", "Added to each class's records.")] = None
+    temperature: Annotated[float | None, _scoring("X", "How much to temper the scores.")] = None
+    numbers: Annotated[
+        Literal["bins", "gaussian"] | None,
+        _scoring("NAME", "bins (default), or gaussian for the textbook's."),
+    ] = None
+
+
+@dataclass
+class Counting(Scoring):
+    """Also what a new classifier counts."""
+
+    extractor: Annotated[str | None, _scoring("NAME", f"What to count in text. {_FIXED}")] = None
+    pairs: Annotated[
+        bool | None, flag("--pairs", f"Also count pairs of attributes. {_FIXED}", "Scoring")
+    ] = None
+
+
+_setting = partial(option, panel="Settings")
+
+
+@dataclass
+class Ranking:
+    """How a lexicon ranks its words. `vars` of it are keywords of `Store.lexicon`."""
+
+    candidates: Annotated[
+        str | None,
+        _setting("NAME,...", "Generators, such as index,phonetic; auto for the error model's own."),
+    ] = None
+    error_model: Annotated[str | None, _setting("NAME", "typo or distance.")] = None
+    min_count: Annotated[int | None, _setting("N", "A rarer word is no word.", min=1)] = None
+
+
+@dataclass
+class Spelling(Ranking):
+    """Also when it corrects."""
+
+    threshold: Annotated[
+        float | None,
+        _setting("P", "The probability a correction needs; 0.7 unless configured.", min=0, max=1),
+    ] = None
+
+
+def connect(db: str) -> nbstore.Store:
+    """Open `--db`. NBSTORE_TIMEOUT says how many seconds to wait for another process."""
+    given = os.environ.get("NBSTORE_TIMEOUT")
     try:
-        return float(given)
+        timeout = float(given) if given else None
     except ValueError:
         raise SettingError(f"NBSTORE_TIMEOUT is a number of seconds, not {given!r}.") from None
+    return nbstore.connect(db, timeout=timeout)
 
 
 def pairs(given: Iterable[str] | None, option: str, *, last_sign: bool = False) -> dict[str, str]:

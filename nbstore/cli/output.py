@@ -42,6 +42,14 @@ def print_rows(rows: Iterable[Row], format_: Format) -> None:
     {Format.table: print_table, Format.jsonl: print_jsonl, Format.csv: print_csv}[format_](rows)
 
 
+def print_summary(sentence: str, format_: Format, **figures: int) -> None:
+    """Say what was done: in a sentence for people, or as one row for programs."""
+    if format_ is Format.table:
+        print(printable(sentence))
+    else:
+        print_rows([figures], format_)
+
+
 def print_jsonl(rows: Iterable[Row]) -> None:
     encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
     for row in rows:

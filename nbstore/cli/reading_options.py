@@ -1,137 +1,150 @@
-"""Options that say how files are read, and what their columns are for."""
+"""Options that name a command's input, and say how it is read and what its columns are for."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from functools import partial
+from typing import Annotated, Any
 
 import typer
 
-if TYPE_CHECKING:
-    from nbstore.reading import Columns, ReadOptions
+import nbstore
+from nbstore.cli.options import argument, flag, option
 
 READING = "Reading files"
 COLUMNS = "Roles of columns"
+TABLES = "Reading a database"
 
-Encoding = Annotated[
-    str | None,
-    typer.Option(
-        metavar="NAME", help="Such as windows-1252, if it is not UTF-8.", rich_help_panel=READING
-    ),
+_reading = partial(option, panel=READING)
+_table = partial(option, panel=TABLES)
+
+
+def _column(help_: str, metavar: str = "COLUMN") -> Any:
+    return option(metavar, help_, panel=COLUMNS)
+
+
+OnBytes = Callable[[int], None] | None
+Encoding = Annotated[str | None, _reading("NAME", "Such as windows-1252, if it is not UTF-8.")]
+FilesOrNone = Annotated[
+    list[str] | None, argument("[FILE]...", "Files or folders; - is standard input.")
 ]
-InputFormat = Annotated[
-    str | None,
-    typer.Option(
-        metavar="NAME",
-        help="Such as csv, jsonl or text, if the name misleads. `nbstore plugins` lists them.",
-        rich_help_panel=READING,
-    ),
-]
-Delimiter = Annotated[
-    str | None,
-    typer.Option(metavar="CHAR", help="What separates a table's cells.", rich_help_panel=READING),
-]
-Decimal = Annotated[
-    str | None,
-    typer.Option(metavar=".|,", help="The decimal mark of numbers.", rich_help_panel=READING),
-]
-Sheet = Annotated[
-    str | None, typer.Option(metavar="NAME", help="A workbook's sheet.", rich_help_panel=READING)
-]
-NoHeader = Annotated[
-    bool,
-    typer.Option(
-        "--no-header",
-        help="The first row is a record. Columns are named 1, 2, 3...",
-        rich_help_panel=READING,
-    ),
-]
-ColumnNames = Annotated[
-    str | None,
-    typer.Option(
-        metavar="A,B",
-        help="Names for a table whose first row is a record.",
-        rich_help_panel=READING,
-    ),
-]
-Header = Annotated[
-    bool,
-    typer.Option(
-        "--header", help="The first row is names, whatever it looks like.", rich_help_panel=READING
-    ),
-]
-SkipBadRows = Annotated[
-    bool,
-    typer.Option(
-        "--skip-bad-rows",
-        help="Go on past unreadable rows, and say which.",
-        rich_help_panel=READING,
-    ),
+IdColumns = Annotated[
+    list[str] | None,
+    _table("COLUMN", "The ids, if not the primary key. Repeat for several.", "--id-column"),
 ]
 
 
 @dataclass
-class Reading:
+class ReadingText:
+    """How files are written, for a command that reads no numbers from them."""
+
     encoding: Encoding = None
-    input_format: InputFormat = None
-    delimiter: Delimiter = None
-    decimal: Decimal = None
-    sheet: Sheet = None
-    no_header: NoHeader = False
-    columns: ColumnNames = None
-    header: Header = False
-    skip_bad_rows: SkipBadRows = False
+    input_format: Annotated[
+        str | None,
+        _reading("NAME", "Such as csv or text, if the name misleads; see `nbstore plugins`."),
+    ] = None
+    delimiter: Annotated[str | None, _reading("CHAR", "What separates a table's cells.")] = None
+    sheet: Annotated[str | None, _reading("NAME", "A workbook's sheet.")] = None
+    no_header: Annotated[
+        bool, flag("--no-header", "The first row is a record. Columns are 1, 2, 3...", READING)
+    ] = False
+    columns: Annotated[
+        str | None, _reading("A,B", "Names for a table whose first row is a record.")
+    ] = None
+    header: Annotated[
+        bool, flag("--header", "The first row is names, whatever it looks like.", READING)
+    ] = False
+    skip_bad_rows: Annotated[
+        bool, flag("--skip-bad-rows", "Go on past unreadable rows, and say which.", READING)
+    ] = False
 
-    def options(
-        self, on_bytes: Callable[[int], None] | None = None, label: str | None = None
-    ) -> ReadOptions:
-        from nbstore.reading import ReadOptions
-
-        return ReadOptions(label=label, on_bytes=on_bytes, **vars(self))
+    def options(self, on_bytes: OnBytes = None, **more: Any) -> nbstore.ReadOptions:
+        return nbstore.ReadOptions(on_bytes=on_bytes, **vars(self), **more)
 
 
-def _column(help_: str, metavar: str = "COLUMN") -> object:
-    return typer.Option(metavar=metavar, help=help_, rich_help_panel=COLUMNS, show_default=False)
+@dataclass
+class Reading(ReadingText):
+    """How files are written."""
 
-
-def _flag(name: str, help_: str) -> object:
-    return typer.Option(name, help=help_, rich_help_panel=COLUMNS)
+    decimal: Annotated[str | None, _reading(".|,", "The decimal mark of numbers.")] = None
 
 
 @dataclass
 class Roles:
-    label: Annotated[str | None, _column("One label for all of the input.", "NAME")] = None
+    """What columns are for."""
+
     label_column: Annotated[str | None, _column("The labels, if they are not in `label`.")] = None
     id_column: Annotated[
         list[str] | None,
         _column("Ids, by which records replace old ones. Repeat for an id of several."),
     ] = None
-    row_ids: Annotated[
-        bool, _flag("--row-ids", "Know a row by all its cells, so that exports may overlap.")
-    ] = False
-    keep_last: Annotated[
-        bool, _flag("--keep-last", "Of a file's rows with one id, let the last stand.")
-    ] = False
     weight_column: Annotated[str | None, _column("How many times each row counts.")] = None
     text: Annotated[list[str] | None, _column("Text. Repeatable, as are those below.")] = None
     category: Annotated[list[str] | None, _column("Categories.")] = None
     number: Annotated[list[str] | None, _column("Measurements or amounts.")] = None
     ignore: Annotated[list[str] | None, _column("A column to leave out.")] = None
-    missing: Annotated[list[str] | None, _column("A cell that means no value.", "CELL")] = None
+    missing: Annotated[list[str] | None, _column("Means no value.", metavar="CELL")] = None
 
-    def columns(self) -> Columns:
-        from nbstore.reading import Columns
+    def columns(self) -> nbstore.Columns:
+        roles = {name.removesuffix("_column"): given for name, given in vars(self).items()}
+        return nbstore.Columns.stated(**roles)
 
-        return Columns.stated(
-            label=self.label_column,
-            id=self.id_column,
-            weight=self.weight_column,
-            text=self.text,
-            category=self.category,
-            number=self.number,
-            ignore=self.ignore,
-            missing=self.missing,
-            row_ids=self.row_ids,
-            keep_last=self.keep_last,
-        )
+
+@dataclass
+class Tables:
+    """A database's table or query, in place of files."""
+
+    table: Annotated[
+        str | None, _table("NAME", "A table or a view. Beside --sql, a name for the query.")
+    ] = None
+    sql: Annotated[str | None, _table("QUERY", "The rows of one SELECT.")] = None
+    source: Annotated[str | None, _table("PATH|URL", "Their database, if not --db.")] = None
+
+    def chosen(self, id_columns: Sequence[str] | None = None) -> nbstore.Table | None:
+        if self == Tables():
+            if id_columns:
+                raise typer.BadParameter("give --table or --sql too", param_hint="--id-column")
+            return None
+        return nbstore.Table(self.table, sql=self.sql, id=id_columns, source=self.source)
+
+    def or_files(
+        self, files: Sequence[str] | None, id_columns: Sequence[str] | None = None
+    ) -> Sequence[str | nbstore.Table]:
+        """The command's input, as the methods for files take it."""
+        table = self.chosen(id_columns)
+        if bool(table) == bool(files):
+            raise typer.BadParameter("give either files, or --table or --sql")
+        return [table] if table else files or ()
+
+
+@dataclass
+class Labelled:
+    """Labelled records, in files or a table, with all the options for reading them."""
+
+    tables: Tables
+    roles: Roles
+    reading: Reading
+    files: FilesOrNone = None
+    label: Annotated[str | None, _column("One label for all of the input.", metavar="NAME")] = None
+
+    @property
+    def inputs(self) -> Sequence[str | nbstore.Table]:
+        return self.tables.or_files(self.files)
+
+    def keywords(self, on_bytes: OnBytes = None) -> dict[str, Any]:
+        """As `ingest_files` and the other methods for files take them."""
+        reading = self.reading.options(on_bytes, label=self.label)
+        return {"columns": self.roles.columns(), "reading": reading}
+
+
+def text_of(
+    path: str, encoding: str | None = None, on_bytes: OnBytes = None, *, with_mark: bool = False
+) -> Iterator[str]:
+    """The text of a file, or of standard input for `-`, unpacked and decoded, in chunks.
+
+    `with_mark` keeps UTF-8's byte-order mark, for text that is to be printed again.
+    """
+    from nbstore.reading import read_text_file
+
+    return read_text_file(path, encoding, on_bytes, with_mark)

@@ -7,7 +7,10 @@ from nbstore.plugin.commands import Command
 from nbstore.plugin.hooks import hookimpl
 from nbstore.plugin.methods import Method, TextCounts
 from nbstore.plugin.readers import Reader
-from nbstore.plugin.spelling import CandidateGenerator, ErrorModel, Vocabulary
+from nbstore.plugin.registry import installed
+from nbstore.plugin.spans import Rewritten
+from nbstore.plugin.spelling import CandidateGenerator, Edit, ErrorModel, Scores, Vocabulary
+from nbstore.text import clean
 
 if TYPE_CHECKING:
     from nbstore.reading import InputFile
@@ -16,15 +19,20 @@ __all__ = [
     "CandidateGenerator",
     "Command",
     "Counts",
+    "Edit",
     "ErrorModel",
     "Extractor",
     "InputFile",
     "Method",
     "Reader",
+    "Rewritten",
+    "Scores",
     "Smoother",
     "TextCounts",
     "Vocabulary",
+    "clean",
     "hookimpl",
+    "installed",
 ]
 
 

@@ -12,7 +12,7 @@ from nbstore.reading.layout import has_any_of
 from nbstore.reading.options import ReadOptions
 from nbstore.reading.records import Query, query_values, read_prose, read_queries, read_records
 from nbstore.reading.rows import locate
-from nbstore.reading.sources import Example, Source, memory_source, open_sources, open_text
+from nbstore.reading.sources import Example, Source, memory_source, open_sources, read_text_file
 from nbstore.reading.streams import Lines, decode, read_bytes
 from nbstore.reading.values import given_label, id_spellings, label_key
 
@@ -33,10 +33,10 @@ __all__ = [
     "locate",
     "memory_source",
     "open_sources",
-    "open_text",
     "query_values",
     "read_bytes",
     "read_prose",
     "read_queries",
     "read_records",
+    "read_text_file",
 ]

@@ -3,8 +3,7 @@
 import os
 import stat
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice, starmap
@@ -183,15 +182,17 @@ def open_sources(paths: Iterable[str | os.PathLike[str]], options: ReadOptions) 
     return [source for path in paths for source in _sources_at(os.fspath(path), options)]
 
 
-@contextmanager
-def open_text(path: str | os.PathLike[str], options: ReadOptions) -> Iterator[Iterator[str]]:
-    """One file's text in chunks, with its line ends as they are."""
-    name = os.fspath(path)
+def read_text_file(
+    name: str,
+    encoding: str | None = None,
+    on_bytes: Callable[[int], None] | None = None,
+    with_mark: bool = False,
+) -> Iterator[str]:
+    """One file's text in chunks, with its line ends as they are. `-` is standard input."""
     if name != "-" and stat.S_ISDIR(_mode(name)):
         raise InputError(f"{name} is a folder; name the files in it.")
     file, name = (None, STDIN) if name == "-" else (Path(name), name)
-    with closing(read_bytes(file, name, options.on_bytes)) as chunks:
-        yield decode(chunks, name, options.encoding)
+    return decode(read_bytes(file, name, on_bytes), name, encoding, with_mark)
 
 
 def _sources_at(name: str, options: ReadOptions) -> list[Source]:

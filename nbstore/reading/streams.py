@@ -92,11 +92,15 @@ def _unpack(stream: _Joined, name: str, method: str) -> Iterator[bytes]:
         ) from None
 
 
-def decode(chunks: Iterable[bytes], name: str, encoding: str | None) -> Iterator[str]:
-    """Decode strictly. A byte-order mark overrules `encoding`."""
+def decode(
+    chunks: Iterable[bytes], name: str, encoding: str | None, with_mark: bool = False
+) -> Iterator[str]:
+    """Decode strictly. A byte-order mark overrules `encoding`; `with_mark` keeps UTF-8's."""
     rest = iter(chunks)
     first = next(rest, b"")
     line = 1
+    if with_mark and first.startswith(codecs.BOM_UTF8):
+        yield "\ufeff"
     texts = codecs.iterdecode(chain([first], rest), codec_for(first, encoding))
     try:
         for number, text in enumerate(texts):

@@ -1,6 +1,5 @@
 """Finds and reads the files that `check` and `correct` are given."""
 
-import codecs
 import os
 import re
 import stat
@@ -26,13 +25,6 @@ _NOT_THE_AUTHORS = re.compile(r"^\.|(node_modules|site-packages|\.egg-info)$")
 def read_text(path: str, encoding: str | None) -> str:
     """The text of a file, or of standard input for `-`."""
     return "".join(decode(_bytes_of(path), path, encoding))
-
-
-def read_whole(path: str, encoding: str | None) -> str:
-    """As `read_text`, but UTF-8's byte-order mark stays, for text that is to be printed again."""
-    content = b"".join(_bytes_of(path))
-    mark = "\ufeff" if content.startswith(codecs.BOM_UTF8) else ""
-    return mark + "".join(decode([content], path, encoding))
 
 
 def read_word_list(path: str, encoding: str | None) -> str:

@@ -1,5 +1,6 @@
 """What a lexicon learns from: how each kind of input is read, and how it is counted."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -261,11 +262,16 @@ def typo_feed(writer: Writer, pairs: Iterable[tuple[str, str]]) -> Feed:
     return Feed(writer, _count_typos, "the typos", lambda: records)
 
 
-def typo_pairs(paths: Iterable[str], options: ReadOptions) -> tuple[list[tuple[str, str]], int]:
-    """The pairs in some files, and how many lines hold none."""
-    records = (record for source in open_sources(paths, options) for record in _read_typos(source))
+def typo_pairs(paths: Iterable[PathLike], options: ReadOptions | None) -> list[tuple[str, str]]:
+    """The pairs in some files."""
+    sources = open_sources(paths, options or ReadOptions())
+    records = (record for source in sources for record in _read_typos(source))
     parsed = [_typo(record.values[TEXT]) for record in records]
-    return list(filter(None, parsed)), parsed.count(None)
+    if bad := parsed.count(None):
+        logging.getLogger("nbstore").warning(
+            f"{bad:,} line{'s' * (bad > 1)} did not hold two words."
+        )
+    return list(filter(None, parsed))
 
 
 def _typo(line: str) -> tuple[str, str] | None:

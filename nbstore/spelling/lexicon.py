@@ -196,6 +196,20 @@ class Lexicon(Model[LexiconState]):
         given = list(pairs)
         return self._ask(lambda words: corrector.evaluate(words, given))
 
+    def evaluate_files(self, *paths: PathLike, reading: ReadOptions | None = None) -> Accuracy:
+        """As `evaluate`, for files whose lines are `wrong<TAB>right`. Other lines are logged.
+
+        >>> import nbstore, pathlib
+        >>> _ = pathlib.Path("typos.tsv").write_text("gardn\\tgarden\\n")
+        >>> words = nbstore.connect(":memory:").lexicon()
+        >>> _ = words.ingest("the garden")
+        >>> words.evaluate_files("typos.tsv").top1
+        1.0
+        """
+        from nbstore.spelling.inputs import typo_pairs
+
+        return self.evaluate(typo_pairs(paths, reading))
+
     def describe(self) -> dict[str, Any]:
         """Give the lexicon's sizes and settings, as plain data.
 

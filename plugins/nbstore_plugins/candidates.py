@@ -3,8 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from nbstore.plugin import CandidateGenerator, hookimpl
-from nbstore.plugin.spelling import Vocabulary
+from nbstore.plugin import CandidateGenerator, Vocabulary, hookimpl
 
 Candidates = dict[str, Collection[str]]
 

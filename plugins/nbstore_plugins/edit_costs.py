@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Collection
 from itertools import pairwise
 
-from nbstore.plugin.spelling import Edit, Vocabulary
+from nbstore.plugin import Edit, Vocabulary
 from nbstore_plugins import typo_weights as weights
 
 _ACCENT = 1.5

@@ -4,8 +4,7 @@ import re
 from collections.abc import Collection
 from itertools import chain
 
-from nbstore.plugin import ErrorModel, hookimpl
-from nbstore.plugin.spelling import Edit, Scores, Vocabulary
+from nbstore.plugin import Edit, ErrorModel, Scores, Vocabulary, hookimpl
 from nbstore_plugins import typo_weights as weights
 from nbstore_plugins.edit_costs import learned_costs, set_cost, unaccented
 

@@ -11,8 +11,7 @@ from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from nbstore.plugin import Extractor, hookimpl
-from nbstore.plugin.spans import Rewritten
+from nbstore.plugin import Extractor, Rewritten, hookimpl
 
 if TYPE_CHECKING:
     import regex

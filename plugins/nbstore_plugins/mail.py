@@ -8,8 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from nbstore.plugin import Extractor, hookimpl
-from nbstore.text import clean
+from nbstore.plugin import Extractor, clean, hookimpl
 from nbstore_plugins.extractors import locate_words, split_words
 
 if TYPE_CHECKING:

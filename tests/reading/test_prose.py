@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from nbstore import limits
 from nbstore.errors import LimitError
-from nbstore.reading import ReadOptions, open_sources, open_text, read_prose, records, streams
+from nbstore.reading import ReadOptions, open_sources, read_prose, read_text_file, records, streams
 
 
 def pieces(path):
@@ -58,5 +58,5 @@ def test_an_endless_word_is_refused(write):
 @pytest.mark.parametrize("name", ["in.txt.gz", "-"])
 def test_text_keeps_its_line_ends(write, name):
     content = gzip.compress("é\r\nb\r".encode("utf-16"))
-    with open_text(write(name, content), ReadOptions()) as chunks:
-        assert "".join(chunks) == "é\r\nb\r"
+    chunks = read_text_file(write(name, content))
+    assert "".join(chunks) == "é\r\nb\r"

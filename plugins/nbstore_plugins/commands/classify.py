@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,58 +10,41 @@ import typer
 
 from nbstore.cli import options as opt
 from nbstore.cli.ingesting import progress
-from nbstore.cli.output import hint_at_input, plural, print_rows, printable
-from nbstore.cli.reading_options import Reading
-from nbstore.cli.scoring_options import Scoring, Threshold
-from nbstore.cli.table_options import TABLES, IdColumns, Tables
+from nbstore.cli.options import argument, flag, option
+from nbstore.cli.output import hint_at_input, plural, print_rows, print_summary
+from nbstore.cli.reading_options import TABLES, IdColumns, Reading, Tables
 from nbstore.errors import InputError
 from nbstore_plugins.commands.predictions import print_predictions
 
 if TYPE_CHECKING:
-    from nbstore.classification.results import Prediction
+    from nbstore import Prediction
     from nbstore.classifier import Classifier
 
 
 def classify(
+    chosen: opt.Classifier,
     tables: Tables,
-    scoring: Scoring,
+    scoring: opt.Scoring,
     reading: Reading,
     texts: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[TEXT]...", help="Each is one query; - reads standard input."),
+        list[str] | None, argument("[TEXT]...", "Each is one query; - reads standard input.")
     ] = None,
     inputs: Annotated[
-        list[str] | None,
-        typer.Option("--input", metavar="FILE", help="Classify each record of a file or folder."),
+        list[str] | None, option("FILE", "Classify each record of a file or folder.", "--input")
     ] = None,
     values: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="NAME=VALUE", help="An attribute of one query. Repeatable."),
+        list[str] | None, option("NAME=VALUE", "An attribute of one query. Repeatable.", "--set")
     ] = None,
-    text: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The input's text, if named otherwise.")
-    ] = None,
+    text: Annotated[str | None, option("COLUMN", "The input's text, if named otherwise.")] = None,
     id_columns: IdColumns = None,
-    into: Annotated[
-        str | None,
-        typer.Option(
-            metavar="TABLE", help="Write the answers to this table.", rich_help_panel=TABLES
-        ),
-    ] = None,
-    top: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Show only the likeliest classes.")
-    ] = None,
-    threshold: Threshold = None,
-    explain: Annotated[bool, typer.Option("--explain", help="Show each feature's share.")] = False,
-    against: Annotated[
-        str | None, typer.Option(metavar="LABEL", help="Explain why it is not this class.")
-    ] = None,
+    into: Annotated[str | None, option("TABLE", "Write the answers here.", panel=TABLES)] = None,
+    top: Annotated[int | None, option("N", "Show only the likeliest classes.", min=1)] = None,
+    threshold: opt.Threshold = None,
+    explain: Annotated[bool, flag("--explain", "Show each feature's share.")] = False,
+    against: Annotated[str | None, option("LABEL", "Explain why it is not this class.")] = None,
     priors: Annotated[
-        list[str] | None,
-        typer.Option("--prior", metavar="LABEL=P", help="How common a class really is."),
+        list[str] | None, option("LABEL=P", "How common a class really is.", "--prior")
     ] = None,
-    db: opt.Db = opt.DEFAULT_DB,
-    model: opt.ModelName = opt.DEFAULT,
     jobs: opt.Jobs = None,
     format_: opt.FormatOption = opt.Format.table,
 ) -> None:
@@ -86,8 +68,7 @@ def classify(
         "against": against,
         "priors": _priors(priors),
     }
-    with opt.connect(db) as store:
-        classifier = store.classifier(model, **vars(scoring))
+    with chosen.open(**vars(scoring)) as classifier:
         if table and into is not None:
             with progress("Classifying", sources):
                 written = classifier.classify_into(
@@ -99,17 +80,14 @@ def classify(
                     threshold=threshold,
                     priors=question["priors"],
                 )
-            if format_ is opt.Format.table:
-                print(printable(f"{plural(written, 'row')} written to {into}."))
-            else:
-                print_rows([{"written": written}], format_)
+            print_summary(f"{plural(written, 'row')} written to {into}.", format_, written=written)
             return
         header: list[str] = []
         # Results that scroll past are their own sign of progress.
         is_quiet = not sources or sys.stdout.isatty()
         with nullcontext(None) if is_quiet else progress("Classifying", sources) as advance:
             if sources:
-                options = replace(reading.options(advance), on_header=header.extend)
+                options = reading.options(advance, on_header=header.extend)
                 if "-" in sources:  # reading ahead would hold back the answers to a slow pipe
                     jobs = jobs or 1
                 answers = classifier.classify_files(
@@ -161,11 +139,10 @@ def _priors(given: list[str] | None) -> dict[str, float]:
 
 
 def features(
-    top: Annotated[int, typer.Option(min=1, metavar="N", help="How many for each class.")] = 10,
-    db: opt.Db = opt.DEFAULT_DB,
-    model: opt.ModelName = opt.DEFAULT,
+    chosen: opt.Classifier,
+    top: Annotated[int, option("N", "How many for each class.", min=1)] = 10,
     format_: opt.FormatOption = opt.Format.table,
 ) -> None:
     """List the features that speak most for each class."""
-    with opt.connect(db) as store:
-        print_rows((each._asdict() for each in store.classifier(model).features(top)), format_)
+    with chosen.open() as classifier:
+        print_rows((each._asdict() for each in classifier.features(top)), format_)

@@ -7,13 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from nbstore.cli import options as opt
-from nbstore.cli.ingesting import (
-    progress,
-)
+from nbstore.cli.ingesting import progress
+from nbstore.cli.options import option
 from nbstore.cli.output import plural, print_csv, print_jsonl, print_rows, print_table, say
-from nbstore.cli.reading_options import Reading, Roles
-from nbstore.cli.scoring_options import Extractor, Pairs, Scoring
-from nbstore.cli.table_options import FilesOrNone, Tables
+from nbstore.cli.reading_options import Labelled
 
 if TYPE_CHECKING:
     from nbstore.measuring.evaluation import Evaluation
@@ -27,22 +24,13 @@ _LONGEST_ID_SHOWN = 40
 
 
 def evaluate(
-    tables: Tables,
-    roles: Roles,
-    scoring: Scoring,
-    reading: Reading,
-    files: FilesOrNone = None,
-    extractor: Extractor = None,
-    pairs: Pairs = False,
+    chosen: opt.Classifier,
+    records: Labelled,
+    counting: opt.Counting,
     folds: Annotated[
-        int | None,
-        typer.Option(min=2, metavar="K", help="Cross-validate the files; store nothing."),
+        int | None, option("K", "Cross-validate the files; store nothing.", min=2)
     ] = None,
-    report: Annotated[
-        Path | None, typer.Option(metavar="FILE.html", help="Also write a page with charts.")
-    ] = None,
-    db: opt.Db = opt.DEFAULT_DB,
-    model: opt.ModelName = opt.DEFAULT,
+    report: Annotated[Path | None, option("FILE.html", "Also write a page with charts.")] = None,
     jobs: opt.Jobs = None,
     format_: opt.FormatOption = opt.Format.table,
 ) -> None:
@@ -50,26 +38,18 @@ def evaluate(
     # `--report train.csv test.csv` is an easy slip, and would write over the data.
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise typer.BadParameter("give a name that ends in .html", param_hint="--report")
-    inputs = tables.or_files(files)
-    with opt.connect(db) as store, progress("Evaluating", inputs) as advance:
-        classifier = store.classifier(
-            model, extractor=extractor, pairs=pairs or None, **vars(scoring)
-        )
-        evaluation = classifier.evaluate_files(
-            *inputs,
-            columns=roles.columns(),
-            reading=reading.options(advance, roles.label),
-            folds=folds,
-            jobs=jobs,
-        )
+    inputs = records.inputs
+    with chosen.open(**vars(counting)) as classifier, progress("Evaluating", inputs) as advance:
+        keywords = records.keywords(advance)
+        evaluation = classifier.evaluate_files(*inputs, **keywords, folds=folds, jobs=jobs)
     if evaluation.unlabelled:
         say(f"{plural(evaluation.unlabelled, 'record')} had no label.")
     if foreign := sorted(evaluation.foreign_labels):
         say(f"The model lacks {plural(len(foreign), 'label')}, such as {foreign[0]!r}.")
     _print_evaluation(evaluation, format_)
     if report:
-        names = ", ".join(Path(file).name for file in files or ())
-        title = f"Model {model} on {names or tables.table or 'a query'}"
+        names = ", ".join(Path(file).name for file in records.files or ())
+        title = f"Model {chosen.model} on {names or records.tables.table or 'a query'}"
         report.write_text(evaluation.as_html(title), encoding="utf-8", errors="replace")
         say(f"Wrote {report}.")
 
@@ -94,28 +74,17 @@ def _print_evaluation(evaluation: "Evaluation", format_: opt.Format) -> None:
 
 
 def tune(
-    tables: Tables,
-    roles: Roles,
-    scoring: Scoring,
-    reading: Reading,
-    files: FilesOrNone = None,
+    chosen: opt.Classifier,
+    records: Labelled,
+    scoring: opt.Scoring,
     precision: Annotated[
-        float | None,
-        typer.Option(metavar="P", help="Also store the threshold at which P of answers are right."),
+        float | None, option("P", "Also store the threshold at which P of answers are right.")
     ] = None,
-    db: opt.Db = opt.DEFAULT_DB,
-    model: opt.ModelName = opt.DEFAULT,
     format_: opt.FormatOption = opt.Format.table,
 ) -> None:
     """Fit a classifier's settings to labelled records, and store them."""
-    inputs = tables.or_files(files)
-    with opt.connect(db) as store, progress("Tuning", ["-"]):
-        tuning = store.classifier(model, **vars(scoring)).tune_files(
-            *inputs,
-            columns=roles.columns(),
-            reading=reading.options(label=roles.label),
-            precision=precision,
-        )
+    with chosen.open(**vars(scoring)) as classifier, progress("Tuning", ["-"]):
+        tuning = classifier.tune_files(*records.inputs, **records.keywords(), precision=precision)
     if tuning.held_out_of_copy:
         say("The model seems to have learned those records, so each was held out of a copy of it.")
     if format_ is opt.Format.jsonl:
@@ -142,24 +111,15 @@ def _say_what_was_stored(tuning: "Tuning") -> None:
 
 
 def review(
-    tables: Tables,
-    roles: Roles,
-    scoring: Scoring,
-    reading: Reading,
-    files: FilesOrNone = None,
-    top: Annotated[
-        int, typer.Option(min=1, metavar="N", help="How many records of each kind to show.")
-    ] = 20,
-    db: opt.Db = opt.DEFAULT_DB,
-    model: opt.ModelName = opt.DEFAULT,
+    chosen: opt.Classifier,
+    records: Labelled,
+    scoring: opt.Scoring,
+    top: Annotated[int, option("N", "How many records of each kind to show.", min=1)] = 20,
     format_: opt.FormatOption = opt.Format.table,
 ) -> None:
     """List labels that are probably wrong, and the records most worth labelling next."""
-    inputs = tables.or_files(files)
-    with opt.connect(db) as store, progress("Reviewing", ["-"]):
-        found = store.classifier(model, **vars(scoring)).review_files(
-            *inputs, columns=roles.columns(), reading=reading.options(label=roles.label), top=top
-        )
+    with chosen.open(**vars(scoring)) as classifier, progress("Reviewing", ["-"]):
+        found = classifier.review_files(*records.inputs, **records.keywords(), top=top)
     findings = [*found.suspects, *found.to_label]
     if format_ is opt.Format.jsonl:
         print_jsonl(each.as_dict() for each in findings)

@@ -6,22 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from nbstore.cli import options as opt
-from nbstore.cli.ingesting import (
-    DEFAULT_BATCH_SIZE,
-    BatchSize,
-    CountingJobs,
-    IfChanged,
-    IfChangedOption,
-    Scheduler,
-    pace,
-    progress,
-    report_forgotten,
-    report_ingested,
-)
+from nbstore.cli.ingesting import IfChanged, Work, progress, report_forgotten, report_ingested
+from nbstore.cli.options import argument, option
 from nbstore.cli.output import say
-from nbstore.cli.reading_options import Reading, Roles
-from nbstore.cli.scoring_options import Extractor, Pairs, Scoring
-from nbstore.cli.table_options import FilesOrNone, Tables
+from nbstore.cli.reading_options import Labelled
 from nbstore.errors import NotFoundError
 
 if TYPE_CHECKING:
@@ -29,35 +17,20 @@ if TYPE_CHECKING:
 
 
 def ingest(
-    tables: Tables,
-    roles: Roles,
-    scoring: Scoring,
-    reading: Reading,
-    files: FilesOrNone = None,
-    extractor: Extractor = None,
-    pairs: Pairs = False,
-    db: opt.Db = opt.DEFAULT_DB,
-    model: opt.ModelName = opt.DEFAULT,
-    if_changed: IfChangedOption = IfChanged.refuse,
-    jobs: CountingJobs = None,
-    scheduler: Scheduler = None,
-    batch_size: BatchSize = DEFAULT_BATCH_SIZE,
+    chosen: opt.Classifier,
+    records: Labelled,
+    counting: opt.Counting,
+    work: Work,
+    if_changed: IfChanged = "refuse",
     format_: opt.FormatOption = opt.Format.table,
 ) -> None:
     """Learn labelled records. What was counted before is not counted again."""
-    inputs = tables.or_files(files)
-    with opt.connect(db) as store:
-        classifier = store.classifier(
-            model, extractor=extractor, pairs=pairs or None, **vars(scoring)
-        )
+    inputs = records.inputs
+    with chosen.open(**vars(counting)) as classifier:
         inferred_before = _inferred_kinds(classifier)
-        with pace(jobs, scheduler, batch_size) as its_pace, progress("Learning", inputs) as advance:
+        with work.pace() as pace, progress("Learning", inputs) as advance:
             report = classifier.ingest_files(
-                *inputs,
-                columns=roles.columns(),
-                reading=reading.options(advance, roles.label),
-                if_changed=if_changed.value,
-                pace=its_pace,
+                *inputs, **records.keywords(advance), if_changed=if_changed, pace=pace
             )
         inferred = sorted(_inferred_kinds(classifier).items() - inferred_before.items())
     for kind in sorted({kind for _, kind in inferred}):
@@ -76,40 +49,28 @@ def _inferred_kinds(classifier: "Classifier") -> dict[str, str]:
 
 
 def forget(
-    tables: Tables,
-    roles: Roles,
-    reading: Reading,
-    files: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[FILE]...", help="What was ingested; - reads the records."),
-    ] = None,
-    ids: Annotated[
-        list[str] | None, typer.Option("--id", metavar="ID", help="A record. Repeatable.")
-    ] = None,
-    db: opt.Db = opt.DEFAULT_DB,
-    model: opt.ModelName = opt.DEFAULT,
+    chosen: opt.Classifier,
+    records: Labelled,
+    ids: Annotated[list[str] | None, option("ID", "A record. Repeatable.", "--id")] = None,
     format_: opt.FormatOption = opt.Format.table,
 ) -> None:
     """Take away exactly what files, a table, or records with an id, added."""
-    if bool(files or tables.chosen()) == bool(ids):
+    if bool(records.files or records.tables.chosen()) == bool(ids):
         raise typer.BadParameter("give either files, --table, --sql or --id")
-    with opt.connect(db) as store:
-        classifier = store.classifier(model)
-        if not ids:
-            inputs, options = tables.or_files(files), reading.options(label=roles.label)
-            report = classifier.forget_files(*inputs, columns=roles.columns(), reading=options)
-        else:
+    with chosen.open() as classifier:
+        if ids:
             report = classifier.forget_ids(*ids)
+        else:
+            report = classifier.forget_files(*records.inputs, **records.keywords())
     report_forgotten(report, format_)
 
 
 def relabel(
-    label: Annotated[str, typer.Argument(metavar="LABEL", help="The right class; -- before -1.")],
-    record_id: Annotated[str, typer.Option("--id", metavar="ID", help="The record.")],
-    db: opt.Db = opt.DEFAULT_DB,
-    model: opt.ModelName = opt.DEFAULT,
+    chosen: opt.Classifier,
+    label: Annotated[str, argument("LABEL", "The right class; -- before -1.")],
+    record_id: Annotated[str, option("ID", "The record.", "--id")],
 ) -> None:
     """Move a record to another class. It stays there until its source changes its label."""
-    with opt.connect(db) as store:
-        store.classifier(model).relabel(record_id, label)
+    with chosen.open() as classifier:
+        classifier.relabel(record_id, label)
     say(f"Record {record_id} is now {label}.")

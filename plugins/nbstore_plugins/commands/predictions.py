@@ -13,7 +13,7 @@ from nbstore.cli.options import Format
 from nbstore.cli.output import plural, print_csv, print_jsonl, print_table, printable, say
 
 if TYPE_CHECKING:
-    from nbstore.classification.results import Explanation, Prediction, Term
+    from nbstore import Explanation, Prediction, Term
 
 _EXCERPT = 60
 _TERMS_SHOWN = 15

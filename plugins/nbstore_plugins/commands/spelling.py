@@ -10,29 +10,24 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from nbstore.cli import options as opt
+from nbstore.cli.options import argument, flag, option
 from nbstore.cli.output import Row, hint_at_input, print_jsonl, print_rows, printable
-from nbstore.cli.reading_options import Encoding
-from nbstore.cli.spelling_options import Settings, Top
+from nbstore.cli.reading_options import Encoding, text_of
 
 if TYPE_CHECKING:
-    from nbstore.spelling.results import Correction, Suggestions
+    from nbstore import Correction, Suggestions
 
 
 def correct(
-    settings: Settings,
+    chosen: opt.Lexicon,
+    settings: opt.Spelling,
     texts: Annotated[
-        list[str] | None, typer.Argument(metavar="[TEXT...]", help="Without any, standard input.")
+        list[str] | None, argument("[TEXT...]", "Without any, standard input.")
     ] = None,
-    input_: Annotated[
-        str | None, typer.Option("--input", metavar="FILE", help="Correct this file's text.")
-    ] = None,
-    query: Annotated[
-        bool, typer.Option("--query", help="For a search box, with its model numbers.")
-    ] = False,
+    input_: Annotated[str | None, option("FILE", "Correct this file's text.", "--input")] = None,
+    query: Annotated[bool, flag("--query", "For a search box, with its model numbers.")] = False,
     context: Annotated[bool, typer.Option(help="Let the neighbouring words have a say.")] = True,
     encoding: Encoding = None,
-    lexicon: opt.LexiconName = opt.DEFAULT,
-    db: opt.Db = opt.DEFAULT_DB,
     format_: opt.FormatOption = opt.Format.table,
 ) -> None:
     """Print text with its misspellings mended, and all else as it was."""
@@ -42,12 +37,9 @@ def correct(
         raise typer.BadParameter("Give a text to correct, or --input FILE.")
     hint_at_input(texts or ())
     if is_file := not texts or texts == ["-"]:
-        from nbstore.spelling.documents import read_whole
-
-        texts = [read_whole(input_ or "-", encoding)]
-    with opt.connect(db) as store:
-        corrector = store.lexicon(lexicon, **vars(settings))
-        corrections = corrector.corrections(texts or [], query=query, context=context)
+        texts = ["".join(text_of(input_ or "-", encoding, with_mark=True))]
+    with chosen.open(**vars(settings)) as lexicon:
+        corrections = lexicon.corrections(texts or [], query=query, context=context)
     if format_ is opt.Format.jsonl:
         print_jsonl(map(asdict, corrections))
     elif format_ is opt.Format.csv:
@@ -67,22 +59,17 @@ def _print_text(correction: Correction, end: str) -> None:
 
 
 def suggest(
-    words: Annotated[
-        list[str], typer.Argument(metavar="WORD...", help="- reads words from standard input.")
-    ],
-    settings: Settings,
-    top: Top = 5,
-    lexicon: opt.LexiconName = opt.DEFAULT,
-    db: opt.Db = opt.DEFAULT_DB,
+    chosen: opt.Lexicon,
+    words: Annotated[list[str], argument("WORD...", "- reads words from standard input.")],
+    settings: opt.Spelling,
+    top: opt.Top = 5,
     format_: opt.FormatOption = opt.Format.table,
 ) -> None:
     """Rank the words that each word may stand for."""
     if words == ["-"]:
-        from nbstore.spelling.documents import read_text
-
-        words = read_text("-", None).split()
-    with opt.connect(db) as store:
-        answers = store.lexicon(lexicon, **vars(settings)).suggest_many(words, top=top)
+        words = "".join(text_of("-")).split()
+    with chosen.open(**vars(settings)) as lexicon:
+        answers = lexicon.suggest_many(words, top=top)
     print_rows(map(asdict, answers) if format_ is opt.Format.jsonl else _flat(answers), format_)
 
 

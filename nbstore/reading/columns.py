@@ -161,12 +161,13 @@ class Columns:
     def from_json(cls, data: Mapping[str, Any]) -> Self:
         id = data.get("id")
         lists: dict[str, Any] = {name: tuple(data.get(name, ())) for name in _LISTS}
+        flags: dict[str, Any] = {name: bool(data.get(name)) for name in _FLAGS}
         return cls(
             label=data.get("label"),
             id=tuple(id) if isinstance(id, list) else id,
             weight=data.get("weight"),
             kinds=dict(data.get("kinds", {})),
-            **{name: bool(data.get(name)) for name in _FLAGS},
+            **flags,
             **lists,
         )
 

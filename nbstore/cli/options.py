@@ -1,7 +1,5 @@
 """Options that choose a database and a model, and say how it answers."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -57,7 +55,7 @@ class Classifier:
     model: Annotated[str, option("NAME", "The classifier.")] = DEFAULT
 
     @contextmanager
-    def open(self, **settings: Any) -> Iterator[nbstore.Classifier]:
+    def open(self, **settings: Any) -> "Iterator[nbstore.Classifier]":
         with connect(self.db) as store:
             yield store.classifier(self.model, **settings)
 
@@ -70,7 +68,7 @@ class Lexicon:
     lexicon: LexiconName = DEFAULT
 
     @contextmanager
-    def open(self, **settings: Any) -> Iterator[nbstore.Lexicon]:
+    def open(self, **settings: Any) -> "Iterator[nbstore.Lexicon]":
         with connect(self.db) as store:
             yield store.lexicon(self.lexicon, **settings)
 
@@ -83,7 +81,7 @@ class Models:
     model: Annotated[str | None, option("NAME", "A classifier.")] = None
     lexicon: Annotated[str | None, option("NAME", "A lexicon.")] = None
 
-    def named(self, store: nbstore.Store) -> list[nbstore.Classifier | nbstore.Lexicon]:
+    def named(self, store: "nbstore.Store") -> "list[nbstore.Classifier | nbstore.Lexicon]":
         return [
             *([] if self.model is None else [store.classifier(self.model)]),
             *([] if self.lexicon is None else [store.lexicon(self.lexicon)]),
@@ -151,7 +149,7 @@ class Spelling(Ranking):
     ] = None
 
 
-def connect(db: str) -> nbstore.Store:
+def connect(db: str) -> "nbstore.Store":
     """Open `--db`. NBSTORE_TIMEOUT says how many seconds to wait for another process."""
     given = os.environ.get("NBSTORE_TIMEOUT")
     try:

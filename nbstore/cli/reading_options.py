@@ -1,7 +1,5 @@
 """Options that name a command's input, and say how it is read and what its columns are for."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -59,7 +57,7 @@ class ReadingText:
         bool, flag("--skip-bad-rows", "Go on past unreadable rows, and say which.", READING)
     ] = False
 
-    def options(self, on_bytes: OnBytes = None, **more: Any) -> nbstore.ReadOptions:
+    def options(self, on_bytes: OnBytes = None, **more: Any) -> "nbstore.ReadOptions":
         return nbstore.ReadOptions(on_bytes=on_bytes, **vars(self), **more)
 
 
@@ -86,7 +84,7 @@ class Roles:
     ignore: Annotated[list[str] | None, _column("A column to leave out.")] = None
     missing: Annotated[list[str] | None, _column("Means no value.", metavar="CELL")] = None
 
-    def columns(self) -> nbstore.Columns:
+    def columns(self) -> "nbstore.Columns":
         roles = {name.removesuffix("_column"): given for name, given in vars(self).items()}
         return nbstore.Columns.stated(**roles)
 
@@ -101,7 +99,7 @@ class Tables:
     sql: Annotated[str | None, _table("QUERY", "The rows of one SELECT.")] = None
     source: Annotated[str | None, _table("PATH|URL", "Their database, if not --db.")] = None
 
-    def chosen(self, id_columns: Sequence[str] | None = None) -> nbstore.Table | None:
+    def chosen(self, id_columns: Sequence[str] | None = None) -> "nbstore.Table | None":
         if self == Tables():
             if id_columns:
                 raise typer.BadParameter("give --table or --sql too", param_hint="--id-column")
@@ -110,7 +108,7 @@ class Tables:
 
     def or_files(
         self, files: Sequence[str] | None, id_columns: Sequence[str] | None = None
-    ) -> Sequence[str | nbstore.Table]:
+    ) -> "Sequence[str | nbstore.Table]":
         """The command's input, as the methods for files take it."""
         table = self.chosen(id_columns)
         if bool(table) == bool(files):
@@ -129,7 +127,7 @@ class Labelled:
     label: Annotated[str | None, _column("One label for all of the input.", metavar="NAME")] = None
 
     @property
-    def inputs(self) -> Sequence[str | nbstore.Table]:
+    def inputs(self) -> "Sequence[str | nbstore.Table]":
         return self.tables.or_files(self.files)
 
     def keywords(self, on_bytes: OnBytes = None) -> dict[str, Any]:

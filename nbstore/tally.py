@@ -48,9 +48,6 @@ class Tally(dict[Group, Counter[str]]):
     pieces: tuple[Piece, ...] = ()
     """The counts of features that `encode_features` has taken out of the mapping."""
 
-    is_continued = False
-    """Whether more features follow in the same transaction, so that totals may wait for them."""
-
     def __bool__(self) -> bool:
         return bool(len(self) or self.pieces)
 

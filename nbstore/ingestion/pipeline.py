@@ -284,11 +284,11 @@ class _Run:
         return not (plan and plan.fills_gaps)
 
     def _one_transaction(self, first: Batch, rest: Iterator[Batch]) -> Iterator[Batch]:
-        """As many batches as two writes hold.
+        """As many batches as one write holds.
 
         Each commit recounts a large table, but a longer one would keep other writers waiting.
         """
-        size_left = 2 * (KEYS_AT_ONCE - first.size)
+        size_left = KEYS_AT_ONCE - first.size
         records_left = self._ingestion.pace.batch_size - TASK_RECORDS
         for batch in chain([first], rest):
             self._has_read_all = batch.is_final

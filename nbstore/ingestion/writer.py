@@ -24,8 +24,8 @@ if TYPE_CHECKING:
     from nbstore.storage.ledger import Ledger
     from nbstore.storage.versions import Versions
 
-KEYS_AT_ONCE = 1_400_000
-_PIECES_AT_ONCE = 16
+KEYS_AT_ONCE = 3_500_000
+_PIECES_AT_ONCE = 1_000
 
 
 class ConcurrentIngest(Exception):
@@ -100,7 +100,6 @@ class OpenModel:
         """Add signed counts by the next `flush`. A large table takes many in one pass best."""
         gathered, more = self._gathered, tally.encode_features()
         if gathered.memory + more.memory > KEYS_AT_ONCE or len(gathered.pieces) >= _PIECES_AT_ONCE:
-            gathered.is_continued = bool(more.pieces)
             self.flush()
         self._gathered.add(more)
 

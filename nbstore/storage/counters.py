@@ -1,25 +1,25 @@
 """Adds signed counts to a table: the one write behind classifiers and lexicons alike."""
 
-from collections.abc import Mapping, Sequence
-from functools import cache, cached_property, reduce
-from typing import Any, NamedTuple
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, reduce
+from typing import Any
 
 import msgspec
 import sqlalchemy as sa
-from sqlalchemy.ext.compiler import compiles
-from sqlalchemy.sql.compiler import SQLCompiler
-from sqlalchemy.sql.functions import FunctionElement
 
 from nbstore.errors import BelowZeroError
+from nbstore.parallel import chunked
 from nbstore.storage import sql
 from nbstore.storage.transaction import Transaction
 
 _MODEL = sa.bindparam("model", type_=sa.Integer)
 
+_PART_BYTES = 2**21
+"""SQLite makes several copies of a JSON text to read it, so a large one is sent in parts."""
 
-class _Sweep(NamedTuple):
-    below_zero: sa.Executable
-    delete_zeros: sa.Executable
+Parts = dict[str, bytes | str]
+"""Nested counts as the JSON parameters of a statement. A key may come more than once."""
 
 
 class Counters:
@@ -35,6 +35,7 @@ class Counters:
         self._key_columns = table.primary_key.columns.keys()
         self._nesting = nesting or self._key_columns[1:]
         self._upsert = cache(self._build_upsert)
+        self._sweep = cache(self._build_sweep)
 
     def add(self, tx: Transaction, model_id: int, counts: Mapping[Any, Any]) -> bool:
         """Add the counts, and say whether any was lowered, so that rows may have gone.
@@ -43,43 +44,37 @@ class Counters:
         """
         if not counts:
             return False
-        parameters = {"model": model_id, **_named(tx, [msgspec.json.encode(counts)])}
-        tx.rows(self._upsert(1, summed=False), **parameters)
-        if _least(counts, len(self._nesting)) > 0:
-            return False
-        self._delete_zeros(tx, self._among_given, parameters)
-        return True
+        lowers = _least(counts, len(self._nesting)) <= 0
+        self.add_parts(tx, model_id, as_parts(tx, [counts]), lowers=lowers)
+        return lowers
 
-    def add_in_bulk(
-        self, tx: Transaction, model_id: int, pieces: Sequence[bytes], *, lowers: bool
+    def add_parts(
+        self, tx: Transaction, model_id: int, parts: Parts, *, lowers: bool, scan: bool = False
     ) -> None:
-        """Add several sets of counts, as JSON, in one pass over the table.
+        """Add counts in one pass over the table.
 
-        If any is not positive, the model's rows are all read, rather than looked up one by one.
+        With `scan`, rows that reach zero are found by reading all, and not by looking each up.
         """
         # PostgreSQL refuses the same key twice. SQLite is a fifth quicker if it need not sum.
-        upsert = self._upsert(len(pieces), summed=len(pieces) > 1 and tx.dialect.name != "sqlite")
-        given = _named(tx, pieces)
-        with tx.sorting():
-            tx.rows(upsert, model=model_id, **given)
-        if sum(map(len, pieces)) > 2**20:  # a cached statement keeps its last parameters
-            tx.rows(upsert, model=model_id, **_named(tx, [b"{}"] * len(pieces)))
+        upsert = self._upsert(len(parts), summed=tx.dialect.name != "sqlite")
+        tx.rows(upsert, model=model_id, **parts)
+        if len(parts) > 1:  # a cached statement keeps its last parameters
+            tx.rows(upsert, model=model_id, **dict.fromkeys(parts, as_parts(tx, [])["part_0"]))
         if lowers:
-            self._delete_zeros(tx, self._among_all, {"model": model_id})
+            below_zero, delete_zeros = self._sweep(None if scan else len(parts))
+            if tx.rows(below_zero, model=model_id, **parts):
+                raise BelowZeroError
+            tx.rows(delete_zeros, model=model_id, **parts)
 
-    def _delete_zeros(self, tx: Transaction, among: _Sweep, parameters: dict[str, Any]) -> None:
-        if tx.rows(among.below_zero, **parameters):
-            raise BelowZeroError
-        tx.rows(among.delete_zeros, **parameters)
-
-    def _given(self, pieces: int) -> tuple[sa.FromClause, dict[str, sql.Expression]]:
-        """The nested counts as rows, and the value that each has for the table's columns."""
-        texts = [_Decoded(sa.bindparam(f"piece_{number}")) for number in range(pieces)]
+    def given(self, parts: int) -> tuple[sa.FromClause, dict[str, sql.Expression]]:
+        """So many parts as rows, and the value that each row has for the table's columns."""
+        texts = [sa.bindparam(f"part_{number}", type_=sa.LargeBinary) for number in range(parts)]
         inner: sql.Expression = texts[0]
         levels: list[sa.FromClause] = []
-        if pieces > 1:
+        if parts > 1:
             levels.append(sa.union_all(*(sa.select(t.label("json")) for t in texts)).subquery())
             inner = levels[0].c.json
+        inner = sql.decoded(inner)
         values: dict[str, sql.Expression] = {"model_id": _MODEL}
         for name in self._nesting:
             levels.append(level := sql.each(inner, f"each_{name}"))
@@ -89,8 +84,8 @@ class Counters:
         values[self._column] = sa.cast(inner, sa.BigInteger)
         return reduce(sql.cross, levels), values
 
-    def _build_upsert(self, pieces: int, *, summed: bool) -> sa.Executable:
-        rows, values = self._given(pieces)
+    def _build_upsert(self, parts: int, *, summed: bool) -> sa.Executable:
+        rows, values = self.given(parts)
         # In the order of the text, each page of the table is visited once.
         keys = [values[name] for name in reversed(self._nesting)]
         if summed:
@@ -103,23 +98,21 @@ class Counters:
         total = self._table.c[self._column] + sql.excluded(self._column)
         return sql.upsert(sql.insert_from(self._table, in_order), {self._column: total})
 
-    @cached_property
-    def _among_given(self) -> _Sweep:
-        stored, (rows, values) = self._table.alias("stored"), self._given(1)
+    def _build_sweep(self, parts: int | None) -> tuple[sa.Executable, sa.Executable]:
+        """Statements that find a count below zero and delete zeros, among the given or all."""
+        table = self._table
+        if not parts:
+            ours = table.c.model_id == _MODEL
+            return (
+                sa.select(table.c.model_id).where(ours, table.c[self._column] < 0).limit(1),
+                sa.delete(table).where(ours, self._is_zero(table)),
+            )
+        stored, (rows, values) = table.alias("stored"), self.given(parts)
         same_row = sa.and_(*(stored.c[name] == values[name] for name in self._key_columns))
         negative = sql.probe(rows, stored, same_row & (stored.c[self._column] < 0))
-        return _Sweep(
+        return (
             sa.select(stored.c.model_id).select_from(negative).limit(1),
             sql.delete_probed(rows, stored, same_row & self._is_zero(stored)),
-        )
-
-    @cached_property
-    def _among_all(self) -> _Sweep:
-        table = self._table
-        ours = table.c.model_id == _MODEL
-        return _Sweep(
-            sa.select(table.c.model_id).where(ours, table.c[self._column] < 0).limit(1),
-            sa.delete(table).where(ours, self._is_zero(table)),
         )
 
     def _is_zero(self, rows: sa.FromClause) -> sql.Expression:
@@ -132,21 +125,10 @@ def _least(counts: Mapping[Any, Any], depth: int) -> int:
     return min((_least(inner, depth - 1) for inner in counts.values()), default=1)
 
 
-def _named(tx: Transaction, pieces: Sequence[bytes]) -> dict[str, bytes | str]:
-    """An application's SQLite file may be in UTF-16, and would take bytes to be so too."""
+def as_parts(tx: Transaction, nested: Iterable[Mapping[Any, Any]]) -> Parts:
+    """Encode several sets of counts, none of them empty."""
+    members = (msgspec.json.encode(each)[1:-1] for each in nested)
+    parts = (b"{%b}" % b",".join(some) for some in chunked(members, sys.maxsize, len, _PART_BYTES))
+    # An application's SQLite file may be in UTF-16, and would take bytes to be so too.
     is_utf8 = tx.dialect.name != "sqlite" or tx.rows("PRAGMA encoding") == [("UTF-8",)]
-    return {f"piece_{n}": each if is_utf8 else each.decode() for n, each in enumerate(pieces)}
-
-
-class _Decoded(FunctionElement[str]):
-    """The text of UTF-8 bytes. In Python, one emoji would make it four times as large."""
-
-    type = sa.Text()
-    inherit_cache = True
-
-
-@compiles(_Decoded)
-def _decoded(element: _Decoded, compiler: SQLCompiler, **options: Any) -> str:
-    value = compiler.process(element.clauses, **options)
-    is_sqlite = compiler.dialect.name == "sqlite"
-    return f"CAST({value} AS TEXT)" if is_sqlite else f"convert_from({value}, 'UTF8')"
+    return {f"part_{n}": each if is_utf8 else each.decode() for n, each in enumerate(parts)}

@@ -45,6 +45,11 @@ def json_list(values: Expression) -> Expression:
     return _JsonList(values)
 
 
+def decoded(utf8: Expression) -> Expression:
+    """The text of UTF-8 bytes. In Python, one emoji would make it four times as large."""
+    return _Decoded(utf8)
+
+
 def cross(left: sa.FromClause, right: sa.FromClause) -> sa.Join:
     """Every row of `right`, which may depend on `left`, for each row of `left`."""
     return _Cross(left, right, sa.true())
@@ -99,7 +104,7 @@ def real(value: Any) -> Expression:
 
 def joined(values: Expression) -> Expression:
     """The aggregate that joins texts with spaces."""
-    return _Joined(values, sa.literal_column("' '"))
+    return _Joined(values)
 
 
 def greatest(*values: Any) -> Expression:
@@ -113,7 +118,7 @@ def least(*values: Any) -> Expression:
 
 
 class _Spelt(FunctionElement[Any]):
-    """A function with a template for each database, which its arguments fill."""
+    """A function with a template for each database, which its arguments fill: each, or all."""
 
     name = "spelt"
     sqlite: str
@@ -145,38 +150,31 @@ class _JsonList(_Spelt):
     inherit_cache = True
 
 
+class _Decoded(_Spelt):
+    sqlite, postgresql = "CAST({} AS TEXT)", "convert_from({}, 'UTF8')"
+    inherit_cache = True
+
+
+class _Joined(_Spelt):
+    sqlite, postgresql, type = "group_concat({}, ' ')", "string_agg({}, ' ')", sa.Text()
+    inherit_cache = True
+
+
+class _Greatest(_Spelt):
+    sqlite, postgresql, type = "max({all})", "greatest({all})", sa.Double()
+    inherit_cache = True
+
+
+class _Least(_Spelt):
+    sqlite, postgresql, type = "min({all})", "least({all})", sa.Double()
+    inherit_cache = True
+
+
 @compiles(_Spelt)
 def _spelt(function: _Spelt, compiler: SQLCompiler, **options: Any) -> str:
     template = function.sqlite if compiler.dialect.name == "sqlite" else function.postgresql
-    return template.format(*(compiler.process(each, **options) for each in function.clauses))
-
-
-class _Renamed(FunctionElement[Any]):
-    """A function that SQLite knows by another name."""
-
-    sqlite_name: str
-    inherit_cache = True
-
-
-class _Greatest(_Renamed):
-    name, sqlite_name, type = "greatest", "max", sa.Double()
-    inherit_cache = True
-
-
-class _Least(_Renamed):
-    name, sqlite_name, type = "least", "min", sa.Double()
-    inherit_cache = True
-
-
-class _Joined(_Renamed):
-    name, sqlite_name, type = "string_agg", "group_concat", sa.Text()
-    inherit_cache = True
-
-
-@compiles(_Renamed)
-def _renamed(function: _Renamed, compiler: SQLCompiler, **options: Any) -> str:
-    name = function.sqlite_name if compiler.dialect.name == "sqlite" else function.name
-    return f"{name}({compiler.process(function.clauses, **options)})"
+    arguments = [compiler.process(each, **options) for each in function.clauses]
+    return template.format(*arguments, all=", ".join(arguments))
 
 
 class _Cross(sa.Join):

@@ -75,8 +75,11 @@ def with_helpers(
     remaining, done = iter(items), 0.0
     for item in remaining:
         if jobs > 1 and (done := done + share(item)) > 0.9:
-            from nbstore.helpers import share_out
-
-            yield from share_out(work, chain([item], remaining), jobs - 1)
-            return
+            try:
+                from nbstore.helpers import share_out
+            except RuntimeError:  # thread pools cannot be imported once the main thread has ended
+                jobs = 1
+            else:
+                yield from share_out(work, chain([item], remaining), jobs - 1)
+                return
         yield item, work(item)

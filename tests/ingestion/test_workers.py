@@ -72,6 +72,24 @@ def test_what_a_helper_fails_at_is_done_here(tmp_path):
     assert list(with_helpers(work, range(8), 2, lambda _: 1)) == [(n, n * n) for n in range(8)]
 
 
+LATE_THREAD = """
+import threading
+from nbstore.parallel import with_helpers
+
+def work():
+    threading.main_thread().join()
+    print(*(result for _, result in with_helpers(abs, range(-5, 0), 2, lambda _: 1)))
+
+threading.Thread(target=work).start()
+"""
+
+
+@pytest.mark.parametrize("first", ["", "import nbstore.helpers"])
+def test_a_thread_that_outlives_the_main_one_finishes_its_work(first):
+    printed = subprocess.check_output([sys.executable, "-c", first + LATE_THREAD], timeout=100)
+    assert printed.split() == b"5 4 3 2 1".split()
+
+
 def test_a_scheduler_that_is_not_there(cli, monkeypatch):
     monkeypatch.setattr("nbstore.cli.ingesting._DASK_CONNECT_SECONDS", 0.2)
     address = f"tcp://127.0.0.1:{free_port()}"

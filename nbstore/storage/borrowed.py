@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
+from nbstore.database_files import identity_of, reserve
 from nbstore.errors import BusyError, StorageError
 from nbstore.storage import sqlite_file
 from nbstore.storage.connections import Connections, keep_for_ever
@@ -32,7 +33,7 @@ class BorrowedEngine(Connections):
         self._engine = engine
         self._file = file
         self._is_sqlite = engine.dialect.name == "sqlite"
-        self._identity = file and sqlite_file.identity_of(file)
+        self._identity = file and identity_of(file)
         self._is_forked = False
         self._clean_ups: dict[Transaction, ExitStack] = {}
         self.transaction_type = SQLiteTransaction if self._is_sqlite else PostgreSQLTransaction
@@ -40,6 +41,8 @@ class BorrowedEngine(Connections):
         self.delays_forks = file is not None
         # These pools give the application and us the very same connection.
         self.is_callers |= isinstance(engine.pool, sa.StaticPool | sa.SingletonThreadPool)
+        if file:
+            reserve(file, engine)  # its pool keeps the file open after this store has gone
         super().__init__()
 
     def exists(self) -> bool:
@@ -160,7 +163,7 @@ class BorrowedEngine(Connections):
             clean_up.callback(_stop_autocommit, driver)
 
     def _notice_another_file(self, file: Path) -> None:
-        identity = sqlite_file.identity_of(file)
+        identity = identity_of(file)
         sqlite_file.refuse_if_inherited(identity, self.name)
         if self._identity and identity != self._identity:
             raise StorageError(

@@ -12,14 +12,12 @@ from urllib.parse import quote, urlencode
 
 from sqlalchemy.dialects.sqlite.pysqlite import SQLiteDialect_pysqlite
 
+from nbstore.database_files import Identity, identity_of, reserve
 from nbstore.errors import Error, StorageError
 from nbstore.storage.connections import Connections, keep_for_ever
 from nbstore.storage.sqlite import SQLiteTransaction, add_mathematics, error_name, has_mathematics
 from nbstore.storage.transaction import ChangedError, Purpose, Transaction
 from nbstore.storage.waiting import Wait, WriterLock, lock_file, share_like
-
-Identity = tuple[int, int]
-"""A device and an inode. While a file is open, no other can have them."""
 
 _MOST_IDLE = 5
 _DIALECT = SQLiteDialect_pysqlite(dbapi=sqlite3)
@@ -63,7 +61,7 @@ class SQLiteFile(Connections):
 
             name = f"{tempfile.mkdtemp(prefix='nbstore-')}/scratch.db"
         self._given = os.fspath(Path(name).expanduser().absolute())
-        self._resolved: Path | None = None
+        self._resolve()
         self._identity: Identity | None = None
         super().__init__()
 
@@ -71,9 +69,13 @@ class SQLiteFile(Connections):
     def _path(self) -> Path:
         """With links followed, as SQLite names the files beside it. That is slow, and so kept."""
         identity = identity_of(self._given)
-        if not (identity and self._resolved and identity == identity_of(self._resolved)):
-            self._resolved = Path(os.path.realpath(self._given))
+        if not identity or identity != identity_of(self._resolved):
+            self._resolve()
         return self._resolved
+
+    def _resolve(self) -> None:
+        self._resolved = Path(os.path.realpath(self._given))
+        reserve(self._resolved, self)
 
     def exists(self) -> bool:
         return has_content(self._given)
@@ -302,14 +304,6 @@ def has_content(path: str | Path) -> bool:
         return os.path.getsize(path) > 0  # noqa: PTH202
     except (FileNotFoundError, NotADirectoryError):
         return False
-
-
-def identity_of(path: str | Path) -> Identity | None:
-    try:
-        status = os.stat(path)  # noqa: PTH116
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    return status.st_dev, status.st_ino
 
 
 def _version_of(path: Path) -> tuple[int, ...]:

@@ -21,6 +21,9 @@ EMPTY_CELLS = 3_000_000
 DUMP_LINE_CHARACTERS = 100_000_000
 """Room for the counts of the longest record."""
 
+JSON_VALUES = 1_000_000
+"""In one record. Each takes some hundred bytes once it is parsed, however short it is."""
+
 JSON_DEPTH = 64
 ATTRIBUTES = 10_000
 CLASSES = 5_000

@@ -1,8 +1,8 @@
 """A followed source whose rows are Python objects."""
 
 from nbstore.classification import learning
+from nbstore.read_options import ReadOptions
 from nbstore.reading import Source, memory_source
-from nbstore.reading.options import ReadOptions
 
 
 class Table(Source):

@@ -54,7 +54,9 @@ def test_every_returned_type_is_exported():
 
 @pytest.mark.parametrize("package", [nbstore, nbstore.plugin])
 def test_every_exported_name_can_be_imported(package):
-    names = [name for name in package.__all__ if name not in ("hookimpl", "Edit", "Scores")]
+    names = [
+        name for name in package.__all__ if name not in ("hookimpl", "Edit", "Scores", "limits")
+    ]
     assert [getattr(package, name).__name__ for name in names] == names
 
 

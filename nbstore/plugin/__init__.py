@@ -1,19 +1,17 @@
 """The public plugin interface: all that a plugin needs to import."""
 
-from typing import TYPE_CHECKING, Any
-
+from nbstore import limits
+from nbstore.errors import InputError, LimitError
 from nbstore.plugin.classification import Counts, Extractor, Smoother
 from nbstore.plugin.commands import Command
 from nbstore.plugin.hooks import hookimpl
 from nbstore.plugin.methods import Method, TextCounts
-from nbstore.plugin.readers import Reader
+from nbstore.plugin.readers import InputFile, Lines, Listed, Numeral, Reader, Row
 from nbstore.plugin.registry import installed
 from nbstore.plugin.spans import Rewritten
 from nbstore.plugin.spelling import CandidateGenerator, Edit, ErrorModel, Scores, Vocabulary
-from nbstore.text import clean
-
-if TYPE_CHECKING:
-    from nbstore.reading import InputFile
+from nbstore.read_options import read_option
+from nbstore.text import clean, digest
 
 __all__ = [
     "CandidateGenerator",
@@ -22,23 +20,24 @@ __all__ = [
     "Edit",
     "ErrorModel",
     "Extractor",
+    "InputError",
     "InputFile",
+    "LimitError",
+    "Lines",
+    "Listed",
     "Method",
+    "Numeral",
     "Reader",
     "Rewritten",
+    "Row",
     "Scores",
     "Smoother",
     "TextCounts",
     "Vocabulary",
     "clean",
+    "digest",
     "hookimpl",
     "installed",
+    "limits",
+    "read_option",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    if name != "InputFile":
-        raise AttributeError(f"module 'nbstore.plugin' has no attribute {name!r}")
-    from nbstore.reading import InputFile  # on first use, as reading imports this package
-
-    return InputFile

@@ -1,10 +1,10 @@
 """Finds the installed strategies. A broken plugin is named, and breaks only what needs it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import Distribution, EntryPoint, entry_points
-from typing import NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import pluggy
 
@@ -19,7 +19,7 @@ from nbstore.plugin.spelling import CandidateGenerator, ErrorModel
 Strategy = Method | Smoother | Extractor | CandidateGenerator | ErrorModel | Reader | Command
 Chosen = TypeVar("Chosen", bound=Strategy)
 
-ROLES: dict[type, str] = {
+ROLES: dict[Any, str] = {
     Smoother: "smoother",
     Extractor: "extractor",
     CandidateGenerator: "candidate generator",
@@ -76,17 +76,6 @@ class Registry:
                 offers[key] = Offer(role, cast(Strategy, strategy), _provider(point))
         self.offers |= offers
 
-    def find(self, base: type, name: str) -> Strategy:
-        role = ROLES[base]
-        if offer := self.offers.get((role, name)):
-            return offer.strategy
-        names = ", ".join(sorted(other for its_role, other in self.offers if its_role == role))
-        faults = "".join(f"; {who} failed to load: {why}" for who, why in self.faults.items())
-        raise PluginError(
-            f"The {role} {name!r} is not installed; install its plugin, or choose from"
-            f" {names}{faults}."
-        )
-
 
 @cache
 def installed() -> Registry:
@@ -99,28 +88,23 @@ def offered(base: type[Chosen]) -> list[Chosen]:
     return [each for each in strategies if isinstance(each, base)]
 
 
-def method(name: str) -> Method:
-    return cast(Method, installed().find(Method, name))
+def find(base: Callable[..., Chosen], name: str) -> Chosen:
+    role, registry = ROLES[base], installed()
+    if offer := registry.offers.get((role, name)):
+        return cast(Chosen, offer.strategy)
+    names = ", ".join(sorted(other for its_role, other in registry.offers if its_role == role))
+    faults = "".join(f"; {who} failed to load: {why}" for who, why in registry.faults.items())
+    raise PluginError(
+        f"The {role} {name!r} is not installed; install its plugin, or choose from {names}{faults}."
+    )
 
 
-def reader(name: str) -> Reader:
-    return cast(Reader, installed().find(Reader, name))
-
-
-def smoother(name: str) -> Smoother:
-    return cast(Smoother, installed().find(Smoother, name))
-
-
-def extractor(name: str) -> Extractor:
-    return cast(Extractor, installed().find(Extractor, name))
-
-
-def candidate_generator(name: str) -> CandidateGenerator:
-    return cast(CandidateGenerator, installed().find(CandidateGenerator, name))
-
-
-def error_model(name: str) -> ErrorModel:
-    return cast(ErrorModel, installed().find(ErrorModel, name))
+method = partial(find, Method)
+reader = partial(find, Reader)
+smoother = partial(find, Smoother)
+extractor = partial(find, Extractor)
+candidate_generator = partial(find, CandidateGenerator)
+error_model = partial(find, ErrorModel)
 
 
 @contextmanager

@@ -1,25 +1,24 @@
 """Turns files, streams and Python objects into records. docs/input.md is the user's view.
 
-A source (sources, folders) gives rows of cells, through a reader plugin if it is a file (files).
-Its columns get roles (columns, inference), and each row becomes a record (records, layout), cell
-by cell (values, numbers).
+A source (opening, sources, folders) gives rows of cells, through a reader plugin if it is a file
+(files, headers). Its columns get roles (columns, inference), and each row becomes a record
+(records, layout), cell by cell (values, numbers).
 """
 
+from nbstore.read_options import ReadOptions
 from nbstore.reading.columns import Columns
-from nbstore.reading.files import InputFile
 from nbstore.reading.inference import infer_columns
 from nbstore.reading.layout import has_any_of
-from nbstore.reading.options import ReadOptions
+from nbstore.reading.opening import open_sources, read_text_file
 from nbstore.reading.records import Query, query_values, read_prose, read_queries, read_records
 from nbstore.reading.rows import locate
-from nbstore.reading.sources import Example, Source, memory_source, open_sources, read_text_file
+from nbstore.reading.sources import Example, Source, memory_source
 from nbstore.reading.streams import Lines, decode, read_bytes
 from nbstore.reading.values import given_label, id_spellings, label_key
 
 __all__ = [
     "Columns",
     "Example",
-    "InputFile",
     "Lines",
     "Query",
     "ReadOptions",

@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import Any, Self
 
 from nbstore.errors import SettingError
+from nbstore.read_options import role_flag, role_option
 from nbstore.reading.numbers import as_whole
-from nbstore.reading.options import role_flag, role_option
 from nbstore.reading.rows import PLAIN, Expected, column_key
 from nbstore.records import TEXT, Kind
 from nbstore.text import clean, clean_name

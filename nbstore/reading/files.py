@@ -1,51 +1,65 @@
 """A file as a reader sees it, and the choice of its reader."""
 
-from __future__ import annotations
-
+import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
+from nbstore import limits
 from nbstore.errors import InputError, PluginError, SettingError
-from nbstore.plugin import Reader, registry
+from nbstore.plugin import InputFile, Reader, Row, registry
+from nbstore.plugin.readers import DeclaredKind
 from nbstore.reading import streams
-from nbstore.reading.rows import UNREADABLE, Expected, Lookahead, Row, at, locate, told_apart
-from nbstore.reading.values import to_content, to_row
+from nbstore.reading.findings import Findings
+from nbstore.reading.headers import read_table
+from nbstore.reading.numbers import as_whole
+from nbstore.reading.rows import (
+    PLAIN,
+    UNREADABLE,
+    Expected,
+    Lookahead,
+    at,
+    column_key,
+    listing,
+    locate,
+    told_apart,
+    too_long,
+)
+from nbstore.reading.values import to_cell, to_content, to_row
+from nbstore.text import readable_path
 from nbstore.wording import setting
-
-if TYPE_CHECKING:
-    from nbstore.reading.sources import DeclaredKind, Source
 
 _PACKED = re.compile(r"\.(gz|bz2|xz)$", re.IGNORECASE)
 _FOREIGN = (".zip", ".tar", ".tgz", ".feather", ".pkl", ".pdf", ".doc", ".docx")
 
 
-class InputFile:
-    """A file or a stream, unpacked if it is compressed.
-
-    `start` and `first_lines` look ahead. `chunks`, `text` and `lines` use the content up.
-    """
+class OpenFile:
+    """The `InputFile` of the plugin interface, where each method is explained."""
 
     def __init__(
         self,
-        source: Source,
+        findings: Findings,
         name: str,
         path: Path | None,
         chunks: Iterator[bytes],
         expected: Expected | None = None,
     ) -> None:
-        self.name = name
-        self.path = path
-        """None for a stream."""
-        self.options = source.options
-        self.expected = expected or Expected()
-        self._source = source
+        self.name, self.path, self.options = name, path, findings.options
+        self._findings = findings
         self._chunks = Lookahead(chunks)
+        self.expect(expected or Expected())
+
+    def expect(self, expected: Expected) -> None:
+        self.label_column, self.is_queried = expected.label, expected.querying
+        self._names = expected.names
+
+    def known_names(self, cells: Iterable[str]) -> int:
+        short = (cell for cell in cells if len(cell) <= limits.NAME_CHARACTERS)
+        return len(self._names.intersection(map(column_key, short)))
 
     def start(self, until: bytes = b"\n", times: int = 1) -> bytes:
-        """The first bytes: enough to hold `until` so many times, or else some 64 KB."""
         start = b""
         for chunk in self._chunks.peek():
             start += chunk
@@ -55,7 +69,6 @@ class InputFile:
 
     @cached_property
     def first_lines(self) -> list[str]:
-        """Some lines that are not empty, without their ends. An empty file gives one."""
         start = self.start(times=30)
         text = start.decode(streams.codec_for(start, self.options.encoding), "replace")
         return re.split("[\r\n]+", text.strip(), maxsplit=30)[:30]
@@ -64,59 +77,80 @@ class InputFile:
         return iter(self._chunks)
 
     def text(self) -> Iterator[str]:
-        """The decoded content, in chunks."""
         return streams.decode(self._chunks, self.name, self.options.encoding)
 
-    def lines(self) -> streams.Lines:
-        """The decoded lines, each with its end."""
-        return streams.Lines(self.text(), self.name)
+    def lines(self, longest: int = streams.LONGEST_LINE, *, raw: bool = False) -> streams.Lines:
+        if raw:
+            text = (chunk.decode("latin-1") for chunk in self._chunks)
+            return streams.Lines(text, self.name, streams.CHUNK, in_pieces=True)
+        return streams.Lines(self.text(), self.name, longest)
+
+    def record(
+        self,
+        place: int | str,
+        content: str | Mapping[str, Any],
+        finished: bool = True,
+        labels: Iterable[str] | None = None,
+    ) -> Row:
+        try:
+            row = to_row(place, to_content(content))
+            if labels is not None and not self.is_queried:
+                row.label = _only_label(labels)
+        except InputError as error:
+            return self.bad_row(place, error)
+        row.finished = finished
+        return row
+
+    def row(self, place: int | str, names: tuple[str, ...], values: Iterable[Any]) -> Row:
+        return Row(place, names, list(map(to_cell, values)))
+
+    def table(self, rows: Iterable[Row], delimiter: str = "") -> Iterator[Row]:
+        return read_table(self, self._findings, rows, delimiter)
+
+    def document(self, place: str, text: str, id: str, slot: str = "") -> Row:
+        path = readable_path(self.path) + (slot and os.sep + slot) if self.path else None
+        return Row(place, PLAIN, [text], id=id, document=path)
 
     def declare(
-        self,
-        names: Sequence[str],
-        *,
-        kinds: Mapping[str, DeclaredKind] = {},
-        label: str | None = None,
-        header_is_guessed: bool = False,
-        usual_decimal: str | None = ".",
+        self, names: Sequence[str], kinds: Mapping[str, DeclaredKind] = {}, label: str | None = None
     ) -> None:
-        """Say what is known of the columns before the first row. `Source` explains each part."""
-        self._source.declare(kinds, label)
-        self._source.header_is_guessed, self._source.usual_decimal = (
-            header_is_guessed,
-            usual_decimal,
-        )
-        if self.expected.querying and self.options.on_header:
+        self._findings.declare(kinds, label)
+        if self.is_queried and self.options.on_header:
             self.options.on_header(told_apart([name for name in names if name]))
 
     def bad_row(self, place: int | str, problem: str | InputError) -> Row:
-        """Refuse an unreadable row or, if the user lets those be skipped, give its stand-in."""
-        error = InputError(problem) if isinstance(problem, str) else problem
-        self._source.skip(at(locate(self.name, place), error))
+        self._findings.skip(self.error(place, problem))
         return Row(place, (), UNREADABLE)
 
     def cut_short(self, place: int | str) -> Row:
-        """The stand-in for a last line that its writer may not have finished."""
-        self.note(
-            f"Skipped {locate(self.name, place)}, which is cut short; it is read once it is whole."
-        )
+        where = locate(self.name, place)
+        self.note(f"Skipped {where}, which is cut short; it is read once it is whole.")
         return Row(place, finished=False)
 
+    def error(self, place: int | str, problem: str | InputError) -> InputError:
+        return at(locate(self.name, place), problem)
+
+    def too_long(self, place: int | str) -> InputError:
+        return too_long(locate(self.name, place))
+
     def note(self, message: str) -> None:
-        """Tell the user of something that was passed over or assumed."""
-        self._source.note(message)
+        self._findings.note(message)
+
+
+def _only_label(given: Iterable[str]) -> str:
+    if len(labels := sorted(set(map(as_whole, given)))) > 1:
+        raise InputError(
+            f"There are several labels, {listing(labels)}, but a record has one; keep one, or"
+            " repeat the line for each."
+        )
+    return "".join(labels)
 
 
 def read_rows(file: InputFile, reader: Reader | None = None) -> Iterator[Row]:
     reader = reader or named_reader(file.name, file.options.input_format) or _recognise(file)
     with registry.blaming(reader):
         for number, row in enumerate(reader.rows(file), 1):
-            if type(row) is not Row:
-                try:
-                    row = to_row(f"row {number}", to_content(row))
-                except InputError as error:
-                    row = file.bad_row(f"row {number}", error)
-            yield row
+            yield row if isinstance(row, Row) else file.record(f"row {number}", row)
 
 
 def named_reader(name: str, input_format: str | None = None) -> Reader | None:

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from nbstore import limits
 from nbstore.errors import InputError
-from nbstore.plugin import Reader, registry
-from nbstore.reading.files import InputFile, mail_reader, named_reader, read_rows, without_packing
-from nbstore.reading.options import ReadOptions, read_option
-from nbstore.reading.rows import PLAIN, Expected, Lookahead, Row, locate, too_long
+from nbstore.plugin import Reader, Row, registry
+from nbstore.read_options import ReadOptions, read_option
+from nbstore.reading.files import OpenFile, mail_reader, named_reader, read_rows, without_packing
+from nbstore.reading.rows import PLAIN, Expected, Lookahead, locate, too_long
 from nbstore.reading.sources import FileSource, Source
 from nbstore.reading.streams import decode, read_bytes, unreadable
 from nbstore.text import clean, digest, readable_path
@@ -101,10 +101,10 @@ class FolderSource(Source):
                 inner = label or (own if self._has_label_folders else None)
                 yield from self._walk(entry.path, shown + own + os.sep, inner, (*above, real))
 
-    def _open(self, file: _File) -> InputFile:
-        return InputFile(self, file.name, Path(file.path), read_bytes(file.path, file.name))
+    def _open(self, file: _File) -> OpenFile:
+        return OpenFile(self, file.name, Path(file.path), read_bytes(file.path, file.name))
 
-    def _mail_reader(self, file: _File, opened: InputFile) -> Reader | None:
+    def _mail_reader(self, file: _File, opened: OpenFile) -> Reader | None:
         return registry.reader("mail") if file.in_maildir else mail_reader(opened)
 
     def _rows(self, expected: Expected, show_progress: bool) -> Iterator[Row]:
@@ -132,7 +132,7 @@ class FolderSource(Source):
                     yield Row(file.name)
 
     def _messages(self, file: _File, chunks: Iterator[bytes], needs_label: bool) -> Iterator[Row]:
-        opened = InputFile(self, file.name, Path(file.path), chunks)
+        opened = OpenFile(self, file.name, Path(file.path), chunks)
         reader = self._mail_reader(file, opened) if self.is_mail else None
         label = file.label
         if reader and reader.name == "mbox":

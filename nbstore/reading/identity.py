@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from zlib import crc32
 
-from nbstore.reading.rows import Row
+from nbstore.plugin import Row
 from nbstore.text import clean, digest
 
 ROW_ID = "row:"

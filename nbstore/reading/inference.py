@@ -9,11 +9,12 @@ from itertools import filterfalse
 
 from nbstore import limits
 from nbstore.errors import InputError
+from nbstore.plugin import Numeral, Row
+from nbstore.read_options import kind_options, role_option
 from nbstore.reading.columns import ID, LABEL, Columns
 from nbstore.reading.layout import checked_names, label_column, too_wide
 from nbstore.reading.numbers import NO_NUMBER, as_whole, bare_amount, readings
-from nbstore.reading.options import kind_options, role_option
-from nbstore.reading.rows import CELLS, Numeral, Row, listing, quote, sample
+from nbstore.reading.rows import CELLS, listing, quote, sample
 from nbstore.reading.sources import MemorySource, Source
 from nbstore.reading.values import INVISIBLE, ONLY_EMPTY, is_date, read_category, read_text
 from nbstore.records import TEXT, Kind

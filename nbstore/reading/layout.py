@@ -9,14 +9,14 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from nbstore import limits
 from nbstore.errors import InputError, LimitError
+from nbstore.plugin import Row
+from nbstore.read_options import header_options, read_option, role_option
 from nbstore.reading.columns import LABEL, Columns
 from nbstore.reading.numbers import NumberColumn, shown_mark
-from nbstore.reading.options import header_options, read_option, role_option
 from nbstore.reading.rows import (
     CELLS,
     PLAIN,
     Expected,
-    Row,
     at,
     column_key,
     listing,

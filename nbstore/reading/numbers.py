@@ -9,8 +9,9 @@ from operator import getitem
 
 from nbstore import limits
 from nbstore.errors import InputError, LimitError
-from nbstore.reading.options import read_option, role_option
-from nbstore.reading.rows import Numeral, RunOn, quote
+from nbstore.plugin import Numeral
+from nbstore.read_options import read_option, role_option
+from nbstore.reading.rows import RunOn, quote
 from nbstore.wording import phrase
 
 NO_NUMBER = frozenset({"na", "n/a", "#n/a", "nan", "null"})

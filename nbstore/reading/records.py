@@ -8,21 +8,13 @@ from itertools import chain, compress, repeat
 
 from nbstore import limits
 from nbstore.errors import InputError, LimitError
+from nbstore.plugin import Row
+from nbstore.read_options import kind_options, role_flag, role_option
 from nbstore.reading.columns import ID, LABEL, Columns
 from nbstore.reading.identity import RowIds, checksums
 from nbstore.reading.layout import Layout, RowReader
 from nbstore.reading.numbers import NO_NUMBER, NumberColumn, UnclearColumn, as_whole
-from nbstore.reading.options import kind_options, role_flag, role_option
-from nbstore.reading.rows import (
-    CELLS,
-    PLAIN,
-    Row,
-    column_key,
-    listing,
-    quote,
-    told_apart,
-    too_long,
-)
+from nbstore.reading.rows import CELLS, PLAIN, column_key, listing, quote, told_apart, too_long
 from nbstore.reading.sources import MemorySource, Source, is_plain_pair
 from nbstore.reading.streams import Lines
 from nbstore.reading.values import (

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
 from operator import attrgetter
@@ -10,6 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from nbstore import limits
 from nbstore.errors import InputError, LimitError
+from nbstore.plugin import Row
 from nbstore.text import clean
 
 SAMPLE_ROWS = 10_000
@@ -24,38 +24,6 @@ UNREADABLE: list[str] = []
 CELLS = attrgetter("cells")
 
 T = TypeVar("T")
-
-
-@dataclass(slots=True)
-class Row:
-    """A row without names stands for input that is no record, and is counted as skipped."""
-
-    place: int | str
-    """A line number, or words such as "item 3"."""
-
-    names: tuple[str, ...] = ()
-    cells: Sequence[str] = ()
-
-    finished: bool = True
-    """False for a last line without a line end, which may still grow."""
-
-    # Some formats keep these outside the cells.
-    label: str | None = None
-    id: str | None = None
-    weight: int = 1
-    document: str | None = None
-
-
-class Numeral(str):
-    """A cell that was a number in its source, so that its point is surely a decimal point."""
-
-    __slots__ = ()
-
-
-class Listed(str):
-    """A cell that was a list of several values in its source."""
-
-    __slots__ = ()
 
 
 class RunOn(str):
@@ -77,10 +45,6 @@ class Expected(NamedTuple):
 
     inferred: tuple[str, ...] = ()
     """Those of the names whose kind nobody stated."""
-
-    def count_in(self, cells: Iterable[str]) -> int:
-        short = (cell for cell in cells if len(cell) <= limits.NAME_CHARACTERS)
-        return len(self.names.intersection(map(column_key, short)))
 
 
 class Lookahead(Generic[T]):
@@ -149,10 +113,10 @@ def locate(name: str, place: int | str) -> str:
     return f"{name}, {place}" if place else name
 
 
-def at(where: str, error: InputError) -> InputError:
-    """The same error, saying where it happened."""
-    message = str(error)
-    return type(error)(f"{where}: {message[0].lower()}{message[1:]}")
+def at(where: str, problem: str | InputError) -> InputError:
+    """An error of the same kind, saying where it happened."""
+    message, kind = str(problem), InputError if isinstance(problem, str) else type(problem)
+    return kind(f"{where}: {message[0].lower()}{message[1:]}")
 
 
 def quote(cell: str) -> str:

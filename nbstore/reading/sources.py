@@ -1,9 +1,7 @@
 """Where rows come from: files, streams and Python objects."""
 
-import os
-import stat
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice, starmap
@@ -11,11 +9,13 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from nbstore.errors import InputError
-from nbstore.reading.files import InputFile, mail_reader, read_rows
-from nbstore.reading.numbers import NumberColumn, UnclearColumn
-from nbstore.reading.options import ReadOptions, read_option
-from nbstore.reading.rows import PLAIN, Expected, Lookahead, Row, at, column_key, locate
-from nbstore.reading.streams import decode, read_bytes, unreadable
+from nbstore.plugin import Row
+from nbstore.read_options import ReadOptions
+from nbstore.reading.files import OpenFile, mail_reader, read_rows
+from nbstore.reading.findings import Findings
+from nbstore.reading.numbers import NumberColumn
+from nbstore.reading.rows import PLAIN, Expected, Lookahead, at, locate
+from nbstore.reading.streams import read_bytes
 from nbstore.reading.values import (
     ONLY_EMPTY,
     as_typed,
@@ -27,42 +27,22 @@ from nbstore.reading.values import (
     to_row,
 )
 
-STDIN = "standard input"
 
-DeclaredKind = Literal["number", "category", "string"]
-"""A string is a text or a category, as its values suggest, but never a number."""
-
-
-class Source(ABC):
+class Source(Findings, ABC):
     """Something that gives rows. Only one with a `path` can be read twice."""
 
     def __init__(self, name: str, path: Path | None, options: ReadOptions) -> None:
+        super().__init__(options)
         self.name = name
         """As the user typed it."""
         self.path = path
         """Absolute, with its links followed."""
-        self.options = options
 
         self.known_as = name if path else None
         """What finds it in a model's ledger."""
 
         self.folder: str | None = None
         """The folder that the user named, if this is one of its files."""
-
-        self.notes: list[str] | None = None
-        """Where notes go. If nobody collects them, skipped rows are logged as warnings."""
-        self._noted: set[str] = set()
-
-        self.declared_kinds: dict[str, DeclaredKind] = {}
-        self.declared_label: str | None = None
-        self.declared_id: tuple[str, ...] = ()
-        """The columns from which the source itself has made each row's id."""
-
-        self.header_is_guessed = False
-        """Whether a row was taken for names, though it might have been a record."""
-
-        self.usual_decimal: str | None = "."
-        """None where 1.234 may well be a thousand and more, as between semicolons."""
 
         self.if_unknown_column: Literal["pass", "note", "refuse"] = "pass"
         """What becomes of values in a column without a role. `infer_columns` chooses."""
@@ -105,33 +85,6 @@ class Source(ABC):
     def locate(self, place: int | str) -> str:
         return locate(self.name, place)
 
-    def declare(self, kinds: Mapping[str, DeclaredKind], label: str | None = None) -> None:
-        """Give the kinds of columns, and the one of labels, where the user has named none."""
-        self.declared_kinds = {column_key(name): kind for name, kind in kinds.items()}
-        self.declared_label = label and column_key(label)
-
-    def note(self, message: str) -> None:
-        """Tell the user something, once however often the source is read."""
-        if self.notes is not None and message not in self._noted:
-            self._noted.add(message)
-            self.notes.append(message)
-
-    def skip(self, error: InputError) -> None:
-        """Raise the error of a bad row or, if the user has said so, note it and go on."""
-        if isinstance(error, UnclearColumn):
-            raise error from None
-        if not self.options.skip_bad_rows:
-            advice = f"to go on without such rows, give {read_option('skip_bad_rows')}."
-            raise type(error)(f"{str(error).removesuffix('.')}; {advice}") from None
-        message = f"Skipped {str(error).rpartition('; ')[0] or str(error).removesuffix('.')}."
-        if self.notes is None and message not in self._noted:
-            import logging
-
-            self._noted.add(message)
-            printable = (each if each.isprintable() else repr(each)[1:-1] for each in message)
-            logging.getLogger("nbstore").warning("%s", "".join(printable))
-        self.note(message)
-
 
 class FileSource(Source):
     path: Path
@@ -149,9 +102,9 @@ class FileSource(Source):
     def text(self) -> Iterator[str]:
         return self._open(show_progress=True).text()
 
-    def _open(self, expected: Expected | None = None, show_progress: bool = False) -> InputFile:
+    def _open(self, expected: Expected | None = None, show_progress: bool = False) -> OpenFile:
         chunks = read_bytes(self.path, self.name, self.options.on_bytes if show_progress else None)
-        return InputFile(self, self.name, self.path, chunks, expected)
+        return OpenFile(self, self.name, self.path, chunks, expected)
 
 
 class StreamSource(Source):
@@ -159,7 +112,7 @@ class StreamSource(Source):
 
     def __init__(self, name: str, device: Path | None, options: ReadOptions) -> None:
         super().__init__(name, None, options)
-        self._file = InputFile(self, name, None, read_bytes(device, name, options.on_bytes))
+        self._file = OpenFile(self, name, None, read_bytes(device, name, options.on_bytes))
         self._rows: Lookahead[Row] | None = None
 
     @cached_property
@@ -169,52 +122,12 @@ class StreamSource(Source):
     def rows(self, expected: Expected) -> Lookahead[Row]:
         if self._rows is None:
             _ = self.is_mail  # It cannot be found out once the first bytes are gone.
-            self._file.expected = expected
+            self._file.expect(expected)
             self._rows = Lookahead(read_rows(self._file))
         return self._rows
 
     def text(self) -> Iterator[str]:
         return self._file.text()
-
-
-def open_sources(paths: Iterable[str | os.PathLike[str]], options: ReadOptions) -> list[Source]:
-    """The sources at these paths, all of which must exist. `-` is standard input."""
-    return [source for path in paths for source in _sources_at(os.fspath(path), options)]
-
-
-def read_text_file(
-    name: str,
-    encoding: str | None = None,
-    on_bytes: Callable[[int], None] | None = None,
-    with_mark: bool = False,
-) -> Iterator[str]:
-    """One file's text in chunks, with its line ends as they are. `-` is standard input."""
-    if name != "-" and stat.S_ISDIR(_mode(name)):
-        raise InputError(f"{name} is a folder; name the files in it.")
-    file, name = (None, STDIN) if name == "-" else (Path(name), name)
-    return decode(read_bytes(file, name, on_bytes), name, encoding, with_mark)
-
-
-def _sources_at(name: str, options: ReadOptions) -> list[Source]:
-    if name == "-":
-        return [StreamSource(STDIN, None, options)]
-    mode = _mode(name)
-    if stat.S_ISDIR(mode):
-        from nbstore.reading.folders import sources_in
-
-        return sources_in(name, options)
-    if stat.S_ISREG(mode) and not name.startswith(("/dev/stdin", "/dev/fd/")):
-        return [FileSource(name, Path(name).resolve(), options)]
-    return [StreamSource(name, Path(name), options)]
-
-
-def _mode(name: str) -> int:
-    try:
-        return os.stat(name).st_mode  # noqa: PTH116 (to Path, the empty name is this folder)
-    except (FileNotFoundError, ValueError):
-        raise InputError(f"There is no file {name or repr(name)}; check its name.") from None
-    except OSError as error:
-        raise unreadable(name, error) from None
 
 
 class Example(NamedTuple):

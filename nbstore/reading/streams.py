@@ -12,11 +12,12 @@ from pathlib import Path
 
 from nbstore import limits
 from nbstore.errors import InputError, SettingError
-from nbstore.reading.options import read_option
+from nbstore.read_options import read_option
 from nbstore.reading.rows import locate, too_long
 from nbstore.wording import setting
 
 CHUNK = 1 << 16
+LONGEST_LINE = limits.RECORD_CHARACTERS + CHUNK
 
 # Each group is named for the module that unpacks what starts so.
 _PACKED = re.compile(
@@ -147,7 +148,7 @@ class Lines:
         self,
         chunks: Iterable[str],
         name: str,
-        longest: int = limits.RECORD_CHARACTERS + CHUNK,
+        longest: int = LONGEST_LINE,
         *,
         in_pieces: bool = False,
     ) -> None:

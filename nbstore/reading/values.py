@@ -10,6 +10,8 @@ from typing import Any
 
 from nbstore import limits
 from nbstore.errors import InputError, LimitError
+from nbstore.plugin import Listed, Numeral, Row
+from nbstore.read_options import role_option
 from nbstore.reading.numbers import (
     NumberColumn,
     UnclearColumn,
@@ -18,8 +20,7 @@ from nbstore.reading.numbers import (
     refuse_run_on,
     with_point,
 )
-from nbstore.reading.options import role_option
-from nbstore.reading.rows import PLAIN, Listed, Numeral, Row, quote
+from nbstore.reading.rows import PLAIN, quote
 from nbstore.text import clean, clean_name
 
 ONLY_EMPTY = frozenset({""})
@@ -187,11 +188,7 @@ def to_content(value: Any) -> str | Mapping[Any, Any]:
 
 def _check_depth(depth: int) -> None:
     if depth > limits.JSON_DEPTH:
-        raise too_deep()
-
-
-def too_deep() -> LimitError:
-    return LimitError(f"The record is nested over {limits.JSON_DEPTH} deep; flatten it.")
+        raise LimitError(f"The record is nested over {limits.JSON_DEPTH} deep; flatten it.")
 
 
 def given_label(value: object, known: Collection[str] = ()) -> str:

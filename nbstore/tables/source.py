@@ -21,9 +21,10 @@ from typing import Any
 from nbstore.errors import InputError
 from nbstore.ingestion.batches import write_temporary
 from nbstore.ingestion.writer import Writer
+from nbstore.plugin import Numeral, Row
+from nbstore.plugin.readers import DeclaredKind
 from nbstore.reading import Columns, ReadOptions, Source
-from nbstore.reading.rows import Expected, Lookahead, Numeral, Row, column_key, listing
-from nbstore.reading.sources import DeclaredKind
+from nbstore.reading.rows import Expected, Lookahead, column_key, listing
 from nbstore.reading.values import flatten, read_id, to_cell
 from nbstore.storage.database import Database
 from nbstore.storage.transaction import Transaction

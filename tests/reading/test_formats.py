@@ -202,7 +202,28 @@ def test_faults_in_folders_are_named(write, ingest):
 
 
 def test_importing_loads_no_format():
-    heavy = {"arff", "gzip", "ijson", "price_parser", "pyarrow", "python_calamine", "webencodings"}
+    heavy = {"arff", "gzip", "price_parser", "pyarrow", "python_calamine", "webencodings"}
     script = "import sys, nbstore.reading, nbstore_plugins.readers; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
     assert heavy.isdisjoint(loaded.stdout.decode().split())
+
+
+@pytest.mark.parametrize(("name", "around"), [("in.json", "[{}]"), ("in.jsonl", "{}")])
+def test_a_record_that_is_a_vast_list_is_refused_in_little_memory(write, name, around):
+    write(name, around.format('{"label": "a", "x": [' + "1," * 12_000_000 + "1]}"))
+    script = f"""if True:
+        import nbstore, re
+        try:
+            nbstore.connect(":memory:").classifier().ingest_files({name!r})
+        except nbstore.Error as error:
+            print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1], error)"""
+    answer = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    kilobytes, message = answer.stdout.split(" ", 1)
+    assert "over 1,000,000 values" in message
+    assert int(kilobytes) < 300_000
+
+
+def test_commas_in_a_text_and_in_later_items_are_not_a_records_values(pairs):
+    long = {"label": "a", "text": "," * (limits.JSON_VALUES + 9)}
+    wide = {"label": "b", "text": "x", "unused": [""] * (limits.JSON_VALUES // 2)}
+    assert [label for label, _ in pairs(json.dumps([long, wide, wide]), "in.json")] == [*"abb"]

@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 
 from nbstore import limits
 from nbstore.errors import InputError, LimitError, SettingError
-from nbstore.reading import Columns, InputFile, ReadOptions, open_sources, streams
+from nbstore.reading import Columns, ReadOptions, open_sources, streams
+from nbstore.reading.files import OpenFile
 from nbstore_plugins.readers import delimited
 
 CLEAN = "label,café,size\na,thé,1234.5\nb,red,2.25\n"
@@ -211,7 +212,7 @@ def test_the_hosts_field_limit_is_neither_used_nor_changed(pairs, hosts_field_li
 
     kilobytes = iter([start.encode(), *[b"line" * 250 + b"\n"] * 20_000])
     [source] = open_sources(["-"], ReadOptions())
-    file = InputFile(source, "pipe", None, kilobytes, Columns().expected())
+    file = OpenFile(source, "pipe", None, kilobytes, Columns().expected())
     with pytest.raises(LimitError, match="pipe, line 2: a field is over 5,000,000"):
         list(delimited.read_csv(file))
     assert len(list(kilobytes)) > 14_000

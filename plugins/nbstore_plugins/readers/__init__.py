@@ -1,19 +1,16 @@
 """The built-in input formats. Every command imports this, so each parser is imported on use."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator
 from importlib import import_module
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from nbstore.plugin import Reader, hookimpl
-
-if TYPE_CHECKING:
-    from nbstore.reading.files import InputFile
-    from nbstore.reading.rows import Row
+from nbstore.plugin import InputFile, Reader, Row, hookimpl
 
 DELIMITERS = ",;\t|"
+
+SAMPLE_ROWS = 100
+"""How many rows show a table's separator, or which sheet holds it."""
 
 
 class BuiltIn(Reader):
@@ -47,11 +44,11 @@ def _is_csv(file: InputFile) -> bool:
         return True
     for delimiter in DELIMITERS:
         rows = (line.replace('"', "").split(delimiter) for line in file.first_lines)
-        names = [file.expected.count_in(cells) if len(cells) > 1 else 0 for cells in rows]
+        names = [file.known_names(cells) if len(cells) > 1 else 0 for cells in rows]
         is_regular = others and first.count(delimiter) == others[0].count(delimiter) > 0
         is_sentence = f"{delimiter} " in first  # Such as "Text, call or write".
         # Plain lines have no labels, so where labels are needed a little evidence is enough.
-        if file.expected.label and (is_regular or any(names)):
+        if file.label_column and (is_regular or any(names)):
             return True
         if (names[0] and not is_sentence) or max(names) > 1:
             return True

@@ -9,13 +9,15 @@ from functools import partial
 from itertools import chain, islice, tee
 from typing import Any
 
-from nbstore import limits
-from nbstore.errors import InputError, LimitError
-from nbstore.reading.files import InputFile
-from nbstore.reading.rows import Row
-from nbstore.reading.streams import Lines
-from nbstore_plugins.readers import DELIMITERS
-from nbstore_plugins.readers.tables import HEAD_ROWS, is_surely_header, read_table
+from nbstore.plugin import (
+    InputError,
+    InputFile,
+    LimitError,
+    Lines,
+    Row,
+    limits,
+)
+from nbstore_plugins.readers import DELIMITERS, SAMPLE_ROWS
 
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
 
@@ -45,11 +47,12 @@ def read_csv(file: InputFile, usual: str = ",") -> Iterator[Row]:
         delimiter, head = delimiter or hint[1], ["\n"]
     if delimiter is None:
         firsts = (row for each in DELIMITERS for row in _try(head, each))
-        if file.options.is_headless or not any(is_surely_header(r, file.expected) for r in firsts):
-            head += islice(lines, HEAD_ROWS)
+        is_header = any(file.known_names(row) >= min(2, len(row) or 1) for row in firsts)
+        if file.options.is_headless or not is_header:
+            head += islice(lines, SAMPLE_ROWS)
         delimiter = max(DELIMITERS, key=lambda each: (_fit(file, _try(head, each)), each == usual))
     split = _tabbed if delimiter == "\t" else partial(_quoted, delimiter=delimiter)
-    return read_table(file, split(file, chain(head, lines), lines), delimiter)
+    return file.table(split(file, chain(head, lines), lines), delimiter)
 
 
 def read_tsv(file: InputFile) -> Iterator[Row]:
@@ -67,7 +70,7 @@ def _try(head: list[str], delimiter: str) -> list[list[str]]:
 
 def _fit(file: InputFile, rows: list[list[str]]) -> tuple[int, float, int]:
     """How well a separator suits: by the names that it sets free, else by rows of one width."""
-    names = max(map(file.expected.count_in, rows), default=0)
+    names = max(map(file.known_names, rows), default=0)
     if names and not file.options.is_headless:
         return names, 0, 0
     widths = Counter(len(cells) for cells in rows if "".join(cells).strip())

@@ -9,18 +9,19 @@ mbox from a pipe, so messages and parts are told apart here, a line at a time. U
 known, each byte is held as the Latin-1 character of the same number.
 """
 
-import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from email.message import Message
 from email.parser import BytesHeaderParser
 from itertools import chain, pairwise
 
-from nbstore import limits
-from nbstore.reading.files import InputFile
-from nbstore.reading.rows import PLAIN, Row, locate, too_long
-from nbstore.reading.streams import CHUNK, Lines
-from nbstore.text import clean, digest, readable_path
+from nbstore.plugin import (
+    InputFile,
+    Row,
+    clean,
+    digest,
+    limits,
+)
 
 # The date sets it apart from a sentence that starts with "From" and was not escaped.
 _ENVELOPE = re.compile(r"From \S.* \d\d?:\d\d\b|From \S*\s*$", re.ASCII)
@@ -37,7 +38,7 @@ _USUAL = {"from", "to", "subject", "date", "message-id", "received"}
 
 def format_of(start: bytes, *, is_stream: bool) -> str | None:
     """`mail` or `mbox`, where these bytes are clearly mail and not just a text with a heading."""
-    lines = list(Lines([start.decode("latin-1")], ""))
+    lines = [line.decode("latin-1") for line in start.splitlines(keepends=True)]
     is_mbox = bool(_ENVELOPE.match(lines[0]))
     names = set()
     for line in lines[is_mbox:]:
@@ -53,52 +54,27 @@ def format_of(start: bytes, *, is_stream: bool) -> str | None:
 
 
 def read_mail(file: InputFile) -> Iterator[Row]:
-    message = _Message(file.name)
-    for line in _lines(file):
+    message = _Message(file, "")
+    for line in file.lines(raw=True):
         message.add(line)
-    if row := _row("", message):
-        if file.path:
-            row.document, row.finished = readable_path(file.path), False
-        yield row
+    return message.rows(may_grow=True)
 
 
 def read_mbox(file: InputFile) -> Iterator[Row]:
-    for number, message, is_last in _messages(file):
-        if file.path and is_last and message.stops_in_header:
-            return  # It is being delivered, and has too little yet to be known again by.
-        if row := _row(f"message {number}", message):
-            if file.path:
-                # One that was read half-written has another id once it is whole, but this slot.
-                header = row.cells[0].partition("\n\n")[0]
-                row.document = f"{readable_path(file.path)}{os.sep}{number} {digest(header)}"
-                row.finished = not is_last
-            yield row
-
-
-def _messages(file: InputFile) -> Iterator[tuple[int, "_Message", bool]]:
-    """Each message of an mbox, with its number and whether it is the last."""
-    number, message = 0, _Message(file.name)
-    for line, following in pairwise(chain(_lines(file), [""])):
+    number, message = 0, _Message(file, "message 0")
+    for line, following in pairwise(chain(file.lines(raw=True), [""])):
         if line[0] == "F" and _ENVELOPE.match(line):
             # A line of the body may look like it, but has no header below it.
             is_cut = file.path is not None and not following.endswith("\n")
             header = _HEADER.match(following)
             if not number or is_cut or (_YEAR_OR_NO_DATE.match(line) and header and header[1]):
-                yield number, message, False
+                yield from message.rows(number)
                 number += 1
-                message = _Message(locate(file.name, f"message {number}"))
+                message = _Message(file, f"message {number}")
         message.add(line)
-    yield number, message, True
-
-
-def _lines(file: InputFile) -> Iterable[str]:
-    chunks = (chunk.decode("latin-1") for chunk in file.chunks())
-    return Lines(chunks, file.name, CHUNK, in_pieces=True)
-
-
-def _row(place: str, message: "_Message") -> Row | None:
-    text = clean(message.text()).strip()
-    return Row(place, PLAIN, [text], id=_identify(message.headers, text)) if text else None
+    # One that is being delivered may have too little yet to be known again by.
+    if not (file.path and message.stops_in_header):
+        yield from message.rows(number, may_grow=True)
 
 
 def _identify(headers: Message, text: str) -> str:
@@ -113,9 +89,9 @@ def _identify(headers: Message, text: str) -> str:
 class _Message:
     """Follows the MIME structure of a message, to decode its text and drop the rest."""
 
-    def __init__(self, where: str) -> None:
-        self.headers = Message()
-        self._where = where
+    def __init__(self, file: InputFile, place: str) -> None:
+        self._headers = Message()
+        self._file, self._place = file, place
         self._size = 0
         self._is_started = False
         self._texts: list[str] = []
@@ -154,13 +130,20 @@ class _Message:
             self._lines.append(line)
             self._size += len(line)
             if self._size > 4 * limits.RECORD_CHARACTERS:  # A character takes up to four bytes.
-                raise too_long(self._where)
+                raise self._file.too_long(self._place)
 
-    def text(self) -> str:
+    def rows(self, number: int | None = None, may_grow: bool = False) -> Iterator[Row]:
+        """The message, unless it is empty. `number` is its place in an mbox."""
         if self._in_header:
             self._end_header()
         self._start(None)
-        return "".join(self._texts)
+        if text := clean("".join(self._texts)).strip():
+            # One that was read half-written has another id once it is whole, but this slot.
+            header = text.partition("\n\n")[0]
+            slot = "" if number is None else f"{number} {digest(header)}"
+            row = self._file.document(self._place, text, _identify(self._headers, text), slot)
+            row.finished = not (may_grow and self._file.path)
+            yield row
 
     def _is_boundary(self, line: str) -> bool:
         """Start the next part, if the line is between two."""
@@ -179,7 +162,7 @@ class _Message:
         needed = "".join(_READ_HEADER.findall("".join(self._lines)))
         headers = BytesHeaderParser().parsebytes(needed.encode("latin-1"))
         if not self._texts:
-            self.headers = headers
+            self._headers = headers
         try:
             boundary, charset = headers.get_boundary(), headers.get_content_charset()
         except (TypeError, ValueError):  # How `email` fails on malformed parameters.

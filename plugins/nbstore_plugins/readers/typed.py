@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from nbstore.errors import InputError
-from nbstore.reading.files import InputFile
-from nbstore.reading.rows import Row, locate
-from nbstore.reading.sources import DeclaredKind
-from nbstore.reading.values import to_cell, to_row
+from nbstore.plugin import (
+    InputError,
+    InputFile,
+    Row,
+)
 
 _BATCH_ROWS = 1_000
 
@@ -51,12 +51,13 @@ def read_arff(file: InputFile) -> Iterator[Row]:
     try:
         table = load()
     except (arff.ArffException, ValueError) as error:
-        raise InputError(
-            f"{locate(file.name, getattr(error, 'line', 1) or 1)}: this is not an ARFF header; it"
-            " needs @relation, then attributes that are not relational, then @data."
+        raise file.error(
+            getattr(error, "line", 1) or 1,
+            "This is not an ARFF header; it needs @relation, then attributes that are not"
+            " relational, then @data.",
         ) from None
     names = tuple(name for name, _ in table["attributes"])
-    kinds: dict[str, DeclaredKind] = {
+    kinds: dict[str, Any] = {
         name: "number" if kind == "REAL" else "string" if kind == "STRING" else "category"
         for name, kind in table["attributes"]
     }
@@ -64,7 +65,9 @@ def read_arff(file: InputFile) -> Iterator[Row]:
     while True:
         try:
             for values in table["data"]:
-                yield Row(number, names, list(map(to_cell, values)), number != lines.unfinished)
+                yield file.record(
+                    number, dict(zip(names, values, strict=True)), number != lines.unfinished
+                )
             return
         except (arff.ArffException, ValueError) as error:
             is_value = isinstance(error, arff.BadNominalValue | arff.BadNumericalValue)
@@ -100,7 +103,7 @@ def _parquet_rows(file: InputFile, table: Any) -> Iterator[Row]:
     from_pandas = (table.schema_arrow.pandas_metadata or {}).get("columns", ())
     categories = {each["name"] for each in from_pandas if each["pandas_type"] == "categorical"}
 
-    def kind_of(field: Any) -> DeclaredKind | None:
+    def kind_of(field: Any) -> Any:
         if field.name in categories:
             return "category"
         if types.is_decimal(field.type):
@@ -119,9 +122,9 @@ def _parquet_rows(file: InputFile, table: Any) -> Iterator[Row]:
         for values in zip(*map(_python_values, batch.columns), strict=True):
             number += 1
             if is_nested:
-                yield to_row(f"row {number}", dict(zip(names, values, strict=True)))
+                yield file.record(f"row {number}", dict(zip(names, values, strict=True)))
             else:
-                yield Row(f"row {number}", names, list(map(to_cell, values)))
+                yield file.row(f"row {number}", names, values)
 
 
 def _python_values(column: Any) -> list[Any]:

@@ -17,13 +17,17 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from nbstore import limits
-from nbstore.errors import InputError, LimitError
-from nbstore.reading.files import InputFile
-from nbstore.reading.options import read_option
-from nbstore.reading.rows import Numeral, Row, column_key, listing
-from nbstore.reading.values import to_cell
-from nbstore_plugins.readers.tables import HEAD_ROWS, read_table
+from nbstore.plugin import (
+    InputError,
+    InputFile,
+    LimitError,
+    Numeral,
+    Row,
+    clean,
+    limits,
+    read_option,
+)
+from nbstore_plugins.readers import SAMPLE_ROWS
 
 _XLSX_CELL = re.compile(rb'c r="([A-Z]{1,3})([0-9]{1,9})"[^>]*+(?<!/)>')  # One with content.
 _ODS_TAG = re.compile(rb"<table:(?:covered-)?table-(row|cell)(?=[\s/>])([^>]*)")
@@ -43,7 +47,7 @@ def read_excel(file: InputFile) -> Iterator[Row]:
             f"{file.name} cannot be read as a workbook ({error}); save it again without a"
             f" password, or give its real format, as in {read_option('input_format', 'csv')}."
         ) from None
-    return read_table(file, _rows(file, sheets[0])) if sheets else iter(())
+    return file.table(_rows(file, sheets[0])) if sheets else iter(())
 
 
 def _check_before_loading(file: InputFile, content: bytes) -> None:
@@ -104,11 +108,10 @@ def _out_of_range(file: InputFile) -> InputError:
 def _named(file: InputFile, book: CalamineWorkbook) -> list[CalamineSheet]:
     wanted = file.options.sheet or ""
     for title in book.sheet_names:
-        if column_key(title) == column_key(wanted):
+        if clean(title).casefold().split() == clean(wanted).casefold().split():
             return [_load(book, title)]
-    raise InputError(
-        f"{file.name} has no sheet {wanted!r}; choose one of {listing(book.sheet_names)}."
-    )
+    names = ", ".join(map(repr, book.sheet_names))
+    raise InputError(f"{file.name} has no sheet {wanted!r}; choose one of {names}.")
 
 
 def _likely(file: InputFile, book: CalamineWorkbook) -> list[CalamineSheet]:
@@ -119,11 +122,11 @@ def _likely(file: InputFile, book: CalamineWorkbook) -> list[CalamineSheet]:
         sheets = [
             sheet
             for sheet in sheets
-            if any(file.expected.count_in(row.cells) for row in _rows(file, sheet, HEAD_ROWS))
+            if any(file.known_names(row.cells) for row in _rows(file, sheet, SAMPLE_ROWS))
         ] or sheets
     if len(sheets) > 1:
         raise InputError(
-            f"{file.name} has the sheets {listing(sheet.name for sheet in sheets)};"
+            f"{file.name} has the sheets {', '.join(repr(sheet.name) for sheet in sheets)};"
             f" choose one with {read_option('sheet', 'NAME')}."
         )
     return sheets
@@ -149,12 +152,12 @@ def _rows(file: InputFile, sheet: CalamineSheet, most: int | None = None) -> Ite
             for row in rows[top + 1 : bottom + 1]:
                 row[left : left + 1] = rows[top][left : left + 1]
     for number, values in enumerate(rows, 1):
-        yield Row(f"sheet {sheet.name!r}, row {number}", (), list(map(_cell, values)))
+        yield file.row(f"sheet {sheet.name!r}, row {number}", (), map(_as_shown, values))
 
 
-def _cell(value: object) -> str:
+def _as_shown(value: object) -> object:
     # A workbook holds every number as a float, and shows 15 digits of it.
     if not isinstance(value, float):
-        return to_cell(value)
+        return value
     is_exact = value.is_integer() and abs(value) < 2**53
-    return to_cell(int(value)) if is_exact else Numeral(f"{value:.15g}")
+    return int(value) if is_exact else Numeral(f"{value:.15g}")

@@ -6,44 +6,34 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, dropwhile, islice
 
 from nbstore.errors import InputError
-from nbstore.reading.files import InputFile
+from nbstore.plugin import InputFile, Row
+from nbstore.read_options import header_options, read_option
+from nbstore.reading.findings import Findings
 from nbstore.reading.numbers import readings
-from nbstore.reading.options import header_options, read_option
-from nbstore.reading.rows import (
-    UNREADABLE,
-    Expected,
-    Row,
-    RunOn,
-    column_key,
-    listing,
-    locate,
-    quote,
-)
+from nbstore.reading.rows import UNREADABLE, RunOn, column_key, listing, locate, quote
 from nbstore.reading.values import is_date
 from nbstore.wording import setting
 
-HEAD_ROWS = 100
+_HEAD_ROWS = 100
 """How far down a header is looked for."""
 
 _TOTAL = r"(?:Grand )?(?:Totals?|TOTALS?|total:|Sum|Summe|Gesamt|Итого|合计|合計):?"
 
 
-def is_surely_header(cells: Sequence[str], expected: Expected) -> bool:
-    return expected.count_in(cells) >= min(2, len(cells) or 1)
-
-
-def read_table(file: InputFile, unnamed_rows: Iterable[Row], delimiter: str = "") -> Iterator[Row]:
+def read_table(
+    file: InputFile, findings: Findings, unnamed_rows: Iterable[Row], delimiter: str
+) -> Iterator[Row]:
     """Give rows their names. A workbook has no delimiter."""
-    options, expected = file.options, file.expected
+    options = file.options
     rows = dropwhile(lambda row: not _filled(row.cells), unnamed_rows)
     if not (head := list(islice(rows, 1))):
         return iter(())
     is_stated = options.is_headless or options.header
-    if not options.is_headless and not is_surely_header(head[0].cells, expected):
-        head += islice(rows, HEAD_ROWS)
-    start = 0 if options.is_headless else _find_header([row.cells for row in head], expected)
+    if not options.is_headless and file.known_names(head[0].cells) < min(2, len(head[0].cells)):
+        head += islice(rows, _HEAD_ROWS)
+    start = 0 if options.is_headless else _find_header([row.cells for row in head], file)
     header = [cell.strip() for cell in head[start].cells]
-    known = 0 if is_stated else expected.count_in(header)
+    known = 0 if is_stated else file.known_names(header)
     if not is_stated:
         _check_header(file, head[start], head[start + 1 :], known)
     if start:
@@ -54,24 +44,22 @@ def read_table(file: InputFile, unnamed_rows: Iterable[Row], delimiter: str = ""
         header = options.names + [""] * (len(header) - len(options.names)) * (not header[-1])
     elif options.no_header:
         header = [str(number) for number in range(1, len(header) + 1)]
-    file.declare(
-        header,
-        header_is_guessed=not (is_stated or known),
-        usual_decimal=None if delimiter == ";" else ".",
-    )
+    file.declare(header)
+    findings.header_is_guessed = not (is_stated or known)
+    findings.usual_decimal = None if delimiter == ";" else "."
     if options.is_headless:
         body: Iterable[Row] = chain(head, rows)
     else:
         body = dropwhile(_underlines, chain(head[start + 1 :], rows))
     keys = list(map(column_key, header))
-    if not is_stated and expected.label in keys and known <= 1:
-        body = _unless_label_is_name(file, body, header, keys.index(expected.label))
+    if not is_stated and file.label_column in keys and known <= 1:
+        body = _unless_label_is_name(file, body, header, keys.index(file.label_column))
     return _fitted(file, header, body, delimiter)
 
 
-def _find_header(rows: list[Sequence[str]], expected: Expected) -> int:
+def _find_header(rows: list[Sequence[str]], file: InputFile) -> int:
     widths = [_filled(cells) for cells in rows]
-    matches = [expected.count_in(cells) for cells in rows]
+    matches = [file.known_names(cells) for cells in rows]
     best = matches.index(max(matches))
     # One familiar word may be chance, so then what is above must also look like a title.
     if matches[best] > 1 or (
@@ -153,9 +141,10 @@ def _unless_label_is_name(
 
 
 def _looks_like_record(file: InputFile, place: int | str, sign: str) -> InputError:
-    return InputError(
-        f"{locate(file.name, place)}: the first row looks like a record, not like column names:"
-        f" {sign}; if it is a record, give {header_options()}, and if not, {read_option('header')}."
+    return file.error(
+        place,
+        f"The first row looks like a record, not like column names: {sign}; if it is a record, give"
+        f" {header_options()}, and if not, {read_option('header')}.",
     )
 
 
@@ -183,9 +172,9 @@ def _fitted(
             if cells is UNREADABLE:
                 yield row
                 continue
-            if not _filled(cells) and not (file.expected.querying and len(cells) == width == 1):
+            if not _filled(cells) and not (file.is_queried and len(cells) == width == 1):
                 continue
-            if len(cells) < width and not row.finished and not file.expected.querying:
+            if len(cells) < width and not row.finished and not file.is_queried:
                 yield file.cut_short(row.place)
                 continue
             if delimiter and _filled(cells[width : len(header)]):

@@ -4,10 +4,11 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+import nbstore
 from nbstore.cli import options as opt
 from nbstore.cli.ingesting import progress
 from nbstore.cli.options import argument, flag, option
@@ -15,10 +16,6 @@ from nbstore.cli.output import hint_at_input, plural, print_rows, print_summary
 from nbstore.cli.reading_options import TABLES, IdColumns, Reading, Tables
 from nbstore.errors import InputError
 from nbstore_plugins.commands.predictions import print_predictions
-
-if TYPE_CHECKING:
-    from nbstore import Prediction
-    from nbstore.classifier import Classifier
 
 
 def classify(
@@ -101,14 +98,16 @@ def classify(
 
 
 def _blank_answer(
-    classifier: "Classifier", header: list[str], question: dict[str, Any]
-) -> "Prediction":
+    classifier: "nbstore.Classifier", header: list[str], question: dict[str, Any]
+) -> "nbstore.Prediction":
     answer = classifier.classify({}, **question)
     answer.cells = dict.fromkeys(header, "")
     return answer
 
 
-def _queries(texts: list[str], values: dict[str, str], classifier: "Classifier") -> list[Any]:
+def _queries(
+    texts: list[str], values: dict[str, str], classifier: "nbstore.Classifier"
+) -> list[Any]:
     hint_at_input(texts)
     if not values:
         return texts
@@ -125,7 +124,9 @@ def _queries(texts: list[str], values: dict[str, str], classifier: "Classifier")
     return [{attribute: text, **values} for text in texts]
 
 
-def _echoing(queries: list[Any], answers: Iterable["Prediction"]) -> Iterator["Prediction"]:
+def _echoing(
+    queries: list[Any], answers: Iterable["nbstore.Prediction"]
+) -> Iterator["nbstore.Prediction"]:
     for query, answer in zip(queries, answers, strict=True):
         answer.cells = {"text": query} if isinstance(query, str) else query
         yield answer

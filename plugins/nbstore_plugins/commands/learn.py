@@ -1,19 +1,17 @@
 """`ingest`, `forget` and `relabel`."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+import nbstore
 from nbstore.cli import options as opt
 from nbstore.cli.ingesting import IfChanged, Work, progress, report_forgotten, report_ingested
 from nbstore.cli.options import argument, option
 from nbstore.cli.output import say
 from nbstore.cli.reading_options import Labelled
 from nbstore.errors import NotFoundError
-
-if TYPE_CHECKING:
-    from nbstore.classifier import Classifier
 
 
 def ingest(
@@ -38,7 +36,7 @@ def ingest(
     report_ingested(report, format_)
 
 
-def _inferred_kinds(classifier: "Classifier") -> dict[str, str]:
+def _inferred_kinds(classifier: "nbstore.Classifier") -> dict[str, str]:
     with suppress(NotFoundError):
         about = classifier.describe()
         kinds = {

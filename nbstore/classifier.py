@@ -4,26 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from nbstore.classification import learning
+from nbstore.classification.predictor import Predictor
 from nbstore.classification.results import Prediction, TopFeature
-from nbstore.classification.scoring import (
-    SUMMED_IN_SQL,
-    ClassifierState,
-    Given,
-    Input,
-    Item,
-    Question,
-    in_chunks,
-)
+from nbstore.classification.scoring import ClassifierState, Input, Question
 from nbstore.classification.settings import (
     DEFAULT_METHOD,
     DEFAULT_SMOOTHING,
     ClassifierOptions,
-    Numbers,
+    QuerySettings,
+    ScoringSettings,
     Tuned,
+    check_keywords,
     merge_settings,
     without_scoring,
 )
@@ -40,7 +34,6 @@ from nbstore.reading import (
 from nbstore.tables import Table, only_files, only_table
 
 if TYPE_CHECKING:
-    from nbstore.classification.bulk import Evidence, Verdicts
     from nbstore.ingestion.batches import Pace
     from nbstore.ingestion.feed import Forgotten, IfChanged, Ingested, PathLike
     from nbstore.measuring.evaluation import Evaluation
@@ -50,9 +43,6 @@ if TYPE_CHECKING:
     from nbstore.storage.models import ModelRow
     from nbstore.storage.transaction import Transaction
     from nbstore.tables.source import TableSource
-
-_THREADS = 2
-"""More would mostly wait for the one that runs Python."""
 
 
 class Classifier(Model[ClassifierState]):
@@ -204,13 +194,7 @@ class Classifier(Model[ClassifierState]):
         *,
         reset: bool = False,
         rename_labels: Mapping[str, str] | None = None,
-        method: str | None = None,
-        smoothing: str | None = None,
-        alpha: float | None = None,
-        prior_alpha: float | None = None,
-        temperature: float | None = None,
-        numbers: Numbers | None = None,
-        threshold: float | None = None,
+        **settings: Unpack[ScoringSettings],
     ) -> None:
         """Store settings for every later query. They replace those given to `Store.classifier`.
 
@@ -228,9 +212,8 @@ class Classifier(Model[ClassifierState]):
         ...     inbox.classify("a prize").label
         'spam'
         """
-        asked = ClassifierOptions(
-            method, smoothing, alpha, prior_alpha, temperature, numbers, threshold
-        )
+        check_keywords(settings, ScoringSettings)
+        asked = ClassifierOptions(**settings)
         with self._writer().open() as change:
             stored = without_scoring(change.model.settings) if reset else change.model.settings
             change.save_settings(merge_settings(asked, Columns(), stored))
@@ -252,22 +235,7 @@ class Classifier(Model[ClassifierState]):
 
     # Asking
 
-    def classify(
-        self,
-        query: Input,
-        *,
-        top: int | None = None,
-        threshold: float | None = None,
-        explain: bool = False,
-        against: str | None = None,
-        priors: Mapping[str, float] | None = None,
-        method: str | None = None,
-        smoothing: str | None = None,
-        alpha: float | None = None,
-        prior_alpha: float | None = None,
-        temperature: float | None = None,
-        numbers: Numbers | None = None,
-    ) -> Prediction:
+    def classify(self, query: Input, **settings: Unpack[QuerySettings]) -> Prediction:
         """Say which class a text or a record belongs to, and how probably.
 
         A setting that is left out is as given to `Store.classifier`, or else as stored.
@@ -296,26 +264,15 @@ class Classifier(Model[ClassifierState]):
         >>> [(term.feature, term.counts) for term in answer.explanation.terms]
         [('(prior)', {'a': 1, 'b': 1}), ('red', {'a': 3, 'b': 0})]
         """
-        options = self._with(method, smoothing, alpha, prior_alpha, temperature, numbers)
-        question = Question(top, threshold, explain, against, priors)
-        return self._predict([query], options, question)[0]
+        predictor, question = self._asking(settings)
+        return predictor.predict(query, question)
 
     def classify_many(
         self,
         queries: Iterable[Input] | Table,
         *,
         jobs: int | None = None,
-        top: int | None = None,
-        threshold: float | None = None,
-        explain: bool = False,
-        against: str | None = None,
-        priors: Mapping[str, float] | None = None,
-        method: str | None = None,
-        smoothing: str | None = None,
-        alpha: float | None = None,
-        prior_alpha: float | None = None,
-        temperature: float | None = None,
-        numbers: Numbers | None = None,
+        **settings: Unpack[QuerySettings],
     ) -> Iterator[Prediction]:
         """Stream predictions in order, each thousand or so from one snapshot.
 
@@ -336,11 +293,10 @@ class Classifier(Model[ClassifierState]):
             raise InputError("That is one query; give it to classify, or put it in a list.")
         if type(queries).__name__ == "DataFrame":  # which would yield its columns' names
             raise InputError('Give the rows of a data frame, as in df.to_dict("records").')
-        options = self._with(method, smoothing, alpha, prior_alpha, temperature, numbers)
-        question = Question(top, threshold, explain, against, priors)
+        predictor, question = self._asking(settings)
         if isinstance(queries, Table):
-            return self._answer_rows(self._sources([queries]), None, options, question, jobs)
-        return (answer for _, answer in self._answer(queries, options, question, jobs))
+            return _answer_rows(predictor, self._sources([queries]), None, question, jobs)
+        return (answer for _, answer in predictor.answers(queries, question, jobs))
 
     def classify_files(
         self,
@@ -348,17 +304,7 @@ class Classifier(Model[ClassifierState]):
         text: str | None = None,
         reading: ReadOptions | None = None,
         jobs: int | None = None,
-        top: int | None = None,
-        threshold: float | None = None,
-        explain: bool = False,
-        against: str | None = None,
-        priors: Mapping[str, float] | None = None,
-        method: str | None = None,
-        smoothing: str | None = None,
-        alpha: float | None = None,
-        prior_alpha: float | None = None,
-        temperature: float | None = None,
-        numbers: Numbers | None = None,
+        **settings: Unpack[QuerySettings],
     ) -> Iterator[Prediction]:
         """Stream a prediction for each row or document, with its id and cells.
 
@@ -377,9 +323,8 @@ class Classifier(Model[ClassifierState]):
         ...     [(answer.id, answer.label) for answer in inbox.classify_files("new.csv")]
         [('7', 'spam')]
         """
-        options = self._with(method, smoothing, alpha, prior_alpha, temperature, numbers)
-        question = Question(top, threshold, explain, against, priors)
-        yield from self._answer_rows(self._sources(paths, reading), text, options, question, jobs)
+        predictor, question = self._asking(settings)
+        return _answer_rows(predictor, self._sources(paths, reading), text, question, jobs)
 
     def classify_into(
         self,
@@ -412,88 +357,19 @@ class Classifier(Model[ClassifierState]):
             raise InputError('Give the rows to classify as a table, as in Table("tickets").')
         question = Question(1, threshold, False, None, priors)
         source = self._open_table(table, reading)
-        answers = self._answer_rows([source], text, self.options, question, jobs)
+        answers = _answer_rows(self._predictor, [source], text, question, jobs)
         return write_results(source, answers, results)
 
-    def _answer_rows(
-        self,
-        sources: Sequence[Source],
-        text: str | None,
-        options: ClassifierOptions,
-        question: Question,
-        jobs: int | None,
-    ) -> Iterator[Prediction]:
-        columns = self.columns()
-        queries = (query for source in sources for query in read_queries(source, columns, text))
-        for query, answer in self._answer(queries, options, question, jobs):
-            answer.id, answer.cells = query.record.id, query.cells
-            yield answer
+    @property
+    def _predictor(self) -> Predictor:
+        return Predictor(self, self.options)
 
-    def _with(self, *settings: Any) -> ClassifierOptions:
-        """This classifier's options under a query's, which come in the order of their fields."""
-        if settings.count(None) == len(settings):
-            return self.options
-        return ClassifierOptions(*settings).over(self.options)
-
-    def _predict(
-        self, items: Sequence[Item], options: ClassifierOptions, question: Question
-    ) -> list[Prediction]:
-        return self._query(lambda tx, state: state.scorer(tx, options).predict(tx, items, question))
-
-    def _answer(
-        self,
-        items: Iterable[Given],
-        options: ClassifierOptions,
-        question: Question,
-        jobs: int | None = None,
-    ) -> Iterator[tuple[Given, Prediction]]:
-        chunks, seen = in_chunks(items), 0
-        for chunk in chunks:
-            if seen + len(chunk) <= SUMMED_IN_SQL or question.wants_explanation:
-                yield from zip(chunk, self._predict(chunk, options, question), strict=True)
-                seen += len(chunk)
-                continue
-            from nbstore.classification import bulk
-
-            rest = chain([chunk], chunks)
-            for piece, evidence in bulk.stream(
-                self._query, options, rest, self._threads(jobs), seen=seen
-            ):
-                yield from zip(piece, evidence.predictions(question), strict=True)
-
-    def _verdicts(
-        self,
-        items: Iterable[Given],
-        options: ClassifierOptions,
-        jobs: int | None = None,
-        *,
-        batch: int = 0,
-    ) -> Iterator[tuple[list[Given], Verdicts]]:
-        """The answers as arrays, a chunk at a time. The items belong to a job of `batch`."""
-        from nbstore.classification import bulk
-
-        chunks, threads = in_chunks(items), self._threads(jobs)
-        for piece, evidence in bulk.stream(self._query, options, chunks, threads, batch=batch):
-            yield piece, evidence.verdicts()
-
-    def _threads(self, jobs: int | None) -> int:
-        return (jobs or _THREADS) if self._database.allows_threads else 1
-
-    def _evidence(
-        self,
-        items: Sequence[Item],
-        options: ClassifierOptions,
-        *,
-        batch: int = 0,
-        smoothed_only: bool = False,
-    ) -> Evidence:
-        """Each attribute's terms, untuned, as arrays."""
-        from nbstore.classification import bulk
-
-        with self._snapshot() as (tx, state):
-            return bulk.evidence_by_attribute(
-                tx, state, options, items, batch=batch, smoothed_only=smoothed_only
-            )
+    def _asking(self, settings: QuerySettings) -> tuple[Predictor, Question]:
+        check_keywords(settings, QuerySettings)
+        given: dict[str, Any] = {n: value for n, value in settings.items() if value is not None}
+        asked = {name: given.pop(name) for name in Question.__annotations__ if name in given}
+        options = ClassifierOptions(**given).over(self.options) if given else self.options
+        return Predictor(self, options), Question(**asked)
 
     # Looking inside
 
@@ -506,7 +382,7 @@ class Classifier(Model[ClassifierState]):
         ...     store.classifier().columns().attributes
         {'amount': 'number'}
         """
-        return self._state().columns
+        return self._predictor.state().columns
 
     def features(self, top: int = 10) -> list[TopFeature]:
         """The `top` features that speak most for each class. This reads the whole model.
@@ -570,11 +446,6 @@ class Classifier(Model[ClassifierState]):
             "aliases": settings.get("aliases", {}),
         }
 
-    def _state(self) -> ClassifierState:
-        with self._snapshot() as (_, state):
-            state.require_records()
-            return state
-
     def _read_state(self, tx: Transaction, model: ModelRow) -> ClassifierState:
         return ClassifierState.read(tx, model)
 
@@ -595,7 +466,7 @@ class Classifier(Model[ClassifierState]):
         """
         from nbstore.measuring.evaluating import evaluate
 
-        return evaluate(self, self._given(records), Columns(), jobs)
+        return evaluate(self._predictor, self._given(records), Columns(), jobs)
 
     def evaluate_files(
         self,
@@ -622,8 +493,8 @@ class Classifier(Model[ClassifierState]):
 
         sources, stated = self._sources(paths, reading, columns), columns or Columns()
         if folds is None:
-            return evaluate(self, sources, stated, jobs)
-        return cross_validate(self, sources, stated, folds, jobs)
+            return evaluate(self._predictor, sources, stated, jobs)
+        return cross_validate(self._predictor, sources, stated, folds, jobs)
 
     def tune(self, records: Iterable[Any] | Table, *, precision: float | None = None) -> Tuning:
         """Fit and store alpha and the temperature, and weights, scales and offsets if they help.
@@ -641,7 +512,9 @@ class Classifier(Model[ClassifierState]):
         """
         from nbstore.measuring.tuning import tune
 
-        return tune(self, self._given(records), Columns(), precision)
+        return tune(
+            self._predictor, self._given(records), Columns(), precision, self._store_settings
+        )
 
     def tune_files(
         self,
@@ -665,7 +538,8 @@ class Classifier(Model[ClassifierState]):
         """
         from nbstore.measuring.tuning import tune
 
-        return tune(self, self._sources(paths, reading, columns), columns or Columns(), precision)
+        sources, stated = self._sources(paths, reading, columns), columns or Columns()
+        return tune(self._predictor, sources, stated, precision, self._store_settings)
 
     def review(self, records: Iterable[Any] | Table, *, top: int = 20) -> Review:
         """Find labels that are probably wrong, and the unlabelled records most worth labelling.
@@ -682,7 +556,7 @@ class Classifier(Model[ClassifierState]):
         """
         from nbstore.measuring.review import review
 
-        return review(self, self._given(records), Columns(), top)
+        return review(self._predictor, self._given(records), Columns(), top)
 
     def review_files(
         self,
@@ -706,7 +580,9 @@ class Classifier(Model[ClassifierState]):
         """
         from nbstore.measuring.review import review
 
-        return review(self, self._sources(paths, reading, columns), columns or Columns(), top)
+        return review(
+            self._predictor, self._sources(paths, reading, columns), columns or Columns(), top
+        )
 
     # Opening input
 
@@ -729,3 +605,17 @@ class Classifier(Model[ClassifierState]):
         from nbstore.tables.source import TableSource
 
         return TableSource(table, self._writer(), reading, stated)
+
+
+def _answer_rows(
+    predictor: Predictor,
+    sources: Sequence[Source],
+    text: str | None,
+    question: Question,
+    jobs: int | None,
+) -> Iterator[Prediction]:
+    columns = predictor.state().columns
+    queries = (query for source in sources for query in read_queries(source, columns, text))
+    for query, answer in predictor.answers(queries, question, jobs):
+        answer.id, answer.cells = query.record.id, query.cells
+        yield answer

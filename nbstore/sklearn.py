@@ -21,7 +21,7 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from nbstore.classification.scoring import SUMMED_IN_SQL
+from nbstore.classification.predictor import Predictor
 from nbstore.classifier import Classifier
 from nbstore.errors import ConflictError, InputError, NotFoundError
 from nbstore.reading import Columns, Example, given_label
@@ -124,9 +124,8 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         classifier = self._classifier()
         chunks = [np.empty((0, len(self.classes_)))]
-        X = _samples(X)
-        jobs = 1 if len(X) <= SUMMED_IN_SQL else None  # a thread would cost more than it saves
-        for _, verdicts in classifier._verdicts(self._rows(X), classifier.options, jobs):
+        rows = self._rows(_samples(X))
+        for _, verdicts in Predictor(classifier, classifier.options).verdicts(rows):
             places = {label: place for place, label in enumerate(verdicts.labels)}
             # A class that was only announced takes the added column of zeros.
             columns = [

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Literal, Self, TextIO
+from typing import TYPE_CHECKING, Self, TextIO, Unpack
 
 from nbstore.errors import NotFoundError
 from nbstore.storage import models
 from nbstore.storage.database import Compacted, Database, Target
 
 if TYPE_CHECKING:
+    from nbstore.classification.settings import ModelSettings
     from nbstore.classifier import Classifier
     from nbstore.ingestion.writer import CountStore
     from nbstore.spelling.lexicon import Lexicon
@@ -43,20 +44,7 @@ class Store:
         """Close the connections, unless they are an application's."""
         self._database.close()
 
-    def classifier(
-        self,
-        name: str = "default",
-        *,
-        method: str | None = None,
-        smoothing: str | None = None,
-        alpha: float | None = None,
-        prior_alpha: float | None = None,
-        temperature: float | None = None,
-        numbers: Literal["bins", "gaussian"] | None = None,
-        threshold: float | None = None,
-        extractor: str | None = None,
-        pairs: bool | None = None,
-    ) -> Classifier:
+    def classifier(self, name: str = "default", **settings: Unpack[ModelSettings]) -> Classifier:
         """A classifier, which need not exist yet. Keep it, as it caches its totals between writes.
 
         The settings override the stored ones in its queries, and are stored when it ingests.
@@ -76,10 +64,7 @@ class Store:
         from nbstore.classification.settings import ClassifierOptions
         from nbstore.classifier import Classifier
 
-        options = ClassifierOptions(
-            method, smoothing, alpha, prior_alpha, temperature, numbers, threshold, extractor, pairs
-        )
-        return Classifier(self._database, name, options)
+        return Classifier(self._database, name, ClassifierOptions(**settings))
 
     def lexicon(
         self,

@@ -14,7 +14,7 @@ def softmax(scores):
 
 
 def assert_every_path_gives(expected, model, queries, **options):
-    """One query, a few, dozens and over a thousand are each added up in another way."""
+    """The first few are summed in SQL, and the rest in memory: without NumPy, then with it."""
     right = [expected(query) for query in queries]
     for size in (1, 3, max(20, len(queries)), 1001):
         answers = model.classify_many(islice(cycle(queries), size), **options)

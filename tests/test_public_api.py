@@ -5,6 +5,7 @@ import doctest
 import importlib
 import inspect
 import re
+from functools import partial
 
 import pytest
 
@@ -39,7 +40,20 @@ def public_methods():
 def test_public_methods_have_docstrings_and_name_their_keywords():
     for name, method in public_methods():
         assert method.__doc__, name
-        assert not inspect.getfullargspec(method).varkw, name
+        if keywords := inspect.getfullargspec(method).varkw:
+            assert method.__annotations__[keywords].startswith("Unpack["), name
+
+
+def test_an_unknown_keyword_is_a_type_error():
+    with nbstore.connect(":memory:") as store:
+        model = store.classifier()
+        calls = [model.classify, model.classify_many, model.classify_files]
+        for call in [*(partial(each, ["a"]) for each in calls), model.configure]:
+            for keyword in ("alhpa", "extractor"):
+                with pytest.raises(TypeError, match=keyword):
+                    call(**{keyword: None})
+        with pytest.raises(TypeError, match="top"):
+            store.classifier(top=1)
 
 
 def test_every_returned_type_is_exported():

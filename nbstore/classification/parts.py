@@ -1,27 +1,24 @@
 """The parts of a score: each text, the categories, the numbers, and the pairs.
 
 A part breaks a document into keys, such as features or values. The database gives each known key
-a term in each class, and adds the terms up.
+a term in each class. `add_in_sql` has it add them up too; `kept_terms.py` is the other way.
 """
 
 import math
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
-from operator import add, mul
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
-import sqlalchemy as sa
 
 from nbstore.classification import features, scoring_sql
+from nbstore.classification.arithmetic import Arithmetic, ByClass, Value
 from nbstore.classification.features import COARSE, FINE, PAIRS
 from nbstore.plugin import Extractor, Method, Smoother, registry
 from nbstore.records import Kind
-from nbstore.storage.class_totals import ClassTotals, Moments
+from nbstore.storage.class_totals import ClassTotals
 from nbstore.storage.sql import to_json
 from nbstore.storage.transaction import Transaction
 from nbstore.text import shorten
@@ -33,26 +30,24 @@ Key = TypeVar("Key")
 Bag = Mapping[Key, int]
 """How often a document has each key."""
 
-Query = tuple[sa.Executable, dict[str, Any]]
-
-_CELLS_KEPT, _CELLS_OF_A_KEY = 1_500_000, 24
-"""Bounds a part's kept terms at 50 MB. Besides a cell for each class, a key has its own size."""
-
-_SUMMARIES_KEPT = 50_000
-_MANY_DOCUMENTS = 16
-_MOST_COLUMNS = 200
+_LISTED_AT_ONCE = 100_000
 
 
-@dataclass(slots=True)
-class Sum:
-    """One part of one document's scores. Each list has a place for each class, by label."""
+class Sums(NamedTuple):
+    """One part of some documents' scores. Both ways to a score end in this."""
 
-    scores: list[float]
-    zeros: list[float] | None = None
-    """How many probabilities of zero the scores leave out."""
+    name: str
+    part: "Part[Any]"
+    totals: Any
+    """Each class's terms; the amount of all known keys; then the amount that each class matches."""
+    known: Any
+    keys: Any
+    """How many distinct keys there are, known or not."""
+    is_recognised: Any
 
-    known: int = 0
-    is_recognised: bool = True
+    def of(self, doc: int) -> "Sums":
+        name, part, totals, known, keys, is_recognised = self
+        return Sums(name, part, totals[doc], known[doc], keys[doc], is_recognised[doc])
 
 
 class Part(ABC, Generic[Key]):
@@ -62,105 +57,117 @@ class Part(ABC, Generic[Key]):
     most_values = 0
     """How many keys of a document can have a term in every class."""
 
-    terms: scoring_sql.Select
-    """The statement that lists a term for each key and class: see `parameters`."""
+    bases: list[float | None] | None = None
+    """What each known key adds to a class, besides its term. None is a probability of zero."""
 
-    def __init__(self, model_id: int, totals: ClassTotals) -> None:
+    absences: list[float] | None = None
+    """What any document with a known key starts from."""
+
+    has_zeros = False
+
+    def __init__(
+        self, model_id: int, totals: ClassTotals, statements: scoring_sql.Statements
+    ) -> None:
         self.places = {each.id: place for place, each in enumerate(totals.classes.values())}
+        self.statements = statements
+        self._attributes = totals.attributes
         self._parameters: dict[str, Any] = {"model": model_id}
 
-        self.bases: list[float | None] = [0.0] * len(self.places)
-        """What each known key adds to a class, besides its term. None is a probability of zero."""
+    @property
+    def width(self) -> int:
+        """How many totals a document has in `Sums`."""
+        return len(self.places) * (1 + self.has_zeros) + 1
 
-        self.absences: list[float] | None = None
-        """What any document with a known key starts from."""
-
-        self._has_zeros = False
-        self._kept: dict[Key, list[float] | None] = {}
-        """Of the keys met lately: the weight, then each class's weighted term. None if unknown."""
+    # From a document to SQL
 
     @abstractmethod
     def keys(self, doc: Document) -> Iterable[Key]: ...
 
-    def bag(self, doc: Document) -> Bag[Key]:
+    def bags(self, docs: Iterable[Document]) -> list[Collection[Key]]:
+        """Each document's distinct keys: in a Counter, if they may repeat."""
+        return [list(self.keys(doc)) for doc in docs]
+
+    def stored_forms(self, keys: list[Key]) -> list[Key]:
+        return keys
+
+    def stored_bag(self, doc: Document) -> Bag[Key]:
         return dict.fromkeys(self.keys(doc), 1)
 
-    def weights(self, keys: Iterable[Key]) -> Iterable[float]:
+    def weights(self, keys: Collection[Key]) -> list[float]:
         """What multiplies each key's terms."""
-        return (1.0 for _ in keys)
+        return [1.0] * len(keys)
 
-    def factor(self, known: int) -> float:
+    @abstractmethod
+    def _entry(self, key: Key) -> tuple[Any, Any]:
+        """The name and the value under which the statements take a key."""
+
+    def parameters(self, keys: Sequence[Key]) -> dict[str, Any]:
+        """For `statements.terms`, whose rows are numbered by the keys' places."""
+        alone = ({1: {name: value}} for name, value in map(self._entry, keys))
+        return self._parameters | {"input": to_json(dict(enumerate(alone)))}
+
+    def sum_parameters(self, bags: Sequence[Bag[Key]]) -> dict[str, Any]:
+        """For `statements.sums`."""
+        documents: dict[int, dict[float, dict[Any, Any]]] = {}
+        for doc, bag in enumerate(bags):
+            by_amount = documents[doc] = defaultdict(dict)
+            for (key, times), weight in zip(bag.items(), self.weights(bag), strict=True):
+                name, value = self._entry(key)
+                by_amount[times * weight][name] = value
+        return self._parameters | {"input": to_json(documents)}
+
+    # From the sums to a score
+
+    def terms(self, sums: Sums) -> ByClass:
+        terms, amount = sums.totals[: len(self.places)], sums.totals[len(self.places)]
+        if self.bases:
+            terms = [t + amount * (base or 0.0) for t, base in zip(terms, self.bases, strict=True)]
+        if self.absences:
+            terms = [t + (sums.known > 0) * a for t, a in zip(terms, self.absences, strict=True)]
+        return terms  # type: ignore[no-any-return]
+
+    def zeros(self, sums: Sums, arithmetic: Arithmetic) -> ByClass:
+        """The known keys that a class without a base has never had."""
+        amount, *matched = sums.totals[len(self.places) :]
+        return [
+            arithmetic.rounded(amount - each, 9) if base is None else arithmetic.zero
+            for each, base in zip(matched, self.bases or (), strict=True)
+        ]
+
+    def factor(self, known: Value) -> Value:
         """What multiplies the sum, given the number of known keys."""
         return 1.0
 
-    @abstractmethod
-    def parameters(self, keys: Sequence[Key]) -> dict[str, Any]:
-        """For `terms`, whose rows then have a key's number, a class's id, a count and a term."""
-
-    def add_up(self, tx: Transaction, bags: Sequence[Bag[Key]]) -> dict[int, Sum]:
-        """What `ask` and `sums` give, in more statements but with less work.
-
-        A few common keys hold most of a query's rows, so a key's terms are asked for only once.
-        """
-        if not self._fits_columns:
-            statement, parameters = self.ask(bags)
-            return self.sums(tx.rows(statement, **parameters), bags)
-        kept = self._kept
-        if new := set[Key]().union(*bags).difference(kept):
-            kept.update(self._read_terms(tx, list(new)))
-        if len(kept) * (len(self.places) + _CELLS_OF_A_KEY) > _CELLS_KEPT:
-            self._kept = {}  # not cleared, as another thread may be reading it
-        sums = {}
-        for doc, bag in enumerate(bags):
-            rows = [
-                row if times == 1 else [times * cell for cell in row]
-                for key, times in bag.items()
-                if (row := kept[key])
-            ]
-            if rows:
-                amount, *scores = scoring_sql.sum_columns(tx, rows)
-                sums[doc] = self._sum(scores, amount, list(filter(kept.get, bag)), bag)
-        return sums
-
-    @property
-    def _fits_columns(self) -> bool:
-        return len(self.places) <= _MOST_COLUMNS and not self._has_zeros
-
-    def _read_terms(self, tx: Transaction, keys: list[Key]) -> dict[Key, list[float] | None]:
-        weights, zeros = list(self.weights(keys)), [0.0] * len(self.places)
-        rows: list[list[float] | None] = [None] * len(keys)
-        for number, class_id, _, term in tx.rows(self.terms, **self.parameters(keys)):
-            if (row := rows[number]) is None:
-                row = rows[number] = [weights[number], *zeros]
-            row[1 + self.places[class_id]] = weights[number] * (term or 0.0)
-        return dict(zip(keys, rows, strict=True))
-
-    def _sum(self, scores: list[float], amount: float, known: Sequence[Key], bag: Bag[Key]) -> Sum:
-        """`amount` is how much the known keys count in all."""
-        return Sum(scores, None, len(known))
-
-    @abstractmethod
-    def ask(self, bags: Sequence[Bag[Key]]) -> Query:
-        """The query that adds up the terms of each bag."""
-
-    @abstractmethod
-    def sums(self, rows: list[Any], bags: Sequence[Bag[Key]]) -> dict[int, Sum]:
-        """The answer to `ask`, by the number of the bag. One with no known key is left out."""
+    def recognises(self, known: Iterable[Key], every: Iterable[Key]) -> bool:
+        """Whether the known keys, of which there are some, are enough for a label."""
+        return True
 
     @abstractmethod
     def describe(self, key: Key, doc: Document) -> tuple[str, str]:
         """An attribute and a feature, as an explanation shows them."""
 
 
-def add_up(
-    tx: Transaction, bags: Mapping[Part[Any], Sequence[Bag[Any]]]
-) -> dict[Part[Any], dict[int, Sum]]:
-    """Have the database sum each part's terms, by document and class."""
+def add_in_sql(tx: Transaction, bags: Mapping[Part[Any], Sequence[Bag[Any]]]) -> list[Sums]:
+    """The first way to a score: for each part, one GROUP BY over the stored counts."""
     parts = [part for part in bags if any(bags[part])]
-    if not tx.is_remote:
-        return {part: part.add_up(tx, bags[part]) for part in parts}
-    answers = tx.batch([part.ask(bags[part]) for part in parts])
-    return {part: part.sums(rows, bags[part]) for part, rows in zip(parts, answers, strict=True)}
+    answers = tx.batch((part.statements.sums, part.sum_parameters(bags[part])) for part in parts)
+    sums = []
+    for part, rows in zip(parts, answers, strict=True):
+        totals, classes = [[0.0] * part.width for _ in bags[part]], len(part.places)
+        known: list[list[str]] = [[] for _ in totals]
+        for doc, class_id, total, amount, key in rows:
+            if class_id is None:
+                known[doc].append(key)
+                totals[doc][classes] += amount
+            else:
+                totals[doc][part.places[class_id]] = total
+                if part.has_zeros:
+                    totals[doc][classes + 1 + part.places[class_id]] = amount
+        both = zip(known, bags[part], strict=True)
+        recognised = [bool(keys) and part.recognises(keys, bag) for keys, bag in both]
+        sizes = [list(map(len, each)) for each in (known, bags[part])]
+        sums.append(Sums(part.name, part, totals, sizes[0], sizes[1], recognised))
+    return sums
 
 
 class Text(Part[str]):
@@ -179,12 +186,12 @@ class Text(Part[str]):
         alpha: float,
         weight: float,
     ) -> None:
-        super().__init__(model_id, totals)
+        statements = scoring_sql.text_statements(method, smoother)
+        super().__init__(model_id, totals, statements)
         self.name, self.extractor, self._method, self._weight = name, extractor, method, weight
-        self._statements = statements = scoring_sql.text_statements(method, smoother)
-        self.terms = statements.terms
 
         attribute = totals.attributes[name]
+        self.size = attribute.features
         sizes = [t.total for (a, _), t in totals.totals.items() if a == attribute.id and t.total]
         self._parameters |= {
             "attribute": attribute.id,
@@ -197,98 +204,56 @@ class Text(Part[str]):
         """The share of a new text's features that are known, if it is like those learned."""
 
         if statements.bases is not None:
-            for class_id, base in tx.rows(statements.bases, **self._parameters):
-                self.bases[self.places[class_id]] = base
+            bases = dict(tx.rows(statements.bases, **self._parameters))
+            self.bases = [bases[class_id] for class_id in self.places]
+            self.has_zeros = None in self.bases
         if statements.absences is not None:
             self.absences = [0.0] * len(self.places)
             for class_id, part in tx.rows(statements.absences, **self._parameters):
                 self.absences[self.places[class_id]] += part
-        self._has_zeros = None in self.bases
-        self._summaries: dict[str, float] = {}
-        """Of the features met lately, since working them out is half of a query's work."""
 
     def keys(self, doc: Document) -> Iterable[str]:
         return self.extractor.extract(doc[self.name]) if self.name in doc else ()
 
-    def bag(self, doc: Document) -> Bag[str]:
+    def bags(self, docs: Iterable[Document]) -> list[Collection[str]]:
+        with registry.blaming(self.extractor):
+            return [each if type(each) is set else self._bag(each) for each in map(self.keys, docs)]
+
+    def stored_forms(self, keys: list[str]) -> list[str]:
+        with registry.blaming(self.extractor):
+            return keys if features.are_storable(keys) else list(map(features.stored_form, keys))
+
+    def stored_bag(self, doc: Document) -> Bag[str]:
         with registry.blaming(self.extractor):
             # A set's order follows the hash seed, and a sum's last digits follow its order.
-            found = sorted(self.keys(doc))
-            if not features.are_storable(found):
-                found = list(map(features.stored_form, found))
+            return self._bag(self.stored_forms(sorted(self.keys(doc))))
+
+    def _bag(self, found: Iterable[str]) -> Bag[str]:
         return dict.fromkeys(found, 1) if self.extractor.once_per_document else Counter(found)
 
-    def weights(self, keys: Iterable[str]) -> Iterable[float]:
+    def weights(self, keys: Collection[str]) -> list[float]:
         if not self._method.uses_feature_weights:
             return super().weights(keys)
         with registry.blaming(self.extractor):
             return list(map(self.extractor.weight, keys))
 
-    def factor(self, known: int) -> float:
-        return self._weight
+    def _entry(self, key: str) -> tuple[str, None]:
+        return key, None
 
     def parameters(self, keys: Sequence[str]) -> dict[str, Any]:
         return self._parameters | {"input": to_json(keys)}
 
-    def ask(self, bags: Sequence[Bag[str]]) -> Query:
-        if self._sums_by_column(bags):
-            amounts = (dict(zip(bag, self._amounts(bag), strict=True)) for bag in bags)
-            return self._statements.sums_by_column(tuple(self.places)), self._parameters | {
-                "input": to_json(dict(enumerate(amounts))),
-                "features": to_json(list(set[str]().union(*bags))),
-            }
-        documents: dict[int, dict[float, dict[str, float | None]]] = {}
-        kept = self._summaries.get
-        for doc, bag in enumerate(bags):
-            by_amount = documents[doc] = defaultdict(dict)
-            for feature, amount in zip(bag, self._amounts(bag), strict=True):
-                by_amount[amount][feature] = kept(feature)
-        sums = self._statements.sums(is_single=len(bags) == 1, has_zeros=self._has_zeros)
-        return sums, self._parameters | {"input": to_json(documents)}
+    def all_features(self, tx: Transaction) -> Iterator[list[str]]:
+        """The model's, a page at a time."""
+        page = {**self._parameters, "start": "", "most": _LISTED_AT_ONCE}
+        while True:
+            [(listed, page["start"])] = tx.rows(scoring_sql.features_from(), **page)
+            yield (found := msgspec.json.decode(listed))
+            if len(found) < _LISTED_AT_ONCE:
+                return
 
-    def sums(self, rows: list[Any], bags: Sequence[Bag[str]]) -> dict[int, Sum]:
-        if self._sums_by_column(bags):
-            return {
-                doc: self._sum(
-                    [g or 0.0 for g in gains], amount, msgspec.json.decode(known), bags[doc]
-                )
-                for doc, amount, known, *gains in rows
-            }
-        if len(self._summaries) > _SUMMARIES_KEPT:
-            self._summaries.clear()
-        gains, matched = ([[0.0] * len(self.places) for _ in bags] for _ in range(2))
-        known: dict[int, dict[str, float]] = defaultdict(dict)
-        for doc, class_id, value, amount, feature in rows:
-            if class_id is None:
-                self._summaries[feature], known[doc][feature] = value, amount
-            else:
-                place = self.places[class_id]
-                gains[doc][place], matched[doc][place] = value, amount
-        sums = {}
-        for doc, amounts in known.items():
-            amount = sum(amounts.values())
-            sums[doc] = self._sum(gains[doc], amount, list(amounts), bags[doc])
-            if self._has_zeros:  # each known feature that a class without a base never had
-                unmatched = zip(matched[doc], self.bases, strict=True)
-                sums[doc].zeros = [round(amount - m, 9) if b is None else 0 for m, b in unmatched]
-        return sums
-
-    def _sums_by_column(self, bags: Sequence[Bag[str]]) -> bool:
-        return len(bags) >= _MANY_DOCUMENTS and self._fits_columns
-
-    def _amounts(self, bag: Bag[str]) -> Iterable[float]:
-        """How much each feature counts."""
-        if not self._method.uses_feature_weights:
-            return bag.values()
-        return map(mul, bag.values(), self.weights(bag))
-
-    def _sum(self, scores: list[float], amount: float, known: Sequence[str], bag: Bag[str]) -> Sum:
-        if any(self.bases):
-            scores = [s + amount * (b or 0.0) for s, b in zip(scores, self.bases, strict=True)]
-        if self.absences:
-            scores = list(map(add, scores, self.absences))
-        # Punctuation sorts first, and one known word settles it.
-        return Sum(scores, None, len(known), self.recognises(reversed(known), bag))
+    def factor(self, known: Value) -> float:
+        return self._weight
 
     def recognises(self, known: Iterable[str], every: Iterable[str]) -> bool:
         """Punctuation is too little to go by, in a text whose words are all unknown."""
@@ -299,58 +264,18 @@ class Text(Part[str]):
         return self.name, key
 
 
-class Values(Part[Key]):
-    """A part whose statements give each known key a term in every class."""
-
-    def __init__(
-        self, model_id: int, totals: ClassTotals, statements: scoring_sql.ValueStatements
-    ) -> None:
-        super().__init__(model_id, totals)
-        self._attributes = totals.attributes
-        self._statements = statements
-        self.terms, self._has_zeros = statements.terms, statements.has_zeros
-
-    @abstractmethod
-    def _entry(self, key: Key) -> tuple[Any, Any]:
-        """The key and the value under which the statements take a key."""
-
-    def parameters(self, keys: Sequence[Key]) -> dict[str, Any]:
-        alone = ({1: {name: value}} for name, value in map(self._entry, keys))
-        return self._parameters | {"input": to_json(dict(enumerate(alone)))}
-
-    def ask(self, bags: Sequence[Bag[Key]]) -> Query:
-        documents: dict[int, dict[float, dict[Any, Any]]] = {}
-        for doc, bag in enumerate(bags):
-            by_amount = documents[doc] = defaultdict(dict)
-            for (name, value), weight in zip(map(self._entry, bag), self.weights(bag), strict=True):
-                by_amount[weight][name] = value
-        return self._statements.sums, self._parameters | {"input": to_json(documents)}
-
-    def sums(self, rows: list[Any], bags: Sequence[Bag[Key]]) -> dict[int, Sum]:
-        sums: dict[int, Sum] = {}
-        for doc, class_id, score, possible, known in rows:
-            found = sums.get(doc) or sums.setdefault(
-                doc, Sum([0.0] * len(self.places), None, known)
-            )
-            found.scores[self.places[class_id]] = score
-            if possible < known:
-                found.zeros = found.zeros or [0.0] * len(self.places)
-                found.zeros[self.places[class_id]] = known - possible
-        return sums
-
-
 Cell = tuple[str, str]
 """An attribute and its value."""
 
 
-class Cells(Values[Cell]):
+class Cells(Part[Cell]):
     """Attributes of one kind, each with its own weight."""
 
     def __init__(
         self,
         model_id: int,
         totals: ClassTotals,
-        statements: scoring_sql.ValueStatements,
+        statements: scoring_sql.Statements,
         weights: Mapping[str, float],
     ) -> None:
         super().__init__(model_id, totals, statements)
@@ -361,7 +286,7 @@ class Cells(Values[Cell]):
         weights = self.attribute_weights
         return [cell for cell in doc.items() if cell[0] in weights]
 
-    def weights(self, keys: Iterable[Cell]) -> Iterable[float]:
+    def weights(self, keys: Collection[Cell]) -> list[float]:
         return [self.attribute_weights[name] for name, _ in keys]
 
     def describe(self, key: Cell, doc: Document) -> Cell:
@@ -379,8 +304,11 @@ class Categories(Cells):
         smoother: Smoother,
         alpha: float,
     ) -> None:
-        super().__init__(model_id, totals, scoring_sql.category_statements(smoother), weights)
+        statements = scoring_sql.category_statements(smoother)
+        super().__init__(model_id, totals, statements, weights)
         self._parameters["alpha"] = alpha
+        if statements.has_zeros:
+            self.bases, self.has_zeros = [None] * len(self.places), True
 
     def keys(self, doc: Document) -> list[Cell]:
         weights = self.attribute_weights
@@ -394,25 +322,20 @@ class Numbers(Cells):
     name = " numbers"
 
     def __init__(
-        self,
-        model_id: int,
-        totals: ClassTotals,
-        weights: Mapping[str, float],
-        *,
-        is_textbook: bool,
-        has_bins: bool,
+        self, model_id: int, totals: ClassTotals, weights: Mapping[str, float], *, is_textbook: bool
     ) -> None:
         build = scoring_sql.gaussian_statements if is_textbook else scoring_sql.bin_statements
         super().__init__(model_id, totals, build(), weights)
-        self._moments = totals.moments
-        self._reads_bins = has_bins and not is_textbook
+        self._spreads: dict[int, float] = {}
+
+    def use_bins(self, tx: Transaction) -> None:
+        self._spreads = dict(tx.rows(scoring_sql.spreads(), **self._parameters))
 
     def _entry(self, key: Cell) -> tuple[int, tuple[float, str | None, str | None]]:
         attribute_id, number = self._attributes[key[0]].id, features.to_float(key[1])
-        if not self._reads_bins:
+        if (widest := self._spreads.get(attribute_id)) is None:
             return attribute_id, (number, None, None)
         # A bin wider than a class's spread would blur what the Gaussian can tell apart.
-        widest = self._spreads.get(attribute_id, 0.0)
         coarse, coarse_width = features.bin_of(number, COARSE)
         fine, fine_width = features.bin_of(number, FINE)
         return attribute_id, (
@@ -421,28 +344,8 @@ class Numbers(Cells):
             fine if fine_width <= widest else None,
         )
 
-    @cached_property
-    def _spreads(self) -> dict[int, float]:
-        """By attribute, the spread in a class. One wide class cannot inflate a harmonic mean."""
-        attributes = {each.id: each for each in self._attributes.values()}
-        precisions = defaultdict[int, float](float)
-        for (attribute_id, _), own in self._moments.items():
-            overall = attributes[attribute_id]
-            variance = safer_variance(own, overall.variance)
-            precisions[attribute_id] += own.n / overall.records / variance if variance else math.inf
-        return {attribute_id: each**-0.5 for attribute_id, each in precisions.items()}
 
-
-def safer_variance(own: Moments, overall: float) -> float:
-    """A class's variance as if it had one more record, spread like those of all classes."""
-    variance, borrowed = own.variance, overall
-    if own.n >= scoring_sql.ENOUGH_RECORDS and variance:
-        # One stray value in any class makes the overall variance huge.
-        borrowed = min(overall, scoring_sql.MOST_WIDENING * variance)
-    return (own.n * variance + borrowed) / (own.n + 1)
-
-
-class Pairs(Values[tuple[Cell, Cell]]):
+class Pairs(Part[tuple[Cell, Cell]]):
     """Every two of a record's categories and numbers."""
 
     name = PAIRS
@@ -460,8 +363,8 @@ class Pairs(Values[tuple[Cell, Cell]]):
         present = ((name, kind) for name, kind in self._kinds if name in doc)
         return combinations([(n, features.paired_value(kind, doc[n])) for n, kind in present], 2)
 
-    def factor(self, known: int) -> float:
-        values = (1 + math.sqrt(1 + 8 * known)) / 2  # d values make d (d - 1) / 2 pairs
+    def factor(self, known: Value) -> Value:
+        values = (1 + (1 + 8 * known) ** 0.5) / 2  # d values make d (d - 1) / 2 pairs
         return self._weight * 2 / values
 
     def describe(self, key: tuple[Cell, Cell], doc: Document) -> Cell:

@@ -4,9 +4,7 @@ docs/method.md derives them. Each is built once, and takes its input as one JSON
 """
 
 import math
-from collections.abc import Sequence
-from functools import cache, lru_cache, reduce
-from operator import iadd
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -27,7 +25,6 @@ from nbstore.storage.sql import (
     probe,
     real,
 )
-from nbstore.storage.transaction import Transaction
 
 Select = sa.Select[*tuple[Any, ...]]
 
@@ -46,13 +43,11 @@ BACK_OFF = 10.0
 PAIR_BACK_OFF = 4.0
 """For how many records independence counts, beside those that have one value of a pair."""
 
-_MOST_ROWS = 64
-"""In one statement of `sum_columns`. SQLite takes up to 32,766 parameters."""
-
 _MODEL = sa.bindparam("model", type_=sa.Integer)
 _ATTRIBUTE = sa.bindparam("attribute", type_=sa.Integer)
 _ALPHA = sa.bindparam("alpha", type_=sa.Double)
 _INPUT = sa.bindparam("input", type_=sa.Text)
+_ONE = sa.literal_column("1", sa.Integer)
 
 _n = tables.counts.alias("n")
 _t = tables.totals.alias("t")
@@ -61,11 +56,25 @@ _a = tables.attributes.alias("a")
 _g = tables.numbers.alias("g")
 
 
+class Statements:
+    """The two ways to the sums of one part of a score."""
+
+    sums: sa.Executable
+    """By document and class: the sum of the terms, and the amount of the keys that gave them.
+
+    `input` holds the keys by document and then by amount. Rows with no class follow, with each
+    known key and its amount.
+    """
+
+    terms: Select
+    """What `sums` adds up: a key's number, a class's id, a count and a term."""
+
+
 # Text
 
 
-class TextStatements:
-    """Runs one method."""
+class TextStatements(Statements):
+    """Runs one method. For `terms`, `input` lists features."""
 
     def __init__(self, method: Method, smoother: Smoother) -> None:
         self._method = method
@@ -84,62 +93,24 @@ class TextStatements:
         self.bases = self._bases()
         self.absences = self._absences()
         self.terms = self._terms()
-        self.sums = cache(self._sums)
-        self.sums_by_column = lru_cache(maxsize=16)(self._sums_by_column)
+        self.sums = self._sums()
 
-    def _sums(self, *, is_single: bool, has_zeros: bool) -> sa.Executable:
-        """For each document and class, the gains and, if wanted, the amounts that gave them.
-
-        `input` holds, by document and then by amount, each feature's summary, or null to have it
-        worked out. Rows with no class follow, with each known feature and its summary.
-        """
+    def _sums(self) -> sa.Executable:
         given, source, features = _by_document_and_amount()
-        summary = func.coalesce(real(features.c.value), self._summary(features.c.key))
-        given = given.add_columns(features.c.key.label("feature"), summary.label("summary"))
-        known = _materialized(given.select_from(source), "known")
+        known = self._known(given.select_from(source), features.c.key)
         rows, gain = self._gains(known)
-        # Sorting is much of the work, so the rows carry no more than they must.
-        groups = [_n.c.class_id] if is_single else [known.c.doc, _n.c.class_id]
-        sums = sa.select(
-            sa.literal_column("0") if is_single else known.c.doc,
-            _n.c.class_id,
-            func.sum(known.c.amount * gain),
-            func.sum(known.c.amount) if has_zeros else sa.null(),
-            sa.null(),
-        )
-        listed = sa.select(known.c.doc, sa.null(), known.c.summary, known.c.amount, known.c.feature)
+        totals = _or_zero(func.sum(known.c.amount * gain)), func.sum(known.c.amount)
+        sums = sa.select(known.c.doc, _n.c.class_id, *totals, sa.null()).select_from(rows)
+        listed = sa.select(known.c.doc, sa.null(), sa.null(), known.c.amount, known.c.feature)
         return sa.union_all(
-            sums.select_from(rows).group_by(*groups), listed.where(known.c.summary.is_not(None))
-        )
-
-    def _sums_by_column(self, class_ids: tuple[int, ...]) -> Select:
-        """For many documents: the gains of each of `features` once, then a sum for each class.
-
-        `input` holds, by document, each feature's amount. A document's row starts with the sum of
-        its known features' amounts, and a list of those features.
-        """
-        known = self._known(sa.bindparam("features", type_=sa.Text))
-        rows, gain = self._gains(known)
-        columns = [
-            func.sum(gain).filter(_n.c.class_id == sa.literal_column(str(c))).label(f"class_{c}")
-            for c in class_ids
-        ]
-        by_feature = sa.select(known.c.feature, *columns).select_from(rows)
-        gains = _materialized(by_feature.group_by(known.c.feature), "gains")
-        documents = each(_INPUT, "d")
-        features = each(documents.c.value, "f")
-        doc, amount = sa.cast(documents.c.key, sa.Integer), real(features.c.value)
-        sums = (func.sum(amount * gains.c[each.name]) for each in columns)
-        return (
-            sa.select(doc, func.sum(amount), json_list(features.c.key), *sums)
-            .select_from(cross(cross(documents, features), gains))
-            .where(gains.c.feature == features.c.key)
-            .group_by(doc)
+            sums.group_by(known.c.doc, _n.c.class_id), listed.where(known.c.summary.is_not(None))
         )
 
     def _terms(self) -> Select:
-        """What the sums add up. `input` lists features, whose places in it number the rows."""
-        known = self._known(_INPUT)
+        # In order, neighbouring lookups share the pages of the index.
+        listed = items(_INPUT, "listed")
+        given = _materialized(sa.select(listed).order_by(listed.c.value), "given")
+        known = self._known(sa.select(given.c.number), given.c.value)
         rows, gain = self._gains(known)
         return _term_rows(known.c.number, _n.c.class_id, _n.c.count, gain).select_from(rows)
 
@@ -159,21 +130,15 @@ class TextStatements:
             seen.where(_of(_n, _ATTRIBUTE)).group_by(_n.c.class_id),
         )
 
-    def _known(self, features: Expression) -> sa.CTE:
-        # In order, neighbouring lookups share the pages of the index.
-        listed = items(features, "listed")
-        given = _materialized(sa.select(listed).order_by(listed.c.value), "given")
-        summary = self._summary(given.c.value).label("summary")
-        return _materialized(
-            sa.select(given.c.number, given.c.value.label("feature"), summary), "known"
-        )
+    def _known(self, given: Select, feature: Any) -> sa.CTE:
+        summary = self._summary(feature).label("summary")
+        return _materialized(given.add_columns(feature.label("feature"), summary), "known")
 
     def _summary(self, feature: Any) -> Expression:
         """NULL for a feature that no class has had."""
         lookup: Select
         if (summary := self._method.summary(self._counts)) is None:
-            one = sa.literal_column("1", sa.Integer)
-            lookup = sa.select(real(one)).select_from(_n).limit(one)
+            lookup = sa.select(real(_ONE)).select_from(_n).limit(_ONE)
         else:
             if_any = sa.case((func.count() > 0, real(summary)))
             lookup = sa.select(if_any).select_from(_with_totals(_n, summary))
@@ -202,25 +167,13 @@ def text_statements(method: Method, smoother: Smoother) -> TextStatements:
         return TextStatements(method, smoother)
 
 
-def sum_columns(tx: Transaction, rows: Sequence[Sequence[float]]) -> Sequence[float]:
-    """Have SQLite add up rows of terms that it gave earlier.
-
-    Each term is a parameter by position: JSON takes three times as long, and names longer still.
-    """
-    width, sums = len(rows[0]), list[Sequence[float]]()
-    for start in range(0, len(rows), _MOST_ROWS):
-        some = rows[start : start + _MOST_ROWS]
-        padding = -len(some) % 4  # the fewer the statements, the more stay prepared
-        values = reduce(iadd, some, [0.0] * (padding * width))
-        sums += tx.driver.execute(_column_sums(len(some) + padding, width), values)
-    return sums[0] if len(sums) == 1 else sum_columns(tx, sums)
-
-
-@lru_cache(maxsize=256)
-def _column_sums(rows: int, columns: int) -> str:
-    sums = ", ".join(f"sum(column{number + 1})" for number in range(columns))
-    row = f"({', '.join('?' * columns)})"
-    return f"SELECT {sums} FROM (VALUES {', '.join([row] * rows)})"
+@cache
+def features_from() -> Select:
+    """The `most` features from `start` on, as a JSON list, and the last of them."""
+    later = _of(_n, _ATTRIBUTE) & (_n.c.feature >= sa.bindparam("start", type_=sa.Text))
+    features = sa.select(_n.c.feature).distinct().where(later).order_by(_n.c.feature)
+    page = features.limit(sa.bindparam("most", type_=sa.Integer)).subquery("page")
+    return sa.select(json_list(page.c.feature), func.max(page.c.feature))
 
 
 def _with_totals(rows: sa.FromClause, expression: Expression) -> sa.FromClause:
@@ -238,10 +191,10 @@ def _for_each_class(value: Expression) -> Select:
 # Categories, numbers and pairs
 
 
-class ValueStatements:
+class ValueStatements(Statements):
     """Gives each known value a term in every class. NULL stands for a probability of zero.
 
-    `input` holds the values by document and then by amount. For `terms`, each is a document.
+    For `terms`, each value in `input` is a document.
     """
 
     def __init__(
@@ -257,8 +210,9 @@ class ValueStatements:
         self.terms = _term_rows(values.c.doc, _c.c.id, _or_zero(count), term).select_from(rows)
         total = _or_zero(func.sum(values.c.amount * term))
         possible = func.count(term) if has_zeros else func.count()
-        sums = sa.select(values.c.doc, _c.c.id, total, possible, func.count()).select_from(rows)
-        self.sums = sums.group_by(values.c.doc, _c.c.id)
+        sums = sa.select(values.c.doc, _c.c.id, total, possible, sa.null()).select_from(rows)
+        listed = sa.select(values.c.doc, sa.null(), sa.null(), _ONE, sa.null())
+        self.sums = sa.union_all(sums.group_by(values.c.doc, _c.c.id), listed)
 
 
 @cache
@@ -298,11 +252,7 @@ def bin_statements() -> ValueStatements:
         return real(_g.c.count) / real(v.c.records)
 
     def fit(v: sa.CTE) -> Expression:
-        # The same as `parts.safer_variance`.
-        has_own_spread = (_g.c.count >= ENOUGH_RECORDS) & (_g.c.variance > 0)
-        capped = least(v.c.variance, MOST_WIDENING * _g.c.variance)
-        borrowed = sa.case((has_own_spread, capped), else_=v.c.variance)
-        variance = (real(_g.c.count) * _g.c.variance + borrowed) / real(_g.c.count + 1)
+        variance = _safer_variance(real(_g.c.count), _g.c.variance, v.c.variance)
         return func.ln(share(v)) + _log_density(v.c.value - _g.c.mean, variance)
 
     def odds(v: sa.CTE) -> Expression:
@@ -332,6 +282,27 @@ def bin_statements() -> ValueStatements:
     return ValueStatements(
         v, rows, sa.case((v.c.fine.is_(None), _g.c.count), else_=n.c.count), term
     )
+
+
+@cache
+def spreads() -> Select:
+    """By attribute, a number's spread in a class. One wide class cannot inflate a harmonic mean."""
+    count = real(_g.c.count)
+    precision = count / real(_a.c.records) / _safer_variance(count, _g.c.variance, _a.c.variance)
+    return (
+        sa.select(_a.c.id, func.power(func.sum(precision), -0.5))
+        .select_from(probe(_a, _g, _of(_g, _a.c.id)))
+        .where(_a.c.model_id == _MODEL, _a.c.variance > 0)
+        .group_by(_a.c.id)
+    )
+
+
+def _safer_variance(count: Expression, own: Expression, overall: Expression) -> Expression:
+    """A class's variance as if it had one more record, spread like those of all classes."""
+    # One stray value in any class makes the overall variance huge.
+    capped = least(overall, MOST_WIDENING * own)
+    borrowed = sa.case(((count >= ENOUGH_RECORDS) & (own > 0), capped), else_=overall)
+    return (count * own + borrowed) / (count + 1)
 
 
 @cache
@@ -439,6 +410,18 @@ def top_features() -> Select:
     return sa.select(*ranked.c[:5]).where(
         ranked.c.place <= sa.bindparam("top", type_=sa.BigInteger)
     )
+
+
+@cache
+def mean_weights() -> Select:
+    """How much likelier a class's mean is in that class than in the others, as a logarithm."""
+    means = each(_INPUT, "means")
+    names = "count", "variance", "other_count", "other_variance", "overall", "distance"
+    fields = _fields(means, **dict.fromkeys(names, sa.Double))
+    m = _materialized(sa.select(means.c.key, *fields), "m").c
+    here = _log_density(real(0), _safer_variance(m["count"], m.variance, m.overall))
+    elsewhere = _safer_variance(m.other_count, m.other_variance, m.overall)
+    return sa.select(sa.cast(m["key"], sa.Integer), here - _log_density(m.distance, elsewhere))
 
 
 # Pieces of all these

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from numbers import Real
 from operator import attrgetter
-from typing import Literal, Self, get_args
+from typing import Literal, Self, TypedDict, get_args
 
 from nbstore import limits
 from nbstore.errors import ConflictError, LimitError, SettingError
@@ -26,6 +26,38 @@ _RANGES = {
     "temperature": (0, 1e6),
     "threshold": (0, 1),
 }
+
+
+class ScoringSettings(TypedDict, total=False):
+    """The keywords that say how counts are scored. `Classifier.classify` describes each."""
+
+    method: str | None
+    smoothing: str | None
+    alpha: float | None
+    prior_alpha: float | None
+    temperature: float | None
+    numbers: Numbers | None
+    threshold: float | None
+
+
+class QuerySettings(ScoringSettings, total=False):
+    top: int | None
+    explain: bool
+    against: str | None
+    priors: Mapping[str, float] | None
+
+
+class ModelSettings(ScoringSettings, total=False):
+    extractor: str | None
+    pairs: bool | None
+
+
+def check_keywords(given: Mapping[str, object], allowed: type) -> None:
+    """As Python would, if the signature spelt them out."""
+    for name in given:
+        if name not in allowed.__annotations__:
+            choices = ", ".join(allowed.__annotations__)
+            raise TypeError(f"Got an unexpected keyword argument {name!r}; choose from {choices}.")
 
 
 @dataclass(frozen=True)

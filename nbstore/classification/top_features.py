@@ -1,13 +1,11 @@
 """The features that speak most for each class."""
 
-import math
 from collections.abc import Iterator
 
 from nbstore.classification import scoring_sql
-from nbstore.classification.parts import safer_variance
 from nbstore.classification.results import TopFeature
 from nbstore.classification.scoring import ClassifierState, require_top
-from nbstore.storage.class_totals import ClassTotals, Moments
+from nbstore.storage.class_totals import ClassTotals
 from nbstore.storage.sql import to_json
 from nbstore.storage.transaction import Transaction
 
@@ -23,7 +21,7 @@ def top_features(tx: Transaction, state: ClassifierState, top: int) -> list[TopF
         scoring_sql.top_features(), model=state.model.id, top=top, input=to_json(counted)
     )
     by_label: dict[str, list[TopFeature]] = {label: [] for label in totals.classes}
-    for class_id, attribute_id, *rest in (*ranked, *_means(totals)):
+    for class_id, attribute_id, *rest in (*ranked, *_means(tx, totals)):
         label = labels[class_id]
         by_label[label].append(TopFeature._make([label, names[attribute_id], *rest]))
     return [
@@ -33,17 +31,16 @@ def top_features(tx: Transaction, state: ClassifierState, top: int) -> list[TopF
     ]
 
 
-def _means(totals: ClassTotals) -> Iterator[tuple[int, int, str, int, float]]:
+def _means(tx: Transaction, totals: ClassTotals) -> Iterator[tuple[int, int, str, int, float]]:
     """A class's mean of a number speaks for it as far as it is unlikely in the other classes."""
-    pooled = totals.pooled()
-    for (attribute_id, class_id), own in totals.moments.items():
+    pooled, means = totals.pooled(), list(totals.moments.items())
+    given = {}
+    for number, ((attribute_id, _), own) in enumerate(means):
         others = pooled[attribute_id].plus(own, -1)
         if others.n and (overall := pooled[attribute_id].variance):
-            weight = _log_density(own.mean, own, overall) - _log_density(own.mean, others, overall)
-            if weight > 0:
-                yield class_id, attribute_id, f"≈ {own.mean:.4g}", own.n, weight
-
-
-def _log_density(value: float, moments: Moments, overall: float) -> float:
-    variance = safer_variance(moments, overall)
-    return -(math.log(variance) + (value - moments.mean) ** 2 / variance) / 2
+            distance = own.mean - others.mean
+            given[number] = own.n, own.variance, others.n, others.variance, overall, distance
+    for number, weight in tx.rows(scoring_sql.mean_weights(), input=to_json(given)):
+        (attribute_id, class_id), own = means[number]
+        if weight > 0:
+            yield class_id, attribute_id, f"≈ {own.mean:.4g}", own.n, weight

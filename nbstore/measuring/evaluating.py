@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
-from nbstore.classification.bulk import Verdicts
+from nbstore.classification.predictor import Predictor, Verdicts
 from nbstore.classification.scoring import ClassifierState
 from nbstore.classification.settings import (
     ClassifierOptions,
@@ -11,7 +11,6 @@ from nbstore.classification.settings import (
     merge_settings,
     stored_columns,
 )
-from nbstore.classifier import Classifier
 from nbstore.errors import InputError, SettingError
 from nbstore.measuring.evaluation import Evaluation
 from nbstore.measuring.folds import dealt_at_random, in_folds
@@ -22,9 +21,9 @@ from nbstore.wording import phrase, setting
 
 
 def evaluate(
-    model: Classifier, sources: Sequence[Source], stated: Columns, jobs: int | None
+    model: Predictor, sources: Sequence[Source], stated: Columns, jobs: int | None
 ) -> Evaluation:
-    state, evaluation = model._state(), Evaluation()
+    state, evaluation = model.state(), Evaluation()
 
     def labelled() -> Iterator[Record]:
         for record in read_for(state, sources, stated):
@@ -33,7 +32,7 @@ def evaluate(
             elif record.weight:
                 yield record
 
-    _score(evaluation, model._verdicts(labelled(), model.options, jobs))
+    _score(evaluation, model.verdicts(labelled(), jobs))
     if not evaluation.records:
         advice = phrase(cli="check --label-column", python="check where the labels are")
         raise InputError(f"There are no labelled records to evaluate; {advice}.")
@@ -41,7 +40,7 @@ def evaluate(
 
 
 def cross_validate(
-    model: Classifier, sources: Sequence[Source], stated: Columns, folds: int, jobs: int | None
+    model: Predictor, sources: Sequence[Source], stated: Columns, folds: int, jobs: int | None
 ) -> Evaluation:
     settings = settings_about(model, sources)
     if model.options.extractor:  # nothing is counted yet, so these may differ from the model's
@@ -61,12 +60,9 @@ def cross_validate(
         raise SettingError(
             f"Give {setting('folds')} from 2 to the number of labelled records, {len(records):,}."
         )
-    with in_folds(dealt_at_random(records, folds), settings, new=records) as split:
+    with in_folds(model, dealt_at_random(records, folds), settings, new=records) as split:
         for held_out in split:
-            verdicts = split.model._verdicts(
-                held_out, ClassifierOptions(), jobs, batch=split.records
-            )
-            _score(evaluation, verdicts)
+            _score(evaluation, split.model.verdicts(held_out, jobs))
     return evaluation
 
 
@@ -105,9 +101,9 @@ def with_class_names(state: ClassifierState, records: Iterable[Record]) -> Itera
         yield record
 
 
-def settings_about(model: Classifier, sources: Sequence[Source]) -> Settings:
+def settings_about(model: Predictor, sources: Sequence[Source]) -> Settings:
     """The model's settings, or none if it does not exist or is about something else."""
-    settings = model._writer().stored_settings()
+    settings = model.writer().stored_settings()
     is_about = all(has_any_of(source, stored_columns(settings)) for source in sources)
     return dict(settings) if is_about else {}
 

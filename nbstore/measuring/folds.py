@@ -11,7 +11,8 @@ from itertools import cycle, groupby, islice
 from operator import attrgetter
 
 from nbstore.classification.features import RecordCounter
-from nbstore.classifier import Classifier
+from nbstore.classification.learning import ClassCounts
+from nbstore.classification.predictor import Predictor
 from nbstore.parallel import chunked
 from nbstore.reading import Source
 from nbstore.records import Record
@@ -45,11 +46,8 @@ def dealt_in_runs(records: Sequence[Record], count: int) -> list[list[Record]]:
 class Folds:
     """Iterating gives each fold's records, while `model` holds everything but them."""
 
-    def __init__(
-        self, model: Classifier, folds: list[list[Record]], counter: RecordCounter
-    ) -> None:
+    def __init__(self, model: Predictor, folds: list[list[Record]], counter: RecordCounter) -> None:
         self.model = model
-        self.records = sum(map(len, folds))
         self._folds = folds
         self._counter = counter
         self._left_out = Tally()
@@ -64,21 +62,22 @@ class Folds:
 
 @contextmanager
 def in_folds(
+    original: Predictor,
     folds: list[list[Record]],
     settings: Settings,
     *,
-    copy_of: Classifier | None = None,
+    is_copy: bool = False,
     new: Sequence[Record],
 ) -> Iterator[Folds]:
     """Folds of a copy of a model, or of an empty one, which first learns the `new` records."""
     counter = RecordCounter.for_settings(settings)
     with closing(Database(":memory:")) as database:
-        model = Classifier(database, "folds")
-        with model._writer(lambda _: settings).open():
+        model = original.new_in(database)
+        with model.writer(lambda _: settings).open():
             pass
-        if copy_of:
-            with copy_of._snapshot() as (tx, state):
-                entries = copy_of.counts.scan(tx, state.model)
+        if is_copy:
+            with original.snapshot() as (tx, state):
+                entries = ClassCounts().scan(tx, state.model)
                 pieces = chunked(entries, _ENTRIES_AT_ONCE, len, 5 * _ENTRIES_AT_ONCE)
                 _apply(model, map(Tally.of, pieces))
         starts = range(0, len(new), _RECORDS_AT_ONCE)
@@ -87,13 +86,13 @@ def in_folds(
 
 
 def find_new(
-    model: Classifier, records: Sequence[Record], settings: Settings, sources: Sequence[Source]
+    model: Predictor, records: Sequence[Record], settings: Settings, sources: Sequence[Source]
 ) -> list[Record]:
     """Those records that the model has not learned, as far as its counts can tell."""
     counter = RecordCounter.for_settings(settings)
     needed, held = _tally(counter, records), Tally()
-    with model._snapshot() as (tx, state):
-        for section, attribute, label, key, count in model.counts.scan(tx, state.model):
+    with model.snapshot() as (tx, state):
+        for section, attribute, label, key, count in ClassCounts().scan(tx, state.model):
             if key in needed.get((section, attribute, label), ()):  # type: ignore[call-overload]
                 held[Group(section, attribute, label)][key] = count
         has_text = bool(state.attributes("text"))
@@ -109,9 +108,9 @@ def find_new(
     return list(records)
 
 
-def _were_ingested(model: Classifier, sources: Sequence[Source]) -> bool:
+def _were_ingested(model: Predictor, sources: Sequence[Source]) -> bool:
     """Whether the model has ingested any of these files or tables."""
-    return any(model._writer().has_ingested(each.known_as) for each in sources if each.known_as)
+    return any(model.writer().has_ingested(each.known_as) for each in sources if each.known_as)
 
 
 def _take(held: Tally, wanted: Tally) -> bool:
@@ -140,7 +139,7 @@ def _tally(counter: RecordCounter, records: Sequence[Record]) -> Tally:
     return tally
 
 
-def _apply(model: Classifier, tallies: Iterable[Tally]) -> None:
-    with model._writer().open() as change:
+def _apply(model: Predictor, tallies: Iterable[Tally]) -> None:
+    with model.writer().open() as change:
         for tally in tallies:
             change.apply(tally)

@@ -8,23 +8,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from nbstore.classification.evidence import TIE
+from nbstore.classification.predictor import Predictor
 from nbstore.classification.results import Prediction
-from nbstore.classification.scoring import TIE, Question
+from nbstore.classification.scoring import Question, require_top
 from nbstore.classification.settings import ClassifierOptions, stored_columns
-from nbstore.classifier import Classifier
-from nbstore.errors import InputError, SettingError
+from nbstore.errors import InputError
 from nbstore.measuring.evaluating import (
     as_counted,
     settings_about,
     settings_after,
     with_class_names,
 )
-from nbstore.measuring.evaluation import places_of, probabilities_of
+from nbstore.measuring.evaluation import excerpt, places_of, probabilities_of
 from nbstore.measuring.folds import Folds, dealt_at_random, find_new, in_folds
 from nbstore.reading import Columns, Source, has_any_of, infer_columns, read_records
 from nbstore.records import Record
 from nbstore.storage.models import Settings
-from nbstore.wording import setting
 
 _FOLDS = 5
 
@@ -40,6 +40,10 @@ class Finding:
     label: str | None
     prediction: Prediction
     """For a suspect, its `explanation` sets the predicted class against the label."""
+
+    def excerpt(self, characters: int) -> str:
+        """The start of the record, on one line."""
+        return excerpt(self.values, characters)
 
     def as_dict(self) -> dict[str, Any]:
         return vars(self) | {"values": dict(self.values), "prediction": self.prediction.as_dict()}
@@ -60,14 +64,15 @@ class Review:
     """How many labels the model disagrees with. `suspects` has the first of them."""
 
 
-def review(model: Classifier, sources: Sequence[Source], stated: Columns, top: int) -> Review:
-    if top < 1:
-        raise SettingError(f"Give {setting('top')} a number of at least 1.")
-    settings = settings_about(model, sources)
-    has_learned = bool(settings and model.describe()["records"])
+def review(model: Predictor, sources: Sequence[Source], stated: Columns, top: int) -> Review:
+    require_top(top)
+    has_learned = False
+    if settings := settings_about(model, sources):
+        with model.snapshot() as (_, state):
+            has_learned = bool(state.totals.records)
     records, settings = _read(model.options, settings, sources, stated)
     if has_learned:
-        records = list(with_class_names(model._state(), records))
+        records = list(with_class_names(state, records))
     labelled = as_counted(records, settings)
     unlabelled = [record for record in records if record.label is None and record.values]
     result = Review(labelled=len(labelled), unlabelled=len(unlabelled))
@@ -78,12 +83,12 @@ def review(model: Classifier, sources: Sequence[Source], stated: Columns, top: i
             " ingest some labelled records first."
         )
     if not labelled:
-        result.to_label = _to_label(model, model.options, unlabelled, top)
+        result.to_label = _to_label(model, unlabelled, top)
         return result
-    copy_of = model if has_learned else None
     new = find_new(model, labelled, settings, sources) if has_learned else labelled
-    with in_folds(dealt_at_random(labelled, _FOLDS), settings, copy_of=copy_of, new=new) as folds:
-        result.to_label = _to_label(folds.model, ClassifierOptions(), unlabelled, top)
+    dealt = dealt_at_random(labelled, _FOLDS)
+    with in_folds(model, dealt, settings, is_copy=has_learned, new=new) as folds:
+        result.to_label = _to_label(folds.model, unlabelled, top)
         result.suspects, result.disputed = _suspects(folds, top)
     return result
 
@@ -116,7 +121,7 @@ def _suspects(folds: Folds, top: int) -> tuple[list[Finding], int]:
     worst: list[_Dispute] = []
     disputed = 0
     for fold in folds:
-        for records, found in folds.model._verdicts(fold, ClassifierOptions(), batch=folds.records):
+        for records, found in folds.model.verdicts(fold):
             own = probabilities_of(found.probabilities, places_of(records, found.labels))
             best = found.probabilities.max(axis=1)
             rows = np.flatnonzero(found.answered & (own < best * (1 - TIE)))
@@ -130,31 +135,28 @@ def _suspects(folds: Folds, top: int) -> tuple[list[Finding], int]:
     return [each.finding for each in worst if each.finding], disputed
 
 
-def _explained(model: Classifier, record: Record) -> Finding:
+def _explained(model: Predictor, record: Record) -> Finding:
     # The only record of its class leaves no class to be explained against.
-    against = record.label if record.label in model._state().totals.classes else None
+    against = record.label if record.label in model.state().totals.classes else None
     question = Question(top=2, threshold=0.0, explain=True, against=against)
-    [(_, prediction)] = model._answer([record], ClassifierOptions(), question)
-    return _finding(record, prediction)
+    return _finding(record, model.predict(record, question))
 
 
-def _to_label(
-    model: Classifier, options: ClassifierOptions, records: Sequence[Record], top: int
-) -> list[Finding]:
+def _to_label(model: Predictor, records: Sequence[Record], top: int) -> list[Finding]:
     """Those whose two likeliest classes are closest. Of equal records, the first is enough."""
     distinct: dict[frozenset[tuple[str, str]], Record] = {}
     for record in records:
         distinct.setdefault(frozenset(record.values.items()), record)
 
     def margins() -> Iterator[tuple[float, Record]]:
-        for chunk, found in model._verdicts(distinct.values(), options):
+        for chunk, found in model.verdicts(distinct.values()):
             ranked = np.sort(np.pad(found.probabilities, [(0, 0), (0, 1)]), axis=1)
             # The priors may set classes far apart for a record of which nothing is known.
             margin = (ranked[:, -1] - ranked[:, -2]) * found.answered
             yield from zip(margin.tolist(), chunk, strict=True)
 
     chosen = [record for _, record in heapq.nsmallest(top, margins(), key=itemgetter(0))]
-    answers = model._answer(chosen, options, Question(top=2, threshold=0.0))
+    answers = model.answers(chosen, Question(top=2, threshold=0.0))
     return [_finding(record, prediction) for record, prediction in answers]
 
 

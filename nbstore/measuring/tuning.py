@@ -15,11 +15,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nbstore.classification.bulk import Evidence
+from nbstore.classification.arrays import Arrays, transposed
+from nbstore.classification.evidence import Evidence
 from nbstore.classification.features import PAIRS
+from nbstore.classification.parts import Categories, Cells, Sums, Text
+from nbstore.classification.predictor import Predictor, in_chunks
 from nbstore.classification.scoring import ClassifierState, Scorer
 from nbstore.classification.settings import ClassifierOptions, Tuned
-from nbstore.classifier import Classifier
 from nbstore.errors import InputError, SettingError
 from nbstore.measuring.evaluating import as_counted, read_for
 from nbstore.measuring.evaluation import Coverage, Evaluation, log_losses, places_of
@@ -70,14 +72,18 @@ class Tuning:
 
 
 def tune(
-    model: Classifier, sources: Sequence[Source], stated: Columns, precision: float | None
+    model: Predictor,
+    sources: Sequence[Source],
+    stated: Columns,
+    precision: float | None,
+    store: Callable[[ClassifierOptions, Tuned], None],
 ) -> Tuning:
     if precision is not None and not (isinstance(precision, Real) and 0 < precision < 1):
         raise SettingError(f"Give {setting('precision')} a share between 0 and 1, such as 0.95.")
-    state, options = model._state(), model.options
+    state, options = model.state(), model.options
     records = _sample(state, read_for(state, sources, stated))
     new = find_new(model, records, state.model.settings, sources)
-    with model._snapshot() as (tx, state):
+    with model.snapshot() as (tx, state):
         current = state.scorer(tx, options)
     with _held_out(model, state, records, new) as (asked, folds):
         alpha, scored, untuned = _score(asked, options, folds, len(records), current)
@@ -104,7 +110,7 @@ def tune(
         result.coverage = _reaching(result.after, precision)
         fitted = replace(fitted, threshold=result.coverage.threshold)
         tuned = replace(tuned, precision=float(precision), threshold=result.coverage.threshold)
-    model._store_settings(fitted, replace(tuned, alpha=alpha or current.tuned.alpha))
+    store(fitted, replace(tuned, alpha=alpha or current.tuned.alpha))
     return result
 
 
@@ -128,8 +134,8 @@ def _sample(state: ClassifierState, records: Iterable[Record]) -> list[Record]:
 
 @contextmanager
 def _held_out(
-    model: Classifier, state: ClassifierState, records: list[Record], new: list[Record]
-) -> Iterator[tuple[Classifier, Iterable[list[Record]]]]:
+    model: Predictor, state: ClassifierState, records: list[Record], new: list[Record]
+) -> Iterator[tuple[Predictor, Iterable[list[Record]]]]:
     """A model to ask, and groups of records that it has not learned while they are asked.
 
     A model is overconfident about what it has learned, and would be tuned to match.
@@ -138,7 +144,9 @@ def _held_out(
         yield model, [records]
         return
     deal = dealt_in_runs if _are_texts_as_they_came(state, records) else dealt_at_random
-    with in_folds(deal(records, _FOLDS), state.model.settings, copy_of=model, new=new) as folds:
+    with in_folds(
+        model, deal(records, _FOLDS), state.model.settings, is_copy=True, new=new
+    ) as folds:
         yield folds.model, folds
 
 
@@ -166,10 +174,11 @@ class _Scored:
         self._folds: list[tuple[slice, list[int], Evidence]] = []
 
     def add(self, records: list[Record], evidence: Evidence) -> None:
-        self.labels = [*dict.fromkeys([*self.labels, *evidence.labels])]
+        its_labels = evidence.scorer.labels
+        self.labels = [*dict.fromkeys([*self.labels, *its_labels])]
         places = {label: place for place, label in enumerate(self.labels)}
         rows = slice(len(self.records), len(self.records) + len(records))
-        self._folds.append((rows, [places[label] for label in evidence.labels], evidence))
+        self._folds.append((rows, [places[label] for label in its_labels], evidence))
         self.records += records
 
     @property
@@ -178,12 +187,15 @@ class _Scored:
 
     @property
     def answered(self) -> NDArray[np.bool_]:
-        return np.concatenate([evidence.has_label for _, _, evidence in self._folds])
+        return np.concatenate([evidence.is_recognised for _, _, evidence in self._folds])
 
     def probabilities(self, temperature: float, tuned: Tuned) -> Floats:
         probabilities = np.zeros((len(self.records), len(self.labels)))
         for rows, columns, evidence in self._folds:
-            probabilities[rows, columns] = evidence.probabilities(temperature, tuned)
+            scores = evidence.scores(temperature, tuned, tuned.weights_of(list(evidence.terms)))
+            probabilities[rows, columns] = transposed(
+                evidence.probabilities(scores, evidence.zeros)
+            )
         return probabilities
 
     def evaluation(self, probabilities: Floats) -> Evaluation:
@@ -208,17 +220,17 @@ class _Scored:
         places = {name: place for place, name in enumerate(self.attributes)}
         priors, terms = np.full(shape, -np.inf), np.zeros((len(places), *shape))
         for rows, columns, evidence in self._folds:
-            factor = evidence.tempering(temperature)[:, None]
-            is_possible = evidence.zeros == evidence.zeros.min(axis=1, keepdims=True)
-            priors[rows, columns] = np.where(is_possible, factor * evidence.priors, -np.inf)
+            tempering = evidence.tempering(temperature)
+            shares = evidence.possible(evidence.prior_shares(tempering), evidence.zeros)
+            priors[rows, columns] = transposed(shares)
             for name, term in evidence.terms.items():
-                tempered = factor * term if name in evidence.tempered else term
-                terms[places[name]][rows, columns] = tempered
+                tempered = np.multiply(term, evidence.multiplier(name, tempering))
+                terms[places[name]][rows, columns] = tempered.T
         return Cases(priors, terms, places_of(self.records, self.labels), _counts(self.records))
 
 
 def _score(
-    model: Classifier,
+    model: Predictor,
     options: ClassifierOptions,
     folds: Iterable[list[Record]],
     size: int,
@@ -241,11 +253,11 @@ def _score(
         shuffled = random.Random(0).sample(fold, len(fold))
         wanted = max(0, enough - len(untuned.records))
         for part in filter(None, (shuffled[:wanted], shuffled[wanted:])):
-            evidence = model._evidence(part, options, batch=size)
+            evidence = evidence_by_attribute(model, options, part)
             untuned.add(part, evidence)
             for alpha, scored in tries.items():
                 trial = replace(options, alpha=alpha)
-                changed = model._evidence(part, trial, smoothed_only=True, batch=size).terms
+                changed = evidence_by_attribute(model, trial, part, smoothed_only=True).terms
                 scored.add(part, replace(evidence, terms=evidence.terms | changed))
             if tries and len(untuned.records) == enough:
                 least, alpha = min((loss(scored), alpha) for alpha, scored in tries.items())
@@ -253,6 +265,36 @@ def _score(
     for alpha, scored in tries.items():  # one at most is left
         return alpha, scored, untuned
     return None, untuned, untuned
+
+
+def evidence_by_attribute(
+    model: Predictor,
+    options: ClassifierOptions,
+    records: Sequence[Record],
+    *,
+    smoothed_only: bool = False,
+) -> Evidence:
+    """With each attribute's terms kept apart and unweighted, for fitting weights to them.
+
+    `smoothed_only` leaves out numbers and pairs, which alpha does not change.
+    """
+    sums = []
+    with model.snapshot() as (tx, state):
+        scorer = Scorer(tx, state, options, Tuned())
+        chunks = list(in_chunks(records, scorer.most_documents))
+        for part in scorer.parts:
+            if smoothed_only and not isinstance(part, Text | Categories):
+                continue
+            for name in part.attribute_weights if isinstance(part, Cells) else [part.name]:
+                found = []
+                for chunk in chunks:
+                    docs = [record.values for record in chunk]
+                    if isinstance(part, Cells):
+                        docs = [{name: doc[name]} if name in doc else {} for doc in docs]
+                    found += scorer.kept.add_up(tx, [part], docs, Arrays.add_terms)
+                fields = zip(*(each[2:] for each in found), strict=True)
+                sums.append(Sums(name, part, *(transposed(np.concatenate(f)) for f in fields)))
+    return Evidence.of(scorer, sums, Arrays(len(records)))
 
 
 def _fit_what_helps(scored: _Scored, temperature: float) -> tuple[Tuned, Floats]:

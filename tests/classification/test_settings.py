@@ -6,7 +6,10 @@ import pytest
 
 from nbstore import Columns
 from nbstore.classification.features import PAIRS
+from nbstore.classification.predictor import Predictor
 from nbstore.classification.settings import ClassifierOptions, Tuned
+from nbstore.measuring.tuning import evidence_by_attribute
+from nbstore.records import Record
 from nbstore_plugins.extractors import Phrases
 from plain_scores import Table, WeightedText, assert_every_path_gives, softmax
 from support import messages
@@ -71,13 +74,15 @@ def test_tuned_scores_against_the_reference(store):
         )
 
     assert_every_path_gives(expected, model, queries[45:])
-    smoothed = model._evidence(queries, model.options, smoothed_only=True)
+    predictor = Predictor(model, model.options)
+    records = [Record(predictor.state().document(query)) for query in queries[45:]]
+    smoothed = evidence_by_attribute(predictor, model.options, records, smoothed_only=True)
     assert smoothed.terms.keys() == {"text", "first"}
-    for batch in (0, 1001):  # as `tune` sees them: summed in SQL, and by NumPy
-        evidence = model._evidence(queries[45:], model.options, batch=batch)
-        fitted = evidence.probabilities(0.3, TUNED)
-        for row, query in zip(fitted, queries[45:], strict=False):
-            assert list(row) == pytest.approx(list(expected(query).values()), abs=1e-9)
+    evidence = evidence_by_attribute(predictor, model.options, records)  # as `tune` sees them
+    scores = evidence.scores(0.3, TUNED, TUNED.weights_of(list(evidence.terms)))
+    fitted = zip(*evidence.probabilities(scores, evidence.zeros), strict=True)
+    for row, query in zip(fitted, queries[45:], strict=True):
+        assert list(row) == pytest.approx(list(expected(query).values()), abs=1e-9)
     explanation = model.classify(queries[0], explain=True).explanation
     for label, score in explanation.scores.items():
         assert sum(term.shares[label] for term in explanation.terms) == pytest.approx(score)

@@ -13,9 +13,7 @@ from nbstore.cli.output import plural, print_csv, print_jsonl, print_rows, print
 from nbstore.cli.reading_options import Labelled
 
 if TYPE_CHECKING:
-    from nbstore.measuring.evaluation import Evaluation
-    from nbstore.measuring.review import Finding
-    from nbstore.measuring.tuning import Tuning
+    from nbstore import Evaluation, Finding, Tuning
 
 _EXCERPT_CHARACTERS = 100
 _REASONS_SHOWN = 3
@@ -149,8 +147,6 @@ def _print_findings(heading: str, findings: list["Finding"]) -> None:
 
 
 def _as_row(finding: "Finding", characters: int = sys.maxsize) -> dict[str, Any]:
-    from nbstore.measuring.evaluation import excerpt
-
     prediction = finding.prediction
     others = [label for label in prediction.probabilities if label != prediction.label]
     return {
@@ -161,7 +157,7 @@ def _as_row(finding: "Finding", characters: int = sys.maxsize) -> dict[str, Any]
         "probability": prediction.probability,
         "runner_up": others[0] if others and prediction.label and not finding.label else None,
         "evidence": _evidence(finding),
-        "record": excerpt(finding.values, characters),
+        "record": finding.excerpt(characters),
     }
 
 

@@ -1,0 +1,190 @@
+"""All that follows the sums: priors, tempering, tuning, the softmax, ties and the decision.
+
+It is written once, for one document or for many: see `arithmetic.py`.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import repeat
+from operator import add
+from typing import Self
+
+from nbstore.classification.arithmetic import Arithmetic, ByClass, Value
+from nbstore.classification.parts import Pairs, Sums, Text
+from nbstore.classification.results import Prediction
+from nbstore.classification.scoring import Question, Scorer
+from nbstore.classification.settings import Tuned
+from nbstore.wording import setting
+
+TIE = 1e-12
+"""Equal scores may differ by this share of their size, having been added up in another order."""
+
+USUAL_LEAD = 9.0
+"""In log odds, before tempering. It also stands in where there is no text, or no second class."""
+
+
+@dataclass(slots=True)
+class Evidence:
+    """What the counts say of one document, or of many."""
+
+    scorer: Scorer
+    arithmetic: Arithmetic
+    priors: ByClass
+    terms: dict[str, ByClass]
+    """By part or, for tuning, by attribute."""
+    factors: dict[str, Value]
+    """What multiplies each of the terms, besides tempering."""
+    tempered: set[str]
+    """Which of the terms are tempered, as the prior is."""
+    zeros: ByClass | None
+    """How many probabilities of zero the terms leave out."""
+
+    known: Value
+    tempered_known: Value
+    usually_known: Value
+    """How many of its features would be known, were the text like those learned."""
+    lead: Value
+    """How far the text and the prior put the first class ahead of the second."""
+    has_terms: Value
+    is_recognised: Value
+
+    @classmethod
+    def of(cls, scorer: Scorer, sums: Sequence[Sums], arithmetic: Arithmetic) -> Self:
+        known = tempered_known = usually_known = arithmetic.zero
+        has_terms = known > 0
+        is_recognised = has_terms | (len(scorer.labels) == 1)
+        terms, factors, tempered, texts = {}, {}, set(), []
+        zeros: ByClass | None = None
+        for found in sums:
+            name, part = found.name, found.part
+            terms[name], factors[name] = part.terms(found), part.factor(found.known)
+            if part.has_zeros:
+                its_zeros = part.zeros(found, arithmetic)
+                zeros = list(map(add, zeros, its_zeros)) if zeros else its_zeros
+            has_terms = has_terms | (found.known > 0)
+            is_recognised = is_recognised | (found.is_recognised > 0)
+            single_keys = 0 if isinstance(part, Pairs) else found.known
+            known = known + single_keys
+            if isinstance(part, Text):
+                usually_known = usually_known + found.keys * part.usually_known
+                texts.append(terms[name])
+            # A text's features are far from independent. Without text, all is tempered.
+            if isinstance(part, Text) or not scorer.method:
+                tempered.add(name)
+                tempered_known = tempered_known + single_keys
+
+        priors, lead = scorer.log_priors, USUAL_LEAD
+        if scorer.method and not scorer.method.uses_prior:
+            priors = [arithmetic.where(tempered_known > 0, 0.0, prior) for prior in priors]
+        if texts and len(priors) > 1:
+            scores = priors
+            for text in texts:
+                scores = list(map(add, scores, text))
+            second, first = arithmetic.ascending(scores)[-2:]
+            lead = first - second
+        counts = known, tempered_known, usually_known, lead, has_terms, is_recognised
+        return cls(scorer, arithmetic, priors, terms, factors, tempered, zeros, *counts)
+
+    def tempering(self, temperature: float) -> Value:
+        """Lowers the scores of a long text, and of one with fewer known features than is usual."""
+        if not temperature:
+            return self.arithmetic.zero + 1.0
+        where, has_any = self.arithmetic.where, self.tempered_known > 0
+        known = where(has_any, self.tempered_known, 1)
+        familiarity = known / where(known < self.usually_known, self.usually_known, known)
+        # A large lead is mostly the same evidence over again, so it is cut down more.
+        excess = temperature * (known * ((1 + self.lead) / (1 + USUAL_LEAD)) ** 0.5) ** 0.5
+        return where(has_any, familiarity**2 / where(excess > 1, excess, 1.0), 1.0)
+
+    def multiplier(self, name: str, tempering: Value) -> Value:
+        """What some of the terms are multiplied by, before tuning."""
+        return self.factors[name] * (tempering if name in self.tempered else 1.0)
+
+    def prior_shares(self, tempering: Value, wanted: Sequence[float] | None = None) -> ByClass:
+        shares = [tempering * prior for prior in self.priors]
+        if not wanted:
+            return shares
+        shifts = zip(shares, wanted, self.priors, strict=True)  # by Bayes' rule, so not tempered
+        return [share + math.log(new) - old if new else share for share, new, old in shifts]
+
+    def scores(
+        self,
+        temperature: float,
+        tuned: Tuned,
+        weights: Sequence[float] | None = None,
+        wanted_priors: Sequence[float] | None = None,
+    ) -> ByClass:
+        """`weights` are for terms by attribute. A scorer's parts hold their own."""
+        tempering, labels = self.tempering(temperature), self.scorer.labels
+        evidence: ByClass = [0.0] * len(labels)
+        for (name, terms), weight in zip(self.terms.items(), weights or repeat(1.0), strict=False):
+            times = self.multiplier(name, tempering) * weight
+            evidence = [each + times * term for each, term in zip(evidence, terms, strict=True)]
+        if tuned.scales or tuned.offsets:
+            tuning = zip(evidence, tuned.scales_of(labels), tuned.offsets_of(labels), strict=True)
+            evidence = [scale * each + offset * self.has_terms for each, scale, offset in tuning]
+        return list(map(add, self.prior_shares(tempering, wanted_priors), evidence))
+
+    def possible(self, scores: ByClass, zeros: ByClass | None) -> ByClass:
+        """Only the classes with the fewest zeros take part."""
+        if not zeros:
+            return scores
+        where, fewest = self.arithmetic.where, self.arithmetic.least(zeros)
+        return [where(z == fewest, s, -math.inf) for s, z in zip(scores, zeros, strict=True)]
+
+    def probabilities(self, scores: ByClass, zeros: ByClass | None) -> ByClass:
+        """The softmax, or all 0 if no class is possible."""
+        arithmetic, scores = self.arithmetic, self.possible(scores, zeros)
+        exp, best = arithmetic.exp, arithmetic.greatest(scores)
+        odds = [exp(score - best) for score in scores]
+        total = sum(odds)
+        if zeros and not self.scorer.smoother.forgives_zeros:
+            total = arithmetic.where(arithmetic.least(zeros) > 0, math.inf, total)
+        return [each / total for each in odds]
+
+    def ranking(self, scores: ByClass, zeros: ByClass | None, top: int | None) -> ByClass:
+        """The classes' places, best first. Of those that tie for the lead, the first label wins."""
+        arithmetic, possible = self.arithmetic, self.possible(scores, zeros)
+        where, best = arithmetic.where, arithmetic.greatest(possible)
+        evened = arithmetic.at_most(possible, best - TIE * where(abs(best) > 1, abs(best), 1.0))
+        if zeros:
+            evened = [where(e > -math.inf, e, s) for e, s in zip(evened, scores, strict=True)]
+        return arithmetic.ranking(evened, zeros, top)
+
+    def outcome(self, wanted_priors: Sequence[float] | None) -> tuple[ByClass, ByClass | None]:
+        """The scores and the zeros under the model's own settings."""
+        scorer, zeros = self.scorer, self.zeros
+        if wanted_priors:
+            counts = zip(zeros or repeat(self.arithmetic.zero), wanted_priors, strict=False)
+            zeros = [count if wanted else count + math.inf for count, wanted in counts]
+        return self.scores(scorer.temperature, scorer.tuned, None, wanted_priors), zeros
+
+    def predictions(
+        self, question: Question, wanted_priors: Sequence[float] | None
+    ) -> list[Prediction]:
+        scorer, (scores, zeros) = self.scorer, self.outcome(wanted_priors)
+        labels = scorer.labels
+        threshold = scorer.threshold if question.threshold is None else question.threshold
+        found = self.ranking(scores, zeros, question.top), self.probabilities(scores, zeros)
+        by_document = map(self.arithmetic.by_document, (*found, self.known, self.is_recognised))
+        predictions = []
+        for places, probabilities, known, is_recognised in zip(*by_document, strict=True):
+            ranked = {labels[place]: probabilities[place] for place in places}
+            reason = _why_no_label(probabilities[places[0]], threshold, known, is_recognised)
+            label = None if reason else labels[places[0]]
+            predictions.append(Prediction(label, ranked, known, reason))
+        return predictions
+
+
+def _why_no_label(best: float, threshold: float, known: int, is_recognised: bool) -> str | None:
+    if not best:
+        return (
+            "every class is impossible without smoothing; try"
+            f" {setting('smoothing', 'laplace')} or {setting('smoothing', 'epsilon')}"
+        )
+    if not is_recognised and known:
+        return "the model has seen nothing in the query but its punctuation"
+    if not is_recognised:
+        return "the model has seen nothing in the query, so these are the priors"
+    return f"no class reaches the threshold of {threshold:g}" if best < threshold else None

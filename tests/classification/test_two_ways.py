@@ -1,0 +1,135 @@
+"""A score is summed by SQL, or in memory from the terms that SQL gives. Both must agree."""
+
+import math
+
+import pytest
+
+from nbstore import Columns
+from nbstore.classification import arrays, kept_terms, parts, predictor, scoring
+from support import messages
+
+ROWS = [
+    ({"text": text, "first": text[:3], "size": len(text)}, "abc"[len(text) % 3])
+    for text, _ in messages(70)
+]
+QUERIES = [
+    *(row for row, _ in ROWS[40:]),
+    {},
+    {"text": "zzz"},
+    {"first": "zzz", "size": 3},
+    {"text": f"{ROWS[0][0]['text']} " * 20 + "x" * 300},
+]
+
+
+def learned(store, **settings):
+    model = store.classifier(**settings)
+    model.ingest(ROWS[:55], columns=Columns.stated(text="text", category="first", number="size"))
+    model.ingest([({"size": 4}, "no text"), ({"text": "x" * 300}, "a")])
+    return model
+
+
+def in_sql(model, queries, **question):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(predictor, "SUMMED_IN_SQL", math.inf)
+        patch.delattr(kept_terms.KeptTerms, "add_up")
+        return list(model.classify_many(queries, **question))
+
+
+@pytest.fixture
+def asked(monkeypatch):
+    """The keys whose terms have been asked of SQL, to be kept."""
+    keys, pack = [], kept_terms._pack
+    monkeypatch.setattr(kept_terms, "_pack", lambda *given: keys.extend(given[1]) or pack(*given))
+    return keys
+
+
+def assert_same(answers, expected):
+    for answer, right in zip(answers, expected, strict=True):
+        assert (answer.label, answer.known, answer.reason) == (
+            right.label,
+            right.known,
+            right.reason,
+        )
+        assert list(answer.probabilities) == list(right.probabilities)
+        assert answer.probabilities == pytest.approx(right.probabilities, rel=0, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("settings", "question"),
+    [
+        ({"pairs": True}, {"threshold": 0.6}),
+        ({}, {"top": 1, "priors": {"a": 0, "b": 0.5}}),
+        ({"method": "complement", "numbers": "gaussian"}, {"top": 2, "priors": {"a": 0.9}}),
+        ({"method": "bernoulli", "temperature": 1}, {}),
+        ({"method": "multinomial", "smoothing": "absolute"}, {}),
+        ({"method": "multinomial", "smoothing": "epsilon"}, {}),
+        ({"method": "multinomial", "smoothing": "none"}, {"top": 3}),
+    ],
+)
+def test_both_ways_give_the_same_answers(store, settings, question, monkeypatch):
+    model = learned(store, **settings)
+    expected = in_sql(model, QUERIES, **question)
+    monkeypatch.delattr(predictor, "add_in_sql")
+    assert_same(list(model.classify_many(QUERIES, **question)), expected)  # without NumPy
+    assert_same(list(model.classify_many(QUERIES * 20, **question)), expected * 20)
+    assert_same([model.classify(query, **question) for query in QUERIES], expected)
+
+
+def test_the_first_questions_and_every_explanation_are_summed_in_sql(store, asked):
+    model = learned(store)
+    for query in QUERIES[: predictor.SUMMED_IN_SQL]:
+        model.classify(query)
+    list(model.classify_many(QUERIES, explain=True))
+    assert not asked
+    model.classify(QUERIES[0])
+    assert asked
+
+
+def test_ties_go_to_the_first_label(store):
+    model = store.classifier(method="multinomial")
+    model.ingest([("x y y z z z", "é"), ("x x x y y z", "a"), ("x x y z z z", "Z")])
+    for top in (1, None):
+        assert {each.label for each in model.classify_many(["z y x"] * 1001, top=top)} == {"Z"}
+
+
+def test_kept_terms_are_asked_for_once_and_within_bounds(store, asked, monkeypatch):
+    model = learned(store)
+    unbounded = list(model.classify_many(QUERIES * 62, jobs=1))
+    model.classify(QUERIES[0])
+    assert len(asked) == len(set(asked))
+
+    asked.clear()
+    monkeypatch.setattr(scoring, "_TERMS_AT_ONCE", 6000)
+    monkeypatch.setattr(kept_terms, "_MOST_BYTES", 10)
+    monkeypatch.setattr(arrays, "_BYTES_AT_ONCE", 500)
+    assert_same(list(store.classifier().classify_many(QUERIES * 62))[-50:], unbounded[-50:])
+    assert len(asked) > 2 * len(set(asked))
+
+
+def test_a_large_batch_does_not_look_for_features_that_the_model_lacks(store, asked, monkeypatch):
+    monkeypatch.setattr(kept_terms, "_MANY_KEYS", 100)
+    monkeypatch.setattr(parts, "_LISTED_AT_ONCE", 50)
+    model, new_words = learned(store), [f"new{number}" for number in range(500)]
+    list(model.classify_many(QUERIES))
+    queries = [*(row for row, _ in ROWS), *QUERIES, {"text": " ".join(new_words)}]
+    assert_same(list(model.classify_many(queries)), in_sql(model, queries))
+    assert len(set(asked).intersection(new_words)) < 100
+
+
+@pytest.mark.parametrize("jobs", [1, None])
+def test_a_write_during_a_batch_is_seen_by_its_later_chunks(store, jobs, monkeypatch):
+    monkeypatch.setattr(scoring, "_TERMS_AT_ONCE", 200)  # chunks of 100
+    model = store.classifier()
+    model.ingest([("red", "a"), ("blue", "b")])
+    answers = model.classify_many(["green"] * 1001, jobs=jobs)
+    assert next(answers).label is None
+    store.classifier().ingest([("green", "c")])
+    assert list(answers)[-1].label == "c"
+
+
+@pytest.mark.parametrize("settings", [{"pairs": True}, {"method": "multinomial"}])
+def test_kept_terms_are_dropped_at_a_write(store, settings):
+    model = learned(store, **settings)
+    list(model.classify_many(QUERIES))
+    store.classifier().ingest(ROWS[55:])
+    assert_same(list(model.classify_many(QUERIES)), in_sql(store.classifier(), QUERIES))

@@ -76,24 +76,24 @@ class Tally(dict[Group, Counter[str]]):
         for (section, attribute, label), counts in sorted(self.items()):
             yield from [(section, attribute, label, key, counts[key]) for key in sorted(counts)]
 
-    def add(self, other: "Tally", sign: int = 1) -> Self:
-        """Add another tally, or with a sign of -1 subtract it. What cancels out goes."""
-        if sign < 0:
+    def add(self, other: "Tally", times: int = 1) -> Self:
+        """Add another tally so many times: -1 subtracts it. What cancels out goes."""
+        if times != 1:
             other.decode_features()
         self.pieces += other.pieces
         for group, theirs in other.items():
-            self._add(group, theirs, sign)
+            self._add(group, theirs, times)
         return self
 
-    def _add(self, group: Group, theirs: Mapping[str, int], sign: int) -> None:
+    def _add(self, group: Group, theirs: Mapping[str, int], times: int) -> None:
         ours = self[group]
         if not ours:
             ours.update(
-                theirs if sign == 1 else {key: sign * count for key, count in theirs.items()}
+                theirs if times == 1 else {key: times * count for key, count in theirs.items()}
             )
         else:
             for key, count in theirs.items():
-                if total := ours.get(key, 0) + sign * count:
+                if total := ours.get(key, 0) + times * count:
                     ours[key] = total
                 else:
                     ours.pop(key, None)

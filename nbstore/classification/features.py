@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, combinations
+from itertools import chain, combinations, islice
 from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
@@ -47,12 +47,11 @@ class RecordCounter:
         for (label, weight), rows in alike.items():
             if label is None:
                 unlabelled += len(rows)
+            elif weight == 1:
+                self._count(rows, label, tally)
             elif weight:
-                for section, name, counts in self._count(rows):
-                    if weight > 1:
-                        counts = {key: weight * count for key, count in counts.items()}
-                    if counts:
-                        tally[Group(section, name, label)].update(counts)
+                self._count(rows, label, once := Tally())
+                tally.add(once, weight)
         return unlabelled
 
     def summarise(self, records: Sequence[Record]) -> list[Record]:
@@ -68,28 +67,30 @@ class RecordCounter:
                         row[name] = list(map(stored_form, row[name]))
         return summaries
 
-    def _count(self, rows: list[Mapping[str, str]]) -> Iterable[tuple[str, str, Mapping[str, int]]]:
-        """The counts of one class's rows, each with its section and attribute."""
-        yield RECORDS, "", {"": len(rows)}
+    def _count(self, rows: list[Mapping[str, str]], label: str, tally: Tally) -> None:
+        tally[Group(RECORDS, "", label)][""] += len(rows)
         names = set[str]().union(*rows)
         for name in names:
             values = [row[name] for row in rows if name in row]
-            yield RECORDS, name, {"": len(values)}
+            tally[Group(RECORDS, name, label)][""] += len(values)
+            features = tally[Group(FEATURES, name, label)]
             if isinstance(values[0], list):  # from `summarise`
-                yield FEATURES, name, Counter(chain.from_iterable(values))
+                features.update(chain.from_iterable(values))
             elif self.kinds[name] == "text":
-                assert self.extractor
-                yield FEATURES, name, count_features(registry.extractor(self.extractor), values)
+                _count_features(registry.extractor(self.extractor or ""), values, features)
             elif self.kinds[name] == "category":
-                yield FEATURES, name, Counter(map(shorten, values))
+                features.update(map(shorten, values))
             else:
                 numbers = Counter(values)
-                yield NUMBERS, name, _moments(numbers)
+                tally[Group(NUMBERS, name, label)].update(_moments(numbers))
                 if self.bins:
-                    yield FEATURES, name, _count_bins(numbers)
+                    _count_bins(numbers, features)
+            if not features:
+                del tally[Group(FEATURES, name, label)]
         if self.pairs:
-            yield RECORDS, PAIRS, {"": len(rows)}
-            yield FEATURES, PAIRS, self._count_pairs(names, rows)
+            tally[Group(RECORDS, PAIRS, label)][""] += len(rows)
+            if pairs := self._count_pairs(names, rows):
+                tally[Group(FEATURES, PAIRS, label)].update(pairs)
 
     def _count_pairs(self, names: set[str], rows: list[Mapping[str, str]]) -> Counter[str]:
         columns = {}
@@ -106,16 +107,15 @@ class RecordCounter:
         return counts
 
 
-def count_features(extractor: Extractor, texts: Iterable[str]) -> Mapping[str, int]:
-    """The features of all the texts, in the form in which they are stored."""
+def _count_features(extractor: Extractor, texts: Iterable[str], counts: Counter[str]) -> None:
+    """Add the features of all the texts, in the form in which they are stored."""
+    known = len(counts)
     with registry.blaming(extractor):
-        counts = Counter(chain.from_iterable(map(extractor.extract, texts)))
-        if are_storable(counts):
-            return counts
-    mended = Counter[str]()
-    for feature, count in counts.items():
-        mended[stored_form(feature)] += count
-    return mended
+        counts.update(chain.from_iterable(map(extractor.extract, texts)))
+        new = list(islice(reversed(counts), len(counts) - known))
+        for feature in () if are_storable(new) else new:
+            count = counts.pop(feature)
+            counts[stored_form(feature)] += count
 
 
 def are_storable(features: Collection[str]) -> bool:
@@ -166,10 +166,8 @@ def _moments(numbers: Counter[str]) -> dict[str, int]:
     }
 
 
-def _count_bins(numbers: Counter[str]) -> Counter[str]:
-    counts = Counter[str]()
+def _count_bins(numbers: Counter[str], counts: Counter[str]) -> None:
     for number, times in numbers.items():
         value = to_float(number)
         counts[bin_of(value, COARSE)[0]] += times
         counts[bin_of(value, FINE)[0]] += times
-    return counts

@@ -178,18 +178,11 @@ def _room(record: Record) -> int:
 
 
 def _count_task(task: _Task) -> list[Batch]:
-    """One batch, or several if its first records show that it has too many different features."""
-    length = len(task.records)
-    sampled = length // 16 if length >= 256 else length
-    sample = _count_records(task, 0, sampled)
-    keys = sample.tally.size + sample.versions_tally.size
-    step = max(sampled, sampled * _BATCH_KEYS // max(keys, 1), 1)
-    batches = []
-    for start in range(0, max(length, 1), step):
-        stop = min(start + step, length)
-        batch = _count_records(task, max(start, sampled), stop) if sampled < length else sample
-        if not start and batch is not sample:
-            _prepend(sample, batch)
+    """One batch, or several if it has too many different features."""
+    batches, stop = list[Batch](), 0
+    while stop < len(task.records) or not batches:
+        batch = _fill_batch(task, start := stop)
+        stop += batch.records
         batch.tally.encode_features()
         batch.versions_tally.encode_features()
         if task.marks_of:
@@ -202,32 +195,34 @@ def _count_task(task: _Task) -> list[Batch]:
     return batches
 
 
-def _prepend(first: Batch, batch: Batch) -> None:
-    batch.records += first.records
-    batch.unusable += first.unusable
-    batch.counted += first.counted
-    batch.tally.add(first.tally)
-    batch.versions[:0] = first.versions
-    batch.versions_tally.add(first.versions_tally)
+def _fill_batch(task: _Task, start: int) -> Batch:
+    """Count a few records, and then as many more as there is room for at that rate."""
+    batch, length = Batch(), len(task.records)
+    step = length // 16 if length >= 256 else length
+    while step > batch.records // 8 and (at := start + batch.records) < length:
+        _count_records(task, at, at + step, batch)
+        keys = batch.tally.size + batch.versions_tally.size
+        step = (_BATCH_KEYS - keys) * batch.records // max(keys, 1)
+    return batch
 
 
-def _count_records(task: _Task, start: int, stop: int) -> Batch:
+def _count_records(task: _Task, start: int, stop: int, batch: Batch) -> None:
     anonymous = records = task.records[start:stop]
-    batch = Batch(records=len(records))
+    batch.records += len(records)
     if versions := task.versions[start:stop]:
         anonymous = [each for each in records if not each.id]
         wanted = [
             record for record, news in zip(records, versions, strict=True) if news and news[1]
         ]
         receipts = iter(_receipts(task, wanted, batch.versions_tally))
-        batch.versions = [
+        batch.versions += [
             Version(*version[:-1], next(receipts)) if is_wanted else version
             for version, is_wanted in filter(None, versions)
         ]
     if anonymous:
-        batch.unusable = task.count(anonymous, batch.tally)
-        batch.counted = len(anonymous) - batch.unusable
-    return batch
+        unusable = task.count(anonymous, batch.tally)
+        batch.unusable += unusable
+        batch.counted += len(anonymous) - unusable
 
 
 def _receipts(task: _Task, records: list[Record], total: Tally) -> list[bytes]:

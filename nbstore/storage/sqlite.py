@@ -5,7 +5,7 @@ import sqlite3
 import time
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
 from typing import Any
 
@@ -96,13 +96,17 @@ class SQLiteTransaction(Transaction):
 
     @contextmanager
     def sorting(self) -> Iterator[None]:
-        """SQLite sorts in runs as large as its cache, and short ones are a fifth quicker."""
-        [(usual,)] = self._run("PRAGMA cache_size", {})
-        self.driver.execute("PRAGMA cache_size = -4000")
-        try:
+        """SQLite sorts in runs as large as its cache, and short ones are a fifth quicker.
+
+        Other threads sort and merge them, while this one reads the rows and writes them.
+        """
+        wanted = {"cache_size": -4000, "threads": 2}
+        with ExitStack() as stack:
+            for name, value in wanted.items():
+                [(usual,)] = self._run(f"PRAGMA {name}", {})
+                stack.callback(self._run, f"PRAGMA {name} = {usual}", {})
+                self._run(f"PRAGMA {name} = {value}", {})
             yield
-        finally:
-            self.driver.execute(f"PRAGMA cache_size = {usual}")
 
     def compact(self) -> tuple[int, int]:
         size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"

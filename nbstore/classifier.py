@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
 from nbstore.classification import learning
@@ -122,8 +121,8 @@ class Classifier(Model[ClassifierState]):
         if table := only_table(paths):
             from nbstore.tables.sync import sync
 
-            follow = partial(learning.follow, writer, self.options, stated=columns, pace=pace)
-            return sync(self._open_table(table, reading, columns), follow, if_changed)
+            feeds = learning.feeds(writer, self.options, columns)
+            return sync(feeds, self._open_table(table, reading, columns), pace, if_changed)
         sources = self._sources(paths, reading)
         return learning.ingest(writer, self.options, sources, columns, pace, if_changed)
 

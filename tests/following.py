@@ -1,6 +1,7 @@
 """A followed source whose rows are Python objects."""
 
 from nbstore.classification import learning
+from nbstore.ingestion import pipeline
 from nbstore.read_options import ReadOptions
 from nbstore.reading import Source, memory_source
 
@@ -15,8 +16,7 @@ class Table(Source):
         return memory_source(examples).rows(expected)
 
 
-def follow(model, examples, pace=None, content=None):
+def follow(model, examples, pace=None, content=None, if_changed="refuse"):
     """`examples` is a list, or a function that gives them."""
-    return learning.follow(
-        model._writer(), model.options, Table(examples), "table", None, pace, content
-    )
+    feeds = learning.feeds(model._writer(), model.options, None)
+    return pipeline.follow(feeds, Table(examples), "table", pace, content, if_changed)

@@ -5,7 +5,7 @@ Every query imports this, so the machinery of ingestion is imported where it is 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -23,7 +23,7 @@ from nbstore.classification.settings import (
     with_columns,
 )
 from nbstore.errors import ConflictError, NotFoundError, SettingError
-from nbstore.ingestion.writer import Classes, OpenModel, Writer, existing_model
+from nbstore.ingestion.writer import Classes, OpenModel, Writer
 from nbstore.plugin import registry
 from nbstore.reading import (
     Columns,
@@ -43,15 +43,25 @@ from nbstore.storage.class_totals import ClassTotals
 from nbstore.storage.models import ModelRow, Settings
 from nbstore.storage.transaction import Transaction
 from nbstore.tally import Tally
-from nbstore.text import digest
 from nbstore.wording import phrase
 
 if TYPE_CHECKING:
     from nbstore.ingestion.batches import Pace
-    from nbstore.ingestion.feed import Feed, Forgotten, IfChanged, Ingested, PathLike
+    from nbstore.ingestion.feed import Feed, Feeds, Forgotten, IfChanged, Ingested, PathLike
 
 
 # Learning
+
+
+def feeds(writer: Writer, options: ClassifierOptions, stated: Columns | None) -> Feeds:
+    from nbstore.ingestion.feed import Feeds
+
+    roles = stated or Columns()
+    return Feeds(
+        replace(writer, merge_settings=partial(merge_settings, options, roles)),
+        partial(_feed, options, roles),
+        lambda settings: stored_columns(settings).merged(roles).to_json(),
+    )
 
 
 def ingest(
@@ -64,44 +74,12 @@ def ingest(
 ) -> Ingested:
     from nbstore.ingestion.pipeline import ingest_sources
 
-    roles = stated or Columns()
-    return ingest_sources(
-        replace(writer, merge_settings=partial(merge_settings, options, roles)),
-        sources,
-        partial(_feed, writer, options, roles),
-        lambda settings: stored_columns(settings).merged(roles).to_json(),
-        pace,
-        if_changed,
-    )
+    return ingest_sources(feeds(writer, options, stated), sources, pace, if_changed)
 
 
-def follow(
-    writer: Writer,
-    options: ClassifierOptions,
-    source: Source,
-    key: str,
-    stated: Columns | None,
-    pace: Pace | None,
-    content: Callable[[], str] | None = None,
-) -> Ingested:
-    """Make the model hold exactly the records that a source has now, as `pipeline.follow` does.
-
-    `content` need only digest the source's rows, not the way in which they are read.
-    """
-    from nbstore.ingestion import pipeline
-
-    source.notes = notes = list[str]()
-    feed = _feed(writer, options, stated or Columns(), source)
-    assert feed.writer.merge_settings
-    how = [feed.writer.merge_settings(writer.stored_settings())["columns"], source.options.stated()]
-    feed = replace(feed, options={"id": source.declared_id})  # for the next sync to go by
-    report = pipeline.follow(feed, key, pace, content and (lambda: digest(f"{content()} {how}")))
-    report.notes[:0] = notes
-    return report
-
-
-def _feed(writer: Writer, asked: ClassifierOptions, stated: Columns, source: Source) -> Feed:
+def _feed(asked: ClassifierOptions, stated: Columns, writer: Writer, source: Source) -> Feed:
     from nbstore.ingestion.feed import Feed
+    from nbstore.storage.ledger import options_text
 
     settings = writer.stored_settings()
     stored = stored_columns(settings)
@@ -117,20 +95,24 @@ def _feed(writer: Writer, asked: ClassifierOptions, stated: Columns, source: Sou
     has_gained_a_column = stored.kinds and stored.attributes != columns.attributes
     if source.path and has_gained_a_column and stored not in earlier:
         earlier.append(stored)
+    label = source.options.label
     counter = RecordCounter.for_settings(merge_settings(options, columns, settings))
     return Feed(
         writer=replace(writer, merge_settings=partial(merge_settings, options, columns)),
         count=counter,
         summarise=counter.summarise,
         name=source.name,
-        read=lambda: read_records(source, columns),
+        read=lambda: read_records(source, columns, unique_ids=not columns.keep_last),
         path=source.path,
         read_other=partial(read_other, columns),
-        options={} if source.options.label is None else {"label": source.options.label.strip()},
+        options=options_text({} if label is None else {"label": label.strip()}),
+        with_labels=label is None,
         is_table=True,
         is_documents=source.is_documents,
         is_mail=source.is_mail,
-        earlier_readings=[partial(read_other, each) for each in earlier],
+        earlier_readings=[
+            partial(read_other, each, source.path) for each in earlier if source.path
+        ],
     )
 
 
@@ -164,11 +146,12 @@ def forget_files(
 def _feed_to_forget(writer: Writer, source: Source, stated: Columns | None) -> Feed:
     from nbstore.ingestion.feed import Feed
 
-    with writer.database.read() as tx:
-        settings = existing_model(tx, writer.counts.kind, writer.name).settings
+    with writer.existing() as model:
+        settings = model.model.settings
     columns = stored_columns(settings).merged(stated or Columns())
     count = RecordCounter.for_settings(settings, columns)
-    return Feed(writer, count, source.name, lambda: read_records(source, columns))
+    read = partial(read_records, source, columns, label_required=not source.is_mail)  # it has an id
+    return Feed(writer, count, source.name, read)
 
 
 def forget_ids(writer: Writer, record_ids: Sequence[object]) -> Forgotten:

@@ -77,6 +77,12 @@ class Roles:
         list[str] | None,
         _column("Ids, by which records replace old ones. Repeat for an id of several."),
     ] = None
+    row_ids: Annotated[
+        bool, flag("--row-ids", "Know a row by all its cells, so exports may overlap.", COLUMNS)
+    ] = False
+    keep_last: Annotated[
+        bool, flag("--keep-last", "Of a file's rows with one id, let the last stand.", COLUMNS)
+    ] = False
     weight_column: Annotated[str | None, _column("How many times each row counts.")] = None
     text: Annotated[list[str] | None, _column("Text. Repeatable, as are those below.")] = None
     category: Annotated[list[str] | None, _column("Categories.")] = None

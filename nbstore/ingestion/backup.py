@@ -7,35 +7,37 @@ import hashlib
 import json
 from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, TextIO
 
 import msgspec
 
 from nbstore import limits
 from nbstore.errors import ConflictError, InputError, LimitError
-from nbstore.ingestion import marks
+from nbstore.ingestion import old_formats
 from nbstore.ingestion.batches import spooled
-from nbstore.ingestion.resume import SHORT
 from nbstore.ingestion.writer import CountStore, OpenModel, existing_model
 from nbstore.parallel import chunked
 from nbstore.reading import Lines
 from nbstore.storage import models, versions
 from nbstore.storage.database import Database
-from nbstore.storage.ledger import BatchRow, SourceRow, chain_of, options_text
+from nbstore.storage.ledger import SHORT, BatchRow, SourceRow, options_text
 from nbstore.storage.transaction import Transaction
 from nbstore.storage.versions import DIRECT, UNKNOWN, Version
 from nbstore.tally import Tally, pack, unpack
 from nbstore.text import clean_name
 from nbstore.wording import phrase
 
-VERSION = 2
+VERSION = 3
 
 _LINES_AT_ONCE = 10_000
 _ENTRIES_IN_A_LINE = 50_000
+_COUNTS_AT_ONCE = 250_000
 _PIECE_CHARACTERS = 12_000_000
 
 _VERSION_TABLES = {"record": versions.counted, "earlier": versions.earlier}
-_IN_BULK = ("count", "record", "earlier", "correction")
+_IN_BASE64 = ("digests", "unlearned", "columns")
 
 
 # Dumping
@@ -78,12 +80,10 @@ def _history(model: OpenModel) -> Iterator[dict[str, Any]]:
         for entries in chunked(tally.entries(), _ENTRIES_IN_A_LINE):
             yield {"receipt": {"id": receipt_id, "counts": entries}}
     for batch in model.ledger.batches():
-        its_marks = None if batch.marks is None else b64encode(batch.marks).decode()
-        fields = batch._asdict() | {"marks": its_marks}
-        if batch.start < marks.RUN <= batch.stop:  # the later runs all follow from the marks
-            runs = model.ledger.runs_of(batch.id)
-            fields["opening"] = sorted(str(digest) for digest, stop in runs if stop == marks.RUN)
-        yield {"batch": fields}
+        fields = batch._asdict()
+        yield {
+            "batch": fields | {n: b64encode(fields[n]).decode() for n in _IN_BASE64 if fields[n]}
+        }
     for source in model.ledger.sources():
         fields = source._asdict() | {"options": json.loads(source.options)}
         del fields["fingerprint"], fields["revision"]
@@ -120,8 +120,9 @@ def load_dump(
 ) -> list[tuple[str, str]]:
     """Load every model or, given a name for a kind, one. Give the kind and name of each."""
     headers: list[dict[str, Any]] = []
+    lines = old_formats.current_lines(_parsed(_checked(_lines(text)), headers))
     try:
-        with spooled(_pieces(_checked(_lines(text)), headers)) as pieces:
+        with spooled(_pieces(lines)) as pieces:
             targets = _targets(headers, names)
             with database.write() as tx:
                 remaining, loading = iter(targets), None
@@ -188,10 +189,8 @@ def _checked(lines: Iterator[str]) -> Iterator[str]:
     raise _refusal("is truncated")
 
 
-def _pieces(lines: Iterator[str], headers: list[dict[str, Any]]) -> Iterator[tuple[str, Any]]:
-    """What each line holds, and its content. Short lines are gathered, to be written in bulk."""
-    run: list[Any] = []
-    running, size = "", 0
+def _parsed(lines: Iterator[str], headers: list[dict[str, Any]]) -> Iterator[tuple[str, Any]]:
+    """What each line holds, and its content. Each model ends with a digest of its lines."""
     model_digest = ""
     for line in lines:
         try:
@@ -199,13 +198,7 @@ def _pieces(lines: Iterator[str], headers: list[dict[str, Any]]) -> Iterator[tup
         except msgspec.DecodeError:
             raise _refusal("is truncated or damaged") from None
         content: Any
-        if type(item) is list:
-            what, content = "count", item
-        else:
-            [(what, content)] = item.items()
-        if run and (what != running or size > _PIECE_CHARACTERS):
-            yield running, Tally.of(run).encode_features() if running == "count" else run
-            run, size = [], 0
+        [(what, content)] = [("count", item)] if type(item) is list else item.items()
         if what == "model":
             if headers:
                 yield "end", model_digest
@@ -213,16 +206,30 @@ def _pieces(lines: Iterator[str], headers: list[dict[str, Any]]) -> Iterator[tup
             model_digest = ""
         elif what in ("count", "record", "source", "file"):
             model_digest = hashlib.sha256((model_digest + line).encode()).hexdigest()[:32]
-        if what in _IN_BULK:
-            run.append(content)
-            running, size = what, size + len(line)
-        elif what == "receipt":
-            yield what, (content["id"], Tally.of(content["counts"]).encode_features())
-        else:
-            yield what, content
-    if run:
-        yield running, Tally.of(run).encode_features() if running == "count" else run
+        yield what, content
     yield "end", model_digest
+
+
+def _pieces(lines: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+    """Short lines are gathered, to be written in bulk."""
+    for what, alike in groupby(lines, itemgetter(0)):
+        contents = map(itemgetter(1), alike)
+        if what == "count":
+            for some in filter(None, chunked(contents, _COUNTS_AT_ONCE)):
+                yield what, Tally.of(some).encode_features()
+        elif what == "receipt":
+            yield from (
+                (what, (c["id"], Tally.of(c["counts"]).encode_features())) for c in contents
+            )
+        elif what in ("record", "earlier", "correction"):
+            some_lines = chunked(contents, _LINES_AT_ONCE, _characters, _PIECE_CHARACTERS)
+            yield from ((what, some) for some in some_lines)
+        else:
+            yield from ((what, each) for each in contents)
+
+
+def _characters(content: object) -> int:
+    return len(msgspec.json.encode(content))
 
 
 class _ModelLoad:
@@ -235,8 +242,7 @@ class _ModelLoad:
         self._receipts: dict[int, Tally] = {}
         self._receipt_ids: dict[int | None, int | None] = {None: None}
         self._batch_ids: dict[Any, int | None] = {None: None}
-        self._source_ids: dict[int | str, int] = {DIRECT: DIRECT, UNKNOWN: UNKNOWN, "": DIRECT}
-        self._sources: list[SourceRow] = []
+        self._source_ids: dict[int | str, int] = {DIRECT: DIRECT, UNKNOWN: UNKNOWN}
 
     def add(self, what: str, content: Any) -> None:
         model = self._model
@@ -256,8 +262,6 @@ class _ModelLoad:
                 self._add_batch(**content)
             case "source":
                 self._add_source(**content)
-            case "file":
-                self._add_old_file(**content)
             case "record" | "earlier":
                 self._add_versions(what, content)
             case "correction":
@@ -268,72 +272,34 @@ class _ModelLoad:
                 model.ledger.note_load(content)
         if what == "end":
             model.flush()
-            self._index_runs()
 
     def _save_receipt(self) -> None:
         while self._receipts:
             old_id, tally = self._receipts.popitem()
             self._receipt_ids[old_id] = self._model.ledger.save_receipt(tally.pack())
 
-    def _add_batch(self, id: Any, parent: Any, receipt_id: int | None, **fields: Any) -> None:
-        its_marks = fields.pop("marks", None)
-        runs = [(int(digest), marks.RUN) for digest in fields.pop("opening", ())]
+    def _add_batch(
+        self, id: int, parent: int | None, receipt_id: int | None, **fields: Any
+    ) -> None:
+        fields |= {name: b64decode(fields[name]) for name in _IN_BASE64 if fields.get(name)}
         batch = BatchRow(
-            0,
-            self._batch_ids[parent],
-            receipt_id=self._receipt_ids[receipt_id],
-            marks=None if its_marks is None else b64decode(its_marks),
-            **fields,
+            0, self._batch_ids[parent], receipt_id=self._receipt_ids[receipt_id], **fields
         )
-        self._batch_ids[id] = self._model.ledger.save_batch(batch, runs).id
+        self._batch_ids[id] = self._model.ledger.save_batch(batch).id
 
     def _add_source(self, id: int | str, last_batch: Any, options: Any, **fields: Any) -> None:
         source = SourceRow(
             0, last_batch=self._batch_ids[last_batch], options=options_text(options), **fields
         )
-        is_long = source.head and not source.head.startswith(SHORT)
+        is_long = source.beginning and not source.beginning.startswith(SHORT)
         for other in self._sources_before:
-            if other.path == source.path or (is_long and other.head == source.head):
+            if other.path == source.path or (is_long and other.beginning == source.beginning):
                 raise self._overlap(f"the file {source.path}")
-        self._sources.append(self._model.ledger.save(source))
-        self._source_ids[id] = self._sources[-1].id
-
-    def _add_old_file(
-        self, path: str, head: str, checkpoints: list[dict[str, Any]], **fields: Any
-    ) -> None:
-        """Version 1 lists a shared batch under each file that has it."""
-        last, start = None, 0
-        for each in checkpoints:
-            batch_id = each["digest"], each["receipt_id"], self._batch_ids[last]
-            if batch_id not in self._batch_ids:
-                known = {name: each[name] for name in ("receipt_id", "unfinished", "digest")}
-                self._add_batch(batch_id, last, start=start, stop=each["records"], **known)
-            last, start = batch_id, each["records"]
-        has_ids = all(each["receipt_id"] is None for each in checkpoints)
-        finished = [each["digest"] for each in checkpoints if not each["unfinished"]]
-        self._add_source(
-            path,  # its records name it so; they go to the latest file of that path
-            last,
-            fields["options"],
-            kind="ids" if has_ids else "rows",
-            path=path,
-            target=path,
-            current=fields["current"],
-            head=head or (SHORT + finished[-1] if finished else ""),
-            records=start,
-            gaps="unlisted" if has_ids else "",
-        )
+        self._source_ids[id] = self._model.ledger.save(source).id
 
     def _add_versions(self, what: str, records: list[dict[str, Any]]) -> None:
-        model, rows, corrected = self._model, [], []
+        model, rows = self._model, []
         for each in records:
-            if "origin" in each:  # version 1
-                origin, label = each.pop("origin"), each.pop("source_label")
-                if label != each["label"]:
-                    corrected.append(each | {"source_label": label})
-                is_document = origin not in self._source_ids
-                place = {"source": UNKNOWN, "path": origin} if is_document else {"source": origin}
-                each = each | place | {"label": label}
             packed = pack(each.pop("summary")) if "summary" in each else None
             if "counts" in each:
                 packed = Tally.of(each.pop("counts")).pack()
@@ -344,27 +310,11 @@ class _ModelLoad:
             for record_id in model.versions.counted((each.id for each in rows), brief=True):
                 raise self._overlap(f"the id {record_id!r}")
         model.versions.save(_VERSION_TABLES[what], rows)
-        self._add_corrections(corrected)
 
     def _add_corrections(self, corrections: list[dict[str, Any]]) -> None:
         label = self._model.label
         rows = [(c["id"], label(c["source_label"]), label(c["label"])) for c in corrections]
         self._model.versions.save(versions.corrections, rows)
-
-    def _index_runs(self) -> None:
-        ledger = self._model.ledger
-        files = [each for each in self._sources if each.kind == "rows"]
-        batches, done = ledger.batches_of(files), set()
-        for file in files:
-            lead = b""
-            for batch in chain_of(file, batches):
-                with_lead = lead + batch.marks if batch.marks else b""
-                if batch.id not in done:
-                    ledger.save_batch(
-                        batch, marks.runs_to_store(with_lead, batch.stop, file.options)
-                    )
-                    done.add(batch.id)
-                lead = marks.last_marks(with_lead)
 
     def _overlap(self, what: str) -> ConflictError:
         return ConflictError(

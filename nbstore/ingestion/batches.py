@@ -5,13 +5,14 @@ import pickle
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import compress, starmap
 from tempfile import SpooledTemporaryFile
 from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 from nbstore.errors import SettingError, StorageError
-from nbstore.ingestion import marks
-from nbstore.ingestion.feed import Count, Summarise
+from nbstore.ingestion import digests
+from nbstore.ingestion.feed import Count, Feed, Summarise
 from nbstore.parallel import chunked, in_order, with_helpers
 from nbstore.records import Record
 from nbstore.storage.versions import Version
@@ -22,9 +23,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-Sift = Callable[[Sequence[Record]], list[tuple[Version, bool] | None]]
-"""For each record: its version if that has to be stored, and whether it has to be counted."""
-MarksOf = Callable[[Sequence[Record]], bytes]
+News = tuple[Version, bool] | None
+"""A record's version if that has to be stored, and whether the record has to be counted."""
 
 # A task is what one process counts at a time. It ends by content alone, never by the clock, so
 # that every run cuts a file alike.
@@ -77,7 +77,8 @@ class Batch:
     versions: list[Version] = field(default_factory=list)
     versions_tally: Tally = field(default_factory=Tally)
 
-    marks: bytes = b""
+    digests: bytes = b""
+    unlearned: bytes | None = None
     unfinished: str | None = None
     is_final: bool = False
 
@@ -92,9 +93,10 @@ class _Task:
     records: list[Record]
     count: Count
     summarise: Summarise | None
-    marks_of: MarksOf | None
-    versions: list[tuple[Version, bool] | None]
-    """Empty, or for each record: its version and whether to count it, if it has to be stored."""
+    digests_of: Callable[[Sequence[Record]], bytes] | None
+    unlearned: bytes | None
+    versions: list[News]
+    """Empty if no record has an id."""
     is_unfinished: bool = False
     is_final: bool = False
 
@@ -111,22 +113,20 @@ class _Task:
 
 def count_batches(
     records: Iterable[Record],
-    count: Count,
+    feed: Feed,
     pace: Pace,
+    news: Callable[[Sequence[Record]], list[News]],
     *,
-    sift: Sift | None = None,
-    summarise: Summarise | None = None,
-    marks_of: MarksOf | None = None,
+    is_file: bool = False,
 ) -> Generator[Batch, None, None]:
-    """Give at least one batch. Without `sift`, ids are ignored.
-
-    `marks_of` is for a file, whose batches have marks and receipts.
-    """
+    """Give at least one batch. Those of a file have digests and receipts."""
+    digests_of = partial(digests.of_records, with_labels=feed.with_labels) if is_file else None
 
     def tasks() -> Iterator[_Task]:
-        for some, is_unfinished, is_final in _cut(records, pace, is_file=bool(marks_of)):
-            versions = sift(some) if sift and any(each.id for each in some) else []
-            yield _Task(some, count, summarise, marks_of, versions, is_unfinished, is_final)
+        for some, *ending in _cut(records, pace, is_file=is_file):
+            versions = news(some) if any(each.id for each in some) else []
+            unlearned = digests.of_unlearned(some) if is_file else None
+            yield _Task(some, feed.count, feed.summarise, digests_of, unlearned, versions, *ending)
 
     def work_left(task: _Task) -> float:
         if task.is_final:
@@ -185,12 +185,13 @@ def _count_task(task: _Task) -> list[Batch]:
         stop += batch.records
         batch.tally.encode_features()
         batch.versions_tally.encode_features()
-        if task.marks_of:
-            batch.marks = task.marks_of(task.records[start:stop])
+        if task.digests_of:
+            batch.digests = task.digests_of(task.records[start:stop])
+            batch.unlearned = task.unlearned and task.unlearned[4 * start : 4 * stop]
             batch.receipt = batch.tally.pack() if batch.counted else None
         batches.append(batch)
     if task.is_unfinished:
-        batch.unfinished = json.dumps(marks.fields(task.records[0]))
+        batch.unfinished = json.dumps(digests.fields(task.records[0]))
     batch.is_final = task.is_final
     return batches
 
@@ -241,8 +242,11 @@ def _receipts(task: _Task, records: list[Record], total: Tally) -> list[bytes]:
 
 
 @contextmanager
-def spooled(items: Iterable[T]) -> Iterator[Iterator[T]]:
+def spooled(items: Iterable[T], *, is_short: bool = False) -> Iterator[Iterator[T]]:
     """Run through items now and give them again, for what has to be written in one transaction."""
+    if is_short:
+        yield iter(list(items))
+        return
     file = SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
     try:
         for item in items:

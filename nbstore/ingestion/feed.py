@@ -1,18 +1,21 @@
 """What goes into an ingestion, and the reports that come out."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal, NamedTuple
 
+from nbstore.ingestion import digests
 from nbstore.ingestion.writer import Writer
+from nbstore.reading import Source
 from nbstore.records import Record
+from nbstore.storage.models import Settings
 from nbstore.tally import Tally
 
 PathLike = str | os.PathLike[str]
 IfChanged = Literal["refuse", "replace", "add"]
-ReadFile = Callable[[Path], Iterator[Record]]
+Read = Callable[[], Iterator[Record]]
 
 Count = Callable[[Sequence[Record], Tally], int]
 """Adds records to a tally, and says how many it could not use. It has to be picklable."""
@@ -29,28 +32,43 @@ class Feed:
     count: Count
     name: str
     """As the user typed it."""
-    read: Callable[[], Iterator[Record]]
+    read: Read
     """Starts from the first record at each call. That of a stream is called once."""
 
     path: Path | None = None
     """Of a file or a folder, with links followed."""
-    read_other: ReadFile | None = None
+    read_other: Callable[[Path], Iterator[Record]] | None = None
     """Reads any file in the same way, but without showing progress."""
 
-    options: dict[str, Any] = field(default_factory=dict)
-    """What decides the counts besides the records, such as a `label` for the whole file."""
+    options: str = "{}"
+    """As JSON, what decides the counts besides the records, such as a label for the whole file."""
+    with_labels: bool = True
+    """False where one label is given for all, so that the file is known again under another."""
 
     is_table: bool = False
-    """Whether a long run of known records is suspect. In running text it is only a quotation."""
+    """Whether known records are suspect. In running text they are only a quotation."""
     is_documents: bool = False
     """Whether every record has an id that follows from its content."""
     is_mail: bool = False
 
-    earlier_readings: Sequence[ReadFile] = ()
-    """The other ways in which the model has read files, to recognise those under a new name."""
+    earlier_readings: Sequence[Read] = ()
+    """Read it with the roles that columns had earlier, to know a file that was counted so."""
 
     summarise: Summarise | None = None
     """With it, the receipt of a record with an id is its summary: far smaller than its counts."""
+
+    def digests_of(self, records: Iterable[Record]) -> bytes:
+        return digests.of_records(records, with_labels=self.with_labels)
+
+
+class Feeds(NamedTuple):
+    """How one kind of model takes in sources."""
+
+    writer: Writer
+    make: Callable[[Writer, Source], Feed]
+    """Called when the source's turn comes, to see what went before."""
+    read_as: Callable[[Settings], object]
+    """Gives all that decides a source's records, besides its content and its own options."""
 
 
 @dataclass
@@ -68,6 +86,11 @@ class Ingested:
     """Records that a replaced file with ids, a replaced folder or a followed source has lost."""
     new_classes: list[str] = field(default_factory=list)
     """Those that are new to a model that had some."""
+
+    def count_as_replaced(self, subtracted: int) -> None:
+        """So many records were taken back, as some of the added ones take their place."""
+        moved = min(subtracted, self.added)
+        self.added, self.replaced = self.added - moved, self.replaced + moved
 
 
 @dataclass

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nbstore.errors import BelowZeroError, ConflictError, NotFoundError, SettingError
-from nbstore.ingestion import ids, marks
-from nbstore.ingestion.batches import Pace, count_batches, spooled
+from nbstore.ingestion import digests, ids
+from nbstore.ingestion.batches import News, Pace, count_batches, spooled
 from nbstore.ingestion.feed import Feed, Forgotten, Ingested, PathLike
 from nbstore.ingestion.writer import OpenModel, Writer
 from nbstore.reading import Source
@@ -23,14 +23,14 @@ from nbstore.wording import phrase, setting
 def forget_files(
     writer: Writer,
     paths: Sequence[PathLike],
-    standard_input: Callable[[], Feed],
+    standard_input: Callable[[], Feed] | None = None,
     ids_at: Callable[[PathLike], Iterable[str]] = lambda _: (),
 ) -> Forgotten:
     """Forget files, folders or the keys of followed sources, which need not exist any more.
 
     `-` is read and subtracted. `ids_at` knows documents that have moved, by their content.
     """
-    if "-" in paths:
+    if standard_input and "-" in paths:
         if len(paths) > 1:
             raise SettingError("Forget standard input by itself, and the files in another command.")
         return forget_feed(standard_input())
@@ -58,10 +58,10 @@ def forget_files(
 
 def forget_deleted(writer: Writer, ingested: Sequence[Source], report: Ingested) -> None:
     """Forget the files that some folders no longer have, if they were read as the others are."""
-    present, done = {marks.path_key(each.name) for each in ingested}, Forgotten()
+    present, done = {digests.path_key(each.name) for each in ingested}, Forgotten()
     with writer.open() as model:
         deleted = set[SourceRow]()
-        for folder in {marks.path_key(each.folder) for each in ingested if each.folder}:
+        for folder in {digests.path_key(each.folder) for each in ingested if each.folder}:
             files = [f for f in model.ledger.sources_under(folder) if f.kind in ("rows", "ids")]
             options = {f.options for f in files if f.path in present}
             absent = (f for f in files if f.path not in present and not os.path.lexists(f.path))
@@ -90,12 +90,18 @@ def find_path(model: OpenModel, path: PathLike) -> Found:
         s for s in ledger.sources_under(as_key) if (s.kind, s.path) == ("followed", as_key)
     ]:
         return Found(keyed, {})
-    typed, target = marks.path_key(path), readable_path(Path(path).resolve())
+    typed, target = digests.path_key(path), readable_path(Path(path).resolve())
     sources, documents = ledger.sources_under(typed), model.versions.documents_under(typed)
     if not any(each.path == typed for each in sources):  # it may have had another name, by a link
         sources += ledger.sources_under(target, by="target")
         documents = model.versions.documents_under(target) | documents
     return Found(sources, documents)
+
+
+def has_ingested(writer: Writer, path: PathLike) -> bool:
+    """Whether there is anything to forget at a path or in that folder."""
+    with writer.reading() as model:
+        return bool(model and any(find_path(model, path)))
 
 
 def _forget_sources(
@@ -121,7 +127,7 @@ def _forget_sources(
             for other in others
             if other.last_batch and chain_of(other, batches)[0].id in without_ids
         ]
-    if with_ids and (unsure := [other for other in others if other.gaps]):
+    if with_ids and (unsure := [other for other in others if other.old_ids]):
         report.notes.append(
             "Files that were last ingested before the database was upgraded, such as"
             f" {unsure[0].path}, may hold some of those ids too; ingest them to get those back."
@@ -161,13 +167,15 @@ def forget_feed(feed: Feed) -> Forgotten:
     def noted(records: Iterable[Record]) -> Iterable[Record]:
         for record in records:
             for with_labels in (True, False):  # a file may have had one label for all
-                given.update(marks.as_numbers(marks.marks_of([record], with_labels=with_labels)))
+                given.update(
+                    digests.as_numbers(digests.of_records([record], with_labels=with_labels))
+                )
             yield record
 
-    def only_ids(records: Sequence[Record]) -> list[tuple[Version, bool] | None]:
+    def only_ids(records: Sequence[Record]) -> list[News]:
         return [(Version(each.id, DIRECT, "", ""), False) if each.id else None for each in records]
 
-    counted = count_batches(noted(feed.read()), feed.count, Pace(), sift=only_ids)
+    counted = count_batches(noted(feed.read()), feed, Pace(), only_ids)
     with spooled(counted) as batches, feed.writer.open() as model:
         forgotten_ids, taken = set[str](), defaultdict[Group, set[str]](set)
         for batch in batches:
@@ -186,14 +194,14 @@ def forget_feed(feed: Feed) -> Forgotten:
 
 
 def _refuse_to_rob_files(
-    model: OpenModel, forgotten_marks: set[int], taken: Mapping[Group, set[str]]
+    model: OpenModel, forgotten: set[int], taken: Mapping[Group, set[str]]
 ) -> None:
     """A file's receipts would no longer be true if its records were taken by another way."""
     suspects = [
         batch
         for batch in model.ledger.batches()
         if batch.receipt_id
-        and (batch.marks is None or not forgotten_marks.isdisjoint(marks.as_numbers(batch.marks)))
+        and (batch.digests is None or not forgotten.isdisjoint(digests.as_numbers(batch.digests)))
     ]
     if not suspects:
         return

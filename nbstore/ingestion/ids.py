@@ -5,72 +5,74 @@ A correction of its label lasts as long as some source gives the label that was 
 """
 
 import os
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from nbstore.errors import FileChangedError, NotFoundError
-from nbstore.ingestion.batches import Batch
+from nbstore.errors import ConflictError, NotFoundError
+from nbstore.ingestion import digests
+from nbstore.ingestion.batches import Batch, News
 from nbstore.ingestion.feed import Feed, IfChanged, Ingested
-from nbstore.ingestion.marks import content_digest
 from nbstore.ingestion.writer import ConcurrentIngest, OpenModel
 from nbstore.parallel import chunked
 from nbstore.records import Record
 from nbstore.storage import versions as tables
 from nbstore.storage.ledger import SourceRow
 from nbstore.storage.versions import DIRECT, Version
-from nbstore.tally import FEATURES, Tally, unpack
-from nbstore.text import digest
+from nbstore.tally import Tally, unpack
 from nbstore.wording import phrase, setting
 
 _PAGE = 10_000
 _OLD_DIGEST_LENGTH = 32  # of format 1, which cannot be compared with today's
-_LOWEST_RANK = -(2**30)
 
 
-class Holder:
-    """Brings the versions that one source holds up to date, as it is read."""
+def version_of(record: Record) -> Version:
+    assert record.id
+    return Version(record.id, DIRECT, record.label or "", digests.of_content(record))
 
-    def __init__(self, feed: Feed, source: SourceRow | None, if_changed: IfChanged) -> None:
-        self._feed, self._if_changed = feed, if_changed
-        self.source = source
-        self._can_skip: bool | None = None if source else False
+
+def every_version(records: Sequence[Record]) -> list[News]:
+    return [(version_of(each), True) if each.id else None for each in records]
+
+
+def held_as(model: OpenModel, source: int, given: Version) -> Version:
+    """As it is stored: with its source, and the class that its label stands for."""
+    return Version(given.id, source, model.label(given.label), *given[3:])
+
+
+class HeldIds:
+    """Brings the versions that a file holds up to date, as it is read."""
+
+    def __init__(self, feed: Feed, source: SourceRow, if_changed: IfChanged = "refuse") -> None:
+        self._feed, self.source, self._if_changed = feed, source, if_changed
+        self.replaces = False
+        self.outdated_rows = Counter[str]()
+        self._may_be_known: bool | None = None
         """False if no record can be known already, so that none need be looked up or noted."""
         self._seen: set[int] = set()
         """The hashes of the ids read so far, which take a third of the memory."""
-        self._arrivals: dict[str, str] = {}
-        """By path, the id of each document that is new there."""
-        self._outgrown: set[str] = set()
-        self.outdated_rows = Counter[str]()
-        self._taught: dict[str, tuple[set[str], str]] = {}
-        """Of direct lessons on known records: the labels that they had, and the latest."""
-
-    @property
-    def _source_id(self) -> int:
-        return self.source.id if self.source else DIRECT
+        self._kept = 0
+        """How many of those the source held before."""
 
     # Before counting, outside any lock
 
-    def sift(self, records: Sequence[Record]) -> list[tuple[Version, bool] | None]:
-        """Each record's version, if that may be news, and whether it has to be counted."""
+    def news(self, records: Sequence[Record]) -> list[News]:
         given = [self._version(record) if record.id else None for record in records]
-        if self._can_skip is None:
+        if self._may_be_known is None:
             with self._feed.writer.reading() as model:
-                self._can_skip = bool(model and model.versions.exist())
-        if not self._can_skip:
+                self._may_be_known = bool(model and model.versions.exist())
+        if not self._may_be_known:
             return [version and (version, True) for version in given]
         with self._feed.writer.reading() as model:
             if not model:
                 raise ConcurrentIngest
             counted = model.versions.counted((each.id for each in given if each), brief=True)
-            held = self._held(model, counted) if self._source_id else {}
-            if self._feed.is_documents:
-                pairs = zip(given, records, strict=True)
-                mails = [(v, r) for v, r in pairs if v and v.id not in held and self._is_mail(v)]
-                self._find_outgrown(model, mails)
+            held = model.versions.held_by(self.source.id, counted) if self.source.id else {}
+            self._kept += len(held)
+            pairs = zip(given, records, strict=True)
+            self._meet(model, ((v, record) for v, record in pairs if v and v.id not in held))
 
-        def news(version: Version) -> tuple[Version, bool] | None:
+        def news(version: Version) -> News:
             if self.outdated_rows.get(version.id):
                 self.outdated_rows[version.id] -= 1
                 return None
@@ -86,167 +88,98 @@ class Holder:
         return [version and news(version) for version in given]
 
     def _version(self, record: Record) -> Version:
-        assert record.id
-        version = Version(record.id, DIRECT, record.label or "", content_digest(record))
-        if not (self.source and record.document):
-            return version
-        path = self.source.path + record.document.removeprefix(self.source.target)
-        if record.finished:
-            return version._replace(path=path)
-        text = _surely_written(_text(record))
-        return version._replace(
-            path=path, header=self._header(text), opening=f"{len(text)} {digest(text)}"
-        )
+        return version_of(record)
 
-    def _is_mail(self, version: Version) -> bool:
-        return bool(version.path and (self._feed.is_mail or version.path.endswith(".eml")))
-
-    def _header(self, mail: str) -> str:
-        """With no date and no id, equal headers say little outside one source."""
-        header = mail.partition("\n\n")[0]
-        is_unique = re.search("(?im)^(message-id|date):", header)
-        return digest(header if is_unique or not self.source else self.source.path + header)
-
-    def _find_outgrown(self, model: OpenModel, mails: list[tuple[Version, Record]]) -> None:
-        """Note the known messages that these are fuller versions of."""
-        paths = [version.path or "" for version, _ in mails]
-        headers = [self._header(_text(record)) for _, record in mails]
-        known: dict[str | None, list[Version]] = {}
-        for each in model.versions.having("path", paths):
-            known.setdefault(each.path, []).append(each)
-        for each in model.versions.having("header", headers):
-            known.setdefault(each.header, []).append(each)
-        for (version, record), header in zip(mails, headers, strict=True):
-            message_id = version.id.rpartition("#")[0]
-            for old in known.get(version.path, []) + known.get(header, []):
-                is_edited = message_id and (old.path, old.id.rpartition("#")[0]) == (
-                    version.path,
-                    message_id,
-                )
-                if is_edited or _opens(_text(record), old.opening):
-                    self._outgrown.add(old.id)
+    def _meet(self, model: OpenModel, unknown: Iterable[tuple[Version, Record]]) -> None:
+        """Is shown the records that are new to this source."""
 
     # Under the model's lock
 
-    def learn(
-        self, model: OpenModel, batch: Batch, report: Ingested, *, fills_gaps: bool = False
-    ) -> None:
+    def learn(self, model: OpenModel, batch: Batch, report: Ingested) -> None:
         """Take in a batch's versions. Of several with one id, the last is the source's."""
         model.gather(model.renamed(batch.versions_tally))
         change = _Change(model)
         latest: dict[str, Version] = {}
         for given in batch.versions:
-            version = Version(given.id, self._source_id, model.label(given.label), *given[3:])
-            if repeated := latest.get(version.id):
+            if repeated := latest.get(given.id):
                 change.count(repeated, repeated.label, -1)
-            latest[version.id] = version
-        counted = model.versions.counted(latest)
-        held = self._held(model, counted)
-        change.corrections = model.versions.corrections(counted)
+            latest[given.id] = held_as(model, self.source.id, given)
+        counted = change.look_up(latest)
+        held = model.versions.held_by(self.source.id, counted)
 
         for version in latest.values():
             before, own = counted.get(version.id), held.get(version.id)
-            if version.path and not self._is_mail(version) and (own and own.path) != version.path:
-                self._arrivals[version.path] = version.id
+            self._arrive(version, before, own)
+            is_edited = not before or version.digest != before.digest
+            if is_edited and version.packed is None:
+                raise ConcurrentIngest
             if not before:
-                if version.packed is None:
-                    raise ConcurrentIngest
-                if fills_gaps and self.source and self.source.gaps != "lost":
-                    change.count(version, version.label, -1)  # it was forgotten by its id
-                else:
-                    change.counted.append(version)
-                    report.added += 1
+                change.counted.append(version)
+                report.added += 1
                 continue
             change.count(version, version.label, -1)  # the batch's tally takes it for a new record
-            if version.digest == before.digest:
+            if not is_edited:
                 version = version._replace(packed=before.packed)
-            elif version.packed is None:
-                raise ConcurrentIngest
-            if not self.source:
-                had = {before.label, (own or before).label}
-                self._taught[version.id] = self._taught.get(version.id, (had,))[0], version.label
-            if (
-                own
-                and _is_same(model, own, version)
-                and (own is before or (self.source and not own.gone))
-            ):
-                change.keep(
-                    version._replace(rank=own.rank, packed=own.packed), is_counted=own is before
-                )
-            elif fills_gaps and own is not before:
-                rank = min(_LOWEST_RANK + version.source, before.rank - 1)
-                change.keep(version._replace(rank=rank), is_counted=False)
+            keeps_rank = own and (own is before or (self.source.id != DIRECT and not own.gone))
+            if own and keeps_rank and _is_same(model, own, version):
+                kept = change.counted if own is before else change.earlier
+                kept.append(version._replace(rank=own.rank, packed=own.packed))
             else:
                 report.replaced += change.supersede(before, version, own)
         change.write()
 
-    def _held(self, model: OpenModel, counted: Mapping[str, Version]) -> dict[str, Version]:
-        """This source's versions of some known records."""
-        source = self._source_id
-        held = {each.id: each for each in counted.values() if each.source == source}
-        hidden = model.versions.earlier(counted.keys() - held.keys(), source)
-        return held | {each.id: each for each in hidden}
+    def _arrive(self, version: Version, counted: Version | None, own: Version | None) -> None:
+        """Is shown each version, with the one that is counted and the one that this source had."""
 
-    def replace_old_selves(self, model: OpenModel, report: Ingested) -> None:
-        """A document that was edited, or a mail that has been finished, has a new id."""
-        replaced = 0
-        if outgrown := [each for each in self._outgrown if hash(each) not in self._seen]:
-            replaced += forget_everywhere(model, outgrown)
-        others: dict[str, list[Version]] = {}
-        for each in model.versions.having("path", self._arrivals):
-            if each.path and each.id != self._arrivals[each.path]:
-                others.setdefault(each.path, []).append(each)
-        old_selves: dict[int, list[str]] = {}
-        for path, candidates in others.items():
-            for old in self._old_selves(model, self._arrivals[path], candidates):
-                old_selves.setdefault(old.source, []).append(old.id)
-        for source, ids in old_selves.items():
-            replaced += release(model, source, ids)
-        self._outgrown, self._arrivals = set(), {}
-        report.replaced += min(replaced, report.added)
-        report.added -= min(replaced, report.added)
+    def end_transaction(self, model: OpenModel, report: Ingested) -> None:
+        """Comes after the last batch of each transaction."""
 
-    def _old_selves(self, model: OpenModel, new_id: str, others: list[Version]) -> list[Version]:
-        if self._if_changed != "refuse":
-            return others if self._if_changed == "replace" else []
-        counted = model.versions.counted([new_id, *(each.id for each in others)])
-        words = _words(model, counted[new_id])
-        alike = [old for old in others if _are_alike(words, _words(model, counted[old.id]))]
-        if not alike:
-            raise FileChangedError(
-                f"{others[0].path} is a wholly different document from the one that was ingested"
-                f" there; use {setting('if_changed', 'add')} to count both, or"
-                f" {setting('if_changed', 'replace')} to count only what is there now."
-            )
-        return alike
-
-    def finish(self, model: OpenModel, report: Ingested, *, replaces: bool) -> None:
+    def finish(self, model: OpenModel, report: Ingested) -> None:
         """The source has been read to its end, so what it did not give is no longer in it."""
-        if not self.source:
-            changed = {i: label for i, (had, label) in self._taught.items() if had != {label}}
-            report.replaced = max(report.replaced, correct(model, changed))
-            return
-        source = self.source.id
-        if self.source.kind == "followed":
-            self._take_over_lessons(model, report)
-        if self._can_skip is not False and (replaces or self.source.kind == "documents"):
-            held = model.versions.ids_held_by(source, with_gone=replaces)
-            missing = [each for each in held if hash(each) not in self._seen]
-            if replaces:
-                report.forgotten += release(model, source, missing)
-            else:
-                for page in _pages(missing):
-                    model.versions.mark_gone(source, page)
-        if self._can_skip:
-            model.versions.drop_idle_corrections(source)
+        if self.replaces:
+            report.forgotten += self._release(model, self._missing(model))
+        if self._may_be_known:
+            model.versions.drop_idle_corrections(self.source.id)
 
-    def _take_over_lessons(self, model: OpenModel, report: Ingested) -> None:
-        """A table has the last word on the lessons about its rows, though not on a `relabel`."""
+    def _release(self, model: OpenModel, missing: list[str]) -> int:
+        return release(model, self.source.id, missing)
+
+    def _missing(self, model: OpenModel) -> list[str]:
+        held = () if self._may_be_known is False else model.versions.ids_held_by(self.source.id)
+        return [each for each in held if hash(each) not in self._seen]
+
+
+class Lessons(HeldIds):
+    """What comes from standard input, Python or HTTP. Another label corrects a known record."""
+
+    def __init__(self, feed: Feed) -> None:
+        super().__init__(feed, SourceRow(DIRECT, "ids", ""))
+        self._may_be_known = False
+        self._taught: dict[str, tuple[set[str], str]] = {}
+        """Of known records: the labels that they had, and the latest."""
+
+    def _arrive(self, version: Version, counted: Version | None, own: Version | None) -> None:
+        if counted:
+            had = {counted.label, (own or counted).label}
+            self._taught[version.id] = self._taught.get(version.id, (had,))[0], version.label
+
+    def finish(self, model: OpenModel, report: Ingested) -> None:
+        changed = {i: label for i, (had, label) in self._taught.items() if had != {label}}
+        report.replaced = max(report.replaced, correct(model, changed))
+
+
+class FollowedRows(HeldIds):
+    """A table has the last word on the lessons about its rows, though not on a `relabel`."""
+
+    def finish(self, model: OpenModel, report: Ingested) -> None:
         versions = model.versions
-        for page in _pages([*versions.ids_held_by(DIRECT)]):
+        for page in pages([*versions.ids_held_by(DIRECT)]):
             counted = versions.counted(page, brief=True)
-            held, corrections = self._held(model, counted), versions.corrections(counted)
-            lessons = counted | {each.id: each for each in versions.earlier(held, DIRECT)}
+            held, corrections = (
+                versions.held_by(self.source.id, counted),
+                versions.corrections(counted),
+            )
+            lessons = versions.held_by(DIRECT, counted)
             taught_otherwise = {
                 id: row.label
                 for id, row in held.items()
@@ -254,6 +187,19 @@ class Holder:
             }
             report.replaced += correct(model, taught_otherwise)
             release(model, DIRECT, held)
+        super().finish(model, report)
+
+    def _release(self, model: OpenModel, missing: list[str]) -> int:
+        """A table that is being reloaded may be empty for now, and corrections would not return."""
+        had = len(missing) + self._kept
+        is_emptied = missing and (not self._kept or (had > 100 and 10 * self._kept <= had))
+        if is_emptied and self._if_changed != "replace":
+            raise ConflictError(
+                f"{self._feed.name} has lost {len(missing):,} of its {had:,} records, so none was"
+                " forgotten; sync it again once it has been filled, or give"
+                f" {setting('if_changed', 'replace')} if they are gone for good."
+            )
+        return super()._release(model, missing)
 
 
 class _Change:
@@ -264,10 +210,16 @@ class _Change:
         self._times = Counter[tuple[bytes, str]]()
         self.corrections: dict[tuple[str, str], str] = {}
         self.counted: list[Version] = []
-        self._earlier: list[Version] = []
+        self.earlier: list[Version] = []
         self._no_longer_earlier: list[Version] = []
         self._no_longer_counted: list[Version] = []
         self._hidden_sources: set[int] = set()
+
+    def look_up(self, ids: Iterable[str]) -> dict[str, Version]:
+        """The counted versions of these records, whose corrections are fetched too."""
+        counted = self._model.versions.counted(ids)
+        self.corrections = self._model.versions.corrections(counted)
+        return counted
 
     def label(self, version: Version) -> str:
         return self.corrections.get((version.id, version.label), version.label)
@@ -277,14 +229,11 @@ class _Change:
         if version.packed:
             self._times[version.packed, label] += sign
 
-    def keep(self, version: Version, *, is_counted: bool) -> None:
-        (self.counted if is_counted else self._earlier).append(version)
-
     def supersede(self, before: Version, version: Version, own: Version | None) -> bool:
         """Count a version in place of another, and say whether that changes any count."""
         if before.source != version.source:
             gone = bool(before.gone or (before.path and _is_gone(Path(before.path))))
-            self._earlier.append(before._replace(gone=gone, packed=None))  # `exchange` may fill it
+            self.earlier.append(before._replace(gone=gone, packed=None))  # `exchange` may fill it
             if before.path and before.label != version.label:
                 self._hidden_sources.add(before.source)
         return self.exchange(before, version._replace(rank=before.rank + 1), own)
@@ -293,25 +242,31 @@ class _Change:
         if waiting and waiting is not before:
             self._no_longer_earlier.append(waiting)
         self.counted.append(version)
+        is_relabelled = self.label(version) != self.label(before)
         if version.packed != before.packed:
             self._no_longer_counted.append(before)
-        elif self.label(version) == self.label(before):
+        elif not is_relabelled:
             return False
         self.count(before, self.label(before), -1)
         self.count(version, self.label(version), 1)
-        return not _is_same(self._model, before, version) or self.label(version) != self.label(
-            before
-        )
+        return is_relabelled or not _is_same(self._model, before, version)
 
     def write(self) -> None:
         versions = self._model.versions
-        self._model.gather(_tally_of(self._model, self._times))
+        self._model.gather(tally_of(self._model, self._times))
         versions.remove(tables.earlier, self._no_longer_earlier)
-        versions.save(tables.earlier, self._earlier)
+        versions.save(tables.earlier, self.earlier)
         versions.hand_down(self._no_longer_counted)
         versions.save_counted(self.counted)
         # A folder that a document has left is read again, so that its return will be noticed.
         self._model.reopen(self._hidden_sources)
+
+
+def count_new(model: OpenModel, versions: list[Version]) -> int:
+    """Count versions of records that the model does not have. Gives their number."""
+    model.gather(tally_of(model, Counter((each.packed or b"[]", each.label) for each in versions)))
+    model.versions.save_counted(versions)
+    return len(versions)
 
 
 def release(model: OpenModel, source: int, ids: Iterable[str]) -> int:
@@ -320,14 +275,13 @@ def release(model: OpenModel, source: int, ids: Iterable[str]) -> int:
     Gives how many are no longer counted at all.
     """
     versions, forgotten = model.versions, 0
-    for page in _pages(ids):
-        counted = versions.counted(page)
+    for page in pages(ids):
+        change, ended = _Change(model), []
+        counted = change.look_up(page)
         earlier = sorted(versions.earlier(counted), key=lambda each: each.rank)
         dropped = [each for each in earlier if each.source == source]
         staying = [each for each in earlier if each.source != source]
         heirs = {each.id: each for each in staying}
-        change, ended = _Change(model), []
-        change.corrections = versions.corrections(counted)
         for before in counted.values():
             if before.source != source:
                 staying.append(before)
@@ -342,19 +296,17 @@ def release(model: OpenModel, source: int, ids: Iterable[str]) -> int:
         still_given = {(each.id, each.label) for each in staying}
         versions.remove(tables.corrections, change.corrections.keys() - still_given)
         forgotten += len(ended)
-    for other in model.ledger.sources() if forgotten else ():
-        if other.gaps == "unlisted":  # it may have held some of them too
-            model.ledger.save(other._replace(gaps="lost"))
+    if forgotten:
+        model.ledger.note_lost_ids()
     return forgotten
 
 
 def forget_everywhere(model: OpenModel, ids: Iterable[str]) -> int:
     """Forget records, whichever sources hold them. Gives how many were known."""
     versions, forgotten, holders = model.versions, 0, set()
-    for page in _pages(ids):
-        counted, earlier = versions.counted(page), versions.earlier(page)
+    for page in pages(ids):
         change = _Change(model)
-        change.corrections = versions.corrections(counted)
+        counted, earlier = change.look_up(page), versions.earlier(page)
         for each in counted.values():
             change.count(each, change.label(each), -1)
         change.write()
@@ -370,9 +322,9 @@ def forget_everywhere(model: OpenModel, ids: Iterable[str]) -> int:
 def correct(model: OpenModel, labels: Mapping[str, str]) -> int:
     """Count records under other labels than their sources give. Gives how many moved."""
     versions, moved = model.versions, 0
-    for page in _pages(labels):
-        counted, change = versions.counted(page), _Change(model)
-        change.corrections = versions.corrections(counted)
+    for page in pages(labels):
+        change = _Change(model)
+        counted = change.look_up(page)
         for each in counted.values():
             if change.label(each) != labels[each.id]:
                 change.count(each, change.label(each), -1)
@@ -399,11 +351,11 @@ def known_ids(model: OpenModel, wanted: Sequence[Sequence[str]]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _pages(ids: Iterable[str]) -> Iterable[list[str]]:
+def pages(ids: Iterable[str]) -> Iterable[list[str]]:
     return filter(None, chunked(ids, _PAGE))
 
 
-def _tally_of(model: OpenModel, times: Mapping[tuple[bytes, str], int]) -> Tally:
+def tally_of(model: OpenModel, times: Mapping[tuple[bytes, str], int]) -> Tally:
     """The sum of receipts, each under a label and taken so many times."""
     tally, added, subtracted = Tally(), list[Record](), list[Record]()
     for (packed, label), number in times.items():
@@ -424,7 +376,7 @@ def _is_same(model: OpenModel, held: Version, version: Version) -> bool:
     if held.label != version.label:
         return False
     if len(held.digest) == _OLD_DIGEST_LENGTH and held.packed and version.packed:
-        ours, theirs = (_tally_of(model, {(each, ""): 1}) for each in (held.packed, version.packed))
+        ours, theirs = (tally_of(model, {(each, ""): 1}) for each in (held.packed, version.packed))
         return ours == theirs
     return held.digest == version.digest
 
@@ -441,28 +393,3 @@ def _is_exactly(held: Version | None, version: Version, label: str) -> bool:
 def _is_gone(document: Path) -> bool:
     """A message of an mbox has a path inside that file."""
     return not (os.path.lexists(document) or os.path.isfile(document.parent))  # noqa: PTH113
-
-
-def _text(record: Record) -> str:
-    return "".join(record.values.values())
-
-
-def _surely_written(mail: str) -> str:
-    """Without a character that was cut in two, or what may be the start of the next message."""
-    return re.sub(r"\n\nF[^\n]*\Z", "", mail).rstrip("\ufffd\n ")
-
-
-def _opens(mail: str, opening: str | None) -> bool:
-    length, _, its_digest = (opening or "0").partition(" ")
-    return digest(mail[: int(length)]) == its_digest
-
-
-def _words(model: OpenModel, version: Version) -> set[str]:
-    tally = _tally_of(model, {(version.packed or b"[]", ""): 1})
-    return {f for group in tally if group.section == FEATURES for f in tally[group] if " " not in f}
-
-
-def _are_alike(new: set[str], old: set[str]) -> bool:
-    """Whether two thirds of the words are the same, or a fair text has only grown or shrunk."""
-    shared, fewest = len(new & old), min(len(new), len(old))
-    return 3 * shared >= len(new) + len(old) or (fewest >= 30 and shared >= 0.95 * fewest)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, cast
@@ -19,7 +19,6 @@ from nbstore.text import clean_name
 from nbstore.wording import phrase
 
 if TYPE_CHECKING:
-    from nbstore.ingestion.feed import PathLike
     from nbstore.records import Record
     from nbstore.storage.ledger import Ledger
     from nbstore.storage.versions import Versions
@@ -142,33 +141,40 @@ class Writer:
     """Given the stored settings under the lock, gives those to store. Without it, the model
     has to exist already."""
 
+    opened: OpenModel | None = None
+    """A transaction that has begun, and in which all is read and written."""
+
     @contextmanager
     def reading(self) -> Iterator[OpenModel | None]:
         """A snapshot of the model, or None if it is yet to be made."""
         with ExitStack() as stack:
-            model = None
-            with suppress(NotFoundError):
-                tx = stack.enter_context(self.database.read())
-                model = OpenModel(tx, existing_model(tx, self.counts.kind, self.name), self.counts)
+            if not (model := self.opened):
+                with suppress(NotFoundError):
+                    model = stack.enter_context(self.existing())
             yield model
+
+    @contextmanager
+    def existing(self) -> Iterator[OpenModel]:
+        with self.database.read() as tx:
+            yield OpenModel(tx, existing_model(tx, self.counts.kind, self.name), self.counts)
 
     def stored_settings(self) -> Settings:
         """Empty for a model that is yet to be made."""
         with self.reading() as model:
             return model.model.settings if model else {}
 
+    def merged_settings(self) -> Settings:
+        """As the next write would store them."""
+        return (self.merge_settings or dict)(self.stored_settings())
+
+    def as_stored(self) -> Writer:
+        """For a write that leaves the settings as they are."""
+        return replace(self, merge_settings=None)
+
     def sources(self) -> list[dict[str, Any]]:
         """The path or key of each source, and how many records it had when it was last read."""
-        with self.database.read() as tx:
-            model = OpenModel(tx, existing_model(tx, self.counts.kind, self.name), self.counts)
+        with self.existing() as model:
             return [{"path": each.path, "records": each.records} for each in model.ledger.sources()]
-
-    def has_ingested(self, path: PathLike) -> bool:
-        """Whether there is anything to forget at a path or in that folder."""
-        from nbstore.ingestion.forget import find_path
-
-        with self.reading() as model:
-            return bool(model and any(find_path(model, path)))
 
     def drop(self) -> None:
         import nbstore.storage.versions  # noqa: F401 (it declares the tables to be emptied)
@@ -178,15 +184,18 @@ class Writer:
 
     @contextmanager
     def open(self) -> Iterator[OpenModel]:
+        with nullcontext(self.opened) if self.opened else self._locked() as model:
+            if self.merge_settings:
+                model.save_settings(self.merge_settings(model.model.settings))
+            yield model
+
+    @contextmanager
+    def _locked(self) -> Iterator[OpenModel]:
         if not self.merge_settings:
             with self.database.read():  # raises, so that a mistyped database is not created
                 pass
         with self.database.write() as tx:
-            model = OpenModel.lock(
-                tx, self.counts, self.name, create=self.merge_settings is not None
-            )
-            if self.merge_settings:
-                model.save_settings(self.merge_settings(model.model.settings))
+            model = OpenModel.lock(tx, self.counts, self.name, create=bool(self.merge_settings))
             yield model
             model.flush()
 

@@ -13,6 +13,7 @@ from operator import attrgetter
 from nbstore.classification.features import RecordCounter
 from nbstore.classification.learning import ClassCounts
 from nbstore.classification.predictor import Predictor
+from nbstore.ingestion.forget import has_ingested
 from nbstore.parallel import chunked
 from nbstore.reading import Source
 from nbstore.records import Record
@@ -110,7 +111,7 @@ def find_new(
 
 def _were_ingested(model: Predictor, sources: Sequence[Source]) -> bool:
     """Whether the model has ingested any of these files or tables."""
-    return any(model.writer().has_ingested(each.known_as) for each in sources if each.known_as)
+    return any(has_ingested(model.writer(), each.known_as) for each in sources if each.known_as)
 
 
 def _take(held: Tally, wanted: Tally) -> bool:

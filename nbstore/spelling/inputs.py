@@ -13,7 +13,7 @@ import regex
 from nbstore import limits
 from nbstore.errors import InputError, SettingError
 from nbstore.ingestion.batches import Pace
-from nbstore.ingestion.feed import Count, Feed, IfChanged, Ingested, PathLike
+from nbstore.ingestion.feed import Count, Feed, Feeds, IfChanged, Ingested, PathLike
 from nbstore.ingestion.writer import Writer
 from nbstore.parallel import chunked
 from nbstore.reading import (
@@ -30,6 +30,7 @@ from nbstore.reading import (
 from nbstore.records import TEXT, Record
 from nbstore.spelling.edits import keys_to_count
 from nbstore.spelling.words import BREAK, codes_in, fold, is_word, strings, word_stream
+from nbstore.storage.ledger import options_text
 from nbstore.storage.lexicon_sql import ACCEPTED, CAPITALISED, CODES, EDITS, PAIRS, WORDS
 from nbstore.tables import Table
 from nbstore.tally import Tally
@@ -87,21 +88,17 @@ class Content:
         # With an entry in the ledger for each file, a folder can grow anywhere.
         return [file for source in sources for file in source.each_file()]
 
+    def feeds(self, writer: Writer) -> Feeds:
+        return Feeds(writer, self.feed, lambda _: self.options)
+
     def feed(self, writer: Writer, source: Source) -> Feed:
         def read_other(path: Path) -> Iterator[Record]:
             return self.read(source.alike(path))
 
-        read = partial(self.read, source)
-        return Feed(
-            writer,
-            self.count,
-            source.name,
-            read,
-            source.path,
-            read_other,
-            self.options,
-            is_table="text" in self.options,
+        feed = Feed(
+            writer, self.count, source.name, partial(self.read, source), source.path, read_other
         )
+        return replace(feed, options=options_text(self.options), is_table="text" in self.options)
 
 
 def follow_table(
@@ -112,25 +109,19 @@ def follow_table(
     pace: Pace | None,
     if_changed: IfChanged,
 ) -> Ingested:
-    from nbstore.ingestion import pipeline
     from nbstore.tables.source import TableSource
     from nbstore.tables.sync import sync
 
     if content.count is not _count_text:
         raise SettingError(f"A table holds running text; name its columns with {setting('text')}.")
     names = content.options.get("text", [TEXT])
-    options = replace(options or ReadOptions(), label="words")
+    source = TableSource(table, writer, replace(options or ReadOptions(), label="words"))
 
-    def follow(source: Source, key: str, content: Callable[[], str]) -> Ingested:
+    def read(source: Source) -> Iterator[Record]:
         columns = infer_columns(source, Columns.stated(text=names), Columns())
+        return (Record(each.values, id=each.id) for each in read_records(source, columns))
 
-        def read() -> Iterator[Record]:
-            return (Record(each.values, id=each.id) for each in read_records(source, columns))
-
-        feed = Feed(writer, _count_text, source.name, read, options={"id": source.declared_id})
-        return pipeline.follow(feed, key, pace, lambda: f"{content()} {names}")
-
-    return sync(TableSource(table, writer, options), follow, if_changed)
+    return sync(Content(read, _count_text, {"text": names}).feeds(writer), source, pace, if_changed)
 
 
 # Each `_count` function adds records to a tally, and says how many of them it could not use.
@@ -157,7 +148,10 @@ def _read_text(source: Source) -> Iterator[Record]:
 
 
 def _read_columns(columns: Columns, source: Source) -> Iterator[Record]:
-    return (Record(each.values, finished=each.finished) for each in read_records(source, columns))
+    records = read_records(source, columns)
+    return (
+        Record(each.values, finished=each.finished, unlearned=each.unlearned) for each in records
+    )
 
 
 def _count_text(records: Sequence[Record], tally: Tally) -> int:

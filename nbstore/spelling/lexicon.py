@@ -8,7 +8,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
-from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from nbstore.errors import EmptyModelError, SettingError
@@ -306,8 +305,7 @@ class Lexicon(Model[LexiconState]):
         if table := only_table(paths):
             return follow_table(writer, table, content, reading, pace, if_changed)
         sources = content.open(only_files(paths), reading)
-        feed_of = partial(content.feed, writer)
-        return ingest_sources(writer, sources, feed_of, lambda _: content.options, pace, if_changed)
+        return ingest_sources(content.feeds(writer), sources, pace, if_changed)
 
     def forget(self, texts: Texts | Table) -> Forgotten:
         """Subtract what `ingest` added for these texts, or for a `Table`.

@@ -19,6 +19,14 @@ from nbstore.tally import Tally
 SourceKind = Literal["rows", "ids", "documents", "followed"]
 """A file without ids or with them, a folder or a file of mail, or a source known by a key."""
 
+SHORT = "~"
+"""Starts the beginning of a file that is too short to be known by its records alone."""
+
+DIGEST_BYTES = 8
+
+FIRST_ROWS = 16
+"""How many of a table's rows go into the digests of its columns."""
+
 
 class SourceRow(NamedTuple):
     id: int
@@ -31,18 +39,31 @@ class SourceRow(NamedTuple):
     """False once another file has taken the path."""
     options: str = "{}"
     """What decides the counts besides the records, as JSON."""
-    head: str = ""
+    beginning: str = ""
     """A digest of the first records, to find copies by."""
-    stamp: str = ""
+    inode: str = ""
     """The file's inode and time of last change, which only a renaming preserves."""
     records: int = 0
     last_batch: int | None = None
-    gaps: Literal["", "unlisted", "lost"] = ""
+    old_ids: Literal["", "unlisted", "lost"] = ""
     """Format 1 knew only the last file to give each id. Until it is read again, such a file may
     hold ids that are not listed as its own, and that may have been lost with another file."""
     fingerprint: str = ""
     """A digest of the bytes and of how they were read, once all have been counted."""
     revision: int = 0
+
+    @property
+    def readable_options(self) -> str:
+        return json.dumps(json.loads(self.options), ensure_ascii=False)
+
+    def related_in(self, ledger: "Ledger") -> list["SourceRow"]:
+        return ledger.related(self)
+
+    def own_among(self, known: Iterable["SourceRow"]) -> "SourceRow | None":
+        """The source that has this path, or else that was the same file by another name."""
+        current = [each for each in known if each.current and each.kind != "followed"]
+        by_target = next((each for each in current if each.target == self.target), None)
+        return next((each for each in current if each.path == self.path), by_target)
 
 
 class BatchRow(NamedTuple):
@@ -54,12 +75,27 @@ class BatchRow(NamedTuple):
     receipt_id: int | None = None
     unfinished: str | None = None
     """The batch's one record, if that had no line end."""
-    marks: bytes | None = None
+    digests: bytes | None = None
     """A short digest of each record."""
-    digest: str | None = None
-    """What format 1 kept in place of marks: one digest of the file up to `stop`."""
+    running_digest: str | None = None
+    """What format 1 kept in their place: one digest of the file up to `stop`."""
+    unlearned: bytes | None = None
+    """Four bytes for each record: a checksum of the cells of its row that were not learned."""
+    columns: bytes | None = None
+    """A digest of each column of a table's first rows, if those end in this batch."""
+
+    def part(self, start: int, stop: int) -> "BatchRow":
+        def cut(blob: bytes | None, size: int) -> bytes | None:
+            return blob and bytes(blob[(start - self.start) * size : (stop - self.start) * size])
+
+        digests, unlearned = cut(self.digests, DIGEST_BYTES), cut(self.unlearned, 4)
+        columns = self.columns if start < FIRST_ROWS <= stop else None
+        return self._replace(
+            start=start, stop=stop, digests=digests, unlearned=unlearned, columns=columns
+        )
 
 
+# The columns are in the order of the fields above, though some keep an older name.
 sources = model_table(
     "nb_sources",
     key("id"),
@@ -93,16 +129,9 @@ batches = model_table(
     sa.Column("unfinished", sa.Text),
     sa.Column("marks", sa.LargeBinary),
     sa.Column("digest", sa.Text),
+    sa.Column("unlearned", sa.LargeBinary),
+    sa.Column("columns", sa.LargeBinary),
     sa.Index("nb_source_batches_parent", "model_id", "parent"),
-)
-
-# Digests of runs of records, by which an overlap is found in the middle of a file.
-runs = model_table(
-    "nb_runs",
-    key("digest", sa.BigInteger),
-    key("batch_id"),
-    required("stop", sa.BigInteger),
-    sa.Index("nb_runs_batch", "model_id", "batch_id"),
 )
 
 receipts = model_table("nb_receipts", key("id"), required("tally", sa.LargeBinary))
@@ -158,12 +187,6 @@ def _ancestors() -> sa.Executable:
     return sa.select(*batches.c[1:]).select_from(sql.probe(chain, batches, same))
 
 
-def _runs_among() -> sa.Executable:
-    asked = sql.each(sa.bindparam("digests"), "asked")
-    same = (runs.c.model_id == MODEL) & (runs.c.digest == sa.cast(asked.c.key, sa.BigInteger))
-    return sa.select(runs.c.batch_id, runs.c.stop).select_from(sql.probe(asked, runs, same))
-
-
 def _highest_id(table: sa.Table) -> sa.Executable:
     return sa.select(sa.func.max(table.c.id)).where(table.c.model_id == MODEL)
 
@@ -172,7 +195,7 @@ _SOURCES = rows_of(sources)
 _SOURCES_UNDER = {
     name: rows_of(sources, at_or_under(sources.c[name])) for name in ("path", "target")
 }
-_WITHOUT_MARKS = rows_of(
+_WITHOUT_DIGESTS = rows_of(
     sources,
     sources.c.current & (sources.c.kind == "rows") & (sources.c.fingerprint == ""),
     sa.exists().where(
@@ -182,8 +205,9 @@ _WITHOUT_MARKS = rows_of(
 _RELATED = _related()
 _KNOWN_HEADS = _known_heads()
 _ANCESTORS = _ancestors()
-_RUNS_AMONG = _runs_among()
-_ANY_RUN = rows_of(runs).limit(1)
+_FILES_AFTER = rows_of(sources, sources.c.last_batch > _ID, sources.c.kind == "rows")
+_UNLISTED = sources.c.model_id == MODEL, sources.c.gaps == "unlisted"
+_NOTE_LOST_IDS = sa.update(sources).where(*_UNLISTED).values(gaps="lost")
 _HIGHEST_ID = {table: _highest_id(table) for table in (sources, batches, receipts)}
 _IS_USED = sa.union_all(
     sa.select(sources.c.id).where(sources.c.model_id == MODEL, sources.c.last_batch == _ID),
@@ -191,7 +215,6 @@ _IS_USED = sa.union_all(
 ).limit(1)
 _BATCH = rows_of(batches, batches.c.id == _ID)
 _RECEIPT = rows_of(receipts, receipts.c.id == _ID)
-_RUNS_OF_BATCH = rows_of(runs, runs.c.batch_id == _ID)
 
 
 class Ledger:
@@ -207,19 +230,26 @@ class Ledger:
     def sources_under(self, path: str, by: Literal["path", "target"] = "path") -> list[SourceRow]:
         return self._sources(_SOURCES_UNDER[by], **path_range(path))
 
-    def files_without_marks(self) -> list[SourceRow]:
-        """The files of format 1 that have no ids, and have not been read since."""
-        return self._sources(_WITHOUT_MARKS)
+    def files_after(self, batch_id: int) -> list[SourceRow]:
+        """The files without ids that have a newer batch than this one."""
+        return self._sources(_FILES_AFTER, id=batch_id)
 
-    def related(self, source: SourceRow, heads: Iterable[str] = ()) -> list[SourceRow]:
-        """The sources that have this one's path, target or stamp, or one of the heads."""
-        known = (
-            self._rows(_KNOWN_HEADS, heads=sql.to_json(dict.fromkeys(heads, 0))) if heads else []
-        )
+    def files_without_digests(self) -> list[SourceRow]:
+        """The files of format 1 that have no ids, and have not been read since."""
+        return self._sources(_WITHOUT_DIGESTS)
+
+    def note_lost_ids(self) -> None:
+        """Some records are forgotten, and files of format 1 may have held them too."""
+        self._rows(_NOTE_LOST_IDS)
+
+    def related(self, source: SourceRow, beginnings: Iterable[str] = ()) -> list[SourceRow]:
+        """The sources that have this one's path, target or inode, or one of the beginnings."""
+        asked = sql.to_json(dict.fromkeys(filter(None, beginnings), 0))
+        known = self._rows(_KNOWN_HEADS, heads=asked) if beginnings else []
         place = {
             "path": source.path,
             "target": source.target or None,
-            "stamp": source.stamp or None,
+            "stamp": source.inode or None,
         }
         return sorted(
             {
@@ -257,28 +287,22 @@ class Ledger:
         for batch_id in self._tx.execute(keys.order_by(batches.c.start, "id")).scalars().all():
             yield BatchRow._make(self._rows(_BATCH, id=batch_id)[0])
 
-    def save_batch(self, batch: BatchRow, its_runs: Iterable[tuple[int, int]] = ()) -> BatchRow:
-        """Write a batch, with a new id if that is 0, and each run's digest and stop."""
+    def save_batch(self, batch: BatchRow) -> BatchRow:
+        """Write a batch, with a new id if that is 0."""
         batch = batch._replace(id=batch.id or self._next_id(batches))
         self._tx.upsert(batches, [(self._model_id, *batch)])
-        self._tx.upsert(
-            runs, [(self._model_id, digest, batch.id, stop) for digest, stop in its_runs]
-        )
         return batch
 
     def split(self, batch: BatchRow, stop: int, first_part: Tally) -> BatchRow:
         """Make a batch of its own of the records before `stop`, which have these counts."""
-        assert batch.marks
-        cut = len(batch.marks) * (stop - batch.start) // (batch.stop - batch.start)
         rest = self.receipt(batch.receipt_id).add(first_part, -1)
-        moving = [run for run in self.runs_of(batch.id) if run[1] <= stop]
-        self._remove_runs(batch.id, moving)
-        receipt_id = self.save_receipt(first_part.pack())
-        first = BatchRow(0, batch.parent, batch.start, stop, receipt_id, marks=batch.marks[:cut])
-        first = self.save_batch(first, moving)
+        first = batch.part(batch.start, stop)
+        first = self.save_batch(
+            first._replace(id=0, receipt_id=self.save_receipt(first_part.pack()))
+        )
         receipt_id = self.save_receipt(rest.pack(), batch.receipt_id)
         self.save_batch(
-            BatchRow(batch.id, first.id, stop, batch.stop, receipt_id, marks=batch.marks[cut:])
+            batch.part(stop, batch.stop)._replace(parent=first.id, receipt_id=receipt_id)
         )
         return first
 
@@ -291,29 +315,11 @@ class Ledger:
             if not (found := self._rows(_BATCH, id=batch_id)):
                 return
             batch = BatchRow._make(found[0])
-            self._remove_runs(batch_id, self.runs_of(batch_id))
             self._tx.delete(batches, [(self._model_id, batch_id)])
             if batch.receipt_id:
                 yield batch.stop - batch.start, self.receipt(batch.receipt_id, sign=-1)
                 self._tx.delete(receipts, [(self._model_id, batch.receipt_id)])
             batch_id = batch.parent
-
-    def highest_batch_id(self) -> int:
-        return self._next_id(batches) - 1
-
-    def runs_of(self, batch_id: int) -> list[tuple[int, int]]:
-        """The digest and the stop of each."""
-        return [(digest, stop) for digest, _, stop in self._rows(_RUNS_OF_BATCH, id=batch_id)]
-
-    def _remove_runs(self, batch_id: int, its_runs: Iterable[tuple[int, int]]) -> None:
-        self._tx.delete(runs, [(self._model_id, digest, batch_id) for digest, _ in its_runs])
-
-    def has_runs(self) -> bool:
-        return bool(self._rows(_ANY_RUN))
-
-    def find_runs(self, digests: Iterable[int]) -> list[tuple[int, int]]:
-        """The batch and the stop of each known run that has one of these digests."""
-        return self._rows(_RUNS_AMONG, digests=sql.to_json(dict.fromkeys(digests, 0)))
 
     # Receipts
 

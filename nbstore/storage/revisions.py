@@ -8,7 +8,7 @@ from nbstore.errors import SchemaError
 from nbstore.storage.transaction import Transaction
 from nbstore.wording import phrase
 
-HEAD = "0005"
+HEAD = "0006"
 """The newest revision. Revisions are numbered, so they compare as text."""
 
 VERSION_TABLE = "nb_alembic_version"

@@ -3,7 +3,7 @@
 The version that is counted is in `nb_records`. Those that it hides wait in `nb_earlier_records`.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -87,9 +87,8 @@ def _lookup(table: sa.Table, column: str, *, brief: bool, one_source: bool) -> s
 
 
 @cache
-def _ids_held(table: sa.Table, *, with_gone: bool) -> sa.Executable:
-    held = sa.select(table.c.id).where(table.c.model_id == MODEL, table.c.source == _SOURCE)
-    return held if with_gone else held.where(~table.c.gone)
+def _ids_held(table: sa.Table) -> sa.Executable:
+    return sa.select(table.c.id).where(table.c.model_id == MODEL, table.c.source == _SOURCE)
 
 
 @cache
@@ -149,15 +148,21 @@ class Versions:
     def earlier(self, ids: Iterable[str], source: int | None = None) -> list[Version]:
         return list(map(Version._make, self._find(earlier, "id", ids, source=source)))
 
+    def held_by(self, source: int, counted: Mapping[str, Version]) -> dict[str, Version]:
+        """One source's versions of some records, given those that are counted."""
+        held = {each.id: each for each in counted.values() if each.source == source}
+        return held | {each.id: each for each in self.earlier(counted.keys() - held.keys(), source)}
+
     def having(self, column: str, values: Collection[str]) -> list[Version]:
         """All the versions with one of these paths, or of these headers."""
         tables = counted, earlier
         return [Version._make(row) for table in tables for row in self._find(table, column, values)]
 
-    def ids_held_by(self, source: int, *, with_gone: bool = True) -> Iterator[str]:
+    def ids_held_by(self, source: int) -> Iterator[str]:
         for table in (counted, earlier):
-            statement = _ids_held(table, with_gone=with_gone)
-            for (record_id,) in self._tx.stream(statement, model=self._model_id, source=source):
+            for (record_id,) in self._tx.stream(
+                _ids_held(table), model=self._model_id, source=source
+            ):
                 yield record_id
 
     def has_earlier(self, source: int) -> bool:

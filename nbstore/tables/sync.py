@@ -1,26 +1,22 @@
 """Makes a model follow a table, and keeps the tables that it follows from being confused."""
 
 import re
-from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
-from typing import get_args
 
-from nbstore.errors import ConflictError, NotFoundError, SettingError
-from nbstore.ingestion.feed import Feed, Forgotten, IfChanged, Ingested
+from nbstore.errors import ConflictError, NotFoundError
+from nbstore.ingestion.batches import Pace
+from nbstore.ingestion.feed import Feeds, Forgotten, IfChanged, Ingested
 from nbstore.ingestion.forget import forget_files
+from nbstore.ingestion.pipeline import check_if_changed, follow
 from nbstore.ingestion.writer import Writer
 from nbstore.tables import Table, catalog, keys
 from nbstore.tables.source import TableSource
 from nbstore.wording import setting
 
 
-def sync(source: TableSource, follow: Callable[..., Ingested], if_changed: IfChanged) -> Ingested:
-    """`follow(source, key, content=...)` is a classifier's or a lexicon's `pipeline.follow`."""
-    if if_changed not in get_args(IfChanged):
-        raise SettingError(
-            f"{setting('if_changed')} is refuse, replace or add, not {if_changed!r}."
-        )
+def sync(feeds: Feeds, source: TableSource, pace: Pace | None, if_changed: IfChanged) -> Ingested:
+    check_if_changed(if_changed)
     source.require_ids()
     writer, before, rivals, notes = source.writer, source.followed, _rivals(source), []
     if rivals and if_changed == "refuse":
@@ -42,7 +38,7 @@ def sync(source: TableSource, follow: Callable[..., Ingested], if_changed: IfCha
             source.take_snapshot()
         return source.content
 
-    report = follow(source, key, content=content)
+    report = follow(feeds, source, key, pace, content, if_changed)
     if key != source.plain_key and source.plain_key in before:
         _forget_if_there(writer, source.plain_key)  # the same rows, under their ids with no prefix
     for old in rivals:
@@ -95,7 +91,7 @@ def forget(writer: Writer, table: Table) -> Forgotten:
     for fold, schema in ((str, ""), (str.casefold, ""), (str.casefold, r"(?<=^table )[^./]+\.")):
         found = [key for key in plain if fold(re.sub(schema, "", plain[key])) in map(fold, wanted)]
         if len({plain[key] for key in found}) == 1:
-            return forget_files(writer, found, _no_input)
+            return forget_files(writer, found)
     writer.sources()  # raises if there is no such model
     raise NotFoundError(
         f"{writer.name!r} does not follow {wanted[0]}, so nothing was forgotten; it follows"
@@ -105,9 +101,5 @@ def forget(writer: Writer, table: Table) -> Forgotten:
 
 def _forget_if_there(writer: Writer, key: str) -> int:
     with suppress(NotFoundError):  # another sync was quicker
-        return forget_files(writer, [key], _no_input).forgotten
+        return forget_files(writer, [key]).forgotten
     return 0
-
-
-def _no_input() -> Feed:
-    raise AssertionError("No key stands for standard input.")

@@ -79,7 +79,7 @@ def test_a_damaged_dump_is_refused_whole(cli, filled):
         "".join(lines[:-1]),
         "".join(lines[:5] + lines[6:]),
         filled + filled,
-        filled.replace('"nbstore_dump":2', '"nbstore_dump":3'),
+        filled.replace('"nbstore_dump":3', '"nbstore_dump":4'),
     ):
         assert "dump" in cli("load", "--db=other.db", stdin=damaged, code=1).err
         assert not Path("other.db").exists()

@@ -6,11 +6,7 @@ import pytest
 
 from following import follow
 from nbstore import Example, Pace
-from nbstore.errors import InputError
-from nbstore.ingestion import pipeline
-from nbstore.ingestion.feed import Feed
-from nbstore.records import Record
-from nbstore.spelling.inputs import text_feed
+from nbstore.errors import ConflictError, InputError
 from nbstore_plugins.extractors import Phrases
 from support import counts, dump, messages
 
@@ -41,10 +37,24 @@ def test_a_sync_adds_replaces_and_forgets(store, db):
     assert (counts(db, classifier="default"), model.files()) == ([], [])
 
 
-def test_an_emptied_source_is_forgotten(store, db):
-    follow(store.classifier(), ROWS)
-    assert follow(store.classifier(), []).forgotten == 60
-    assert counts(db) == []
+@pytest.mark.parametrize(("before", "after"), [(1, 0), (60, 0), (110, 11)])
+def test_a_source_that_is_empty_for_now_loses_nothing(store, db, before, after):
+    rows = [Example(*row, n) for n, row in enumerate(messages(before))]
+    follow(model := store.classifier(), rows)
+    model.relabel(before - 1, "right")
+    whole = dump(db)
+    with pytest.raises(ConflictError, match="if_changed='replace'"):
+        follow(model, rows[:after])
+    assert (follow(model, rows).added, dump(db)) == (0, whole)
+    assert follow(model, rows[:after], if_changed="replace").forgotten == before - after
+    assert model.describe()["records"] == after
+
+
+@pytest.mark.parametrize(("before", "after"), [(100, 1), (110, 12)])
+def test_a_source_may_lose_less_than_that(store, before, after):
+    rows = [Example(*row, n) for n, row in enumerate(messages(before))]
+    follow(store.classifier(), rows)
+    assert follow(store.classifier(), rows[:after]).forgotten == before - after
 
 
 def test_only_changed_texts_are_counted_again(store, monkeypatch):
@@ -83,13 +93,3 @@ def test_syncs_at_once_end_with_one_of_their_readings(store, db):
     store.classifier("one").ingest(ROWS)
     store.classifier("other").ingest(CHANGED)
     assert dump(db, classifier="default") in [dump(db, classifier=n) for n in ("one", "other")]
-
-
-def test_a_lexicon_follows_records_without_labels(store, db):
-    plain = text_feed(store.lexicon()._maker(), [])
-    for texts in ({"1": "red rose", "2": "blue sky"}, {"1": "white rose", "3": "green"}):
-        records = [Record({"text": text}, id=its_id) for its_id, text in texts.items()]
-        pipeline.follow(Feed(plain.writer, plain.count, "notes", records.__iter__), "notes")
-    store.lexicon("fresh").ingest(texts.values())
-    assert dump(db, lexicon="default") == dump(db, lexicon="fresh")
-    assert store.lexicon().forget_files("notes").forgotten == 2

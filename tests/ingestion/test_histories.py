@@ -194,7 +194,8 @@ class HistoryWithIds(History):
 
     def follow_a_table(self):
         rows, pace = self.rows_by_id(), self.pick(PACES)
-        follow(self.model, [Example(*row, i) for i, row in rows.items()], pace=pace)
+        examples = [Example(*row, i) for i, row in rows.items()]
+        follow(self.model, examples, pace=pace, if_changed="replace")
         self.hold("table", rows)
         for record_id, versions in self.versions.items():
             if "table" in versions and DIRECT in versions:  # it undoes the lessons about its rows

@@ -44,7 +44,7 @@ def test_a_relabelling_holds_until_the_source_changes_its_label(cli):
 
 @pytest.mark.parametrize("batch_size", [1, 100])
 def test_only_an_ids_last_row_can_end_a_relabelling(cli, batch_size):
-    options = [f"--batch-size={batch_size}"]
+    options = [f"--batch-size={batch_size}", "--keep-last"]
     export(cli, "1,red,a", "1,red,b", options=options)
     cli("relabel", "--id=1", "z")
     export(cli, "2,blue,y", "1,red,a", "1,red,b", options=options)
@@ -55,7 +55,7 @@ def test_only_an_ids_last_row_can_end_a_relabelling(cli, batch_size):
 
 
 def test_a_relabelling_survives_a_failure_between_two_rows_of_its_id(cli):
-    export(cli, "1,red,a", "1,red,b")
+    export(cli, "1,red,a", "1,red,b", options=["--keep-last"])
     cli("relabel", "--id=1", "z")
     before = ["1,red,a", *many(range(2, 62), "y")]
     Path("export.csv").write_text("\n".join(["id,text,label", *before, ",red,b\n"]))
@@ -148,7 +148,7 @@ def test_a_rotated_file_does_not_overrule_its_successor(cli):
 def test_an_id_that_was_half_written(cli, cut_id):
     for rest in ("", "3\n"):
         Path("log.csv").write_text(f"text,label,id\nred,a,1\nblue,b,{cut_id}{rest}")
-        ingest(cli, "log.csv", "--id-column=id")
+        ingest(cli, "log.csv", "--id-column=id", "--keep-last")
     assert classes(cli) == {"a": 1, "b": 1}
 
 
@@ -197,7 +197,7 @@ def test_ids_do_not_hide_an_overlap_with_a_file_that_was_read_without_them(cli):
     for name, ids in (("a.csv", range(100)), ("b.csv", range(40, 150))):
         Path(name).write_text("\n".join(["id,text,label", *many(ids), ""]))
     ingest(cli, "a.csv")
-    assert "forget that file" in cli("ingest", "b.csv", "--id-column=id", code=1).err
+    assert "forget it first" in cli("ingest", "b.csv", "--id-column=id", code=1).err
     cli("forget", "a.csv")
     assert ingest(cli, "a.csv", "b.csv", "--id-column=id") == (150, 60, 0)
 
@@ -211,7 +211,7 @@ def test_an_edited_export_does_not_overrule_one_that_is_named_after_it(cli):
 
 
 def test_an_outdated_row_is_no_news_in_any_batch(cli):
-    export(cli, "1,red,a", "2,grey,c", "1,blue,a")
+    export(cli, "1,red,a", "2,grey,c", "1,blue,a", options=["--keep-last"])
     export(cli, "1,green,b", name="later.csv")
     export(cli, "1,red,a", "2,black,c", "1,blue,a", options=["--batch-size=1"])
     assert classes(cli) == {"b": 1, "c": 1}

@@ -316,7 +316,7 @@ def test_an_overlap_in_the_middle_is_refused_with_nothing_written(cli, db, later
     cli("ingest", first)
     before = dump(db, counts_only=False)
     refusal = cli("ingest", second, "--batch-size=20", code=1).err
-    assert all(word in refusal for word in (first, "--id-column", "--if-changed add"))
+    assert all(word in refusal for word in (first, "--row-ids", "--if-changed add"))
     assert dump(db, counts_only=False) == before
     assert "0 skipped" in cli("ingest", second, "--if-changed=add").out
     assert "0 records added, 360 skipped" in cli("ingest", first, second).out
@@ -328,7 +328,7 @@ def test_any_run_of_32_is_found_even_in_a_log_that_grew_row_by_row(store, tmp_pa
     model.ingest_files(log, pace=Pace(batch_size=5))
     for start in range(1, 18):
         other.write_text(as_csv(OTHER[:start] + ROWS[start : start + 32] + OTHER[50:60]))
-        with pytest.raises(FileChangedError, match="long run"):
+        with pytest.raises(FileChangedError, match="than chance"):
             model.ingest_files(other)
 
 
@@ -336,7 +336,7 @@ def test_an_overlap_of_partly_labelled_exports(store, tmp_path):
     rows = [(text, label * (n % 3 == 0)) for n, (text, label) in enumerate(ROWS)]
     (tmp_path / "a.csv").write_text(as_csv(rows[:200]))
     (tmp_path / "b.csv").write_text(as_csv(rows[140:]))
-    with pytest.raises(FileChangedError, match="long run"):
+    with pytest.raises(FileChangedError, match="than chance"):
         store.classifier().ingest_files(tmp_path / "a.csv", tmp_path / "b.csv")
 
 
@@ -366,7 +366,7 @@ def test_a_cumulative_export_that_has_lost_a_column_or_its_zeros(cli, header):
     cli("drop", "--model=default")
     cli("load", stdin=backup)
     write("b.csv", header, 50, "5")
-    assert "a.csv, so it is unclear" in cli("ingest", "b.csv", code=1).err
+    assert "a.csv than chance" in cli("ingest", "b.csv", code=1).err
     write("unrelated.csv", header, 20, "5", first=101)
     cli("ingest", "unrelated.csv")
     cli("forget", "a.csv", "unrelated.csv")
@@ -440,7 +440,7 @@ def test_a_file_by_its_own_name_after_a_link_brought_it_as_a_new_export(store, t
 def test_a_file_too_long_to_keep_is_read_again_to_share_and_to_search(
     store, db, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("nbstore.ingestion.resume._CHUNK_RECORDS", 5)
+    monkeypatch.setattr("nbstore.ingestion.comparing._CHUNK_RECORDS", 5)
     for name, rows in (("one", ROWS), ("two", ROWS[:130] + OTHER)):
         (tmp_path / f"{name}.csv").write_text(as_csv(rows))
         store.classifier().ingest_files(tmp_path / f"{name}.csv")

@@ -58,7 +58,7 @@ def test_transactions_of_several_writes(store, db, tmp_path, monkeypatch, with_i
     rows = [(str(number), *row) for number, row in enumerate(messages(600))]
     (path := tmp_path / "t.csv").write_text(as_csv(rows, "id,text,label\n"))
     store.classifier("fresh").ingest(row[1:] for row in rows)
-    for module in ("writer", "pipeline"):
+    for module in ("writer", "committing"):
         monkeypatch.setattr(f"nbstore.ingestion.{module}.KEYS_AT_ONCE", 4_000)
     monkeypatch.setattr("nbstore.ingestion.batches._TASK_SIZE", 1_500)
     model = store.classifier()

@@ -272,6 +272,6 @@ def test_an_old_file_is_read_again_to_be_compared_with_new_ones(current_db, cli,
     (inputs / "messages.csv").rename(inputs / "away")
     assert "ingest that file again" in cli("ingest", "shorter.csv", "--model=plain", code=1).err
     (inputs / "away").rename(inputs / "messages.csv")
-    assert "long run" in cli("ingest", "later.csv", "--model=plain", code=1).err
+    assert "than chance" in cli("ingest", "later.csv", "--model=plain", code=1).err
     assert cli("ingest", "shorter.csv", "--model=plain").out.startswith("0 records")
     assert cli("forget", "messages.csv", "--model=plain").out == "3 records forgotten.\n"

@@ -1,0 +1,133 @@
+"""Knows a document again that has changed or moved, though its id is made of its content."""
+
+import re
+from collections.abc import Iterable
+
+from nbstore.errors import FileChangedError
+from nbstore.ingestion import ids
+from nbstore.ingestion.feed import Feed, IfChanged, Ingested
+from nbstore.ingestion.writer import OpenModel
+from nbstore.records import Record
+from nbstore.storage.ledger import SourceRow
+from nbstore.storage.versions import Version
+from nbstore.tally import FEATURES
+from nbstore.text import digest
+from nbstore.wording import setting
+
+
+class HeldDocuments(ids.HeldIds):
+    """Those of a folder, or of a file of mail. An id is a name, `#` and a digest of the content."""
+
+    def __init__(self, feed: Feed, source: SourceRow, if_changed: IfChanged) -> None:
+        super().__init__(feed, source, if_changed)
+        self._arrivals: dict[str, str] = {}
+        """By path, the id of each text that is new there."""
+        self._new_contents: set[str] = set()
+        self._outgrown: set[str] = set()
+
+    def _version(self, record: Record) -> Version:
+        assert record.document
+        path = self.source.path + record.document.removeprefix(self.source.target)
+        version = super()._version(record)._replace(path=path)
+        if record.finished:
+            return version
+        text = _surely_written(_text(record))
+        return version._replace(header=self._header(text), opening=f"{len(text)} {digest(text)}")
+
+    def _is_mail(self, version: Version) -> bool:
+        return bool(version.path and (self._feed.is_mail or version.path.endswith(".eml")))
+
+    def _header(self, mail: str) -> str:
+        """With no date and no id, equal headers say little outside one source."""
+        header = mail.partition("\n\n")[0]
+        is_unique = re.search("(?im)^(message-id|date):", header)
+        return digest(header if is_unique else self.source.path + header)
+
+    def _meet(self, model: OpenModel, unknown: Iterable[tuple[Version, Record]]) -> None:
+        """Note the known messages that these are fuller versions of."""
+        mails = [
+            (v, record, self._header(_text(record))) for v, record in unknown if self._is_mail(v)
+        ]
+        known: dict[str | None, list[Version]] = {}
+        for each in model.versions.having("path", [version.path or "" for version, *_ in mails]):
+            known.setdefault(each.path, []).append(each)
+        for each in model.versions.having("header", [header for *_, header in mails]):
+            known.setdefault(each.header, []).append(each)
+        for version, record, header in mails:
+            name = version.id.rpartition("#")[0]
+            for old in known.get(version.path, []) + known.get(header, []):
+                is_same = old.digest == version.digest or (
+                    name and old.id.rpartition("#")[0] == name
+                )
+                if (is_same and old.path == version.path) or _opens(_text(record), old.opening):
+                    self._outgrown.add(old.id)
+
+    def _arrive(self, version: Version, counted: Version | None, own: Version | None) -> None:
+        if version.path and not self._is_mail(version) and (own and own.path) != version.path:
+            self._arrivals[version.path] = version.id
+            self._new_contents.add(version.id.rpartition("#")[2])
+
+    def end_transaction(self, model: OpenModel, report: Ingested) -> None:
+        """A document that was edited, or a mail that has been finished, replaces its old self."""
+        replaced = 0
+        if outgrown := [each for each in self._outgrown if hash(each) not in self._seen]:
+            replaced += ids.forget_everywhere(model, outgrown)
+        others: dict[str, list[Version]] = {}
+        for each in model.versions.having("path", self._arrivals):
+            if each.path and each.id != self._arrivals[each.path]:
+                others.setdefault(each.path, []).append(each)
+        old_selves: dict[int, list[str]] = {}
+        for path, candidates in others.items():
+            for old in self._old_selves(model, self._arrivals[path], candidates):
+                old_selves.setdefault(old.source, []).append(old.id)
+        replaced += sum(ids.release(model, *each) for each in old_selves.items())
+        self._outgrown, self._arrivals = set(), {}
+        report.count_as_replaced(replaced)
+
+    def _old_selves(self, model: OpenModel, new_id: str, others: list[Version]) -> list[Version]:
+        if self._if_changed != "refuse":
+            return others if self._if_changed == "replace" else []
+        counted = model.versions.counted([new_id, *(each.id for each in others)])
+        words = _words(model, counted[new_id])
+        alike = [old for old in others if _are_alike(words, _words(model, counted[old.id]))]
+        if not alike:
+            raise FileChangedError(
+                f"{others[0].path} is a wholly different document from the one that was ingested"
+                f" there; use {setting('if_changed', 'add')} to count both, or"
+                f" {setting('if_changed', 'replace')} to count only what is there now."
+            )
+        return alike
+
+    def finish(self, model: OpenModel, report: Ingested) -> None:
+        """A text that has left one name and come under another was renamed."""
+        missing = self._missing(model)
+        renamed = {each for each in missing if each.rpartition("#")[2] in self._new_contents}
+        report.count_as_replaced(ids.release(model, self.source.id, renamed))
+        for page in () if self.replaces else ids.pages(set(missing) - renamed):
+            model.versions.mark_gone(self.source.id, page)
+        super().finish(model, report)
+
+
+def _text(record: Record) -> str:
+    return "".join(record.values.values())
+
+
+def _surely_written(mail: str) -> str:
+    """Without a character that was cut in two, or what may be the start of the next message."""
+    return re.sub(r"\n\nF[^\n]*\Z", "", mail).rstrip("\ufffd\n ")
+
+
+def _opens(mail: str, opening: str | None) -> bool:
+    length, _, its_digest = (opening or "0").partition(" ")
+    return digest(mail[: int(length)]) == its_digest
+
+
+def _words(model: OpenModel, version: Version) -> set[str]:
+    tally = ids.tally_of(model, {(version.packed or b"[]", ""): 1})
+    return {f for group in tally if group.section == FEATURES for f in tally[group] if " " not in f}
+
+
+def _are_alike(new: set[str], old: set[str]) -> bool:
+    """Whether two thirds of the words are the same, or a fair text has only grown or shrunk."""
+    shared, fewest = len(new & old), min(len(new), len(old))
+    return 3 * shared >= len(new) + len(old) or (fewest >= 30 and shared >= 0.95 * fewest)

@@ -1,0 +1,149 @@
+"""Finds that a table without ids repeats rows that are counted already, in whatever order.
+
+What gives an overlap away is that more of its rows are known than chance explains. The rows
+themselves say what chance is (Good-Turing): if N2 different rows came exactly twice among N, a new
+row equals one that came once with a probability of about 2 N2 / N.
+"""
+
+from collections.abc import Callable, Sequence
+from math import sqrt
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nbstore.ingestion import digests
+from nbstore.records import Record
+from nbstore.storage.ledger import BatchRow
+
+Keys = NDArray[np.uint64]
+KeysOf = Callable[[Sequence[BatchRow]], Keys]
+
+_STRETCH, _LEAST_STRETCHES = 16, 12
+"""Stretches of so many rows are compared too: they are rare by chance even where rows are not."""
+
+_UNLABELLED = int.from_bytes(digests.of_records([Record({})], with_labels=True), "little")
+_MIXER = 0x9E3779B97F4A7C15
+
+
+class KnownRows:
+    """The batches of the tables that were counted in one way. `batches` may grow."""
+
+    def __init__(self, batches: list[BatchRow]) -> None:
+        self._batches = batches
+        self._counts: dict[KeysOf, _Counts] = {}
+
+    def overlap(self, new: BatchRow, own: Sequence[BatchRow]) -> bool:
+        """`own` are the known rows that the file is free to repeat."""
+
+        def beside(keys_of: KeysOf, new_keys: Keys | None = None) -> _Shared:
+            if not (known := self._counts.get(keys_of)):
+                known = self._counts[keys_of] = _Counts(keys_of)
+            known.catch_up(self._batches)
+            return _Shared(keys_of([new]) if new_keys is None else new_keys, known, keys_of(own))
+
+        if new.columns and beside(_columns).known_times.all():
+            return True
+        records = beside(_records)
+        if not records.known_times.any():
+            return False
+        # Rows with a date are also compared with those that were counted without one.
+        if beside(_rows).is_beyond_chance() or beside(_rows, records.new).is_beyond_chance():
+            return True
+        # Equal records on other dates are other rows, unless so many are that the dates were
+        # respelled, or they come in the same order.
+        if records.is_beyond_chance(least=max(_STRETCH, records.fewest // 2)):
+            return True
+        stretches = beside(_stretches)
+        return stretches.is_beyond_chance(_LEAST_STRETCHES) or _are_varied(new, stretches)
+
+
+class _Counts:
+    """How often each key has come."""
+
+    def __init__(self, keys_of: KeysOf) -> None:
+        self._keys_of, self._batches_seen = keys_of, 0
+        self.keys: Keys = np.empty(0, np.uint64)
+        self.twice = 0
+
+    def catch_up(self, batches: Sequence[BatchRow]) -> None:
+        if len(batches) > self._batches_seen:
+            more = np.sort(self._keys_of(batches[self._batches_seen :]))
+            different, times = np.unique(more, return_counts=True)
+            before = _times(different, self.keys)
+            self.twice += int(np.sum(before + times == 2) - np.sum(before == 2))
+            self.keys = np.insert(self.keys, self.keys.searchsorted(more), more)
+            self._batches_seen = len(batches)
+
+
+class _Shared:
+    """A file's keys beside the known ones."""
+
+    def __init__(self, new: Keys, known: _Counts, own: Keys) -> None:
+        self.new, self._known = new, known
+        self.different, self._times = np.unique(new, return_counts=True)
+        known_times = _times(self.different, known.keys) - _times(self.different, np.sort(own))
+        self.known_times = known_times.clip(0)
+        self.fewest = min(len(self.different), len(known.keys) - len(own))
+
+    def is_beyond_chance(self, least: int = 3) -> bool:
+        hits = np.count_nonzero((self._times == 1) & (self.known_times == 1))
+        if hits < least:
+            return False
+        if not self._known.twice and hits > 0.9 * self.fewest:  # too few rows for the sum below
+            return True
+        # The larger of the two says best how often rows repeat.
+        ours = len(self.new), int(np.sum(self._times == 2))
+        (smaller, _), (larger, twice) = sorted([ours, (len(self._known.keys), self._known.twice)])
+        expected = smaller * 2 * (twice + 0.5) / larger
+        return bool(hits > 3 * expected + 3 * sqrt(expected) + 2)
+
+
+def _times(keys: Keys, among_sorted: Keys) -> NDArray[np.intp]:
+    return among_sorted.searchsorted(keys, "right") - among_sorted.searchsorted(keys, "left")
+
+
+def _are_varied(new: BatchRow, stretches: _Shared) -> bool:
+    """Such stretches are no accident even in a model that was told to count a file twice."""
+    known = np.isin(
+        _every_stretch(records := _records([new])), stretches.different[stretches.known_times > 0]
+    )
+    found = {tuple(records[at : at + _STRETCH].tolist()) for at in known.nonzero()[0][:1_000]}
+    return sum(2 * len(set(each)) > _STRETCH for each in found) >= _LEAST_STRETCHES
+
+
+# What is compared
+
+
+def _joined(parts: list[bytes | None], type_: str = "<u8") -> Keys:
+    return np.frombuffer(b"".join(filter(None, parts)), type_).astype(np.uint64, copy=False)
+
+
+def _records(batches: Sequence[BatchRow]) -> Keys:
+    """What was learned from each row."""
+    records = _joined([each.digests for each in batches])
+    return records.compress(records != _UNLABELLED)
+
+
+def _rows(batches: Sequence[BatchRow]) -> Keys:
+    """With the cells that were not learned."""
+    records = _joined([each.digests for each in batches])
+    others = [each.unlearned or bytes(len(each.digests or b"") // 2) for each in batches]
+    return (records ^ _joined([*others], "<u4")).compress(records != _UNLABELLED)
+
+
+def _stretches(batches: Sequence[BatchRow]) -> Keys:
+    """Without those in which most rows equal the one before, as in any sorted table."""
+    records = _records(batches)
+    changes = np.cumsum(records != np.roll(records, 1))
+    within = changes[_STRETCH - 1 :] - changes[: 1 - _STRETCH]
+    return _every_stretch(records).compress(within >= _STRETCH // 2)
+
+
+def _every_stretch(keys: Keys) -> Keys:
+    for length in (1, 2, 4, 8):  # each step joins two stretches of this length
+        keys = keys[:-length] * np.uint64(pow(_MIXER, length, 2**64)) + keys[length:]
+    return keys
+
+
+def _columns(batches: Sequence[BatchRow]) -> Keys:
+    return _joined([each.columns for each in batches])

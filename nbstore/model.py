@@ -25,6 +25,8 @@ class Model(ABC, Generic[State]):
 
     def __init__(self, database: Database, name: str) -> None:
         self.name = clean_name(name, f"{self.counts.kind}'s name")
+        self.kind = self.counts.kind
+        """`classifier` or `lexicon`."""
         self._database = database
         self._cached: tuple[int, State] | None = None
 

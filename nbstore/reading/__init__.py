@@ -15,27 +15,3 @@ from nbstore.reading.rows import locate
 from nbstore.reading.sources import Example, Source, memory_source
 from nbstore.reading.streams import Lines, decode, read_bytes
 from nbstore.reading.values import given_label, id_spellings, label_key
-
-__all__ = [
-    "Columns",
-    "Example",
-    "Lines",
-    "Query",
-    "ReadOptions",
-    "Source",
-    "decode",
-    "given_label",
-    "has_any_of",
-    "id_spellings",
-    "infer_columns",
-    "label_key",
-    "locate",
-    "memory_source",
-    "open_sources",
-    "query_values",
-    "read_bytes",
-    "read_prose",
-    "read_queries",
-    "read_records",
-    "read_text_file",
-]

@@ -148,28 +148,15 @@ class Columns:
         return merged
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "label": self.label,
-            "id": list(self.id) if isinstance(self.id, tuple) else self.id,
-            "weight": self.weight,
-            "kinds": dict(sorted(self.kinds.items())),
-            **{name: list(getattr(self, name)) for name in _LISTS},
-            **{name: True for name in _FLAGS if getattr(self, name)},
-        }
+        plain = {name: getattr(self, name) for name in ("label", "id", "weight", "kinds", *_LISTS)}
+        plain |= {name: list(value) for name, value in plain.items() if isinstance(value, tuple)}
+        plain["kinds"] = dict(sorted(self.kinds.items()))
+        return plain | {name: True for name in _FLAGS if getattr(self, name)}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
-        id = data.get("id")
-        lists: dict[str, Any] = {name: tuple(data.get(name, ())) for name in _LISTS}
-        flags: dict[str, Any] = {name: bool(data.get(name)) for name in _FLAGS}
-        return cls(
-            label=data.get("label"),
-            id=tuple(id) if isinstance(id, list) else id,
-            weight=data.get("weight"),
-            kinds=dict(data.get("kinds", {})),
-            **flags,
-            **lists,
-        )
+        tuples = {name: tuple(value) for name, value in data.items() if isinstance(value, list)}
+        return cls(**{n: v for n, v in {**data, **tuples}.items() if n in cls.__dataclass_fields__})
 
     def attribute(self, name: str) -> str | None:
         """The attribute that a name means, however it was typed."""

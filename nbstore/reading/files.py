@@ -27,7 +27,7 @@ from nbstore.reading.rows import (
     told_apart,
     too_long,
 )
-from nbstore.reading.values import to_cell, to_content, to_row
+from nbstore.reading.values import to_cell, to_row
 from nbstore.text import readable_path
 from nbstore.wording import setting
 
@@ -93,12 +93,11 @@ class OpenFile:
         labels: Iterable[str] | None = None,
     ) -> Row:
         try:
-            row = to_row(place, to_content(content))
+            row = to_row(place, content, finished)
             if labels is not None and not self.is_queried:
                 row.label = _only_label(labels)
         except InputError as error:
             return self.bad_row(place, error)
-        row.finished = finished
         return row
 
     def row(self, place: int | str, names: tuple[str, ...], values: Iterable[Any]) -> Row:

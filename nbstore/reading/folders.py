@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nbstore import limits
+from nbstore.database_files import is_reserved
 from nbstore.errors import InputError
 from nbstore.plugin import Reader, Row, registry
 from nbstore.read_options import ReadOptions, read_option
@@ -43,6 +44,7 @@ def sources_in(name: str, options: ReadOptions) -> list[Source]:
 
 class FolderSource(Source):
     path: Path
+    is_documents = True
 
     def __init__(self, name: str, options: ReadOptions) -> None:
         super().__init__(name, Path(name).resolve(), options)
@@ -56,10 +58,6 @@ class FolderSource(Source):
         """Whether most of the first files are; a README among them does not matter."""
         votes = [self._mail_reader(file, self._open(file)) is not None for file in self.listed[:25]]
         return 2 * sum(votes) >= max(len(votes), 1) or not self._has_label_folders
-
-    @property
-    def is_documents(self) -> bool:
-        return True
 
     def rows(self, expected: Expected) -> Lookahead[Row]:
         return Lookahead(self._rows(expected, show_progress=True))
@@ -95,7 +93,7 @@ class FolderSource(Source):
             if _is_hidden(entry) or (is_maildir and entry.name not in _MAILDIR):
                 if entry.is_dir() and _is_maildir(entry.path):
                     self._passed_over.append(shown + own)
-            elif entry.is_file():
+            elif entry.is_file() and not is_reserved(entry.path):
                 yield _File(entry.path, shown + own, label, in_maildir)
             elif entry.is_dir():
                 inner = label or (own if self._has_label_folders else None)

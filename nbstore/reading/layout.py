@@ -73,13 +73,12 @@ class RowReader(ABC, Generic[T]):
     def read(self, rows: list[Row], layout: Layout) -> list[T]:
         """What some rows of one layout become. An error may blame the first of them."""
 
-    def stand_in(self, row: Row) -> list[T]:
-        """What a skipped row becomes."""
-        return []
+    def stand_in(self, row: Row) -> T | None:
+        """What a skipped row becomes, if anything."""
+        return None
 
-    def _blocks(self, *, is_start: bool = True) -> Iterator[list[T]]:
-        if is_start:
-            self._require_columns()
+    def _blocks(self) -> Iterator[list[T]]:
+        self._require_columns()
         rest, length = iter(self._rows), 1
         while block := list(islice(rest, length)):
             self._block = block
@@ -97,7 +96,7 @@ class RowReader(ABC, Generic[T]):
         except InputError as error:
             if len(rows) == 1:
                 self.source.skip(error)
-                return self.stand_in(rows[0])
+                return list(filter(None, [self.stand_in(rows[0])]))
         return [each for row in rows for each in self._read_or_skip([row], layout)]
 
     def coming(self) -> Iterator[Row]:

@@ -11,7 +11,7 @@ from nbstore import limits
 from nbstore.errors import InputError, LimitError
 from nbstore.plugin import Numeral
 from nbstore.read_options import read_option, role_option
-from nbstore.reading.rows import RunOn, quote
+from nbstore.reading.rows import quote, refuse_run_on
 from nbstore.wording import phrase
 
 NO_NUMBER = frozenset({"na", "n/a", "#n/a", "nan", "null"})
@@ -216,10 +216,3 @@ def _ask() -> str:
         python=f"write it as in 1234.5, or give a file's mark, as in {read_option('decimal', ',')}",
         http="send it as a JSON number",
     )
-
-
-def refuse_run_on(cell: str) -> None:
-    if type(cell) is RunOn:
-        raise InputError(
-            f"{quote(cell)} runs on into a column that has no name; give it one in the header."
-        )

@@ -1,10 +1,13 @@
 """From the paths that a user names to sources."""
 
+import io
 import os
 import stat
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import BinaryIO
 
+from nbstore.database_files import refuse_if_reserved
 from nbstore.errors import InputError
 from nbstore.read_options import ReadOptions
 from nbstore.reading.folders import sources_in
@@ -14,9 +17,11 @@ from nbstore.reading.streams import decode, read_bytes, unreadable
 STDIN = "standard input"
 
 
-def open_sources(paths: Iterable[str | os.PathLike[str]], options: ReadOptions) -> list[Source]:
+def open_sources(
+    paths: Iterable[str | os.PathLike[str] | BinaryIO], options: ReadOptions
+) -> list[Source]:
     """The sources at these paths, all of which must exist. `-` is standard input."""
-    return [source for path in paths for source in _sources_at(os.fspath(path), options)]
+    return [source for path in paths for source in _sources_at(path, options)]
 
 
 def read_text_file(
@@ -32,10 +37,15 @@ def read_text_file(
     return decode(read_bytes(file, name, on_bytes), name, encoding, with_mark)
 
 
-def _sources_at(name: str, options: ReadOptions) -> list[Source]:
-    if name == "-":
+def _sources_at(path: str | os.PathLike[str] | BinaryIO, options: ReadOptions) -> list[Source]:
+    if not isinstance(path, str | os.PathLike):
+        if isinstance(path, io.TextIOBase) or not hasattr(path, "read"):
+            raise InputError(f'A {type(path).__name__} is no path, nor a file opened with "rb".')
+        return [StreamSource("the open file", path, options)]
+    if (name := os.fspath(path)) == "-":
         return [StreamSource(STDIN, None, options)]
     mode = _mode(name)
+    refuse_if_reserved(name, name)  # Digests, and the reader of Parquet, open it themselves.
     if stat.S_ISDIR(mode):
         return sources_in(name, options)
     if stat.S_ISREG(mode) and not name.startswith(("/dev/stdin", "/dev/fd/")):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
-from itertools import chain, compress, repeat
+from itertools import compress, repeat
 
 from nbstore import limits
 from nbstore.errors import InputError, LimitError
@@ -15,14 +15,14 @@ from nbstore.reading.identity import RowIds, checksums
 from nbstore.reading.layout import Layout, RowReader
 from nbstore.reading.numbers import NO_NUMBER, NumberColumn, UnclearColumn, as_whole
 from nbstore.reading.rows import CELLS, PLAIN, column_key, listing, quote, told_apart, too_long
-from nbstore.reading.sources import MemorySource, Source, is_plain_pair
+from nbstore.reading.sources import MemorySource, Source
 from nbstore.reading.streams import Lines
 from nbstore.reading.values import (
     LabelColumn,
     Remembered,
-    check_unrounded,
     flatten,
     read_category,
+    read_exact_id,
     read_id,
     read_name,
     read_text,
@@ -67,44 +67,19 @@ class _RecordReader(RowReader[Record]):
         self._rows_by_id: dict[int, int] | None = {} if unique_ids and self._is_file else None
         """Hashes of both, which take far less memory."""
 
-    def __iter__(self) -> Iterator[Record]:
-        source, attribute = self.source, self.columns.text_attribute
-        if self.columns.row_ids:
-            return super().__iter__()
-        if not (isinstance(source, MemorySource) and attribute and source.starts_plainly):
-            return super().__iter__()
-        rest = chain.from_iterable(self._blocks(is_start=False))
-        return chain(self._plain_pairs(source, attribute), rest)
-
-    def _plain_pairs(self, source: MemorySource, attribute: str) -> Iterator[Record]:
-        """A short cut, as far as a caller's items are two strings that need no more than this."""
-        blanks, labels = self.columns.blanks, self._labels_beside
-        longest = limits.RECORD_CHARACTERS // 3  # Composing accents can make a text longer.
-        for number, item in source.items:
-            if not is_plain_pair(item) or len(item[0]) > longest or len(item[1]) > 100:
-                source.items.put_back((number, item))
-                return
-            text, label = read_text(blanks, item[0]), labels[item[1]]
-            values = {attribute: text} if text and (label or not self._label_required) else {}
-            yield Record(values, label, None, 1, True, None, number)
-
     def read(self, rows: list[Row], layout: Layout) -> list[Record]:
         if not rows[0].names:
-            return [each for row in rows for each in self.stand_in(row)]
+            return list(map(self.stand_in, rows))
         labels = self._labels(rows, layout)
         if all(labels) or not self._label_required:
             return self._records(rows, labels, layout)
-        labelled = list(compress(rows, labels))
-        records = iter(
-            self._records(labelled, list(filter(None, labels)), layout) if labelled else ()
-        )
-        return [
-            next(records) if label else self.stand_in(row)[0]
-            for row, label in zip(rows, labels, strict=True)
-        ]
+        labelled, its_labels = list(compress(rows, labels)), list(filter(None, labels))
+        records = iter(self._records(labelled, its_labels, layout) if labelled else ())
+        pairs = zip(rows, labels, strict=True)
+        return [next(records) if label else self.stand_in(row) for row, label in pairs]
 
-    def stand_in(self, row: Row) -> list[Record]:
-        return [Record({}, finished=row.finished, place=row.place)]
+    def stand_in(self, row: Row) -> Record:
+        return Record({}, finished=row.finished, place=row.place)
 
     def _records(
         self, rows: list[Row], labels: Sequence[str | None], layout: Layout
@@ -178,8 +153,7 @@ class _RecordReader(RowReader[Record]):
         try:
             if cells and not is_single and len(cells) < len(wanted := self.columns.id_columns):
                 raise UnclearColumn(f"The id needs the columns {listing(wanted)}; add them.")
-            check_unrounded(cells)
-            id = read_id(cells)
+            id = read_exact_id(cells)
             if self._has_ids and is_labelled and not id:
                 raise InputError("The id is empty; give every record one.")
             if cells and not self._has_ids:
@@ -192,7 +166,7 @@ class _RecordReader(RowReader[Record]):
 
     def _weight(self, row: Row, position: int) -> int:
         try:
-            return read_weight(self.numbers(self.columns.weight or ""), row.cells[position])
+            return read_weight(row.cells[position], self.numbers(self.columns.weight or ""))
         except InputError as error:
             raise self.blame(row, position, error) from None
 

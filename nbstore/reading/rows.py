@@ -32,6 +32,13 @@ class RunOn(str):
     __slots__ = ()
 
 
+def refuse_run_on(cell: str) -> None:
+    if type(cell) is RunOn:
+        raise InputError(
+            f"{quote(cell)} runs on into a column that has no name; give it one in the header."
+        )
+
+
 class Expected(NamedTuple):
     """What the caller hopes to find, which tells a header from a title and a table from prose."""
 
@@ -59,9 +66,6 @@ class Lookahead(Generic[T]):
         for item in self._rest:
             self._held.append(item)
             yield item
-
-    def put_back(self, item: T) -> None:
-        self._held.appendleft(item)
 
     def __iter__(self) -> Iterator[T]:
         held = self._held

@@ -4,28 +4,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice, starmap
+from itertools import starmap
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, BinaryIO, Literal, NamedTuple
 
 from nbstore.errors import InputError
 from nbstore.plugin import Row
 from nbstore.read_options import ReadOptions
 from nbstore.reading.files import OpenFile, mail_reader, read_rows
 from nbstore.reading.findings import Findings
-from nbstore.reading.numbers import NumberColumn
 from nbstore.reading.rows import PLAIN, Expected, Lookahead, at, locate
 from nbstore.reading.streams import read_bytes
-from nbstore.reading.values import (
-    ONLY_EMPTY,
-    as_typed,
-    check_unrounded,
-    read_id,
-    read_weight,
-    to_cell,
-    to_content,
-    to_row,
-)
+from nbstore.reading.values import as_typed, read_exact_id, read_weight, to_cell, to_row
 
 
 class Source(Findings, ABC):
@@ -108,9 +98,9 @@ class FileSource(Source):
 
 
 class StreamSource(Source):
-    """Standard input, or the pipe at `device`."""
+    """Standard input, an open file, or the pipe at a path."""
 
-    def __init__(self, name: str, device: Path | None, options: ReadOptions) -> None:
+    def __init__(self, name: str, device: Path | BinaryIO | None, options: ReadOptions) -> None:
         super().__init__(name, None, options)
         self._file = OpenFile(self, name, None, read_bytes(device, name, options.on_bytes))
         self._rows: Lookahead[Row] | None = None
@@ -159,17 +149,7 @@ class MemorySource(Source):
 
     def __init__(self, items: Iterable[Any]) -> None:
         super().__init__("The input", None, ReadOptions())
-        self.items = Lookahead(enumerate(items, 1))
-        self._rows = Lookahead(starmap(self._row, self.items))
-
-    @cached_property
-    def starts_plainly(self) -> bool:
-        """Whether the first item is two strings. Most callers give nothing else."""
-        return any(is_plain_pair(item) for _, item in islice(self.items.peek(), 1))
-
-    def preview(self, expected: Expected) -> Iterator[Row]:
-        # Plain pairs stay items, to be read as they are. Others are made into rows only once.
-        return starmap(self._row, self.items.peek()) if self.starts_plainly else self._rows.peek()
+        self._rows = Lookahead(starmap(self._row, enumerate(items, 1)))
 
     def rows(self, expected: Expected) -> Lookahead[Row]:
         return self._rows
@@ -181,16 +161,12 @@ class MemorySource(Source):
         raise error from None
 
     def _row(self, number: int, item: Any) -> Row:
-        if is_plain_pair(item):
-            return Row(number, PLAIN, item[:1], True, item[1])
+        if type(item) is tuple and len(item) == 2 and type(item[0]) is type(item[1]) is str:
+            return Row(number, PLAIN, item[:1], True, item[1])  # As most are.
         try:
             return _example_row(number, item)
         except InputError as error:
             raise at(self.locate(number), error) from None
-
-
-def is_plain_pair(item: Any) -> bool:
-    return type(item) is tuple and len(item) == 2 and type(item[0]) is type(item[1]) is str
 
 
 def memory_source(items: Iterable[Any]) -> Source:
@@ -210,15 +186,14 @@ def memory_source(items: Iterable[Any]) -> Source:
 def _example_row(number: int, item: Any) -> Row:
     if not isinstance(item, Example) and not (isinstance(item, tuple | list) and len(item) == 2):
         raise InputError("This is not a pair; give (text or mapping, label), or an Example.")
-    row = to_row(number, to_content(item[0]))
+    row = to_row(number, item[0])
     row.label = as_typed(item[1])
     if isinstance(item, Example):
         if item.id is not None:
-            cells = list(map(to_cell, item.id if isinstance(item.id, tuple) else [item.id]))
-            check_unrounded(cells)
-            row.id = read_id(cells)
+            parts = item.id if isinstance(item.id, tuple) else [item.id]
+            row.id = read_exact_id(list(map(to_cell, parts)))
             if row.id is None:
                 raise InputError("The id is empty; give one, or leave it out.")
         if type(item.weight) is not int or item.weight != 1:
-            row.weight = read_weight(NumberColumn(ONLY_EMPTY), to_cell(item.weight))
+            row.weight = read_weight(to_cell(item.weight))
     return row

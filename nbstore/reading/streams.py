@@ -4,13 +4,15 @@ import codecs
 import io
 import re
 import sys
-from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from itertools import chain
 from pathlib import Path
+from typing import BinaryIO
 
 from nbstore import limits
+from nbstore.database_files import refuse_if_reserved
 from nbstore.errors import InputError, SettingError
 from nbstore.read_options import read_option
 from nbstore.reading.rows import locate, too_long
@@ -34,11 +36,11 @@ _BYTE_ORDER_MARKS = {
 
 
 def read_bytes(
-    path: str | Path | None, name: str, on_bytes: Callable[[int], None] | None = None
-) -> Generator[bytes, None, None]:
-    """The content of a file, or of standard input, unpacked if it is compressed."""
+    path: str | Path | BinaryIO | None, name: str, on_bytes: Callable[[int], None] | None = None
+) -> Iterator[bytes]:
+    """The content of a path, an open file or standard input, unpacked if it is compressed."""
     try:
-        with io.FileIO(path) if path else nullcontext(sys.stdin.buffer) as file:
+        with _open(path, name) as file:
             # Each hands over what a pipe has now, so that answers keep up with questions.
             chunks = _metered(getattr(file, "read1", file.read), on_bytes)
             first = next(chunks, b"")
@@ -49,6 +51,13 @@ def read_bytes(
                 yield from chunks
     except OSError as error:
         raise unreadable(name, error) from None
+
+
+def _open(path: str | Path | BinaryIO | None, name: str) -> AbstractContextManager[BinaryIO]:
+    if not isinstance(path, str | Path):
+        return nullcontext(path or sys.stdin.buffer)
+    refuse_if_reserved(path, name)
+    return io.FileIO(path)
 
 
 def unreadable(name: str, error: OSError) -> InputError:

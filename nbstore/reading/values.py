@@ -12,15 +12,8 @@ from nbstore import limits
 from nbstore.errors import InputError, LimitError
 from nbstore.plugin import Listed, Numeral, Row
 from nbstore.read_options import role_option
-from nbstore.reading.numbers import (
-    NumberColumn,
-    UnclearColumn,
-    as_whole,
-    readings,
-    refuse_run_on,
-    with_point,
-)
-from nbstore.reading.rows import PLAIN, quote
+from nbstore.reading.numbers import NumberColumn, UnclearColumn, as_whole, readings, with_point
+from nbstore.reading.rows import PLAIN, quote, refuse_run_on
 from nbstore.text import clean, clean_name
 
 ONLY_EMPTY = frozenset({""})
@@ -96,7 +89,8 @@ def is_date(cell: str) -> bool:
     return 6 <= len(cell) < 50 and re.fullmatch(_DATE, cell) is not None
 
 
-def read_weight(numbers: NumberColumn, cell: str) -> int:
+def read_weight(cell: str, numbers: NumberColumn | None = None) -> int:
+    numbers = NumberColumn(ONLY_EMPTY) if numbers is None else numbers
     try:
         weight = Decimal(numbers[cell] or -1)
     except (UnclearColumn, LimitError):
@@ -110,12 +104,14 @@ def read_weight(numbers: NumberColumn, cell: str) -> int:
     return int(weight)
 
 
-def to_row(place: int | str, content: str | Mapping[Any, Any]) -> Row:
+def to_row(place: int | str, content: Any, finished: bool = True) -> Row:
     """A text, or a mapping of Python values, as a row."""
+    if type(content) not in (str, dict):
+        content = to_content(content)
     if isinstance(content, str):
-        return Row(place, PLAIN, [content])
+        return Row(place, PLAIN, [content], finished)
     cells = flatten(content)
-    return Row(place, tuple(cells), list(cells.values()))
+    return Row(place, tuple(cells), list(cells.values()), finished)
 
 
 def flatten(values: Mapping[Any, Any], depth: int = 1) -> dict[str, str]:
@@ -236,14 +232,15 @@ def _joined(parts: Iterable[str]) -> str:
     )
 
 
-def check_unrounded(cells: Iterable[str]) -> None:
-    """Records whose long ids were rounded to the same one would replace one another."""
+def read_exact_id(cells: Sequence[str]) -> str | None:
+    """As `read_id`. Records whose long ids were rounded alike would replace one another."""
     for cell in cells:
         if "+" in cell and _ROUNDED.fullmatch(cell.strip()):
             raise UnclearColumn(
                 f"The id {quote(cell)} is a long number that has lost its last digits;"
                 " export the ids again as text."
             )
+    return read_id(cells)
 
 
 class LabelColumn:

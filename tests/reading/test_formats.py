@@ -1,6 +1,7 @@
 """JSON, plain lines, fastText, folders and pipes."""
 
 import gzip
+import io
 import json
 import os
 import subprocess
@@ -142,6 +143,14 @@ def test_a_pipe_is_read_once_with_its_sample_replayed(ingest):
     assert [record.values["x"] for record in read_records(source, columns)] == ["1.5", "2"]
     assert (source.path, source.is_mail) == (None, False)
     os.close(reading)
+
+
+def test_an_open_file_is_read_as_a_pipe_is_and_left_open(ingest):
+    file = io.BytesIO(gzip.compress(LINES.encode()))
+    assert [(record.label, record.values) for record in ingest(file)[1]] == RECORDS
+    assert not file.closed
+    with pytest.raises(InputError, match='StringIO is no path, nor a file opened with "rb"'):
+        ingest(io.StringIO(LINES))
 
 
 def test_a_file_is_read_again_and_progress_counts_its_bytes_once(write):

@@ -32,4 +32,4 @@ def load(
         text = text_of(file, on_bytes=advance)
         loaded = store.load(text, classifier=chosen.model, lexicon=chosen.lexicon)
     for each in loaded:
-        say(f"Loaded the {each.counts.kind} {each.name!r}.")
+        say(f"Loaded the {each.kind} {each.name!r}.")

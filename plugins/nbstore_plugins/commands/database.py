@@ -23,7 +23,7 @@ def verify(db: opt.Db = opt.DEFAULT_DB, format_: opt.FormatOption = opt.Format.t
     with opt.connect(db) as store:
         models = store.models()
         differences = [
-            {"kind": model.counts.kind, "name": model.name, "difference": difference}
+            {"kind": model.kind, "name": model.name, "difference": difference}
             for model in models
             for difference in model.verify()
         ]

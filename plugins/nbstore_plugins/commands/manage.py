@@ -97,7 +97,7 @@ def drop(
         for each in doomed:
             each.files()  # fails for an unknown model, before anything is dropped
         for each in doomed:
-            what = f"the {each.counts.kind} {each.name!r}"
+            what = f"the {each.kind} {each.name!r}"
             if sys.stdin.isatty() and not yes:
                 typer.confirm(printable(f"Delete {what} for good?"), abort=True, err=True)
             each.drop()

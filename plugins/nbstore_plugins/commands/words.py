@@ -1,6 +1,7 @@
 """The commands that fill a lexicon."""
 
 import re
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any
 
@@ -19,9 +20,6 @@ from nbstore.cli.reading_options import (
     text_of,
 )
 
-Words = Annotated[list[str], argument("WORD...", "- reads words from standard input.")]
-Undo = Annotated[bool, flag("--undo", "Leave the words to their counts again.")]
-
 
 @dataclass
 class Content:
@@ -30,9 +28,7 @@ class Content:
     reading: ReadingText
     counts: Annotated[bool, flag("--counts", "The lines are `word count`.")] = False
     typos: Annotated[bool, flag("--typos", "The lines are `wrong<TAB>right`.")] = False
-    word_list: Annotated[bool, flag("--list", "The lines are single words, to be accepted.")] = (
-        False
-    )
+    word_list: Annotated[bool, flag("--list", "The lines are words to accept.")] = False
     text: Annotated[
         list[str] | None, option("COLUMN", "Read a table, and count this column; repeats.")
     ] = None
@@ -86,31 +82,34 @@ def english(chosen: opt.Lexicon, format_: opt.FormatOption = opt.Format.table) -
         loaded = lexicon.load_english()
     if not loaded:
         say("The lexicon already has the English list.")
-    _report(loaded, "added", format_)
+    print_summary(f"{plural(loaded, 'word')} added.", format_, added=loaded)
 
 
-def add(
-    chosen: opt.Lexicon,
-    words: Words,
-    undo: Undo = False,
-    format_: opt.FormatOption = opt.Format.table,
-) -> None:
+@dataclass
+class Marking:
+    chosen: opt.Lexicon
+    words: Annotated[list[str], argument("WORD...", "- reads words from standard input.")]
+    undo: Annotated[bool, flag("--undo", "Leave the words to their counts again.")] = False
+    format_: opt.FormatOption = opt.Format.table
+
+    def mark(self, how: Callable[["nbstore.Lexicon", list[str]], int], verb: str) -> None:
+        words = self.words
+        if words == ["-"]:  # It may be a word list, in which # starts a comment.
+            words = re.sub("#[^\r\n]*", "", "".join(text_of("-"))).split()
+        with self.chosen.open() as lexicon:
+            changed = lexicon.unmark(words) if self.undo else how(lexicon, words)
+        verb = "unmarked" if self.undo else verb
+        print_summary(f"{plural(changed, 'word')} {verb}.", self.format_, **{verb: changed})
+
+
+def add(marking: Marking) -> None:
     """Accept words, however seldom they were seen."""
-    with chosen.open() as lexicon:
-        changed = (lexicon.unmark if undo else lexicon.add)(_given(words))
-    _report(changed, "unmarked" if undo else "added", format_)
+    marking.mark(nbstore.Lexicon.add, "added")
 
 
-def ban(
-    chosen: opt.Lexicon,
-    words: Words,
-    undo: Undo = False,
-    format_: opt.FormatOption = opt.Format.table,
-) -> None:
+def ban(marking: Marking) -> None:
     """Never accept or suggest words, however often they were seen."""
-    with chosen.open() as lexicon:
-        changed = (lexicon.unmark if undo else lexicon.ban)(_given(words))
-    _report(changed, "unmarked" if undo else "banned", format_)
+    marking.mark(nbstore.Lexicon.ban, "banned")
 
 
 def evaluate(
@@ -124,12 +123,3 @@ def evaluate(
     with chosen.open(**vars(ranking)) as lexicon:
         accuracy = lexicon.evaluate_files(*files, reading=nbstore.ReadOptions(encoding=encoding))
     print_rows([asdict(accuracy)], format_)
-
-
-def _given(words: list[str]) -> list[str]:
-    """Standard input may be a word list, in which `#` starts a comment."""
-    return re.sub("#[^\r\n]*", "", "".join(text_of("-"))).split() if words == ["-"] else words
-
-
-def _report(words: int, verb: str, format_: opt.Format) -> None:
-    print_summary(f"{plural(words, 'word')} {verb}.", format_, **{verb: words})

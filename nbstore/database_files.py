@@ -29,7 +29,8 @@ def is_reserved(path: str | Path) -> bool:
     """By whatever name or link the file is reached."""
     if not (identity := identity_of(path)):
         return False
-    files = (f"{each}{suffix}" for each in set(_paths.values()) for suffix in _SUFFIXES)
+    paths = set(_paths.copy().values())  # A store may be collected at any moment.
+    files = (f"{each}{suffix}" for each in paths for suffix in _SUFFIXES)
     return identity in map(identity_of, files)
 
 

@@ -1,5 +1,6 @@
 """Options that name a command's input, and say how it is read and what its columns are for."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -9,6 +10,7 @@ import typer
 
 import nbstore
 from nbstore.cli.options import argument, flag, option
+from nbstore.errors import InputError
 
 READING = "Reading files"
 COLUMNS = "Roles of columns"
@@ -149,6 +151,9 @@ def text_of(
 
     `with_mark` keeps UTF-8's byte-order mark, for text that is to be printed again.
     """
-    from nbstore.reading import read_text_file
+    from nbstore.reading import open_sources
 
-    return read_text_file(path, encoding, on_bytes, with_mark)
+    if path != "-" and os.path.isdir(path):  # noqa: PTH112 (to Path, no name is this folder)
+        raise InputError(f"{path} is a folder; name the files in it.")
+    [source] = open_sources([path], nbstore.ReadOptions(encoding=encoding, on_bytes=on_bytes))
+    return source.text(with_mark)

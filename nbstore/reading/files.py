@@ -76,8 +76,8 @@ class OpenFile:
     def chunks(self) -> Iterator[bytes]:
         return iter(self._chunks)
 
-    def text(self) -> Iterator[str]:
-        return streams.decode(self._chunks, self.name, self.options.encoding)
+    def text(self, with_mark: bool = False) -> Iterator[str]:
+        return streams.decode(self._chunks, self.name, self.options.encoding, with_mark)
 
     def lines(self, longest: int = streams.LONGEST_LINE, *, raw: bool = False) -> streams.Lines:
         if raw:
@@ -159,9 +159,7 @@ def named_reader(name: str, input_format: str | None = None) -> Reader | None:
     try:
         return registry.reader(input_format)
     except PluginError as error:
-        raise SettingError(
-            f"{str(error).removesuffix('.')} for {setting('input_format')}."
-        ) from None
+        raise SettingError(f"{str(error)[:-1]} for {setting('input_format')}.") from None
 
 
 def mail_reader(file: InputFile) -> Reader | None:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, dropwhile, islice
+from itertools import chain, dropwhile, islice, pairwise
 
 from nbstore.errors import InputError
 from nbstore.plugin import InputFile, Row
@@ -32,14 +32,13 @@ def read_table(
     if not options.is_headless and file.known_names(head[0].cells) < min(2, len(head[0].cells)):
         head += islice(rows, _HEAD_ROWS)
     start = 0 if options.is_headless else _find_header([row.cells for row in head], file)
-    header = [cell.strip() for cell in head[start].cells]
+    first = head[start]
+    header = [cell.strip() for cell in first.cells]
     known = 0 if is_stated else file.known_names(header)
     if not is_stated:
-        _check_header(file, head[start], head[start + 1 :], known)
+        _check_header(file, first, head[start + 1 :], known)
     if start:
-        file.note(
-            f"Passed over what is above the header, in {locate(file.name, head[start].place)}."
-        )
+        file.note(f"Passed over what is above the header, in {locate(file.name, first.place)}.")
     if options.columns:
         header = options.names + [""] * (len(header) - len(options.names)) * (not header[-1])
     elif options.no_header:
@@ -107,10 +106,8 @@ def _sign_of_record(names: list[str], rows: list[Sequence[str]]) -> str | None:
     """What makes a first row look like those below it, if anything."""
     digits = [int(name) for name in names if name.isdecimal() and len(name) < 6]
     # Columns are numbered so by pandas, which may put its row numbers under an empty name.
-    are_numbered = len(digits) > 1 and digits in (
-        list(range(len(digits))),
-        list(range(1, len(digits) + 1)),
-    )
+    is_series = all(later == each + 1 for each, later in pairwise(digits))
+    are_numbered = len(digits) > 1 and digits[0] <= 1 and is_series
     others = [cells for cells in rows if [cell.strip() for cell in cells] != names]
     for position, name in enumerate(names):
         column = [cells[position].strip() for cells in others]
@@ -198,13 +195,8 @@ def _fitted(
 def _misfit(
     file: InputFile, cells: Sequence[str], header: list[str], width: int, gaps: list[int]
 ) -> str | None:
-    names = (
-        setting("columns")
-        if file.options.columns
-        else "the first row"
-        if file.options.no_header
-        else "the header"
-    )
+    source = "the first row" if file.options.no_header else "the header"
+    names = setting("columns") if file.options.columns else source
     fields = f"The row has {len(cells)} field{'s' * (len(cells) != 1)} but {names} has {width}"
     if file.options.columns and len(cells) != width:
         fields += f" (if all rows have {len(cells)}, give it as many names)"
@@ -227,10 +219,8 @@ def _is_header(file: InputFile, row: Row, names: tuple[str, ...]) -> bool:
     """Whether the header comes again, as it does where files were joined end to end."""
     found, wanted = _keys(row.cells), _keys(names)
     if found != wanted and sorted(found) == sorted(wanted):
-        raise InputError(
-            f"{locate(file.name, row.place)}: the header comes again with its columns in another"
-            " order; give each table as a file of its own."
-        )
+        problem = "The header comes again with its columns in another order"
+        raise file.error(row.place, f"{problem}; give each table as a file of its own.")
     return found == wanted
 
 

@@ -54,7 +54,7 @@ class Source(Findings, ABC):
         """The rows, without using them up or showing progress."""
         return self.rows(expected).peek()
 
-    def text(self) -> Iterator[str]:
+    def text(self, with_mark: bool = False) -> Iterator[str]:
         """The decoded chunks of a file or a stream, whatever its format."""
         raise InputError(f"{self.name} is not one file of text; name the files themselves.")
 
@@ -89,8 +89,8 @@ class FileSource(Source):
     def preview(self, expected: Expected) -> Iterator[Row]:
         return read_rows(self._open(expected))
 
-    def text(self) -> Iterator[str]:
-        return self._open(show_progress=True).text()
+    def text(self, with_mark: bool = False) -> Iterator[str]:
+        return self._open(show_progress=True).text(with_mark)
 
     def _open(self, expected: Expected | None = None, show_progress: bool = False) -> OpenFile:
         chunks = read_bytes(self.path, self.name, self.options.on_bytes if show_progress else None)
@@ -116,8 +116,8 @@ class StreamSource(Source):
             self._rows = Lookahead(read_rows(self._file))
         return self._rows
 
-    def text(self) -> Iterator[str]:
-        return self._file.text()
+    def text(self, with_mark: bool = False) -> Iterator[str]:
+        return self._file.text(with_mark)
 
 
 class Example(NamedTuple):

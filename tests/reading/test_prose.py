@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nbstore import limits
+from nbstore.cli.reading_options import text_of
 from nbstore.errors import LimitError
-from nbstore.reading import ReadOptions, open_sources, read_prose, read_text_file, records, streams
+from nbstore.reading import ReadOptions, open_sources, read_prose, records, streams
 
 
 def pieces(path):
@@ -58,5 +59,5 @@ def test_an_endless_word_is_refused(write):
 @pytest.mark.parametrize("name", ["in.txt.gz", "-"])
 def test_text_keeps_its_line_ends(write, name):
     content = gzip.compress("é\r\nb\r".encode("utf-16"))
-    chunks = read_text_file(write(name, content))
+    chunks = text_of(write(name, content))
     assert "".join(chunks) == "é\r\nb\r"

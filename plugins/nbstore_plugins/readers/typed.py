@@ -6,11 +6,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from nbstore.plugin import (
-    InputError,
-    InputFile,
-    Row,
-)
+from nbstore.plugin import InputError, InputFile, Row
 
 _BATCH_ROWS = 1_000
 

@@ -9,14 +9,7 @@ from functools import partial
 from itertools import chain, islice, tee
 from typing import Any
 
-from nbstore.plugin import (
-    InputError,
-    InputFile,
-    LimitError,
-    Lines,
-    Row,
-    limits,
-)
+from nbstore.plugin import InputError, InputFile, LimitError, Lines, Row, limits
 from nbstore_plugins.readers import DELIMITERS, SAMPLE_ROWS
 
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)

@@ -4,10 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import starmap
 
-from nbstore.plugin import (
-    InputFile,
-    Row,
-)
+from nbstore.plugin import InputFile, Row
 
 _LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
 _RUNS_ON = re.compile(r"[,;][^\d]")

@@ -15,13 +15,7 @@ from email.message import Message
 from email.parser import BytesHeaderParser
 from itertools import chain, pairwise
 
-from nbstore.plugin import (
-    InputFile,
-    Row,
-    clean,
-    digest,
-    limits,
-)
+from nbstore.plugin import InputFile, Row, clean, digest, limits
 
 # The date sets it apart from a sentence that starts with "From" and was not escaped.
 _ENVELOPE = re.compile(r"From \S.* \d\d?:\d\d\b|From \S*\s*$", re.ASCII)

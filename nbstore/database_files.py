@@ -5,6 +5,7 @@ the database would then take it for unused, and delete its log with the commits 
 """
 
 import os
+import stat
 import weakref
 from contextlib import suppress
 from pathlib import Path
@@ -27,11 +28,14 @@ def reserve(path: Path, owner: object) -> None:
 
 def is_reserved(path: str | Path) -> bool:
     """By whatever name or link the file is reached."""
-    if not (identity := identity_of(path)):
-        return False
-    paths = set(_paths.copy().values())  # A store may be collected at any moment.
-    files = (f"{each}{suffix}" for each in paths for suffix in _SUFFIXES)
-    return identity in map(identity_of, files)
+    databases = set(_paths.copy().values())  # a store may go at any moment
+    with suppress(OSError):
+        status, name = os.lstat(path), os.path.basename(path).casefold()  # noqa: PTH119
+        has_other_names = status.st_nlink > 1 or stat.S_ISLNK(status.st_mode)
+        if has_other_names or any(name.startswith(each.name.casefold()) for each in databases):
+            files = (f"{each}{suffix}" for each in databases for suffix in _SUFFIXES)
+            return identity_of(path) in set(map(identity_of, files)) - {None}
+    return False
 
 
 def refuse_if_reserved(path: str | Path, name: str) -> None:

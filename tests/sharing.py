@@ -27,6 +27,16 @@ def engine_for(db, **options):
     return sa.create_engine(parse_url(db), **options)
 
 
+def readable_by(db, role):
+    """The tables and views that a role of PostgreSQL may read."""
+    query = sa.text(
+        "SELECT relname FROM pg_class WHERE relnamespace = 'public'::regnamespace"
+        " AND relkind IN ('r', 'v') AND has_table_privilege(:role, oid, 'SELECT')"
+    )
+    with engine_for(db, poolclass=sa.NullPool).connect() as connection:
+        return set(connection.scalars(query, {"role": role}))
+
+
 class Worker:
     """A forked process that runs a generator, one `step` at a time."""
 

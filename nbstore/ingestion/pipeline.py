@@ -6,7 +6,7 @@ start (resume.py). Its records are counted (batches.py) and committed (committin
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import replace
@@ -70,6 +70,7 @@ def follow(
     pace: Pace | None = None,
     content: Callable[[], str] | None = None,
     if_changed: IfChanged = "refuse",
+    for_next_sync: Mapping[str, object] = {},
 ) -> Ingested:
     """Make the model hold exactly the records that a source has now. All must have ids.
 
@@ -78,7 +79,7 @@ def follow(
     """
     source.notes = notes = list[str]()
     feed = feeds.make(feeds.writer, source)
-    feed = replace(feed, options=options_text({"id": source.declared_id}))  # for the next sync
+    feed = replace(feed, options=options_text(for_next_sync))
     how = [feeds.read_as(feed.writer.merged_settings()), source.options.stated()]
     fingerprints = [""]
 

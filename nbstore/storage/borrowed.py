@@ -48,9 +48,6 @@ class BorrowedEngine(Connections):
     def exists(self) -> bool:
         return not self._file or self._file.exists()
 
-    def close_idle(self) -> None:
-        """They are the application's."""
-
     @contextmanager
     def writing(self, wait: Wait) -> Iterator[None]:
         # The lock could not last until the application commits, and waiting for it while holding
@@ -108,11 +105,6 @@ class BorrowedEngine(Connections):
 
     def _give_back(self, tx: Transaction) -> None:
         self._clean_ups.pop(tx).close()
-
-    def _is_passing(self, error: BaseException, tx: Transaction | None, failures: int) -> bool:
-        """An idle connection may have outlived its server."""
-        is_lost = tx is not None and not self._is_sqlite and tx.driver.closed
-        return is_lost and failures == 1 and not self.is_callers
 
     def _queue_for_the_connection(self, purpose: Purpose, wait: Wait, clean_up: ExitStack) -> None:
         wait.until(lambda seconds: self._one_at_a_time.acquire(timeout=seconds))

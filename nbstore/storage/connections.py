@@ -7,7 +7,7 @@ import time
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from nbstore.errors import StorageError
@@ -33,7 +33,8 @@ class Connections(ABC):
     def __init__(self) -> None:
         self.schema_is_current = False
         self._users: dict[object, int] = {}
-        self._in_progress: set[Transaction] = set()
+        """The thread of each transaction, and of each attempt to begin one."""
+        self._idle: list[Any] = []
         self._reset()
         with _no_fork:
             _everyone.add(self)
@@ -49,34 +50,33 @@ class Connections(ABC):
                 tx = None
                 try:
                     tx = self._take(purpose, wait)
+                    self._users[tx] = threading.get_ident()
                     if not bare:
                         tx.begin()
-                    break
+                    return tx
                 except BaseException as error:
-                    if tx:
-                        self._finish(tx)
+                    self.end(tx)
                     failures += 1
                     if not self._is_passing(error, tx, failures):
                         raise
                     self.close_idle()
-            self._in_progress.add(tx)
-            self._users[tx] = threading.get_ident()
-            return tx
         finally:
             del self._users[ticket]
 
     def commit(self, tx: Transaction) -> None:
-        if tx not in self._in_progress:
+        if tx not in self._users:
             raise StorageError("A forked process cannot finish the write that its parent began.")
         tx.commit()
 
-    def end(self, tx: Transaction) -> None:
-        if tx in self._in_progress:  # rather than in that of the parent process
+    def end(self, tx: Transaction | None) -> None:
+        if tx and tx in self._users:  # rather than in those of the parent process
             try:
-                self._finish(tx)
+                tx.end()
             finally:
-                self._in_progress.remove(tx)
-                del self._users[tx]
+                try:
+                    self._give_back(tx)
+                finally:
+                    del self._users[tx]
 
     def exists(self) -> bool:
         """False if connecting would make a file."""
@@ -90,8 +90,10 @@ class Connections(ABC):
     def close(self) -> None:
         self.close_idle()
 
-    @abstractmethod
-    def close_idle(self) -> None: ...
+    def close_idle(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
 
     @abstractmethod
     def _take(self, purpose: Purpose, wait: Wait) -> Transaction:
@@ -101,26 +103,22 @@ class Connections(ABC):
     def _give_back(self, tx: Transaction) -> None: ...
 
     def _is_passing(self, error: BaseException, tx: Transaction | None, failures: int) -> bool:
-        """Whether a new connection may well begin where this one could not."""
-        return False
-
-    def _finish(self, tx: Transaction) -> None:
-        try:
-            tx.end()
-        finally:
-            self._give_back(tx)
+        """Whether a new connection may well begin where this one, whose server had gone, failed."""
+        is_lost = tx is not None and getattr(tx.driver, "closed", False)
+        is_drivers = isinstance(error, self.driver_error)
+        return is_lost and is_drivers and failures == 1 and not self.is_callers
 
     @abstractmethod
     def _reset(self) -> None:
-        """Make the locks and the pool: at the start, and again in a forked child."""
+        """Make the locks: at the start, and again in a forked child."""
 
     def _before_fork(self) -> None:
         self.close_idle()
 
     def _after_fork(self) -> None:
-        if self._in_progress:
-            keep_for_ever(self._in_progress)
-        self._users, self._in_progress = {}, set()
+        if self._users or self._idle:
+            keep_for_ever((self._users, self._idle))
+        self._users, self._idle = {}, []
         self._reset()
 
 

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from nbstore.errors import BusyError, NotFoundError, SettingError, StorageError
 from nbstore.storage import revisions, targets
 from nbstore.storage.targets import Target
-from nbstore.storage.transaction import ChangedError, Premise, Purpose, Transaction
+from nbstore.storage.transaction import ChangedError, Purpose, Transaction, Unchanged
 from nbstore.storage.waiting import Wait
 from nbstore.wording import phrase
 
@@ -51,7 +51,7 @@ class Database:
         return self._transaction("query" if retryable else "read")
 
     def read_tables(self) -> AbstractContextManager[Transaction]:
-        """One snapshot of an application's tables, in which nothing can be written."""
+        """For an application's tables, which it cannot write. See `catalog.read_whole`."""
         return self._transaction("tables")
 
     def write_tables(self) -> AbstractContextManager[Transaction]:
@@ -79,14 +79,14 @@ class Database:
                 raise StorageError("A transaction cannot compact; connect with a URL or an engine.")
             return Compacted(*tx.compact())
 
-    def ask(self, premise: Premise, work: Callable[[Transaction], Answer]) -> Answer:
-        """Run queries in one round trip each. Raises ChangedError unless the premise holds."""
+    def ask(self, relied_on: Unchanged, work: Callable[[Transaction], Answer]) -> Answer:
+        """Run queries in one round trip each. Raises ChangedError once the model changes."""
         from nbstore.storage.one_trip import OneTripQuery
 
         if self._connections.is_callers:
             raise ChangedError
         with self._transaction("query", bare=True) as tx:
-            return OneTripQuery(tx, premise).run(work)
+            return OneTripQuery(tx, relied_on).run(work)
 
     @contextmanager
     def _writing(self, *, bare: bool = False) -> Iterator[Transaction]:
@@ -103,31 +103,28 @@ class Database:
                         connections.commit(tx)
                 finally:
                     connections.end(tx)
-        except (connections.driver_error, sa.exc.SQLAlchemyError) as error:
-            raise self._explain(error, wait) from error
-        except OSError as error:
-            if in_the_body:
+        except (connections.driver_error, sa.exc.SQLAlchemyError, OSError) as error:
+            if in_the_body and isinstance(error, OSError):  # it is about some other file
                 raise
             raise self._explain(error, wait) from error
 
     @contextmanager
     def _transaction(self, purpose: Purpose, *, bare: bool = False) -> Iterator[Transaction]:
-        connections, wait = self._connections, Wait(self.name, self.timeout)
+        connections, wait, tx = self._connections, Wait(self.name, self.timeout), None
         try:
             try:
                 if not connections.exists():
                     raise self._nothing_here(purpose)
                 tx = connections.begin(purpose, wait, bare=bare)
-            except OSError as error:
-                raise self._explain(error, wait) from error
-            try:
                 must_check = not (connections.schema_is_current or bare or purpose == "tables")
                 if must_check and not self._has_schema(tx):
                     raise self._nothing_here(purpose)
                 yield tx
             finally:
                 connections.end(tx)
-        except (connections.driver_error, sa.exc.SQLAlchemyError) as error:
+        except (connections.driver_error, sa.exc.SQLAlchemyError, OSError) as error:
+            if tx and isinstance(error, OSError):  # likewise
+                raise
             raise self._explain(error, wait) from error
 
     def _has_schema(self, tx: Transaction) -> bool:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from nbstore.storage import sql
 from nbstore.storage.schema import metadata, models
-from nbstore.storage.transaction import Premise, Transaction
+from nbstore.storage.transaction import Transaction, Unchanged
 
 Settings = dict[str, Any]
 
@@ -57,8 +57,8 @@ def revision(tx: Transaction, kind: str, name: str) -> int | None:
     return found[0][0] if found else None
 
 
-def still_at(revision: int, kind: str, name: str) -> Premise:
-    return Premise(_REVISION, _naming(kind, name), [(revision,)])
+def still_at(revision: int, kind: str, name: str) -> Unchanged:
+    return Unchanged(_REVISION, _naming(kind, name), [(revision,)])
 
 
 def find(tx: Transaction, kind: str, name: str) -> ModelRow | None:

@@ -15,17 +15,17 @@ import sqlalchemy as sa
 from nbstore.storage.postgresql import (
     SNAPSHOT,
     PostgreSQLTransaction,
-    is_psycopg,
     prepared_on,
     set_locally,
 )
 from nbstore.storage.transaction import (
     ChangedError,
     Parameters,
-    Premise,
     Statement,
     Transaction,
+    Unchanged,
     compiled,
+    is_psycopg,
 )
 
 Answer = TypeVar("Answer")
@@ -38,16 +38,16 @@ _NOT_OUR_SESSION = ("26000", "42P05")  # a prepared statement is missing, or is 
 class OneTripQuery(PostgreSQLTransaction):
     """Whatever it cannot answer raises ChangedError, to be asked again in a real transaction."""
 
-    def __init__(self, tx: Transaction, premise: Premise) -> None:
+    def __init__(self, tx: Transaction, revision: Unchanged) -> None:
         if not is_psycopg(tx.driver):  # psycopg2 gives only the last result of a text
             raise ChangedError
         super().__init__(tx.driver, tx.dialect, "query", tx.wait, joined=False)
-        self._premise = premise
+        self._revision = revision
         self._is_checked = False
         self._prepared = prepared_on.get(tx.driver)
 
     def run(self, work: Callable[[Transaction], Answer]) -> Answer:
-        """Even what `work` concludes without a query, an error included, rests on the premise."""
+        """Even what `work` concludes without a query, an error included, rests on the revision."""
         try:
             return work(self)
         finally:
@@ -62,7 +62,7 @@ class OneTripQuery(PostgreSQLTransaction):
         script = [f"SET TRANSACTION {SNAPSHOT}; {set_locally(settings)}"]
         new: dict[str, str] = {}
         with self._encoding():
-            texts = [self._spell(*query, new) for query in (self._premise[:2], *queries)]
+            texts = [self._spell(*query, new) for query in (self._revision[:2], *queries)]
         self._is_checked = True
         cursor = self.driver.cursor()
         try:
@@ -80,7 +80,7 @@ class OneTripQuery(PostgreSQLTransaction):
         for _ in range(len(settings) + len(new)):
             cursor.nextset()
         found, *results = [cursor.nextset() and cursor.fetchall() for _ in texts]
-        if found != self._premise.rows:
+        if found != self._revision.rows:
             raise ChangedError
         return results
 

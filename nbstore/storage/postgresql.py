@@ -16,14 +16,16 @@ import sqlalchemy as sa
 
 from nbstore.errors import BusyError, SettingError, StorageError, UnknownOutcomeError
 from nbstore.storage.connections import Connections
+from nbstore.storage.grants import OUR_RELATIONS
 from nbstore.storage.transaction import (
     ROWS_AT_ONCE,
     ChangedError,
     Parameters,
-    Premise,
     Purpose,
     Statement,
     Transaction,
+    Unchanged,
+    is_psycopg,
 )
 from nbstore.storage.waiting import Wait
 
@@ -33,14 +35,11 @@ _PLANNING = {"jit": "off", "enable_seqscan": "off", "work_mem": "64MB"}
 SNAPSHOT = "ISOLATION LEVEL REPEATABLE READ READ ONLY"
 _SCHEMA_LOCK = int.from_bytes(b"nbstore")
 
-_OUR_TABLES = """
+_OUR_TABLES = f"""
     SELECT t.oid::regclass::text, quote_ident(k.relname), pg_total_relation_size(t.oid)
-    FROM pg_class t
+    FROM ({OUR_RELATIONS}) t
     JOIN pg_index ON indrelid = t.oid AND indisprimary
-    JOIN pg_class k ON k.oid = indexrelid
-    JOIN pg_attribute ON attrelid = t.oid AND attname = 'model_id' AND attnum = 1
-    WHERE starts_with(t.relname, 'nb_')
-      AND t.relnamespace = (SELECT relnamespace FROM pg_class WHERE oid = 'nb_models'::regclass)"""
+    JOIN pg_class k ON k.oid = indexrelid"""
 
 prepared_on: "weakref.WeakKeyDictionary[Any, set[str]]" = weakref.WeakKeyDictionary()
 """The statements prepared on each of our own connections that has a session to itself."""
@@ -57,40 +56,42 @@ class PostgreSQLTransaction(Transaction):
     _callers_settings: Parameters | None = None
     _sees_later_commits = False
     """In an application's transaction at READ COMMITTED, each statement has its own snapshot."""
-    _premises: tuple[Premise, ...] = ()
-    _cursors: tuple[Any, ...] = ()
+    _relied_on: tuple[Unchanged, ...] = ()
 
     def begin(self) -> None:
         settings = self.settings()
         if self.joined:
-            self._script("SAVEPOINT nbstore")
+            self.script("SAVEPOINT nbstore")
             self._undo = "ROLLBACK TO nbstore; RELEASE nbstore"
             names = ("transaction_isolation", *settings)
-            [(level, *values)] = self._script(
+            [(level, *values)] = self.script(
                 "SELECT " + ", ".join(f"current_setting('{name}')" for name in names)
             )
             self._callers_settings = dict(zip(settings, values, strict=True))
             self._sees_later_commits = level.startswith("read") and self.purpose != "write"
             read_only = "" if self.purpose == "write" else "SET TRANSACTION READ ONLY; "
-            self._script(read_only + set_locally(settings))
+            self.script(read_only + set_locally(settings))
             return
         self._undo = "ROLLBACK"
         if self.purpose == "write":
             # Writers queue for the model's row, and must then see their predecessor's work.
-            [(self._number,)] = self._script(
+            [(self._number,)] = self.script(
                 f"BEGIN ISOLATION LEVEL READ COMMITTED; {set_locally(settings)};"
                 " SELECT txid_current()"
             )
         else:
-            self._script(f"BEGIN {SNAPSHOT}; {set_locally(settings)}")
+            # An application's rows are read in one statement, which may have to be repeated.
+            level = "ISOLATION LEVEL READ COMMITTED READ ONLY"
+            level = level if self.purpose == "tables" else SNAPSHOT
+            self.script(f"BEGIN {level}; {set_locally(settings)}")
 
     def commit(self) -> None:
         self._close_cursors()
         if self._callers_settings:  # ours would last as long as the application's transaction
-            self._script(f"{set_locally(self._callers_settings)}; RELEASE nbstore")
+            self.script(f"{set_locally(self._callers_settings)}; RELEASE nbstore")
         else:
             try:
-                self._script("COMMIT")
+                self.script("COMMIT")
             except self.driver.Error as error:
                 if not self.driver.closed:
                     raise
@@ -105,13 +106,11 @@ class PostgreSQLTransaction(Transaction):
     def end(self) -> None:
         has_changed = False
         with suppress(self.driver.Error):  # a failure is being reported already
-            has_changed = any(
-                self.rows(p.statement, **p.parameters) != p.rows for p in self._premises
-            )
+            has_changed = any(self.batch([each[:2]]) != [each.rows] for each in self._relied_on)
         with suppress(self.driver.Error):
             self._close_cursors()
         if self._undo and not self.driver.closed:
-            self._script(self._undo)
+            self.script(self._undo)
         if has_changed:
             raise ChangedError("The model was written while it was being read; try again.")
 
@@ -121,26 +120,22 @@ class PostgreSQLTransaction(Transaction):
             raise StorageError("Through psycopg2, a query may hold no semicolon; take it out.")
         # psycopg2 refuses a plain cursor in a transaction that it did not begin itself.
         cursor = self.driver.cursor(name, withhold=is_psycopg2)
-        self._cursors = (*(each for each in self._cursors if not each.closed), cursor)
+        self._cursors.append(cursor)
         cursor.itersize = ROWS_AT_ONCE
-        cursor.execute(query, parameters)
+        with self.wait.announced():  # it only plans the query, and locks its tables
+            cursor.execute(query, parameters)
         return cursor
 
-    def _close_cursors(self) -> None:
-        cursors, self._cursors = self._cursors, ()
-        for cursor in cursors:
-            cursor.close()
-
     def compact(self) -> tuple[int, int]:
-        tables = self._script(_OUR_TABLES)
+        tables = self.script(_OUR_TABLES)
         for table, key, _ in tables:
             self.begin()
             with self.wait.announced():  # commands read the first, and so say why they wait
-                self._script(f"LOCK TABLE nb_alembic_version, {table}")
+                self.script(f"LOCK TABLE nb_alembic_version, {table}")
             # Unlike VACUUM FULL, this can run in a transaction, and so with our settings.
-            self._script(f"CLUSTER {table} USING {key}; ANALYZE {table}")
+            self.script(f"CLUSTER {table} USING {key}; ANALYZE {table}")
             self.commit()
-        return sum(row[2] for row in tables), sum(row[2] for row in self._script(_OUR_TABLES))
+        return sum(row[2] for row in tables), sum(row[2] for row in self.script(_OUR_TABLES))
 
     def has_table(self, name: str) -> bool:
         [(table, schema)] = self._run(
@@ -153,25 +148,25 @@ class PostgreSQLTransaction(Transaction):
             )
         if table:  # an upgrade or a compaction would hold up the first read of these
             with self.wait.announced():
-                self._script(f"SELECT FROM {name}, nb_models LIMIT 0")
+                self.script(f"SELECT FROM {name}, nb_models LIMIT 0")
         return bool(table)
 
     def lock_schema(self) -> None:
         with self.wait.announced():
-            self._script(f"SELECT pg_advisory_xact_lock({_SCHEMA_LOCK})")
+            self.script(f"SELECT pg_advisory_xact_lock({_SCHEMA_LOCK})")
 
     def lock_model(self, key: str, update: Statement, parameters: Parameters) -> list[Any]:
         with self.wait.announced():
-            self._script(f"SELECT pg_advisory_xact_lock({_lock_number(key)})")
+            self.script(f"SELECT pg_advisory_xact_lock({_lock_number(key)})")
             return self.rows(update, **parameters)
 
     def steady_model(self, key: str, query: Statement, parameters: Parameters) -> list[Any]:
         if self._sees_later_commits and self.purpose != "query":
             with self.wait.announced():  # writers then wait, until the savepoint is rolled back
-                self._script(f"SELECT pg_advisory_xact_lock_shared({_lock_number(key)})")
+                self.script(f"SELECT pg_advisory_xact_lock_shared({_lock_number(key)})")
         rows = self.rows(query, **parameters)
         if self._sees_later_commits and self.purpose == "query":
-            self._premises += (Premise(query, parameters, rows),)
+            self._relied_on += (Unchanged(query, parameters, rows),)
         return rows
 
     def settings(self) -> dict[str, str]:
@@ -199,14 +194,6 @@ class PostgreSQLTransaction(Transaction):
                 f"The connection to {self.wait.database} uses {error.encoding}; {_ADVICE['22P05']}."
             ) from error
 
-    def _script(self, statements: str) -> list[Any]:
-        """Run several statements in one round trip, and give the rows of the last."""
-        cursor = self.driver.cursor()
-        cursor.execute(statements)
-        while is_psycopg(self.driver) and cursor.nextset():
-            pass
-        return cursor.fetchall() if cursor.description else []
-
     @staticmethod
     def explain(error: BaseException, wait: Wait) -> StorageError:
         code = getattr(error, "sqlstate", None) or getattr(error, "pgcode", None) or ""
@@ -233,11 +220,6 @@ _ADVICE = {  # by SQLSTATE, or by its first two characters
     "57": _UNREACHABLE,
     "57014": "unless it was cancelled by hand, raise the role's statement_timeout",
 }
-
-
-def is_psycopg(driver: Any) -> bool:
-    """Rather than psycopg2."""
-    return hasattr(driver, "pgconn")
 
 
 def _note_if_direct(driver: Any) -> None:
@@ -285,11 +267,6 @@ class PostgreSQLServer(Connections):
             self._options["prepare_threshold"] = None  # it would break behind older poolers
         super().__init__()
 
-    def close_idle(self) -> None:
-        with suppress(IndexError):
-            while True:
-                self._idle.pop().close()
-
     def _take(self, purpose: Purpose, wait: Wait) -> Transaction:
         share = self._writers if purpose == "write" else self._readers
         wait.until(lambda seconds: share.acquire(timeout=seconds))
@@ -312,13 +289,6 @@ class PostgreSQLServer(Connections):
             tx.driver.close()
         (self._writers if tx.purpose == "write" else self._readers).release()
 
-    def _is_passing(self, error: BaseException, tx: Transaction | None, failures: int) -> bool:
-        """An idle connection may have outlived its server."""
-        return (
-            failures == 1 and isinstance(error, self.driver_error) and bool(tx and tx.driver.closed)
-        )
-
     def _reset(self) -> None:
-        self._idle: list[Any] = []
         self._readers = threading.Semaphore(self.MOST_READERS)
         self._writers = threading.Semaphore(self.MOST_WRITERS)

@@ -5,6 +5,7 @@ import threading
 import sqlalchemy as sa
 
 from nbstore.errors import SchemaError
+from nbstore.storage import grants
 from nbstore.storage.transaction import Transaction
 from nbstore.wording import phrase
 
@@ -43,7 +44,7 @@ def upgrade(tx: Transaction, database: str) -> bool:
     config = Config(attributes={"connection": tx.connection, "version_table": VERSION_TABLE})
     config.set_main_option("script_location", "nbstore_migrations:.")
     try:
-        with _alembic_is_not_thread_safe:
+        with grants.carried_over(tx), _alembic_is_not_thread_safe:
             command.upgrade(config, HEAD)
     except CommandError as error:
         raise SchemaError(f"{database} cannot be upgraded ({error}); restore a backup.") from error

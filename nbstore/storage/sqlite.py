@@ -3,23 +3,28 @@
 import math
 import sqlite3
 import time
-import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from nbstore.errors import BusyError, StorageError
-from nbstore.storage.transaction import Parameters, Statement, Transaction
+from nbstore.storage.transaction import Parameters, Transaction
 from nbstore.storage.waiting import Wait
 from nbstore.wording import phrase
+
+# VACUUM keeps a table's rowids only if they are its key, or if an index holds them.
+_WITHOUT_KEY_OR_INDEX = """
+    SELECT name FROM sqlite_master t
+    WHERE CASE WHEN type = 'table' AND rootpage AND name NOT GLOB 'sqlite_*' THEN NOT EXISTS (
+        SELECT 1 FROM pragma_table_info(t.name) WHERE pk
+        UNION ALL SELECT 1 FROM pragma_index_list(t.name)) END"""
 
 
 class SQLiteTransaction(Transaction):
     is_remote = False
 
     _undo: tuple[str, ...] = ()
-    _cursors: "weakref.WeakSet[sqlite3.Cursor] | None" = None
 
     def begin(self) -> None:
         driver = self.driver
@@ -82,17 +87,9 @@ class SQLiteTransaction(Transaction):
             raise
         return not ("checkpoint" in statement and rows[0][0])  # its way of saying "busy"
 
-    def cursor(self, query: str, parameters: Parameters | None = None) -> sqlite3.Cursor:
-        cursor: sqlite3.Cursor = self.driver.execute(query, parameters or ())
-        if self._cursors is None:
-            self._cursors = weakref.WeakSet()
-        self._cursors.add(cursor)
-        return cursor
-
-    def _close_cursors(self) -> None:
-        """One that was left half read would keep the connection in this snapshot."""
-        for cursor in self._cursors or ():
-            cursor.close()
+    def cursor(self, query: str, parameters: Parameters | None = None) -> Any:
+        self._cursors.append(self.driver.execute(query, parameters or ()))
+        return self._cursors[-1]
 
     @contextmanager
     def sorting(self) -> Iterator[None]:
@@ -109,29 +106,22 @@ class SQLiteTransaction(Transaction):
             yield
 
     def compact(self) -> tuple[int, int]:
+        if at_risk := self.script(_WITHOUT_KEY_OR_INDEX):
+            raise StorageError(
+                f"Compacting {self.wait.database} could renumber the rows of its table"
+                f" {at_risk[0][0]!r}, so nothing was changed; give that table a primary key or an"
+                " index, or run VACUUM yourself if nothing refers to its rowids."
+            )
         size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-        [(before,)] = self._run(size, {})
+        [(before,)] = self.script(size)
         self.patiently("VACUUM")
-        [(after,)] = self._run(size, {})
+        [(after,)] = self.script(size)
         # In WAL mode the file shrinks only now, once those who read the old pages have finished.
         self.patiently("PRAGMA wal_checkpoint(TRUNCATE)")
         return before, after
 
     def has_table(self, name: str) -> bool:
         return bool(self._run("SELECT 1 FROM sqlite_master WHERE name = :name", {"name": name}))
-
-    def lock_schema(self) -> None:
-        """A write already has the whole file."""
-
-    def lock_model(self, key: str, update: Statement, parameters: Parameters) -> list[Any]:
-        return self.rows(update, **parameters)
-
-    def steady_model(self, key: str, query: Statement, parameters: Parameters) -> list[Any]:
-        return self.rows(query, **parameters)
-
-    def _run(self, text: str, parameters: Parameters) -> list[Any]:
-        rows: list[Any] = self.driver.execute(text, parameters).fetchall()
-        return rows
 
     @staticmethod
     def explain(error: BaseException, wait: Wait) -> StorageError:
@@ -173,14 +163,9 @@ def has_mathematics() -> bool:
 
 
 def add_mathematics(driver: sqlite3.Connection) -> None:
-    def passing_null(function: Callable[..., float]) -> Callable[..., float | None]:
-        return lambda *arguments: None if None in arguments else function(*arguments)
+    def passing_null(function: Any, *arguments: float | None) -> Any:
+        return None if None in arguments else function(*arguments)
 
-    functions: dict[str, Callable[..., float]] = {
-        "ln": math.log,
-        "sqrt": math.sqrt,
-        "exp": math.exp,
-        "power": math.pow,
-    }
+    functions = {"ln": math.log, "sqrt": math.sqrt, "exp": math.exp, "power": math.pow}
     for name, function in functions.items():
-        driver.create_function(name, -1, passing_null(function), deterministic=True)
+        driver.create_function(name, -1, partial(passing_null, function), deterministic=True)

@@ -14,7 +14,7 @@ from sqlalchemy.dialects.sqlite.pysqlite import SQLiteDialect_pysqlite
 
 from nbstore.database_files import Identity, identity_of, reserve
 from nbstore.errors import Error, StorageError
-from nbstore.storage.connections import Connections, keep_for_ever
+from nbstore.storage.connections import Connections
 from nbstore.storage.sqlite import SQLiteTransaction, add_mathematics, error_name, has_mathematics
 from nbstore.storage.transaction import ChangedError, Purpose, Transaction
 from nbstore.storage.waiting import Wait, WriterLock, lock_file, share_like
@@ -50,6 +50,7 @@ class SQLiteFile(Connections):
     transaction_type = SQLiteTransaction
     driver_error = sqlite3.Error
     delays_forks = True
+    _idle: list[_Connection]
 
     def __init__(self, name: str, options: Mapping[str, str]) -> None:
         """`options` are those of a SQLite URI. The name `:memory:` makes a scratch file."""
@@ -87,11 +88,6 @@ class SQLiteFile(Connections):
         self.close_idle()
         if self._scratch_owner == os.getpid():
             shutil.rmtree(Path(self._given).parent, ignore_errors=True)
-
-    def close_idle(self) -> None:
-        with suppress(IndexError):
-            while True:
-                self._idle.pop().close()
 
     @contextmanager
     def writing(self, wait: Wait) -> Iterator[None]:
@@ -174,9 +170,9 @@ class SQLiteFile(Connections):
         options, at_rest = {"mode": "rw", **self._options}, None
         if options["mode"] == "rwc":  # only a write makes the file
             options["mode"] = "rw"
-        is_visitor = not (_may_write(path) and _may_write(path.parent))
-        if is_visitor:
-            # A reader makes two files beside the database. A visitor either cannot, or would lock
+        may_write = _may_write(path) and _may_write(path.parent)
+        if not may_write:
+            # A reader makes two files beside the database. This user either cannot, or would lock
             # the owner out with them. So it takes no locks, and checks afterwards that none wrote.
             version = _version_of(path)
             if not any(_beside(path, suffix).exists() for suffix in ("wal", "journal")):
@@ -199,8 +195,8 @@ class SQLiteFile(Connections):
         except BaseException:
             driver.close()
             raise
-        driver.identity, driver.at_rest, driver.is_reusable = identity, at_rest, not is_visitor
-        if not is_visitor:
+        driver.identity, driver.at_rest, driver.is_reusable = identity, at_rest, may_write
+        if may_write:
             _name_the_log(path, driver)
         return driver
 
@@ -258,12 +254,10 @@ class SQLiteFile(Connections):
     # Forks
 
     def _reset(self) -> None:
-        self._idle: list[_Connection] = []
         self._lock = WriterLock()
 
     def _after_fork(self) -> None:
         if self._users or self._idle:
-            keep_for_ever(self._idle)
             note_inherited(self._given)
         super()._after_fork()
 

@@ -22,7 +22,7 @@ Purpose = Literal["write", "read", "query", "tables"]
 """A query is a read that can be repeated. With "tables", what is read is the application's."""
 
 
-class Premise(NamedTuple):
+class Unchanged(NamedTuple):
     """A statement, and the rows that it must still give for a query's answer to hold."""
 
     statement: Statement
@@ -53,6 +53,7 @@ class Transaction(ABC):
         self.joined = joined
         """Whether this is a part of the application's transaction, which it must not end."""
         self.dialect = dialect
+        self._cursors: list[Any] = []
 
     # Statements
 
@@ -60,6 +61,17 @@ class Transaction(ABC):
         """Run a statement. One with no result gives no rows."""
         text, constants = compiled(statement, self.dialect.name)
         return self._run(text, constants | parameters)
+
+    def script(self, statements: str) -> list[Any]:
+        """Run SQL just as it is, and give the rows of its last statement.
+
+        Only PostgreSQL takes several statements, which then share a round trip.
+        """
+        cursor = self.driver.cursor()
+        cursor.execute(statements)
+        while is_psycopg(self.driver) and cursor.nextset():
+            pass
+        return cursor.fetchall() if cursor.description else []
 
     def batch(self, queries: Iterable[tuple[Statement, Parameters]]) -> list[list[Any]]:
         """The rows of each query. A warm `Model._query` sends them all in one round trip."""
@@ -99,12 +111,17 @@ class Transaction(ABC):
     @cached_property
     def connection(self) -> sa.Connection:
         """This transaction for SQLAlchemy and Alembic, neither of which can end it."""
-        lent: Any = _Lent(self.driver)
-        connection = sa.Connection(_plain_engine(self.dialect), lent)
+        pool = sa.StaticPool(lambda: self.driver, reset_on_return=None)
+        connection = sa.Engine(pool, self.dialect, sa.URL.create(self.dialect.name)).connect()
         connection.begin()
         if self.dialect.server_version_info is None:
             self.dialect.initialize(connection)
         return connection
+
+    def _close_cursors(self) -> None:
+        """One that was left half read would keep the connection in this snapshot."""
+        while self._cursors:
+            self._cursors.pop().close()
 
     # What each database does in its own way
 
@@ -129,25 +146,25 @@ class Transaction(ABC):
     @abstractmethod
     def has_table(self, name: str) -> bool: ...
 
-    @abstractmethod
-    def lock_schema(self) -> None:
-        """Keep other processes from migrating until this write ends."""
+    def lock_schema(self) -> None:  # noqa: B027
+        """Keep others from migrating until this write ends. On SQLite it has the whole file."""
 
-    @abstractmethod
     def lock_model(self, key: str, update: Statement, parameters: Parameters) -> list[Any]:
         """Wait for a model's other writers, and run the update of its row."""
+        return self.rows(update, **parameters)
 
-    @abstractmethod
     def steady_model(self, key: str, query: Statement, parameters: Parameters) -> list[Any]:
         """Read a model's row, and see to it that the rest of the model is read as of that row."""
+        return self.rows(query, **parameters)
 
     @staticmethod
     @abstractmethod
     def explain(error: BaseException, wait: Wait) -> StorageError:
         """Word a driver's error."""
 
-    @abstractmethod
-    def _run(self, text: str, parameters: Parameters) -> list[Any]: ...
+    def _run(self, text: str, parameters: Parameters) -> list[Any]:
+        rows: list[Any] = self.driver.execute(text, parameters).fetchall()
+        return rows
 
 
 @lru_cache(maxsize=1024)
@@ -188,26 +205,6 @@ def _delete_row(table: sa.Table) -> sa.Executable:
     return sa.delete(table).where(*(each == sa.bindparam(each.name) for each in table.primary_key))
 
 
-@lru_cache(maxsize=16)
-def _plain_engine(dialect: sa.Dialect) -> sa.Engine:
-    """One that never connects, and has none of an application's events or options."""
-    never: Any = None
-    return sa.Engine(sa.NullPool(lambda: never), dialect, sa.URL.create(dialect.name))
-
-
-class _Lent:
-    """A driver's connection as SQLAlchemy expects it from a pool, less the means to end it."""
-
-    is_valid = True
-
-    def __init__(self, driver: Any) -> None:
-        self.dbapi_connection = self.driver_connection = driver
-        self.info: dict[Any, Any] = {}
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.driver_connection, name)
-
-    def _leave_it(self, *_: object) -> None:
-        pass
-
-    commit = rollback = close = invalidate = _leave_it
+def is_psycopg(driver: Any) -> bool:
+    """Rather than psycopg2."""
+    return hasattr(driver, "pgconn")

@@ -5,10 +5,14 @@ import os
 import sys
 import threading
 import time
+import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from concurrent import futures
+from contextlib import ExitStack, contextmanager, suppress
+from io import FileIO
 from pathlib import Path
 
+from nbstore.database_files import identity_of
 from nbstore.errors import BusyError
 from nbstore.wording import phrase
 
@@ -89,58 +93,20 @@ class WriterLock:
 
     def __init__(self) -> None:
         self._threads = threading.Lock()
-        self._holder: int | None = None
-        self._request: _Request | None = None
+        self._writing_thread: int | None = None
 
     @contextmanager
     def held(self, database: Path, wait: Wait) -> Iterator[None]:
-        if self._holder == threading.get_ident():
+        if self._writing_thread == threading.get_ident():
             yield
             return
         wait.until(lambda seconds: self._threads.acquire(timeout=seconds))
-        try:
-            with self._among_processes(database, wait):
-                self._holder = threading.get_ident()
-                yield
-        finally:
-            self._holder = None
-            self._threads.release()
-
-    if sys.platform == "win32":
-
-        @contextmanager
-        def _among_processes(self, database: Path, wait: Wait) -> Iterator[None]:
-            from filelock import FileLock, Timeout
-
-            lock = FileLock(lock_file(database))
-
-            def attempt(seconds: float) -> bool:
-                with suppress(Timeout):
-                    lock.acquire(timeout=seconds)
-                return lock.is_locked
-
-            wait.until(attempt)
+        with _among_processes(database, wait, then=self._threads.release):
+            self._writing_thread = threading.get_ident()
             try:
                 yield
             finally:
-                lock.release()
-
-    else:
-
-        @contextmanager
-        def _among_processes(self, database: Path, wait: Wait) -> Iterator[None]:
-            while True:
-                # One that timed out keeps its place, so a long wait does not pile up threads.
-                if not (self._request and self._request.resume()):
-                    self._request = _Request(database)
-                request = self._request
-                try:
-                    wait.until(request.granted.wait)
-                    if request.is_for(lock_file(database)):  # it may have been deleted meanwhile
-                        yield
-                        return
-                finally:
-                    request.withdraw()
+                self._writing_thread = None
 
 
 def lock_file(database: Path) -> Path:
@@ -155,60 +121,71 @@ def share_like(path: Path, database: Path) -> None:
         os.chown(path, owner, status.st_gid, follow_symlinks=False)
 
 
-if sys.platform != "win32":
+if sys.platform == "win32":
+
+    @contextmanager
+    def _among_processes(database: Path, wait: Wait, then: Callable[[], None]) -> Iterator[None]:
+        from filelock import FileLock, Timeout
+
+        def attempt(seconds: float) -> bool:
+            with suppress(Timeout):
+                lock.acquire(timeout=seconds)
+            return lock.is_locked
+
+        lock = FileLock(lock_file(database))
+        try:
+            wait.until(attempt)
+            yield
+        finally:
+            lock.release()
+            then()
+
+else:
     import fcntl
 
-    _open_requests: set["_Request"] = set()
+    _open_lock_files: "weakref.WeakSet[FileIO]" = weakref.WeakSet()
 
-    class _Request:
-        """A place in the queue for a lock file. `flock` has no timeout, so a thread waits in it."""
+    @contextmanager
+    def _among_processes(database: Path, wait: Wait, then: Callable[[], None]) -> Iterator[None]:
+        """`flock` has no timeout, so a thread waits in it.
 
-        def __init__(self, database: Path) -> None:
-            self.granted = threading.Event()
-            self._state = threading.Lock()
-            self._is_wanted = True
-            self._file = _open_lock_file(database)
-            _open_requests.add(self)
+        If the wait is given up, `then` is called only once that thread has had its turn. Other
+        writers queue behind it meanwhile, so a long wait piles up no threads.
+        """
+        locked: futures.Future[FileIO] = futures.Future()
+
+        def lock(mode: int) -> None:
             try:
-                fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                self.granted.set()
+                locked.set_result(_locked_file(database, mode))
             except BlockingIOError:
-                threading.Thread(target=self._queue, name="nbstore-lock", daemon=True).start()
-            except OSError:
-                self.close()
-                raise
+                threading.Thread(target=lock, args=[fcntl.LOCK_EX], daemon=True).start()
+            except BaseException as error:
+                locked.set_exception(error)
 
-        def is_for(self, path: Path) -> bool:
-            with suppress(FileNotFoundError):
-                return os.path.samestat(os.fstat(self._file), path.stat())
-            return False
+        try:
+            lock(fcntl.LOCK_EX | fcntl.LOCK_NB)
+            wait.until(lambda seconds: bool(futures.wait([locked], seconds).done))
+            locked.result()
+            yield
+        finally:
+            locked.add_done_callback(_unlock)
+            locked.add_done_callback(lambda _: then())
 
-        def resume(self) -> bool:
-            with self._state:
-                self._is_wanted = self in _open_requests
-                return self._is_wanted
+    def _locked_file(database: Path, mode: int) -> FileIO:
+        while True:
+            with ExitStack() as stack:
+                file = stack.enter_context(FileIO(_open_lock_file(database)))
+                _open_lock_files.add(file)
+                fcntl.flock(file, mode)
+                status = os.fstat(file.fileno())
+                if identity_of(lock_file(database)) == (status.st_dev, status.st_ino):
+                    stack.pop_all()
+                    return file  # or else it was deleted meanwhile
 
-        def withdraw(self) -> None:
-            with self._state:
-                self._is_wanted = False
-                if self.granted.is_set():
-                    self._release()
-
-        def close(self) -> None:
-            _open_requests.remove(self)
-            os.close(self._file)
-
-        def _queue(self) -> None:
-            fcntl.flock(self._file, fcntl.LOCK_EX)
-            with self._state:
-                self.granted.set()
-                if not self._is_wanted:
-                    self._release()
-
-        def _release(self) -> None:
-            if self in _open_requests:
-                fcntl.flock(self._file, fcntl.LOCK_UN)
-                self.close()
+    def _unlock(locked: "futures.Future[FileIO]") -> None:
+        if not locked.exception() and not (file := locked.result()).closed:
+            fcntl.flock(file, fcntl.LOCK_UN)  # a child that is starting may have a copy of it
+            file.close()
 
     def _open_lock_file(database: Path) -> int:
         """Reading is enough to lock a file, so everyone may read this one, whoever made it."""
@@ -230,7 +207,7 @@ if sys.platform != "win32":
 
     def _leave_locks_to_the_parent() -> None:
         """A child's copy of a file would keep it locked, even after the parent has died."""
-        for request in list(_open_requests):
-            request.close()
+        for file in _open_lock_files:
+            file.close()
 
     os.register_at_fork(after_in_child=_leave_locks_to_the_parent)

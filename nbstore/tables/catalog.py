@@ -4,12 +4,14 @@ No name that a user typed gets into SQL, but for that of a new table, which is q
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from nbstore.errors import InputError, NotFoundError, StorageError
+import sqlalchemy as sa
+
+from nbstore.errors import BusyError, InputError, NotFoundError, StorageError
 from nbstore.reading.rows import listing
 from nbstore.storage.database import Database
 from nbstore.storage.transaction import Transaction
@@ -27,12 +29,11 @@ _POSTGRESQL_TYPE = "SELECT format_type(oid, -1), typtype = 'e' FROM pg_type WHER
 _POSTGRESQL_REFERRERS = """
     SELECT CAST(CAST(conrelid AS regclass) AS text) FROM pg_constraint
     WHERE confrelid = to_regclass(:table)"""
-_POSTGRESQL_KEY = """
-    SELECT attname, conname
-    FROM pg_constraint JOIN pg_attribute ON attrelid = conrelid AND attnum = ANY(conkey)
-    WHERE conrelid = to_regclass(:table) AND contype = 'p'
-    ORDER BY array_position(conkey, attnum)"""
-_SQLITE_KEY = "SELECT name FROM pragma_table_info(:table, :schema) WHERE pk ORDER BY pk"
+# The tables in use whose files are not those that the statement's snapshot knows.
+_POSTGRESQL_REWRITTEN = """
+    SELECT 1 FROM pg_locks LEFT JOIN pg_class t ON t.oid = relation
+    WHERE pid = pg_backend_pid() AND relfilenode IS DISTINCT FROM 0
+      AND pg_relation_filenode(relation) <> coalesce(relfilenode, 0)"""
 _SQLITE_REFERS = """
     SELECT 1 FROM pragma_foreign_key_list(:table, :schema) WHERE "table" = :to COLLATE NOCASE"""
 _SQLITE_COLUMNS = "SELECT name, type FROM pragma_table_xinfo(:table, :schema) WHERE hidden != 1"
@@ -151,16 +152,28 @@ def _tables(tx: Transaction) -> Iterator[tuple[Name, bool]]:
             seen.add(table)
 
 
+def read_whole(tx: Transaction, read: Callable[[], None]) -> None:
+    """Call `read` until it has seen rows that were really committed.
+
+    PostgreSQL shows a table as empty to a snapshot from before it was truncated, altered or swapped
+    for another. The locks of the first attempt are kept, so the second is safe from that, unless
+    the application's transaction has one snapshot for all of its statements.
+    """
+    for _ in range(3):
+        rewritten = tx.cursor(_POSTGRESQL_REWRITTEN) if tx.is_remote else None
+        read()
+        if not (rewritten and rewritten.fetchall()):
+            return
+    raise BusyError(
+        f"A table in {tx.wait.database} was rewritten after your transaction began, which cannot"
+        " see its rows; try again in a new transaction."
+    )
+
+
 def primary_key(tx: Transaction, name: Name) -> tuple[list[str], str]:
     """Its columns, and the name of the constraint."""
-    if tx.dialect.name == "postgresql":
-        rows = tx.rows(_POSTGRESQL_KEY, table=name.quoted)
-        return [column for column, _ in rows], rows[0][1] if rows else ""
-    columns = [column for (column,) in tx.rows(_SQLITE_KEY, **name._asdict())]
-    query = f"SELECT sql FROM {quote(name.schema or '')}.sqlite_master WHERE name = :table"
-    definitions = tx.cursor(f"{query} AND type = 'table'", {"table": name.table}).fetchall()
-    named = definitions and re.search(r"CONSTRAINT (\w+) PRIMARY KEY", definitions[0][0])
-    return columns, named[1] if named else ""
+    key = sa.inspect(tx.connection).get_pk_constraint(name.table, name.schema)
+    return key["constrained_columns"], key["name"] or ""
 
 
 def referrers(tx: Transaction, name: Name) -> list[str]:

@@ -5,13 +5,12 @@ import secrets
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import sqlalchemy as sa
-
 from nbstore.alembic import RESULTS_KEY
 from nbstore.classification.results import Prediction
 from nbstore.errors import ConflictError, SettingError
 from nbstore.ingestion.batches import spooled
 from nbstore.parallel import chunked
+from nbstore.storage.grants import hide_from_everyone
 from nbstore.storage.transaction import ROWS_AT_ONCE, Transaction
 from nbstore.tables import catalog
 from nbstore.tables.catalog import Column, Name, quote
@@ -38,8 +37,9 @@ def write_results(source: TableSource, answers: Iterable[Prediction], into: str)
         database.write_tables() as tx,
     ):
         tx.lock_schema()  # so that two runs at once take turns
-        insert = _insert(_empty_table(tx, into, columns), columns)
+        table = _empty_table(tx, into, columns).quoted.replace(":", r"\:")
         names = [f"nb_{position}" for position in range(len(columns))]
+        insert = f"INSERT INTO {table} VALUES (:{', :'.join(names)})"
         for page in pages:
             tx.repeat(insert, (dict(zip(names, row, strict=True)) for row in page))
             written += len(page)
@@ -82,19 +82,19 @@ def _own_table(tx: Transaction, into: str) -> Name | None:
 
 
 def _empty_table(tx: Transaction, into: str, columns: list[Column]) -> Name:
-    run = tx.driver.cursor().execute
     if name := _own_table(tx, into):
         # Emptied, it keeps its grants, its indexes and the views that depend on it.
         if _spelled(catalog.columns_of(tx, name)) == _spelled(columns):
-            run(f"DELETE FROM {name.quoted}")
+            tx.script(f"DELETE FROM {name.quoted}")
             return name
-        run(f"DROP TABLE {name.quoted}")
+        tx.script(f"DROP TABLE {name.quoted}")
     name = name or catalog.parse(into)
     key = ", ".join(quote(column.name) for column in columns[: -len(_ANSWER)])
-    run(
+    tx.script(
         f"CREATE TABLE {name.quoted} ({', '.join(_definition(tx, each) for each in columns)},"
         f" CONSTRAINT {RESULTS_KEY}{secrets.token_hex(4)} PRIMARY KEY ({key}))"
     )
+    hide_from_everyone(tx, name.quoted)
     return name
 
 
@@ -106,15 +106,3 @@ def _definition(tx: Transaction, column: Column) -> str:
 
 def _spelled(columns: list[Column]) -> list[tuple[str, str]]:
     return [(column.name, column.type.lower()) for column in columns]
-
-
-def _insert(name: Name, columns: list[Column]) -> sa.Executable:
-    def quoted(part: str) -> str:
-        return sa.quoted_name(part, quote=True)
-
-    its_columns = [sa.column(quoted(column.name), sa.types.NULLTYPE) for column in columns]
-    table = sa.table(quoted(name.table), *its_columns, schema=name.schema and quoted(name.schema))
-    values: dict[Any, Any] = {
-        column: sa.bindparam(f"nb_{position}") for position, column in enumerate(its_columns)
-    }
-    return sa.insert(table).values(values)

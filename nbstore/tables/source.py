@@ -14,11 +14,12 @@ import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from datetime import UTC, datetime
+from functools import partial
 from itertools import chain, repeat
 from tempfile import SpooledTemporaryFile
 from typing import Any
 
-from nbstore.errors import InputError
+from nbstore.errors import ConflictError, InputError
 from nbstore.ingestion.batches import write_temporary
 from nbstore.ingestion.writer import Writer
 from nbstore.plugin import Numeral, Row
@@ -30,7 +31,7 @@ from nbstore.storage.database import Database
 from nbstore.storage.transaction import Transaction
 from nbstore.tables import Table, catalog, keys
 from nbstore.tables.catalog import Column
-from nbstore.wording import phrase
+from nbstore.wording import phrase, setting
 
 _PAGE_ROWS = 2_000
 _PAGE_BYTES = 2**20
@@ -63,7 +64,7 @@ class TableSource(Source):
         self._table, self.writer = table, writer
         stated = Columns.stated(id=table.id) if table.id else stated or Columns()
         self._stated_id = stated.id_columns
-        self._stored_id = Columns.from_json(writer.stored_settings().get("columns", {})).id_columns
+        self._stored = Columns.from_json(writer.stored_settings().get("columns", {}))
         self._needs_ids = False
         self._file = SpooledTemporaryFile(_PAGE_BYTES)  # noqa: SIM115
         weakref.finalize(self, _close, self._file)
@@ -88,25 +89,31 @@ class TableSource(Source):
             self.database() as database,
             database.read_tables() as tx,
         ):
-            self._is_sqlite = not database.is_remote
-            name = None if sql else catalog.require(tx, self.name)
-            self.name = str(name or self.name)
-            self.plain_key = keys.plain_key(
-                typed and self.name, sql, database, self.writer.database
-            )
-            self._own = keys.entry(self.followed, self.plain_key)
-            query, primary_key = self._table_query(tx, name) if name else (sql or "", [])
-            self.columns, cursor = catalog.select(tx, query)
-            self._find_key(primary_key)
-            self._keep(cursor)
+            catalog.read_whole(tx, partial(self._read, tx, database))
         self.declare({each.name: kind for each in self.columns if (kind := _kind_of(each))})
         self._has_good_ids = False
         if self.options.on_header:
             self.options.on_header([column.name for column in self.columns])
 
+    def _read(self, tx: Transaction, database: Database) -> None:
+        typed, sql = self._table.name, self._table.sql
+        self._is_sqlite = not database.is_remote
+        name = None if sql else catalog.require(tx, typed or "")
+        self.name = str(name or self.name)
+        self.plain_key = keys.plain_key(typed and self.name, sql, database, self.writer.database)
+        self._own = keys.entry(self.followed, self.plain_key)
+        self._last_sync = json.loads(self._own.options) if self._own else {}
+        query, primary_key = self._table_query(tx, name) if name else (sql or "", [])
+        self.columns, cursor = catalog.select(tx, query)
+        self._names = [column_key(column.name) for column in self.columns]
+        self._find_key(primary_key)
+        self.for_next_sync = {"id": self.declared_id, "columns": self._names}
+        self._keep(cursor)
+
     def _table_query(self, tx: Transaction, name: catalog.Name) -> tuple[str, list[str]]:
         key, _ = catalog.primary_key(tx, name)
-        ids = {*map(column_key, key), *self._stated_id, *self._earlier_id, *self._stored_id}
+        ids = {*map(column_key, key), *self._stated_id, *self._stored.id_columns}
+        ids.update(self._last_sync.get("id", ()))
         # Bytes, such as a picture's, are nothing to count, and may be most of the table.
         wanted = [
             catalog.quote(column.name)
@@ -116,15 +123,10 @@ class TableSource(Source):
         order = f" ORDER BY {', '.join(map(catalog.quote, key))}" if key else ""
         return f"SELECT {', '.join(wanted) or 'NULL'} FROM {name.quoted}{order}", key
 
-    @property
-    def _earlier_id(self) -> tuple[str, ...]:
-        """The id columns of the last sync."""
-        return tuple(json.loads(self._own.options).get("id", ())) if self._own else ()
-
     def _find_key(self, primary_key: list[str]) -> None:
-        names = [column_key(column.name) for column in self.columns]
+        names, earlier = self._names, tuple(self._last_sync.get("id", ()))
         earlier, stored = (
-            each if set(each) <= set(names) else () for each in (self._earlier_id, self._stored_id)
+            each if set(each) <= set(names) else () for each in (earlier, self._stored.id_columns)
         )
         key = self._stated_id or earlier or tuple(map(column_key, primary_key)) or stored
         # The order in which the columns were first given stands.
@@ -139,7 +141,7 @@ class TableSource(Source):
         self._key = [names.index(name) for name in self.declared_id]
 
     def _keep(self, cursor: Any) -> None:
-        content = hashlib.sha256(repr([self.columns, self._key]).encode())
+        content = hashlib.sha256(repr([self.columns, self.for_next_sync]).encode())
         self._file.seek(0)
         self._starts: dict[int, int] = {}
         """Where each page is in the file, by the number of its first row."""
@@ -153,6 +155,20 @@ class TableSource(Source):
             length = 1 + min(2 * length, _PAGE_ROWS, _PAGE_BYTES * len(rows) // len(page))
         self.content = content.hexdigest()
         """Equal for equal rows."""
+
+    def require_learned_columns(self) -> None:
+        """Refuse to go on without a column that was learned, as its counts would be dropped."""
+        learned = [*filter(None, (*self._stored.kinds, self._stored.weight))]
+        # Format 2 did not list a source's columns. Those of the model's only table are evident.
+        is_only_source = self._own and len(self.followed) == 1
+        for name in self._last_sync.get("columns", learned if is_only_source else ()):
+            is_gone = not any(_is_in(name, column) for column in self._names)
+            if is_gone and any(_is_in(attribute, name) for attribute in learned):
+                raise ConflictError(
+                    f"{self.name} no longer has the column {name!r}, so nothing was changed; give"
+                    " it that name again in a query, or give"
+                    f" {setting('if_changed', 'replace')} to forget what was learned from it."
+                )
 
     def _page(self, number: int) -> Page:
         self._file.seek(self._starts[number])
@@ -229,11 +245,10 @@ class TableSource(Source):
         """From both ends, and the labelled rows first: a column may be newer than its table."""
         pages = [*self._starts]
         from_both_ends = [*chain.from_iterable(zip(pages, pages[::-1], strict=True))][: len(pages)]
-        names = [column_key(column.name) for column in self.columns]
-        if expected.label not in names:
+        if expected.label not in self._names:
             yield from self._rows(from_both_ends, expected)
             return
-        label = names.index(expected.label)
+        label = self._names.index(expected.label)
         for is_labelled in (True, False):
             rows = self._rows(from_both_ends, expected)
             yield from (row for row in rows if bool(row.cells[label]) is is_labelled)
@@ -271,6 +286,11 @@ class TableSource(Source):
 
     def locate(self, place: int | str) -> str:
         return f"{self.name}, {'row' if isinstance(place, int) else 'id'} {place}"
+
+
+def _is_in(attribute: str, column: str) -> bool:
+    """Whether it is that column, or a key in its JSON."""
+    return f"{attribute}.".startswith(f"{column}.")
 
 
 def _id_option() -> str:

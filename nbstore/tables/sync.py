@@ -18,6 +18,8 @@ from nbstore.wording import setting
 def sync(feeds: Feeds, source: TableSource, pace: Pace | None, if_changed: IfChanged) -> Ingested:
     check_if_changed(if_changed)
     source.require_ids()
+    if if_changed != "replace":
+        source.require_learned_columns()
     writer, before, rivals, notes = source.writer, source.followed, _rivals(source), []
     if rivals and if_changed == "refuse":
         other, reason = min(rivals.items())
@@ -38,7 +40,7 @@ def sync(feeds: Feeds, source: TableSource, pace: Pace | None, if_changed: IfCha
             source.take_snapshot()
         return source.content
 
-    report = follow(feeds, source, key, pace, content, if_changed)
+    report = follow(feeds, source, key, pace, content, if_changed, source.for_next_sync)
     if key != source.plain_key and source.plain_key in before:
         _forget_if_there(writer, source.plain_key)  # the same rows, under their ids with no prefix
     for old in rivals:

@@ -4,11 +4,13 @@ import gzip
 import hashlib
 import json
 import os
+import re
 import shlex
 import signal
 import sqlite3
 import subprocess
 import sys
+import uuid
 from contextlib import closing
 from pathlib import Path
 
@@ -19,8 +21,8 @@ import sqlalchemy as sa
 import nbstore
 from nbstore.storage.revisions import HEAD
 from releases.make import HERE, TEXTBOOK, WORKING_FOLDER, copy_inputs, model_of, run_sql
-from sharing import engine_for, records
-from support import counts, dump
+from sharing import engine_for, readable_by, records
+from support import ROOT, counts, dump
 
 REVISIONS = {1: "0001", 2: "0005"}
 PATH_COLUMNS = {
@@ -275,3 +277,22 @@ def test_an_old_file_is_read_again_to_be_compared_with_new_ones(current_db, cli,
     assert "than chance" in cli("ingest", "later.csv", "--model=plain", code=1).err
     assert cli("ingest", "shorter.csv", "--model=plain").out.startswith("0 records")
     assert cli("forget", "messages.csv", "--model=plain").out == "3 records forgotten.\n"
+
+
+@pytest.mark.parametrize("backend", ["postgresql"], indirect=True)
+def test_an_upgrade_keeps_each_roles_rights_and_hides_the_words(old_db, backend, cli):
+    app, clerk = (f"{name}_{uuid.uuid4().hex}" for name in ("app", "clerk"))
+    [grants] = re.findall(r"```sql\n(GRANT.*?)```", (ROOT / "docs/databases.md").read_text(), re.S)
+    with psycopg.connect(old_db) as administrator:
+        administrator.execute(f"CREATE ROLE {app} LOGIN; CREATE ROLE {clerk}")
+        administrator.execute(grants.replace("nbstore", "public").replace("app", app))
+        administrator.execute(f"GRANT SELECT ON nb_models, nb_class_counts TO {clerk}")
+        administrator.execute("CREATE TABLE nb_notes (id integer)")
+        administrator.execute("GRANT SELECT ON ALL TABLES IN SCHEMA public TO PUBLIC")
+        administrator.execute("ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO PUBLIC")
+    cli("db", "upgrade")
+    as_app = old_db.replace("postgres@", f"{app}@")
+    cli("ingest", "tickets.csv", "--id-column=id", "--model=new", "--db", as_app)
+    cli("drop", "--model=tickets", "--db", as_app)  # which writes to every table
+    ours = {name for name in readable_by(old_db, clerk) if name.startswith("nb_")}
+    assert ours == {"nb_models", "nb_class_counts", "nb_notes"}

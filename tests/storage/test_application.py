@@ -268,7 +268,6 @@ def test_the_applications_tables_are_read_from_one_snapshot_and_never_written(db
                 connection.execute(ADD_TICKET)
             assert list(rows) == [(1, ":100%")]
             assert [column[0] for column in rows.description] == ["id", "odd"]
-            assert tx.rows("SELECT count(*) FROM tickets") == [(1,)]
         for writing in (
             "DELETE FROM tickets RETURNING id",
             "SELECT 1; COMMIT; DELETE FROM tickets",

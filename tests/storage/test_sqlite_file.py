@@ -2,17 +2,18 @@
 
 import shutil
 import sqlite3
-from contextlib import closing
+import subprocess
+from contextlib import closing, nullcontext
 from pathlib import PureWindowsPath
 
 import pytest
 
 import nbstore
-from nbstore.errors import BelowZeroError, NotFoundError, StorageError
+from nbstore.errors import BelowZeroError, InputError, NotFoundError, StorageError
 from nbstore.storage.sqlite import add_mathematics
 from nbstore.storage.sqlite_file import file_uri
 from sharing import RED_BLUE, Worker, engine_for, records
-from support import messages
+from support import dump, finish, messages, start
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 
@@ -200,3 +201,46 @@ def test_the_stand_ins_for_sqlites_optional_mathematics():
         add_mathematics(connection)
         found = connection.execute("SELECT ln(2), sqrt(2), exp(2), power(2, 0.3), ln(NULL)")
         assert found.fetchone() == pytest.approx((0.693147, 1.414214, 7.389056, 1.231144, None))
+
+
+@pytest.mark.parametrize("through", ["its path", "an engine"])
+def test_ingesting_the_folder_of_a_database_loses_no_write(tmp_path, through):
+    db, engine = tmp_path / "nbstore.db", engine_for(tmp_path / "nbstore.db")
+    (tmp_path / "first.csv").write_text("text,label\nred,a\nblue,b\n")
+    with nbstore.connect(db if through == "its path" else engine) as store:
+        model = store.classifier()
+        model.ingest(GREEN)
+        (tmp_path / "link.csv").symlink_to(db)
+        (tmp_path / "other name.csv").hardlink_to(f"{db}-shm")
+        assert model.ingest_files(tmp_path).added == 2
+        store.lexicon().ingest_files(tmp_path)
+        for name in ("nbstore.db", "nbstore.db-shm", "link.csv", "other name.csv"):
+            for read in (model.ingest_files, store.lexicon().ingest_files, model.evaluate_files):
+                with pytest.raises(InputError, match="has open"):
+                    read(tmp_path / name)
+        for _ in range(2):
+            other = start("ingest", "-", "--db", db, stdin=subprocess.PIPE)
+            other.communicate("text,label\npink,d\n")
+            model.ingest(GREEN)
+        assert finish(start("dump", "--counts-only", "--model=default", "--db", db)) == dump(
+            db, classifier="default"
+        )
+    engine.dispose()
+    assert records(db) == {"a": 1, "b": 1, "c": 3, "d": 2}
+    assert is_sound(db)
+
+
+@pytest.mark.parametrize("key", ["", "PRIMARY KEY", "UNIQUE"])
+def test_compaction_never_renumbers_the_applications_rows(tmp_path, key):
+    with closing(sqlite3.connect(tmp_path / "a.db")) as application:
+        application.executescript(f"""
+            CREATE TABLE people (name text {key});
+            INSERT INTO people VALUES ('gone'), ('alice'), ('bob');
+            DELETE FROM people WHERE name = 'gone';
+            CREATE VIRTUAL TABLE search USING fts5(name, content=people);
+            INSERT INTO search (search) VALUES ('rebuild');""")
+        teach(tmp_path / "a.db", RED_BLUE)
+        refusal = pytest.raises(StorageError, match="renumber the rows of its table 'people'")
+        with nbstore.connect(tmp_path / "a.db") as store, nullcontext() if key else refusal:
+            store.compact()
+        assert application.execute("SELECT name FROM search('alice')").fetchall() == [("alice",)]

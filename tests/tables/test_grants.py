@@ -9,7 +9,7 @@ import sqlalchemy as sa
 import nbstore
 from nbstore import Example, Table
 from nbstore.errors import StorageError
-from sharing import engine_for
+from sharing import engine_for, readable_by
 from support import ROOT
 
 
@@ -45,3 +45,21 @@ def test_ordinary_roles_route_tickets_with_the_manuals_grants(postgres):
         assert model.forget(Table("tickets")).forgotten == 3
         store.compact()
     postgres.drop_database(db)
+
+
+@pytest.mark.parametrize("backend", ["postgresql"], indirect=True)
+def test_default_privileges_do_not_give_everyone_the_words(db, app, store):
+    analyst = f"analyst_{uuid.uuid4().hex}"
+    app.run(
+        f"CREATE ROLE anon; CREATE ROLE authenticated; CREATE ROLE {analyst}",
+        f"ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO anon, authenticated, PUBLIC, {analyst}",
+        "CREATE TABLE news (id integer)",
+    )
+    store.classifier().ingest(Table("tickets"))
+    store.classifier().classify_into(Table("tickets"), "routing")
+    assert readable_by(db, "anon") == readable_by(db, "authenticated") == {"news"}
+    assert readable_by(db, analyst) >= {"nb_counts", "nb_feature_counts", "routing"}
+
+    app.run("GRANT SELECT ON routing TO authenticated")  # on purpose
+    store.classifier().classify_into(Table("tickets"), "routing")
+    assert readable_by(db, "authenticated") == {"news", "routing"}

@@ -61,12 +61,13 @@ def commands(group, prefix=""):
 
 def test_every_command_and_option_has_help_and_is_in_the_docs():
     manual = "".join(page.read_text() for page in PAGES)
+    options = set(re.findall(r"--[\w-]+", manual))  # whole, or --id would pass for --id-column
     for name, command in commands(typer.main.get_command(build_app())):
         assert command.help
         assert f"`{name}" in manual or f"nbstore {name}" in manual
         for option in (each for each in command.params if each.opts[0].startswith("--")):
             assert option.help, option.opts
-            assert any(each in manual for each in option.opts + option.secondary_opts), option.opts
+            assert options & {*option.opts, *option.secondary_opts}, option.opts
 
 
 def test_every_limit_is_stated():

@@ -1,64 +1,112 @@
-"""What a query costs, counted in statements and in SQLite's own steps rather than timed."""
+"""What work costs, in the statements and steps that the driver reports, rather than in time."""
 
+import sqlite3
 import subprocess
 import sys
+from contextlib import suppress
 
+import psycopg
 import pytest
 
 import nbstore
-from nbstore import Columns
-from nbstore.storage.one_trip import OneTripQuery
-from nbstore.storage.transaction import Transaction
+from nbstore import Columns, Example
 from support import SAMPLES, messages
 
 
-def mixed(number):
-    return [({"text": t, "size": len(t), "first": t[:2]}, label) for t, label in messages(number)]
+def mixed(number, seed=0):
+    pairs = messages(number, seed)
+    return [({"text": t, "size": len(t), "first": t[:2]}, label) for t, label in pairs]
 
 
-def test_a_batch_takes_a_fixed_number_of_statements(store, monkeypatch):
+@pytest.fixture
+def connections(monkeypatch):
+    """Every connection that is opened from now on, through either driver."""
+    opened = []
+    for driver in (sqlite3, psycopg):
+
+        def connect(*given, real=driver.connect, **named):
+            opened.append(real(*given, **named))
+            return opened[-1]
+
+        monkeypatch.setattr(driver, "connect", connect)
+    return opened
+
+
+@pytest.fixture
+def statements(connections, db, backend, tmp_path):
+    """Counts what some work runs, by SQLite's own trace or by libpq's."""
+
+    def count(work):
+        before, ran = list(connections), []
+        live = [each for each in before if not getattr(each, "closed", False)]
+        with (tmp_path / "trace").open("w+") as trace:
+            for each in live:
+                if backend == "postgresql":
+                    each.pgconn.trace(trace.fileno())
+                else:
+                    with suppress(sqlite3.ProgrammingError):  # it is closed
+                        each.set_trace_callback(ran.append)
+            work()
+            for each in live if backend == "postgresql" else ():
+                each.pgconn.untrace()
+            trace.seek(0)
+            ran += [line for line in trace if "\tCommandComplete\t" in line]
+        assert connections == before, "a connection went uncounted"
+        return len(ran)
+
+    return count
+
+
+@pytest.fixture
+def model(statements, store):
     model = store.classifier()
-    model.ingest(mixed(50), columns=Columns.stated(text="text", number="size", category="first"))
+    model.ingest(mixed(500), columns=Columns.stated(text="text", number="size", category="first"))
     model.classify("w1")
-    statements = []
-    for owner, method in (
-        (Transaction, "rows"),
-        (Transaction, "execute"),
-        (Transaction, "repeat"),
-        (OneTripQuery, "_spell"),
-    ):
-        real = getattr(owner, method)
-        spy = lambda *given, real=real, **named: statements.append(1) or real(*given, **named)  # noqa: E731
-        monkeypatch.setattr(owner, method, spy)
+    return model
 
-    def cost(work):
-        statements.clear()
-        work()
-        return len(statements)
 
-    asking = {
-        cost(lambda n=n: [*model.classify_many(row for row, _ in mixed(n))]) for n in (2, 900)
-    }
-    learning = {cost(lambda n=n: model.ingest(mixed(n))) for n in (20, 3000)}
-    assert asking == {4}
-    assert len(learning) == 1
+SET_UP = {"sqlite": 0, "postgresql": 7}
+"""What a transaction spends on its settings."""
+
+
+def test_questions_take_statements_by_the_batch(model, statements, backend):
+    def cost(number):
+        queries = [row for row, _ in mixed(number, seed=number)]
+        return statements(lambda: list(model.classify_many(queries, jobs=1)))
+
+    most = 8 + SET_UP[backend]
+    assert 0 < statements(lambda: model.classify(mixed(1, seed=7)[0][0])) <= most
+    assert max(cost(2), cost(900)) <= most
+    assert cost(5000) <= 5 * most
+
+
+def test_lessons_take_statements_by_the_batch_and_one_for_each_id(model, statements):
+    def cost(lessons):
+        return statements(lambda: model.ingest(lessons))
+
+    assert 0 < cost(mixed(1, seed=1)) <= 42
+    assert cost(mixed(3000, seed=2)) <= 60
+    with_ids = [Example(*lesson, id=id) for id, lesson in enumerate(mixed(1000, seed=3))]
+    assert cost(with_ids) <= 60 + 1000
 
 
 @pytest.mark.parametrize("method", ["weighted", "multinomial", "complement", "bernoulli"])
-def test_work_does_not_grow_with_the_vocabulary(tmp_path, method):
+def test_work_does_not_grow_with_the_vocabulary(connections, tmp_path, method):
     def steps(vocabulary):
         with nbstore.connect(tmp_path / f"{vocabulary}.db") as store:
             model = store.classifier(method=method)
             rows = [({"text": f"w{n}", "code": f"c{n}"}, "ab"[n % 2]) for n in range(vocabulary)]
             model.ingest(rows, columns=Columns.stated(text="text", category="code"))
             model.classify("w1")
-            ticks = []
-            with model._database.read() as tx:
-                tx.driver.set_progress_handler(lambda: ticks.append(1), 10)
+            before, ticks = list(connections), []
+            for each in before:
+                with suppress(sqlite3.ProgrammingError):  # it is closed
+                    each.set_progress_handler(lambda: ticks.append(1), 10)
             model.classify(rows[1][0])
             list(model.classify_many(row for row, _ in rows[:20]))
             model.ingest(rows[:1])
             model.forget(rows[:2])
+            assert connections == before, "a connection went uncounted"
             return len(ticks)
 
     assert steps(5000) < 1.1 * steps(500)

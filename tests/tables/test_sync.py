@@ -107,6 +107,7 @@ def test_a_slow_sync_does_not_undo_a_later_one(db, app, store, monkeypatch):
 
     monkeypatch.setattr(TableSource, "take_snapshot", overtaken)
     store.classifier().ingest(TICKETS)
+    assert app.run("SELECT count(*) FROM tickets") == [(3,)]  # it was overtaken
     assert_follows(db, app)
 
 

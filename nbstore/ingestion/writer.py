@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from nbstore.storage.ledger import Ledger
     from nbstore.storage.versions import Versions
 
-KEYS_AT_ONCE = 3_500_000
+KEYS_AT_ONCE = 3_200_000
 _PIECES_AT_ONCE = 1_000
 
 

@@ -18,7 +18,7 @@ from nbstore.storage.class_totals import Attribute, Class, ClassTotals, Moments,
 from nbstore.storage.counters import as_parts
 from nbstore.storage.models import ModelRow
 from nbstore.storage.transaction import Transaction
-from nbstore.tally import FEATURES, NUMBERS, RECORDS, Entry, Piece, Tally
+from nbstore.tally import FEATURES, NUMBERS, RECORDS, Entry, Tally
 from nbstore.wording import phrase
 
 _ROWS_PER_LOOKUP = 8
@@ -77,18 +77,16 @@ def _add_to_totals(totals: ClassTotals, tally: Tally) -> None:
 def _add_features(tx: Transaction, model_id: int, tally: Tally, totals: ClassTotals) -> None:
     """Write the counts, and note how many features each attribute and class has now."""
 
-    def by_ids(piece: Piece) -> dict[int, dict[int, str]]:
+    def by_ids() -> Iterator[dict[int, dict[int, str]]]:
         # As strings, the classes' counts are parsed one at a time, and not once for each level.
-        nested: dict[int, dict[int, str]] = {}
-        while piece:
-            (_, name, label), encoded = piece.popitem()
-            by_class = nested.setdefault(totals.attributes[name].id, {})
-            by_class[totals.classes[label].id] = encoded.json.decode()
-        return nested
+        for piece in tally.pieces:
+            while piece:
+                (_, name, label), each = piece.popitem()
+                yield {totals.attributes[name].id: {totals.classes[label].id: each.json.decode()}}
 
     is_small = _ROWS_PER_LOOKUP * tally.size < sum(each.features for each in totals.totals.values())
     lowers = any(each.least <= 0 for piece in tally.pieces for each in piece.values())
-    parts = as_parts(tx, map(by_ids, filter(None, tally.pieces)))
+    parts = as_parts(tx, by_ids())
     if is_small:
         sizes = sizes_after_adding(tx, model_id, totals, parts, lowers=lowers)
         COUNTS.add_parts(tx, model_id, parts, lowers=lowers)

@@ -15,7 +15,7 @@ from nbstore.storage.transaction import Transaction
 
 _MODEL = sa.bindparam("model", type_=sa.Integer)
 
-_PART_BYTES = 2**21
+_PART_BYTES = 2**20
 """SQLite makes several copies of a JSON text to read it, so a large one is sent in parts."""
 
 Parts = dict[str, bytes | str]
@@ -68,13 +68,9 @@ class Counters:
 
     def given(self, parts: int) -> tuple[sa.FromClause, dict[str, sql.Expression]]:
         """So many parts as rows, and the value that each row has for the table's columns."""
-        texts = [sa.bindparam(f"part_{number}", type_=sa.LargeBinary) for number in range(parts)]
-        inner: sql.Expression = texts[0]
-        levels: list[sa.FromClause] = []
-        if parts > 1:
-            levels.append(sa.union_all(*(sa.select(t.label("json")) for t in texts)).subquery())
-            inner = levels[0].c.json
-        inner = sql.decoded(inner)
+        listed = sa.text("VALUES " + ", ".join(f"(:part_{number})" for number in range(parts)))
+        levels: list[sa.FromClause] = [listed.columns(sa.column("column1")).subquery()]
+        inner = sql.decoded(levels[0].c.column1)
         values: dict[str, sql.Expression] = {"model_id": _MODEL}
         for name in self._nesting:
             levels.append(level := sql.each(inner, f"each_{name}"))

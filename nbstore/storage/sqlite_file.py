@@ -206,7 +206,7 @@ class SQLiteFile(Connections):
         tx.patiently(f"PRAGMA synchronous = {level}")
         driver.execute("PRAGMA fullfsync = ON")  # on macOS, a plain sync stops at the disk's cache
         driver.execute("PRAGMA cache_size = -32000")
-        driver.execute("PRAGMA wal_autocheckpoint = 8000")  # pages, of which ours are small
+        driver.execute("PRAGMA wal_autocheckpoint = 8000")  # pages: a document changes hundreds
         if not has_mathematics():
             add_mathematics(driver)
 
@@ -267,8 +267,6 @@ def start_in_wal_mode(connections: Connections, wait: Wait) -> None:
     tx = connections.begin("write", wait, bare=True)
     try:
         if isinstance(tx, SQLiteTransaction) and not tx.joined:
-            # A document changes a row or two on each of many pages, all to be rewritten.
-            tx.patiently("PRAGMA page_size = 1024")
             tx.patiently("PRAGMA journal_mode = WAL")
     finally:
         connections.end(tx)

@@ -29,6 +29,29 @@ def test_the_features_seen_once_follow_writes_of_any_size(store):
         assert model.verify() == []
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_write_in_many_parts_moves_features_between_classes(store, monkeypatch, seed):
+    """Counts rise and fall at once, over more rows of a feature than a lookup usually reads."""
+    monkeypatch.setattr("nbstore.storage.counters._PART_BYTES", 1)
+    chance, labels, words = random.Random(seed), "abcdef", [f"w{n}" for n in range(12)]
+    model = store.classifier(extractor="words")
+    model.ingest((" ".join(f"{label}{n}" for n in range(300)), label) for label in labels)
+    held = {}
+    for _ in range(12):
+        changed = {
+            number: (" ".join(chance.choices(words, k=2)), chance.choice(labels))
+            for number in chance.sample(range(8), 4)
+        }
+        model.ingest(Example(*row, id=number) for number, row in changed.items())
+        held |= changed
+        seen = Counter(word for text, _ in held.values() for word in text.split())
+        with model._snapshot() as (tx, state):
+            text = ClassTotals.read(tx, state.model.id).attributes["text"]
+        assert text.features - 1800 == len(seen)
+        assert text.seen_once - 1800 == [*seen.values()].count(1)
+        assert model.verify() == []
+
+
 def test_the_summary_of_a_mixed_record_takes_back_all_its_counts(store, db):
     columns = Columns.stated(text="note", category=["shop", "day"], number="sum")
     rows = [

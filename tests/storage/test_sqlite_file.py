@@ -181,8 +181,8 @@ def test_odd_paths(tmp_path):
 
 def test_commits_are_synced_all_the_way(tmp_path):
     with nbstore.connect(tmp_path / "a.db") as store, store._database.write() as tx:
-        settings = [tx.rows(f"PRAGMA {name}") for name in ("synchronous", "fullfsync", "page_size")]
-        assert settings == [[(2,)], [(1,)], [(1024,)]]
+        settings = [tx.rows(f"PRAGMA {name}") for name in ("synchronous", "fullfsync")]
+        assert settings == [[(2,)], [(1,)]]
         assert tx.rows("PRAGMA journal_mode") == [("wal",)]
 
 

@@ -43,6 +43,8 @@ if TYPE_CHECKING:
     from nbstore.storage.transaction import Transaction
     from nbstore.tables.source import TableSource
 
+_PLAIN_QUESTION = Question()
+
 
 class Classifier(Model[ClassifierState]):
     """Learns labelled texts or records, and says which label a new one should have.
@@ -364,6 +366,8 @@ class Classifier(Model[ClassifierState]):
         return Predictor(self, self.options)
 
     def _asking(self, settings: QuerySettings) -> tuple[Predictor, Question]:
+        if not settings:
+            return self._predictor, _PLAIN_QUESTION
         check_keywords(settings, QuerySettings)
         given: dict[str, Any] = {n: value for n, value in settings.items() if value is not None}
         asked = {name: given.pop(name) for name in Question.__annotations__ if name in given}

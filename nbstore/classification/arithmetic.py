@@ -48,10 +48,11 @@ class Arithmetic:
 
     @staticmethod
     def add_terms(documents: Iterable[bytes], width: int) -> Any:
-        """For each document's packed terms, a row of `width` sums."""
+        """For each document's packed terms, a row of `width` sums, whatever the terms' order."""
         rows = []
         for terms in documents:
-            rows.append(sums := [0.0] * width)
+            columns: list[list[float]] = [[] for _ in range(width)]
             for column, term in TERM.iter_unpack(terms):
-                sums[column] += term
+                columns[column].append(term)
+            rows.append(list(map(math.fsum, columns)))
         return rows

@@ -11,8 +11,11 @@ from nbstore.classification.arithmetic import TERM, Arithmetic, ByClass, Value
 from nbstore.parallel import chunked
 
 _TERM = np.dtype([("column", np.uint32), ("term", np.float64)])
-_BYTES_AT_ONCE = 500_000
+_BYTES_AT_ONCE = 150_000
 """So many stay in the processor's cache."""
+
+_COARSENING = 1.5 * 2**24
+"""Adding this rounds a term to 28 binary places."""
 
 _FLAGS_A_FEATURE, _MOST_FLAGS = 16, 32_000_000
 
@@ -51,7 +54,11 @@ class Arrays(Arithmetic):
             if len(some) > 1:
                 lengths = [len(each) // TERM.size for each in some]
                 columns = columns + np.arange(0, cells, width).repeat(lengths)
-            blocks.append(np.bincount(columns, terms["term"], cells))
+            # The terms' order follows the hash seed. Their coarse parts add up exactly in any
+            # order, and the rest is too small for its rounding to show.
+            coarse = terms["term"] + _COARSENING - _COARSENING
+            rest = terms["term"] - coarse
+            blocks.append(np.bincount(columns, coarse, cells) + np.bincount(columns, rest, cells))
         return np.concatenate(blocks, dtype=float).reshape(-1, width)
 
 

@@ -5,9 +5,11 @@ a term in each class. `add_in_sql` has it add them up too; `kept_terms.py` is th
 """
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import lru_cache
 from itertools import combinations
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -16,9 +18,11 @@ import msgspec
 from nbstore.classification import features, scoring_sql
 from nbstore.classification.arithmetic import Arithmetic, ByClass, Value
 from nbstore.classification.features import COARSE, FINE, PAIRS
-from nbstore.plugin import Extractor, Method, Smoother, registry
+from nbstore.classification.settings import Tuned
+from nbstore.plugin import Method, Smoother, registry
 from nbstore.records import Kind
 from nbstore.storage.class_totals import ClassTotals
+from nbstore.storage.models import ModelRow
 from nbstore.storage.sql import to_json
 from nbstore.storage.transaction import Transaction
 from nbstore.text import shorten
@@ -26,11 +30,21 @@ from nbstore.text import shorten
 Document = Mapping[str, str]
 """Values by attribute."""
 
-Key = TypeVar("Key")
+Key = TypeVar("Key", bound=str | tuple[Any, ...])
 Bag = Mapping[Key, int]
 """How often a document has each key."""
 
 _LISTED_AT_ONCE = 100_000
+
+
+class Setup(NamedTuple):
+    """What every part is made from."""
+
+    tx: Transaction
+    model: ModelRow
+    totals: ClassTotals
+    smoother: Smoother
+    tuned: Tuned
 
 
 class Sums(NamedTuple):
@@ -50,7 +64,7 @@ class Sums(NamedTuple):
         return Sums(name, part, totals[doc], known[doc], keys[doc], is_recognised[doc])
 
 
-class Part(ABC, Generic[Key]):
+class Part(Generic[Key]):
     name: str
     """Its attribute or, if it has several, a name that no attribute can have."""
 
@@ -63,15 +77,14 @@ class Part(ABC, Generic[Key]):
     absences: list[float] | None = None
     """What any document with a known key starts from."""
 
-    has_zeros = False
+    has_zeros = repeats = False
+    _weight = 1.0
 
-    def __init__(
-        self, model_id: int, totals: ClassTotals, statements: scoring_sql.Statements
-    ) -> None:
-        self.places = {each.id: place for place, each in enumerate(totals.classes.values())}
+    def __init__(self, setup: Setup, statements: scoring_sql.Statements) -> None:
+        self.places = {each.id: place for place, each in enumerate(setup.totals.classes.values())}
         self.statements = statements
-        self._attributes = totals.attributes
-        self._parameters: dict[str, Any] = {"model": model_id}
+        self._attributes = setup.totals.attributes
+        self._parameters: dict[str, Any] = {"model": setup.model.id}
 
     @property
     def width(self) -> int:
@@ -81,17 +94,20 @@ class Part(ABC, Generic[Key]):
     # From a document to SQL
 
     @abstractmethod
-    def keys(self, doc: Document) -> Iterable[Key]: ...
+    def bag(self, doc: Document) -> Collection[Key]:
+        """The distinct keys: in a Counter, if the part `repeats` them."""
 
-    def bags(self, docs: Iterable[Document]) -> list[Collection[Key]]:
-        """Each document's distinct keys: in a Counter, if they may repeat."""
-        return [list(self.keys(doc)) for doc in docs]
+    def blaming(self) -> AbstractContextManager[None]:
+        """For work that calls a plugin."""
+        return nullcontext()
 
     def stored_forms(self, keys: list[Key]) -> list[Key]:
         return keys
 
     def stored_bag(self, doc: Document) -> Bag[Key]:
-        return dict.fromkeys(self.keys(doc), 1)
+        with self.blaming():
+            # A set's order follows the hash seed, and a sum's last digits follow its order.
+            return Counter(self.stored_forms(sorted(Counter(self.bag(doc)).elements())))
 
     def weights(self, keys: Collection[Key]) -> list[float]:
         """What multiplies each key's terms."""
@@ -136,7 +152,7 @@ class Part(ABC, Generic[Key]):
 
     def factor(self, known: Value) -> Value:
         """What multiplies the sum, given the number of known keys."""
-        return 1.0
+        return self._weight
 
     def recognises(self, known: Iterable[Key], every: Iterable[Key]) -> bool:
         """Whether the known keys, of which there are some, are enough for a label."""
@@ -165,33 +181,22 @@ def add_in_sql(tx: Transaction, bags: Mapping[Part[Any], Sequence[Bag[Any]]]) ->
                     totals[doc][classes + 1 + part.places[class_id]] = amount
         both = zip(known, bags[part], strict=True)
         recognised = [bool(keys) and part.recognises(keys, bag) for keys, bag in both]
-        sizes = [list(map(len, each)) for each in (known, bags[part])]
-        sums.append(Sums(part.name, part, totals, sizes[0], sizes[1], recognised))
+        sizes = list(map(len, known)), list(map(len, bags[part]))
+        sums.append(Sums(part.name, part, totals, *sizes, recognised))
     return sums
 
 
 class Text(Part[str]):
     """One text attribute, scored by a method."""
 
-    def __init__(
-        self,
-        tx: Transaction,
-        model_id: int,
-        totals: ClassTotals,
-        name: str,
-        *,
-        extractor: Extractor,
-        method: Method,
-        smoother: Smoother,
-        alpha: float,
-        weight: float,
-    ) -> None:
-        statements = scoring_sql.text_statements(method, smoother)
-        super().__init__(model_id, totals, statements)
-        self.name, self.extractor, self._method, self._weight = name, extractor, method, weight
+    def __init__(self, setup: Setup, name: str, method: Method, alpha: float) -> None:
+        tx, model, totals, smoother, tuned = setup
+        super().__init__(setup, statements := scoring_sql.text_statements(method, smoother))
+        self.name, self._method, [self._weight] = name, method, tuned.weights_of([name])
+        self.extractor = registry.extractor(model.settings["extractor"])
 
         attribute = totals.attributes[name]
-        self.size = attribute.features
+        self.size, self.repeats = attribute.features, not self.extractor.once_per_document
         sizes = [t.total for (a, _), t in totals.totals.items() if a == attribute.id and t.total]
         self._parameters |= {
             "attribute": attribute.id,
@@ -212,29 +217,21 @@ class Text(Part[str]):
             for class_id, part in tx.rows(statements.absences, **self._parameters):
                 self.absences[self.places[class_id]] += part
 
-    def keys(self, doc: Document) -> Iterable[str]:
-        return self.extractor.extract(doc[self.name]) if self.name in doc else ()
+    def bag(self, doc: Document) -> Collection[str]:
+        found = self.extractor.extract(doc[self.name]) if self.name in doc else ()
+        return Counter(found) if self.repeats else found if type(found) is set else set(found)
 
-    def bags(self, docs: Iterable[Document]) -> list[Collection[str]]:
-        with registry.blaming(self.extractor):
-            return [each if type(each) is set else self._bag(each) for each in map(self.keys, docs)]
+    def blaming(self) -> AbstractContextManager[None]:
+        return registry.blaming(self.extractor)
 
     def stored_forms(self, keys: list[str]) -> list[str]:
-        with registry.blaming(self.extractor):
+        with self.blaming():
             return keys if features.are_storable(keys) else list(map(features.stored_form, keys))
-
-    def stored_bag(self, doc: Document) -> Bag[str]:
-        with registry.blaming(self.extractor):
-            # A set's order follows the hash seed, and a sum's last digits follow its order.
-            return self._bag(self.stored_forms(sorted(self.keys(doc))))
-
-    def _bag(self, found: Iterable[str]) -> Bag[str]:
-        return dict.fromkeys(found, 1) if self.extractor.once_per_document else Counter(found)
 
     def weights(self, keys: Collection[str]) -> list[float]:
         if not self._method.uses_feature_weights:
             return super().weights(keys)
-        with registry.blaming(self.extractor):
+        with self.blaming():
             return list(map(self.extractor.weight, keys))
 
     def _entry(self, key: str) -> tuple[str, None]:
@@ -252,9 +249,6 @@ class Text(Part[str]):
             if len(found) < _LISTED_AT_ONCE:
                 return
 
-    def factor(self, known: Value) -> float:
-        return self._weight
-
     def recognises(self, known: Iterable[str], every: Iterable[str]) -> bool:
         """Punctuation is too little to go by, in a text whose words are all unknown."""
         is_punctuation = self.extractor.is_punctuation
@@ -271,20 +265,14 @@ Cell = tuple[str, str]
 class Cells(Part[Cell]):
     """Attributes of one kind, each with its own weight."""
 
-    def __init__(
-        self,
-        model_id: int,
-        totals: ClassTotals,
-        statements: scoring_sql.Statements,
-        weights: Mapping[str, float],
-    ) -> None:
-        super().__init__(model_id, totals, statements)
-        self.attribute_weights = weights
-        self.most_values = len(weights)
+    def __init__(self, setup: Setup, statements: scoring_sql.Statements, names: list[str]) -> None:
+        super().__init__(setup, statements)
+        self.attribute_weights = dict(zip(names, setup.tuned.weights_of(names), strict=True))
+        self.most_values = len(names)
 
-    def keys(self, doc: Document) -> list[Cell]:
+    def bag(self, doc: Document) -> list[Cell]:
         weights = self.attribute_weights
-        return [cell for cell in doc.items() if cell[0] in weights]
+        return [(name, shorten(value)) for name, value in doc.items() if name in weights]
 
     def weights(self, keys: Collection[Cell]) -> list[float]:
         return [self.attribute_weights[name] for name, _ in keys]
@@ -296,23 +284,12 @@ class Cells(Part[Cell]):
 class Categories(Cells):
     name = " categories"
 
-    def __init__(
-        self,
-        model_id: int,
-        totals: ClassTotals,
-        weights: Mapping[str, float],
-        smoother: Smoother,
-        alpha: float,
-    ) -> None:
-        statements = scoring_sql.category_statements(smoother)
-        super().__init__(model_id, totals, statements, weights)
+    def __init__(self, setup: Setup, names: list[str], alpha: float) -> None:
+        statements = scoring_sql.category_statements(setup.smoother)
+        super().__init__(setup, statements, names)
         self._parameters["alpha"] = alpha
         if statements.has_zeros:
             self.bases, self.has_zeros = [None] * len(self.places), True
-
-    def keys(self, doc: Document) -> list[Cell]:
-        weights = self.attribute_weights
-        return [(name, shorten(value)) for name, value in doc.items() if name in weights]
 
     def _entry(self, key: Cell) -> tuple[int, str]:
         return self._attributes[key[0]].id, key[1]
@@ -321,28 +298,19 @@ class Categories(Cells):
 class Numbers(Cells):
     name = " numbers"
 
-    def __init__(
-        self, model_id: int, totals: ClassTotals, weights: Mapping[str, float], *, is_textbook: bool
-    ) -> None:
+    def __init__(self, setup: Setup, names: list[str], *, is_textbook: bool) -> None:
         build = scoring_sql.gaussian_statements if is_textbook else scoring_sql.bin_statements
-        super().__init__(model_id, totals, build(), weights)
+        super().__init__(setup, build(), names)
         self._spreads: dict[int, float] = {}
+        if "bins" in setup.model.settings and not is_textbook:
+            self._spreads = dict(setup.tx.rows(scoring_sql.spreads(), **self._parameters))
 
-    def use_bins(self, tx: Transaction) -> None:
-        self._spreads = dict(tx.rows(scoring_sql.spreads(), **self._parameters))
-
-    def _entry(self, key: Cell) -> tuple[int, tuple[float, str | None, str | None]]:
+    def _entry(self, key: Cell) -> tuple[int, tuple[Any, ...]]:
         attribute_id, number = self._attributes[key[0]].id, features.to_float(key[1])
-        if (widest := self._spreads.get(attribute_id)) is None:
-            return attribute_id, (number, None, None)
         # A bin wider than a class's spread would blur what the Gaussian can tell apart.
-        coarse, coarse_width = features.bin_of(number, COARSE)
-        fine, fine_width = features.bin_of(number, FINE)
-        return attribute_id, (
-            number,
-            coarse if coarse_width <= widest else None,
-            fine if fine_width <= widest else None,
-        )
+        widest = self._spreads.get(attribute_id, -math.inf)
+        bins = features.bin_of(number, COARSE), features.bin_of(number, FINE)
+        return attribute_id, (number, *[name if width <= widest else None for name, width in bins])
 
 
 class Pairs(Part[tuple[Cell, Cell]]):
@@ -350,18 +318,15 @@ class Pairs(Part[tuple[Cell, Cell]]):
 
     name = PAIRS
 
-    def __init__(
-        self, model_id: int, totals: ClassTotals, kinds: Mapping[str, Kind], weight: float
-    ) -> None:
-        super().__init__(model_id, totals, scoring_sql.pair_statements())
-        self._parameters["attribute"] = totals.attributes[PAIRS].id
-        self._kinds = sorted(kinds.items())
-        self._weight = weight
+    def __init__(self, setup: Setup, kinds: Mapping[str, Kind]) -> None:
+        super().__init__(setup, scoring_sql.pair_statements())
+        self._parameters["attribute"] = self._attributes[PAIRS].id
+        self._kinds, [self._weight] = sorted(kinds.items()), setup.tuned.weights_of([PAIRS])
         self.most_values = math.comb(len(kinds), 2)
 
-    def keys(self, doc: Document) -> Iterable[tuple[Cell, Cell]]:
-        present = ((name, kind) for name, kind in self._kinds if name in doc)
-        return combinations([(n, features.paired_value(kind, doc[n])) for n, kind in present], 2)
+    def bag(self, doc: Document) -> list[tuple[Cell, Cell]]:
+        cells = [_paired(n, kind, shorten(doc[n])) for n, kind in self._kinds if n in doc]
+        return list(combinations(cells, 2))
 
     def factor(self, known: Value) -> Value:
         values = (1 + (1 + 8 * known) ** 0.5) / 2  # d values make d (d - 1) / 2 pairs
@@ -374,9 +339,10 @@ class Pairs(Part[tuple[Cell, Cell]]):
     def _entry(self, key: tuple[Cell, Cell]) -> tuple[str, tuple[int, str, int, str]]:
         (first, its_value), (second, other_value) = key
         pair = features.pair_feature(first, its_value, second, other_value)
-        return pair, (
-            self._attributes[first].id,
-            its_value,
-            self._attributes[second].id,
-            other_value,
-        )
+        first_id, second_id = self._attributes[first].id, self._attributes[second].id
+        return pair, (first_id, its_value, second_id, other_value)
+
+
+@lru_cache(maxsize=4096)
+def _paired(name: str, kind: Kind, value: str) -> Cell:
+    return name, features.paired_value(kind, value)

@@ -39,7 +39,10 @@ SUMMED_IN_SQL = 10
 _MANY_QUERIES, _MANY_CELLS, _CELLS_OF_A_DOCUMENT = 50, 50_000, 100
 """Past either, importing NumPy pays. A document has a cell for each class besides."""
 
-_CHUNK, _CHUNK_CHARACTERS = 1000, 8_000_000
+_FEW_CELLS = 5
+"""Calling NumPy takes longer than adding up so few scores."""
+
+_CHUNK, _CHUNK_CHARACTERS = 1000, 1_000_000
 _THREADS = 2
 """More would mostly wait for the one that runs Python."""
 
@@ -118,8 +121,7 @@ def in_chunks(items: Iterable[Given], most: int = _CHUNK) -> Iterator[list[Given
 
 
 def _characters(item: Item) -> int:
-    if isinstance(item, Query):
-        item = item.record
+    item = item.record if isinstance(item, Query) else item
     return sum(map(len, item.values.values())) if isinstance(item, Record) else len(str(item))
 
 
@@ -140,7 +142,8 @@ def _predict(
         return _evidence_of_many(tx, scorer, docs).predictions(question, priors)
     else:
         is_busy = scorer.queries > _MANY_QUERIES or scorer.documents * cells > _MANY_CELLS
-        add_terms = _add_with_numpy if is_busy else Arithmetic.add_terms
+        is_small = len(docs) * len(scorer.labels) < _FEW_CELLS
+        add_terms = _add_with_numpy if is_busy and not is_small else Arithmetic.add_terms
         sums = scorer.kept.add_up(tx, scorer.parts, docs, add_terms)
 
     predictions = []

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from nbstore.classification.features import PAIRS
 from nbstore.classification.kept_terms import KeptTerms
-from nbstore.classification.parts import Categories, Document, Numbers, Pairs, Part, Text
+from nbstore.classification.parts import Categories, Document, Numbers, Pairs, Part, Setup, Text
 from nbstore.classification.settings import (
     DEFAULT_SMOOTHING,
     ClassifierOptions,
@@ -170,36 +170,17 @@ class Scorer:
 
     def _parts(self, tx: Transaction, options: ClassifierOptions) -> list[Part[Any]]:
         state = self.state
-        model = state.model.id, state.totals
-
-        def weights(names: list[str]) -> dict[str, float]:
-            return dict(zip(names, self.tuned.weights_of(names), strict=True))
-
+        setup = Setup(tx, state.model, state.totals, self.smoother, self.tuned)
         parts: list[Part[Any]] = []
-        for name, weight in weights(state.attributes("text")).items():
-            assert self.method
-            text = Text(
-                tx,
-                *model,
-                name,
-                extractor=registry.extractor(state.model.settings["extractor"]),
-                method=self.method,
-                smoother=self.smoother,
-                alpha=self.alpha,
-                weight=weight,
-            )
-            parts.append(text)
+        if method := self.method:
+            parts += [Text(setup, name, method, self.alpha) for name in state.attributes("text")]
         if categories := state.attributes("category"):
             alpha = options.alpha or self.smoother.category_alpha
-            parts.append(Categories(*model, weights(categories), self.smoother, alpha))
+            parts.append(Categories(setup, categories, alpha))
         if numbers := state.attributes("number"):
-            is_textbook = options.numbers == "gaussian"
-            parts.append(part := Numbers(*model, weights(numbers), is_textbook=is_textbook))
-            if "bins" in state.model.settings and not is_textbook:
-                part.use_bins(tx)
+            parts.append(Numbers(setup, numbers, is_textbook=options.numbers == "gaussian"))
         if PAIRS in state.totals.attributes:
-            kinds = {name: state.columns.kinds[name] for name in categories + numbers}
-            parts.append(Pairs(*model, kinds, weights([PAIRS])[PAIRS]))
+            parts.append(Pairs(setup, {n: state.columns.kinds[n] for n in categories + numbers}))
         return parts
 
     def wanted_priors(self, given: Mapping[str, float]) -> list[float]:

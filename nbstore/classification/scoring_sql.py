@@ -47,7 +47,7 @@ _MODEL = sa.bindparam("model", type_=sa.Integer)
 _ATTRIBUTE = sa.bindparam("attribute", type_=sa.Integer)
 _ALPHA = sa.bindparam("alpha", type_=sa.Double)
 _INPUT = sa.bindparam("input", type_=sa.Text)
-_ONE = sa.literal_column("1", sa.Integer)
+_ZERO, _ONE = sa.literal_column("0", sa.Integer), sa.literal_column("1", sa.Integer)
 
 _n = tables.counts.alias("n")
 _t = tables.totals.alias("t")
@@ -97,7 +97,7 @@ class TextStatements(Statements):
 
     def _sums(self) -> sa.Executable:
         given, source, features = _by_document_and_amount()
-        known = self._known(given.select_from(source), features.c.key)
+        known = _materialized(self._known(given.select_from(source), features.c.key), "known")
         rows, gain = self._gains(known)
         totals = _or_zero(func.sum(known.c.amount * gain)), func.sum(known.c.amount)
         sums = sa.select(known.c.doc, _n.c.class_id, *totals, sa.null()).select_from(rows)
@@ -107,10 +107,9 @@ class TextStatements(Statements):
         )
 
     def _terms(self) -> Select:
-        # In order, neighbouring lookups share the pages of the index.
         listed = items(_INPUT, "listed")
-        given = _materialized(sa.select(listed).order_by(listed.c.value), "given")
-        known = self._known(sa.select(given.c.number), given.c.value)
+        # The offset keeps a planner from merging this in, and working a summary out for each row.
+        known = self._known(sa.select(listed.c.number), listed.c.value).offset(_ZERO).subquery()
         rows, gain = self._gains(known)
         return _term_rows(known.c.number, _n.c.class_id, _n.c.count, gain).select_from(rows)
 
@@ -130,9 +129,8 @@ class TextStatements(Statements):
             seen.where(_of(_n, _ATTRIBUTE)).group_by(_n.c.class_id),
         )
 
-    def _known(self, given: Select, feature: Any) -> sa.CTE:
-        summary = self._summary(feature).label("summary")
-        return _materialized(given.add_columns(feature.label("feature"), summary), "known")
+    def _known(self, given: Select, feature: Any) -> Select:
+        return given.add_columns(feature.label("feature"), self._summary(feature).label("summary"))
 
     def _summary(self, feature: Any) -> Expression:
         """NULL for a feature that no class has had."""
@@ -145,7 +143,7 @@ class TextStatements(Statements):
         its_rows = lookup.where(_of(_n, _ATTRIBUTE, feature=feature))
         return its_rows.correlate(feature.table).scalar_subquery()
 
-    def _gains(self, known: sa.CTE) -> tuple[sa.FromClause, Expression]:
+    def _gains(self, known: sa.FromClause) -> tuple[sa.FromClause, Expression]:
         """The stored rows of the known features, and the gain of each."""
         gain = self._method.gain(self._counts._replace(summary=known.c.summary))
         its_rows = known.c.summary.is_not(None) & _of(_n, _ATTRIBUTE, feature=known.c.feature)

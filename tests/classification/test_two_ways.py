@@ -93,8 +93,8 @@ def test_ties_go_to_the_first_label(store):
 
 
 def test_kept_terms_are_asked_for_once_and_within_bounds(store, asked, monkeypatch):
-    model = learned(store)
-    unbounded = list(model.classify_many(QUERIES * 62, jobs=1))
+    model, queries = learned(store), QUERIES[:-1] * 62  # an overlong feature is never kept
+    unbounded = list(model.classify_many(queries, jobs=1))
     model.classify(QUERIES[0])
     assert len(asked) == len(set(asked))
 
@@ -102,7 +102,7 @@ def test_kept_terms_are_asked_for_once_and_within_bounds(store, asked, monkeypat
     monkeypatch.setattr(scoring, "_TERMS_AT_ONCE", 6000)
     monkeypatch.setattr(kept_terms, "_MOST_BYTES", 10)
     monkeypatch.setattr(arrays, "_BYTES_AT_ONCE", 500)
-    assert_same(list(store.classifier().classify_many(QUERIES * 62))[-50:], unbounded[-50:])
+    assert_same(list(store.classifier().classify_many(queries))[-50:], unbounded[-50:])
     assert len(asked) > 2 * len(set(asked))
 
 

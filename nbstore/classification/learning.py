@@ -96,9 +96,14 @@ def _feed(asked: ClassifierOptions, stated: Columns, writer: Writer, source: Sou
     if source.path and has_gained_a_column and stored not in earlier:
         earlier.append(stored)
     label = source.options.label
-    counter = RecordCounter.for_settings(merge_settings(options, columns, settings))
+    merged = merge_settings(options, columns, settings)
+    counter = RecordCounter.for_settings(merged)
+
+    def merge(now: Settings) -> Settings:
+        return merged if now in (settings, merged) else merge_settings(options, columns, now)
+
     return Feed(
-        writer=replace(writer, merge_settings=partial(merge_settings, options, columns)),
+        writer=replace(writer, merge_settings=merge),
         count=counter,
         summarise=counter.summarise,
         name=source.name,

@@ -13,6 +13,7 @@ from typing import IO, TYPE_CHECKING, Any, TypeVar
 from nbstore.errors import SettingError, StorageError
 from nbstore.ingestion import digests
 from nbstore.ingestion.feed import Count, Feed, Summarise
+from nbstore.ingestion.writer import KEYS_OF_A_PIECE
 from nbstore.parallel import chunked, in_order, with_helpers
 from nbstore.records import Record
 from nbstore.storage.versions import Version
@@ -183,8 +184,9 @@ def _count_task(task: _Task) -> list[Batch]:
     while stop < len(task.records) or not batches:
         batch = _fill_batch(task, start := stop)
         stop += batch.records
-        batch.tally.encode_features()
-        batch.versions_tally.encode_features()
+        for tally in (batch.tally, batch.versions_tally):
+            if tally.size >= KEYS_OF_A_PIECE:
+                tally.encode_features()
         if task.digests_of:
             batch.digests = task.digests_of(task.records[start:stop])
             batch.unlearned = task.unlearned and task.unlearned[4 * start : 4 * stop]

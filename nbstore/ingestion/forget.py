@@ -4,7 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from nbstore.errors import BelowZeroError, ConflictError, NotFoundError, SettingError
 from nbstore.ingestion import digests, ids
@@ -22,15 +22,16 @@ from nbstore.wording import phrase, setting
 
 def forget_files(
     writer: Writer,
-    paths: Sequence[PathLike],
+    paths: Sequence[PathLike | BinaryIO],
     standard_input: Callable[[], Feed] | None = None,
     ids_at: Callable[[PathLike], Iterable[str]] = lambda _: (),
 ) -> Forgotten:
     """Forget files, folders or the keys of followed sources, which need not exist any more.
 
-    `-` is read and subtracted. `ids_at` knows documents that have moved, by their content.
+    `-` or an open file is read and subtracted. `ids_at` knows documents that have moved, by their content.
     """
-    if standard_input and "-" in paths:
+    named = [each for each in paths if isinstance(each, str | os.PathLike) and each != "-"]
+    if standard_input and len(named) < len(paths):
         if len(paths) > 1:
             raise SettingError("Forget standard input by itself, and the files in another command.")
         return forget_feed(standard_input())
@@ -38,7 +39,7 @@ def forget_files(
     with writer.open() as model:
         sources: set[SourceRow] = set()
         documents: dict[int, set[str]] = {}
-        for path in paths:
+        for path in named:
             found = find_path(model, path)
             sources.update(found.sources)
             for source_id, its_ids in found.documents.items():

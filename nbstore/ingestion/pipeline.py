@@ -33,7 +33,7 @@ _CLOCK_TICK = 0.011
 """A file's time of last change is known to about so many seconds."""
 
 # Files up to this size share a transaction, for about as long as other writers can well wait.
-_SMALL_FILE_BYTES, _SHARED_SECONDS = 32_768, 0.5
+_SMALL_FILE_BYTES, _SHARED_SECONDS = 32_768, 2
 
 Waiting = deque[tuple[Source, str | None]]
 """Sources, each with the digest of its bytes."""

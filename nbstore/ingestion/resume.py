@@ -31,6 +31,7 @@ class KnownTables:
     def __init__(self, after: int = 0) -> None:
         self.newest_batch = after
         self._batches = defaultdict[str, list[BatchRow]](list)
+        self._lengths = Counter[str]()
         self._rows: dict[str, KnownRows] = {}
 
     def catch_up(self, ledger: Ledger, but: Collection[int] = ()) -> None:
@@ -41,11 +42,12 @@ class KnownTables:
                 each for each in chain_of(file, batches) if after < each.id and each.id not in seen
             ]
             self._batches[file.options] += new
+            self._lengths[file.options] += _length(new)
             seen.update(each.id for each in new)
         self.newest_batch = max([after, *batches])
 
     def has_others(self, options: str, own: Sequence[BatchRow] = ()) -> bool:
-        return _length(self._batches[options]) > _length(own)
+        return self._lengths[options] > _length(own)
 
     def overlap(self, options: str, new: BatchRow, own: Sequence[BatchRow] = ()) -> bool:
         from nbstore.ingestion.overlap import KnownRows  # NumPy is slow to import

@@ -24,7 +24,8 @@ if TYPE_CHECKING:
     from nbstore.storage.versions import Versions
 
 KEYS_AT_ONCE = 3_200_000
-_PIECES_AT_ONCE = 1_000
+KEYS_OF_A_PIECE = 5_000
+"""Smaller tallies are added up before they are encoded, as many pieces are slow to write."""
 
 
 class ConcurrentIngest(Exception):
@@ -68,7 +69,7 @@ class OpenModel:
         self.counts = counts
         self.classes: Classes | None = None
         """Before the first `apply`, and after the latest."""
-        self._gathered = Tally()
+        self._gathered, self._memory = Tally(), 0
 
     @cached_property
     def ledger(self) -> Ledger:
@@ -90,17 +91,18 @@ class OpenModel:
 
     def apply(self, tally: Tally) -> None:
         """Add signed counts now, after any that were gathered."""
-        gathered, self._gathered = self._gathered, Tally()
+        gathered, self._gathered, self._memory = self._gathered, Tally(), 0
         for each in filter(None, (gathered, tally)):
             if classes := self.counts.apply(self.tx, self.model, each):
                 self.classes = Classes((self.classes or classes).before, classes.after)
 
     def gather(self, tally: Tally) -> None:
         """Add signed counts by the next `flush`. A large table takes many in one pass best."""
-        gathered, more = self._gathered, tally.encode_features()
-        if gathered.memory + more.memory > KEYS_AT_ONCE or len(gathered.pieces) >= _PIECES_AT_ONCE:
+        more = tally.encode_features() if tally.size >= KEYS_OF_A_PIECE else tally
+        if self._memory + (memory := more.memory) > KEYS_AT_ONCE:
             self.flush()
         self._gathered.add(more)
+        self._memory += memory
 
     def flush(self) -> None:
         self.apply(Tally())

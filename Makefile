@@ -25,6 +25,7 @@ bench: .venv/with-bench
 
 accuracy: .venv/with-bench
 	$(BIN)/python benchmarks/accuracy.py
+	$(BIN)/python benchmarks/overlaps.py
 	$(BIN)/python benchmarks/spelling_accuracy.py $${NBSTORE_DATA:-../shared/data}
 
 # Installs nbstore with one of its extras, and again when its dependencies change.

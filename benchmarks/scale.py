@@ -21,6 +21,8 @@ INGESTIONS = [
 ]
 """Each with its smaller number of records, chosen so that the whole run takes three minutes."""
 
+SMALL_FILES, ROWS_IN_A_SMALL_FILE = 500, 20
+
 VOCABULARY = 10_000
 WORDS_IN_A_TEXT = 12
 LABELS = "abcde"
@@ -75,6 +77,21 @@ def ingestion(prepared: Bench) -> None:
             print_growth("the same again, unchanged", backend, *zip(*again, strict=True))
 
 
+def small_files(prepared: Bench) -> None:
+    write_records(whole := prepared.folder / "whole.csv", SMALL_FILES * ROWS_IN_A_SMALL_FILE)
+    header, *rows = whole.read_text().splitlines(keepends=True)
+    (folder := prepared.folder / "small").mkdir()
+    for number in range(SMALL_FILES):
+        (folder / f"{number}.csv").write_text("".join([header, *rows[number::SMALL_FILES]]))
+    for backend, new_database in prepared.backends.items():
+        runs = [
+            min(timed("ingest", path, "--db", new_database()) for _ in range(3))
+            for path in (whole, folder)
+        ]
+        work = f"`ingest`, {len(rows):,} records in one file, then in {SMALL_FILES}"
+        print_growth(work, backend, *zip(*runs, strict=True))
+
+
 def queries(prepared: Bench) -> None:
     words = invented_words(10 * VOCABULARY)
     texts = [
@@ -108,4 +125,5 @@ if __name__ == "__main__":
     with bench() as prepared:
         print_header("Work, then ten times as much", "Database", "Time", "Peak memory")
         ingestion(prepared)
+        small_files(prepared)
         queries(prepared)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, BinaryIO, Unpack
 
 from nbstore.classification import learning
 from nbstore.classification.predictor import Predictor
@@ -143,14 +143,14 @@ class Classifier(Model[ClassifierState]):
 
     def forget_files(
         self,
-        *paths: PathLike | Table,
+        *paths: PathLike | BinaryIO | Table,
         columns: Columns | None = None,
         reading: ReadOptions | None = None,
     ) -> Forgotten:
         """Subtract what files and folders added, though they may have been deleted since.
 
         Args:
-            paths: Files and folders that were ingested. Standard input, "-", is read instead.
+            paths: Files and folders that were ingested. An open file, or "-", is read instead.
             columns: The roles of the columns of standard input.
             reading: How to read standard input.
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 from nbstore.classification.features import PAIRS, RecordCounter
 from nbstore.classification.settings import (
@@ -131,7 +131,10 @@ def forget(writer: Writer, source: Source) -> Forgotten:
 
 
 def forget_files(
-    writer: Writer, paths: Sequence[PathLike], stated: Columns | None, reading: ReadOptions | None
+    writer: Writer,
+    paths: Sequence[PathLike | BinaryIO],
+    stated: Columns | None,
+    reading: ReadOptions | None,
 ) -> Forgotten:
     from nbstore.ingestion import forget
 

@@ -65,7 +65,7 @@ class SourceCommits:
         """Gives how many records the source has."""
         start, feed = self._start, self._feed
         batches = count_batches(
-            start.records, feed, self._pace, self._held.news, is_file=self._is_file
+            start.read(), feed, self._pace, self._held.news, is_file=self._is_file
         )
         with closing(batches):
             for first in batches:
@@ -140,8 +140,7 @@ class SourceCommits:
             was = next(((s.id, s.path) for s in start.superseded), (UNKNOWN, source.target))
             if was != (source.id, source.path):
                 model.versions.move(*was, source.id, source.path)
-        if start.cut_id:
-            ids.release(model, source.id, [start.cut_id])
+        ids.release(model, source.id, start.cut_ids)
         return take_back(model, start.superseded)
 
     def _note_batch(self, model: OpenModel, batch: Batch) -> None:

@@ -77,6 +77,10 @@ class Scan:
                 break
         return [each.id for each in self._kept[-1] if each.id]
 
+    @property
+    def has_row_ids(self) -> bool:
+        return any(each.startswith(ROW_ID) for each in self.first_ids[:1])
+
     @cached_property
     def column_digests(self) -> bytes | None:
         first = list(self.between(0, self.reach(FIRST_ROWS)))
@@ -157,7 +161,7 @@ class Relatives:
             not scan.first,
             earlier_copies=next(filter(None, map(tuple, nested)), ()),
             had_other_ids=bool(own and self._had_other_ids(own.known)),
-            gains_row_ids=had_no_ids and any(i.startswith(ROW_ID) for i in scan.first_ids[:1]),
+            gains_row_ids=had_no_ids and scan.has_row_ids,
         )
 
     @cached_property

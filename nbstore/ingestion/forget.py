@@ -28,7 +28,7 @@ def forget_files(
 ) -> Forgotten:
     """Forget files, folders or the keys of followed sources, which need not exist any more.
 
-    `-` or an open file is read and subtracted. `ids_at` knows documents that have moved, by their content.
+    `-` or an open file is read and subtracted. `ids_at` knows moved documents by their content.
     """
     named = [each for each in paths if isinstance(each, str | os.PathLike) and each != "-"]
     if standard_input and len(named) < len(paths):

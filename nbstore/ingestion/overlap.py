@@ -5,7 +5,8 @@ themselves say what chance is (Good-Turing): if N2 different rows came exactly t
 row equals one that came once with a probability of about 2 N2 / N.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
 from math import sqrt
 
 import numpy as np
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 
 from nbstore.ingestion import digests
 from nbstore.records import Record
-from nbstore.storage.ledger import BatchRow
+from nbstore.storage.ledger import BatchRow, SourceRow
 
 Keys = NDArray[np.uint64]
 KeysOf = Callable[[Sequence[BatchRow]], Keys]
@@ -55,6 +56,17 @@ class KnownRows:
             return True
         stretches = beside(_stretches)
         return stretches.is_beyond_chance(_LEAST_STRETCHES) or _are_varied(new, stretches)
+
+
+def likeliest(new: BatchRow, files: Mapping[SourceRow, list[BatchRow]]) -> SourceRow | None:
+    """The file that new rows overlap: one that shows it alone, or else has most in common."""
+    wanted = {*_records([new]).tolist(), *_columns([new]).tolist()}
+    shared = {
+        file: len(wanted.intersection(_records(batches).tolist() + _columns(batches).tolist()))
+        for file, batches in files.items()
+    }
+    ranked = sorted(filter(shared.get, files), key=shared.__getitem__, reverse=True)
+    return next(chain((f for f in ranked if KnownRows(files[f]).overlap(new, [])), ranked), None)
 
 
 class _Counts:

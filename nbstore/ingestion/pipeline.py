@@ -8,19 +8,19 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from copy import deepcopy
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import get_args
 
-from nbstore.errors import Error, SettingError, StorageError, UnknownOutcomeError
+from nbstore.errors import Error, FileChangedError, SettingError, StorageError, UnknownOutcomeError
 from nbstore.ingestion import digests, old_formats, resume
 from nbstore.ingestion.batches import Pace
 from nbstore.ingestion.committing import Fingerprint, SourceCommits, commit_lessons
 from nbstore.ingestion.feed import Feed, Feeds, IfChanged, Ingested
 from nbstore.ingestion.forget import forget_deleted
-from nbstore.ingestion.resume import KnownTables, Postponed, Start
+from nbstore.ingestion.resume import Blocked, KnownTables, Start
 from nbstore.ingestion.writer import ConcurrentIngest, OpenModel, Writer
 from nbstore.reading import Source
 from nbstore.storage.ledger import SHORT, SourceRow, options_text
@@ -34,9 +34,6 @@ _CLOCK_TICK = 0.011
 
 # Files up to this size share a transaction, for about as long as other writers can well wait.
 _SMALL_FILE_BYTES, _SHARED_SECONDS = 32_768, 2
-
-Waiting = deque[tuple[Source, str | None]]
-"""Sources, each with the digest of its bytes."""
 
 
 def ingest(feed: Feed, pace: Pace | None = None) -> Ingested:
@@ -57,7 +54,7 @@ def ingest_sources(
             f" {stream.name} has no path to be known by; save it as a file, or leave that out."
         )
     with _ingestion(pace, if_changed) as ingestion:
-        _Sources(ingestion, feeds, may_wait=len(sources) > 1).ingest(sources)
+        _Sources(ingestion, feeds).ingest(sources)
         if if_changed == "replace" and any(each.folder for each in sources):
             forget_deleted(feeds.writer, sources, ingestion.report)
     return ingestion.report
@@ -173,70 +170,70 @@ def _ingestion(pace: Pace | None, if_changed: IfChanged) -> Iterator[_Ingestion]
 class _Sources:
     """Takes one command's sources in turn."""
 
-    def __init__(self, ingestion: _Ingestion, feeds: Feeds, *, may_wait: bool) -> None:
-        self._ingestion, self._feeds, self._may_wait = ingestion, feeds, may_wait
-        self._postponed: Waiting = deque()
+    def __init__(self, ingestion: _Ingestion, feeds: Feeds) -> None:
+        self._ingestion, self._feeds = ingestion, feeds
+        self._contents: dict[Source, str | None] = {}
+        """The digest of each one's bytes."""
+        self._postponed: list[Source] | None = None
+        """None once no file may wait for the others."""
         self._has_read_old_tables = False
 
     def ingest(self, sources: Sequence[Source]) -> None:
-        writer, waiting, unchanged = self._feeds.writer, Waiting(), []
-        contents = [_content_digest(each) for each in sources]
+        writer, coming, unchanged = self._feeds.writer, deque[Source](), []
+        self._contents = {each: _content_digest(each) for each in sources}
+        self._postponed = [] if len(sources) > 1 else None
         entries, settings = _entries_of(writer, sources)
-        for source, content, entry in zip(sources, contents, entries, strict=True):
-            if (
-                entry
-                and content
-                and entry.fingerprint == self._fingerprint(source, content, settings)
-            ):
+        for source, entry in zip(sources, entries, strict=True):
+            if entry and entry.fingerprint == self._fingerprint(source, settings) != "":
                 self._ingestion.report.skipped += entry.records
                 unchanged.append(entry)
             else:
-                waiting.append((source, content))
+                coming.append(source)
         alone = 1  # the first makes the database, unless it is refused
-        while waiting:
-            if not alone and len(waiting) > 1 and self._is_small(waiting[0][0]):
-                alone = self._ingest_together(waiting)
+        while coming:
+            if not alone and len(coming) > 1 and self._is_small(coming[0]):
+                alone = self._ingest_together(coming)
             else:
-                self._ingest(writer, *waiting.popleft())
+                self._ingest(writer, coming.popleft())
                 alone = max(alone - 1, 0)
-        self._may_wait = False
-        for source, content in self._postponed:
-            self._ingest(writer, source, content)
+        postponed, self._postponed = self._postponed, None
+        for source in postponed or ():
+            self._ingest(writer, source)
         if unchanged:
             _note_unchanged(writer, unchanged)
 
     def _is_small(self, source: Source) -> bool:
+        if not source.path or self._ingestion.pace.executor:
+            return False
         with suppress(OSError):
-            is_file = source.path and source.path.is_file() and not self._ingestion.pace.executor
-            return bool(is_file and source.path and source.path.stat().st_size <= _SMALL_FILE_BYTES)
+            return source.path.is_file() and source.path.stat().st_size <= _SMALL_FILE_BYTES
         return False
 
-    def _ingest_together(self, waiting: Waiting) -> int:
+    def _ingest_together(self, coming: deque[Source]) -> int:
         """Commit some small files at once. Gives how many have to be tried again, one by one."""
-        ingestion, writer, taken = self._ingestion, self._feeds.writer, Waiting()
-        report, postponed = deepcopy(vars(ingestion.report)), self._postponed.copy()
-        most = report["added"] + ingestion.pace.batch_size
+        ingestion, writer, taken = self._ingestion, self._feeds.writer, list[Source]()
+        report, postponed = copy(ingestion.report), copy(self._postponed)
         try:
             with writer.open() as model:
-                end = time.monotonic() + _SHARED_SECONDS
-                while waiting and self._is_small(waiting[0][0]):
-                    taken.append(waiting.popleft())
-                    self._ingest(replace(writer, opened=model), *taken[-1])
+                end, most = (
+                    time.monotonic() + _SHARED_SECONDS,
+                    report.added + ingestion.pace.batch_size,
+                )
+                while coming and self._is_small(coming[0]):
+                    taken.append(coming.popleft())
+                    self._ingest(replace(writer, opened=model), taken[-1])
                     if time.monotonic() > end or ingestion.report.added >= most:
                         break
         except Error as error:
-            report["notes"] = ingestion.report.notes[: len(report["notes"])]
-            vars(ingestion.report).update(report)
+            ingestion.report, ingestion.known, self._postponed = report, KnownTables(), postponed
             if isinstance(error, StorageError) or not taken:
                 raise
-            # So the files before the one at fault are committed, and the error names that one.
-            self._postponed, ingestion.known = postponed, KnownTables()
-            waiting.extendleft(reversed(taken))
+            coming.extendleft(reversed(taken))  # to commit those before the one at fault
             return len(taken)
         ingestion.include(Ingested(), model)
         return 0
 
-    def _ingest(self, writer: Writer, source: Source, content: str | None) -> None:
+    def _ingest(self, writer: Writer, source: Source) -> None:
         ingestion = self._ingestion
         source.notes = ingestion.report.notes
         feed = self._feeds.make(writer, source)
@@ -247,27 +244,28 @@ class _Sources:
             if feed.is_table and not self._has_read_old_tables:
                 old_formats.read_old_tables(feed)
                 self._has_read_old_tables = True
-            waits = {"may_wait": self._may_wait, "is_behind": bool(self._postponed)}
-            return resume.start_file(
-                feed, ingestion.if_changed, ingestion.known, ingestion.report, **waits
-            )
+            if_changed, known, report = ingestion.if_changed, ingestion.known, ingestion.report
+            return resume.start_file(feed, if_changed, known, report, self._postponed)
 
         def if_unchanged() -> str:
-            if not content or _content_digest(source) != content:
-                return ""
-            return self._fingerprint(source, content, feed.writer.merged_settings())
+            is_unchanged = _content_digest(source) == self._contents.get(source)
+            return self._fingerprint(source, feed.writer.merged_settings()) if is_unchanged else ""
 
-        try:
-            ingestion.run(feed, start if feed.path else None, if_unchanged)
-        except Postponed:
-            self._postponed.append((source, content))
+        while True:
+            try:
+                return ingestion.run(feed, start if feed.path else None, if_unchanged)
+            except Blocked as blocked:
+                if self._postponed is not None:
+                    return self._postponed.append(source)
+                if not (blocked.lacks_row_ids and source in self._contents):
+                    raise FileChangedError(blocked.reason) from None
+                self._ingest(writer, source.alike(blocked.lacks_row_ids))
+                source.note(f"{blocked.lacks_row_ids} was read again, to give its rows ids too.")
 
-    def _fingerprint(self, source: Source, content: str, settings: Settings) -> str:
-        how, replaces = (
-            to_json(self._feeds.read_as(settings)),
-            self._ingestion.if_changed == "replace",
-        )
-        return digest(to_json([content, source.options.stated(), how, replaces]))
+    def _fingerprint(self, source: Source, settings: Settings) -> str:
+        parts: list[object] = [content := self._contents.get(source), source.options.stated()]
+        parts += [to_json(self._feeds.read_as(settings)), self._ingestion.if_changed == "replace"]
+        return digest(to_json(parts)) if content else ""
 
 
 def _content_digest(source: Source) -> str | None:

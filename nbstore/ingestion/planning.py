@@ -109,7 +109,9 @@ def _choose(file: Comparison, if_changed: IfChanged) -> Plan:
     nested = [each for each in file.copies if each.is_whole or not each.has_more]
     # A longer file is never replaced by a shorter, as its other rows would be lost.
     for other in nested or file.earlier_copies:
-        if other.is_whole and (if_changed == "replace" or file.gains_row_ids):
+        if other.is_whole and (
+            if_changed == "replace" or (file.gains_row_ids and other.is_read_alike)
+        ):
             chosen = Replace(None, (*chosen.absorbed, other.known), chosen.keeps_old, True)
         elif other.is_whole or not own:  # otherwise both count them, and each can be replaced
             return Refuse(
@@ -146,6 +148,7 @@ def _changed(file: Comparison, own: Match, start: Match | None, if_changed: IfCh
 def refuse_overlap(name: str, other: SourceRow) -> Refuse:
     return Refuse(
         f"{name} repeats more rows of {other.path} than chance explains. To count each row once,"
-        f" ingest both files with {role_flag('row_ids')}; if that one is gone, or this is its new"
-        f" version, forget it first. To count the rows again, use {setting('if_changed', 'add')}."
+        f" give {role_flag('row_ids')}, and name that file too if it has changed; if it is gone, or"
+        f" this is its new version, forget it first. To count the rows again, use"
+        f" {setting('if_changed', 'add')}."
     )

@@ -1,15 +1,16 @@
 """Works out where the reading of a source starts, and what it takes for granted of the ledger."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterator, Sequence, Sized
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nbstore.errors import FileChangedError, InputError
+from nbstore.errors import InputError
 from nbstore.ingestion import digests, old_formats
 from nbstore.ingestion.comparing import Relatives, Scan, in_chunks
-from nbstore.ingestion.feed import Feed, IfChanged, Ingested
+from nbstore.ingestion.feed import Feed, IfChanged, Ingested, Read
 from nbstore.ingestion.planning import Match, Refuse, Replace, Resume, Skip, plan, refuse_overlap
 from nbstore.ingestion.writer import ConcurrentIngest
 from nbstore.records import Record
@@ -21,8 +22,13 @@ if TYPE_CHECKING:
     from nbstore.ingestion.overlap import KnownRows
 
 
-class Postponed(Exception):
-    """The file cannot be placed yet. Another file of the command may clear the way."""
+@dataclass
+class Blocked(Exception):
+    """The file cannot be counted yet. Another file of the command may clear the way."""
+
+    reason: str = ""
+    lacks_row_ids: Path | None = None
+    """The file in the way, if it is as it was counted, and giving it row ids would do."""
 
 
 class KnownTables:
@@ -65,8 +71,8 @@ class Start:
 
     source: SourceRow
     """With the records that are counted already. A new one has the id 0."""
-    records: Iterator[Record]
-    """The rest."""
+    read: Read
+    """Gives the rest."""
     relatives: Callable[[Ledger], list[SourceRow]]
     assumed: list[SourceRow]
     """What `relatives` gave when this was worked out. Each transaction checks it again."""
@@ -78,7 +84,7 @@ class Start:
     shared: Match | None = None
     shared_part: Tally | None = None
     """The counts of the start of `shared.next_batch`, if the file has only that much of it."""
-    cut_id: str | None = None
+    cut_ids: Sequence[str] = ()
     column_digests: bytes | None = None
     searched_up_to: int | None = None
     """The newest batch that was searched for the file's rows, if they were searched for."""
@@ -102,9 +108,9 @@ def start_followed(feed: Feed, key: str, fingerprint: Callable[[], str]) -> Star
         related = model.ledger.related(place) if model else []
     own = next((each for each in related if each.kind == "followed"), place)
     if (content := fingerprint()) and content == own.fingerprint:
-        return Start(own, iter(()), place.related_in, related)
+        return Start(own, partial(iter, ()), place.related_in, related)
     own = own._replace(records=0, options=feed.options)
-    return Start(own, with_ids(), place.related_in, related, replaces=True)
+    return Start(own, with_ids, place.related_in, related, replaces=True)
 
 
 def start_documents(feed: Feed, if_changed: IfChanged) -> Start:
@@ -118,7 +124,7 @@ def start_documents(feed: Feed, if_changed: IfChanged) -> Start:
     own = place.own_among(folders) or next(renamed, None)
     return Start(
         place._replace(id=own.id, path=_path_to_keep(own, place)) if own else place,
-        feed.read(),
+        feed.read,
         place.related_in,
         related,
         superseded=[own] if own else [],
@@ -132,44 +138,42 @@ def start_file(
     if_changed: IfChanged,
     known: KnownTables,
     report: Ingested,
-    *,
-    may_wait: bool,
-    is_behind: bool,
+    waiting: Sized | None,
 ) -> Start:
-    """With `may_wait`, a file that would be refused, or would displace another, is `Postponed`.
-
-    So is one with ids that `is_behind` such a file, since the last version of a record wins.
-    """
+    """`waiting` are the command's files that were put off, unless this one may not be."""
     scan = Scan(feed, feed.read)
-    has_ids = bool(scan.first_ids)
-    place = _place_of(feed)._replace(kind="ids" if has_ids else "rows", beginning=scan.beginning)
-    file = Relatives(feed, scan, place)
-    refusal = old_formats.catch_up(feed, file, if_changed, report)
-    chosen = refusal or plan(comparison := file.compare(), if_changed)
-    if isinstance(chosen, Refuse):
-        raise Postponed if may_wait else FileChangedError(chosen.reason)
-    if may_wait and (chosen.may_be_rotation or (is_behind and has_ids and not chosen.absorbed)):
-        raise Postponed
-
-    own, shared = file.own and file.own.known, chosen.start
-    superseded = [*([own] if own and not chosen.keeps_old else []), *chosen.absorbed]
-    # Earlier roles gave other records, which would pass for those of a new file.
-    earlier = [] if shared or (own and not comparison.gains_row_ids) else file.earlier
-    is_searched = feed.is_table and if_changed != "add" and not isinstance(chosen, Skip)
-    is_trusted = own and if_changed == "replace"
-    for reading in [file, *([] if is_trusted else earlier)] if is_searched else ():
-        if not reading.scan.first_ids and (
-            other := _overlap(feed, reading, chosen, superseded, known)
-        ):
-            raise (
-                Postponed if may_wait else FileChangedError(refuse_overlap(feed.name, other).reason)
-            )
-
-    source = (
-        place._replace(kind=own.kind) if own and own in superseded and not scan.first else place
+    place = _place_of(feed)._replace(kind="ids" if scan.first_ids else "rows")
+    file = Relatives(feed, scan, place._replace(beginning=scan.beginning))
+    chosen = old_formats.catch_up(feed, file, if_changed, report) or plan(
+        file.compare(), if_changed
     )
+    if isinstance(chosen, Refuse):
+        raise Blocked(chosen.reason)
+    # Keep the order of files with ids, since the last version of a record wins.
+    is_behind = waiting and scan.first_ids and not (scan.has_row_ids or chosen.absorbed)
+    if is_behind or (waiting is not None and chosen.may_be_rotation):
+        raise Blocked
+
+    start = _start_of(feed, file, chosen)
+    if not feed.is_table or if_changed == "add" or isinstance(chosen, Skip):
+        return start
+    # Earlier roles gave other records, which would pass for those of a new file.
+    is_settled = chosen.start or (file.own and (if_changed == "replace" or not scan.has_row_ids))
+    for reading in [file, *([] if is_settled else file.earlier)]:
+        if not reading.scan.first_ids and (other := _overlap(feed, reading, start, known)):
+            path = Path(other.path)
+            is_there = scan.has_row_ids and path.is_file() and digests.inode_of(path) == other.inode
+            raise Blocked(refuse_overlap(feed.name, other).reason, path if is_there else None)
+    return start if scan.first_ids else replace(start, searched_up_to=known.newest_batch)
+
+
+def _start_of(feed: Feed, file: Relatives, chosen: Resume) -> Start:
+    scan, source, shared = file.scan, file.place, chosen.start
+    own = file.own.known if file.own else None
+    superseded = [*([own] if own and not chosen.keeps_old else []), *chosen.absorbed]
     if superseded:  # the file keeps its id, and with it the ids that it holds
-        source = source._replace(id=superseded[0].id, path=_path_to_keep(own, place))
+        kind = source.kind if scan.first else superseded[0].kind
+        source = source._replace(id=superseded[0].id, kind=kind, path=_path_to_keep(own, source))
     shared_part = None
     if shared:
         last_batch = shared.shared[-1].id if shared.shared else None
@@ -180,74 +184,61 @@ def start_file(
                 feed.count(chunk, shared_part)
     readings = [file, *(file.earlier if chosen.absorbed and not shared else ())]
     beginnings = [each for reading in readings for each in reading.scan.beginnings]
-    has_columns = feed.is_table and not has_ids and source.records < FIRST_ROWS
+    has_columns = feed.is_table and not scan.first_ids and source.records < FIRST_ROWS
     return Start(
         source,
-        column_digests=scan.column_digests if has_columns else None,
-        records=scan.records_from(source.records),
-        relatives=lambda ledger: ledger.related(place, beginnings),
-        assumed=sorted({each for reading in readings for each in reading.sources}),
-        superseded=superseded,
+        partial(scan.records_from, source.records),
+        lambda ledger: ledger.related(file.place, beginnings),
+        sorted({each for reading in readings for each in reading.sources}),
+        superseded,
         retired=own if chosen.keeps_old else None,
         shared=shared,
         shared_part=shared_part,
-        cut_id=next(
-            (each.cut_id for each in file.matches if each.cut_id and each.known in superseded), None
-        ),
-        searched_up_to=known.newest_batch if is_searched and not has_ids else None,
+        cut_ids=[m.cut_id for m in file.matches if m.cut_id and m.known in superseded],
+        column_digests=scan.column_digests if has_columns else None,
         replaces=isinstance(chosen, Replace),
         is_atomic=isinstance(chosen, Replace),
-        outdated_rows=_outdated_rows(feed, source) if has_ids and not shared else Counter(),
+        outdated_rows=Counter() if shared else _outdated_rows(feed, source),
     )
 
 
-def _overlap(
-    feed: Feed, file: Relatives, chosen: Resume, going: list[SourceRow], known: KnownTables
-) -> SourceRow | None:
+def _overlap(feed: Feed, file: Relatives, start: Start, known: KnownTables) -> SourceRow | None:
     """A file that stays counted, and of whose rows this one has too many among its new ones."""
     with feed.writer.reading() as model:
-        if not model:
-            return None
-        known.catch_up(model.ledger)
-    # A file may repeat its own rows: those that it shares, and those that it replaces.
-    staying = (each for each in file.sources if each not in going)
-    kept = {batch.id for each in staying for batch in chain_of(each, file.batches)}
-    replaced = (each for each in file.sources if each in going and each.options == feed.options)
-    own = {
-        b.id: b
-        for each in replaced
-        if each.kind == "rows"
-        for b in chain_of(each, file.batches)
-        if b.id not in kept
-    }
-    position = chosen.start.agreed if chosen.start else 0
-    if shared := chosen.start:
-        own |= {each.id: each for each in shared.shared}
-        if (batch := shared.next_batch) and batch.id not in own:
-            own[batch.id] = batch.part(batch.start, position)
-    ours = sorted(own.values(), key=lambda each: each.start)
-    if not known.has_others(feed.options, ours):
+        if model:
+            known.catch_up(model.ledger)
+    own = _own_batches(file, start)
+    if not known.has_others(feed.options, own):
         return None
-    if not known.overlap(feed.options, new := file.scan.as_batch(position, None), ours):
+    if not known.overlap(feed.options, new := file.scan.as_batch(start.source.records, None), own):
         return None
 
     with feed.writer.reading() as model:
         if not model or model.ledger.related(file.place, file.scan.beginnings) != file.sources:
             raise ConcurrentIngest  # the rows may be those of a copy that has just got ahead
-        others = [each for each in model.ledger.files_after(0) if each not in going]
+        others = [each for each in model.ledger.files_after(0) if each not in start.superseded]
         batches = model.ledger.batches_of(others)
-    wanted = _numbers(new)
+    from nbstore.ingestion.overlap import likeliest
 
-    def in_common(other: SourceRow) -> int:
-        theirs = (each for each in chain_of(other, batches) if own.get(each.id) != each)
-        return sum(len(wanted & _numbers(each)) for each in theirs)
-
-    likeliest = max((f for f in others if f.options == feed.options), key=in_common, default=None)
-    return likeliest if likeliest and in_common(likeliest) else None
+    ours, alike = set(own), (each for each in others if each.options == feed.options)
+    return likeliest(new, {f: [b for b in chain_of(f, batches) if b not in ours] for f in alike})
 
 
-def _numbers(batch: BatchRow) -> set[int]:
-    return set(digests.as_numbers((batch.digests or b"") + (batch.columns or b"")))
+def _own_batches(file: Relatives, start: Start) -> list[BatchRow]:
+    """A file may repeat the rows that it shares, and those that go with its old self."""
+    going, staying = dict[int, BatchRow](), set[int]()
+    for match in (m for m in file.matches if m.known.kind == "rows" and m.is_read_alike):
+        for batch in chain_of(match.known, file.batches):
+            if match.known in start.superseded:
+                going[batch.id] = batch
+            else:
+                staying.add(batch.id)
+    own = {id: batch for id, batch in going.items() if id not in staying}
+    if shared := start.shared:
+        own |= {each.id: each for each in shared.shared}
+        if part := shared.next_batch:
+            own.setdefault(part.id, part.part(part.start, shared.agreed))
+    return sorted(own.values(), key=lambda each: each.start)
 
 
 def _outdated_rows(feed: Feed, source: SourceRow) -> Counter[str]:

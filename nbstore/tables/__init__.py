@@ -8,15 +8,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from nbstore.errors import SettingError
 from nbstore.text import is_storable
 from nbstore.wording import phrase
 
 if TYPE_CHECKING:
-    from nbstore.ingestion.feed import PathLike
     from nbstore.storage.targets import Target
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -69,5 +70,5 @@ def only_table(inputs: Sequence[object]) -> Table | None:
     return table
 
 
-def only_files(inputs: Sequence[PathLike | Table]) -> list[PathLike]:
+def only_files(inputs: Sequence[T | Table]) -> list[T]:
     return [each for each in inputs if not isinstance(each, Table)]

@@ -1,5 +1,6 @@
 """An ingestion that dies, at any moment, ends exact when it is run again."""
 
+import itertools
 import os
 import random
 import resource
@@ -123,4 +124,29 @@ def test_a_killed_sync_forgets_nothing_and_the_next_is_exact(db, store):
     assert store.classifier().describe()["records"] == 300
     assert follow(store.classifier(), new).replaced == 100
     store.classifier("fresh").ingest(new)
+    assert dump(db, classifier="default") == dump(db, classifier="fresh")
+
+
+@pytest.mark.parametrize("last", [3, 18])
+def test_small_files_that_are_killed_within_their_shared_transaction(db, store, tmp_path, last):
+    rows = list(messages(100))
+    paths = [tmp_path / f"{number}.csv" for number in range(20)]
+    for number, path in enumerate(paths):
+        path.write_text(as_csv(rows[5 * number : 5 * number + 5]))
+
+    def until_killed():
+        files_read = itertools.count()
+
+        def on_bytes(_):
+            if next(files_read) == last:
+                os.kill(os.getpid(), signal.SIGKILL)
+
+        reading = nbstore.ReadOptions(on_bytes=on_bytes)
+        store.classifier().ingest_files(*paths, reading=reading, pace=Pace(batch_size=50))
+
+    with pytest.raises(EOFError):
+        Forked(until_killed).result()
+    assert 0 < store.classifier().describe()["records"] == committed(db) < 5 * last
+    store.classifier().ingest_files(*paths)
+    store.classifier("fresh").ingest(rows)
     assert dump(db, classifier="default") == dump(db, classifier="fresh")

@@ -414,3 +414,43 @@ def test_a_renamed_label_is_merged_everywhere_and_stays_an_alias(cli, db):
     assert classes(cli) == {"Spam": 1}
     cli("forget", "-", stdin="text,label\npink,junk\n")
     assert counts(db) == []
+
+
+@pytest.mark.parametrize("headers", ["From: a@example.org\nTo: b@example.org\n", ""])
+def test_similar_mails_that_take_turns_in_a_file_with_no_extension(cli, headers):
+    for day in range(3):
+        put("junk/1", headers + mail(day, "Buy cheap watches now"))
+        ingest(cli, "junk", "--label=spam")
+    assert classes(cli) == {"spam": 3}
+
+
+def test_a_renamed_document_counts_once_and_a_copy_again(cli):
+    put("docs/ham/1.txt", "lunch at one")
+    ingest(cli, "docs")
+    Path("docs/ham/1.txt").rename("docs/ham/001.txt")
+    assert ingest(cli, "docs") == (0, 0, 1)
+    put("docs/ham/2.txt", "lunch at one")
+    assert ingest(cli, "docs") == (1, 1, 0)
+    assert classes(cli) == {"ham": 2}
+
+
+@pytest.mark.parametrize("lines", ["From me\nPS: hi", "From 10:30 on, in 2027\nhttp://example.org"])
+def test_a_piped_mail_whose_body_has_a_line_like_an_envelope(cli, lines):
+    assert cli("ingest", "-", "--label=a", stdin=in_mbox(1, f"Hi\n\n{lines}")).out[:2] == "1 "
+
+
+def test_a_piped_mail_gets_one_verdict_whatever_it_quotes(cli):
+    cli("ingest", "-", "--label=a", stdin=in_mbox(1, "Lunch?"))
+    quoting = in_mbox(2, "See this:\n\n" + in_mbox(3, "Lunch?"))
+    outcome = cli("classify", "--input=-", "--format=jsonl", stdin=quoting)
+    assert len(outcome.rows) == 1
+    several = cli("classify", "--input=-", "--input-format=mbox", "--format=jsonl", stdin=quoting)
+    assert len(several.rows) == 2
+
+
+def test_a_piped_mail_is_forgotten_by_its_id(cli):
+    for number, label in enumerate("ab"):
+        put(f"mail/{label}/1.eml", mail(number, "Buy now"))
+    ingest(cli, "mail")
+    assert cli("forget", "-", stdin=mail(0, "Buy now")).out == "1 record forgotten.\n"
+    assert classes(cli) == {"b": 1}

@@ -11,9 +11,10 @@ known, each byte is held as the Latin-1 character of the same number.
 
 import re
 from collections.abc import Iterator
+from copy import copy
 from email.message import Message
 from email.parser import BytesHeaderParser
-from itertools import chain, pairwise
+from itertools import chain, islice, takewhile, tee
 
 from nbstore.plugin import InputFile, Row, clean, digest, limits
 
@@ -39,7 +40,8 @@ def format_of(start: bytes, *, is_stream: bool) -> str | None:
         if not (header := _HEADER.match(line)):
             break
         names.add((header[1] or "").lower())
-    was_delivered = is_mbox or names & _ONLY_IN_MAIL
+    has_id = "message-id" in names and len(names & _USUAL) >= 2
+    was_delivered = is_mbox or has_id or names & _ONLY_IN_MAIL
     # A stream has no extension to tell, and each of its headers would become a record.
     is_addressed = len(names & _USUAL) >= 2 if is_stream else names >= {"from", "to", "subject"}
     if is_addressed or (was_delivered and names & _USUAL):
@@ -55,13 +57,16 @@ def read_mail(file: InputFile) -> Iterator[Row]:
 
 
 def read_mbox(file: InputFile) -> Iterator[Row]:
+    # Delivery agents pipe one mail with its envelope, and leave the lines of its body unescaped.
+    may_be_one = not (file.path or file.options.input_format)
     number, message = 0, _Message(file, "message 0")
-    for line, following in pairwise(chain(file.lines(raw=True), [""])):
+    [lines] = tee(file.lines(raw=True), 1)
+    for line in lines:
         if line[0] == "F" and _ENVELOPE.match(line):
-            # A line of the body may look like it, but has no header below it.
-            is_cut = file.path is not None and not following.endswith("\n")
-            header = _HEADER.match(following)
-            if not number or is_cut or (_YEAR_OR_NO_DATE.match(line) and header and header[1]):
+            starts = not number or _starts_a_message(line, copy(lines), is_file=bool(file.path))
+            if starts and number and may_be_one and file.is_queried:
+                file.note(f"Read {file.name} as one mail; if it is several, name its format, mbox.")
+            elif starts:
                 yield from message.rows(number)
                 number += 1
                 message = _Message(file, f"message {number}")
@@ -69,6 +74,17 @@ def read_mbox(file: InputFile) -> Iterator[Row]:
     # One that is being delivered may have too little yet to be known again by.
     if not (file.path and message.stops_in_header):
         yield from message.rows(number, may_grow=True)
+
+
+def _starts_a_message(envelope: str, below: Iterator[str], *, is_file: bool) -> bool:
+    """A line of the body may look like an envelope, but has no header below it."""
+    first = next(below, "")
+    if is_file and not first.endswith("\n"):  # it is being delivered
+        return True
+    headers = takewhile(bool, map(_HEADER.match, chain([first], islice(below, 1_000))))
+    names = [(header[1] or "").lower() for header in headers if header]
+    is_mail = is_file or not _USUAL.isdisjoint(names)
+    return bool(_YEAR_OR_NO_DATE.match(envelope) and names and names[0] and is_mail)
 
 
 def _identify(headers: Message, text: str) -> str:

@@ -27,7 +27,8 @@ if TYPE_CHECKING:
         Suggestion,
         Suggestions,
     )
-    from nbstore.storage.database import Compacted, Target
+    from nbstore.storage.database import Compacted
+    from nbstore.storage.targets import Target
     from nbstore.store import Store
     from nbstore.tables import Table
 

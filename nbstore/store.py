@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Self, TextIO, Unpack
 
 from nbstore.errors import NotFoundError
 from nbstore.storage import models
-from nbstore.storage.database import Compacted, Database, Target
+from nbstore.storage.database import Compacted, Database
+from nbstore.storage.targets import Target
 
 if TYPE_CHECKING:
     from nbstore.classification.settings import ModelSettings
@@ -90,15 +92,10 @@ class Store:
         'the parcel'
         """
         from nbstore.spelling.lexicon import Lexicon
+        from nbstore.spelling.settings import LexiconOptions
 
-        return Lexicon(
-            self._database,
-            name,
-            candidates=candidates,
-            error_model=error_model,
-            min_count=min_count,
-            threshold=threshold,
-        )
+        options = LexiconOptions(candidates, error_model, min_count, threshold)
+        return Lexicon(self._database, name, options)
 
     def models(self) -> list[Classifier | Lexicon]:
         """Every model: the classifiers, then the lexicons, each by name.
@@ -118,11 +115,8 @@ class Store:
         >>> with Store(":memory:") as store:
         ...     store.ping()
         """
-        try:
-            with self._database.read() as tx:
-                models.names(tx)
-        except NotFoundError:
-            pass
+        with suppress(NotFoundError), self._database.read() as tx:
+            models.names(tx)
 
     def upgrade(self) -> bool:
         """Create the schema or bring it up to date, and say whether that changed anything.

@@ -50,18 +50,9 @@ class Lexicon(Model[LexiconState]):
 
     counts = LexiconCounts()
 
-    def __init__(
-        self,
-        database: Database,
-        name: str,
-        *,
-        candidates: str | Sequence[str] | None = None,
-        error_model: str | None = None,
-        min_count: int | None = None,
-        threshold: float | None = None,
-    ) -> None:
+    def __init__(self, database: Database, name: str, options: LexiconOptions) -> None:
         super().__init__(database, name)
-        self._options = LexiconOptions(candidates, error_model, min_count, threshold).installed()
+        self._options = options.installed()
 
     # Asking
 

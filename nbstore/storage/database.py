@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import NamedTuple, TypeVar
 
 import sqlalchemy as sa
@@ -13,8 +13,6 @@ from nbstore.storage.targets import Target
 from nbstore.storage.transaction import ChangedError, Purpose, Transaction, Unchanged
 from nbstore.storage.waiting import Wait
 from nbstore.wording import phrase
-
-__all__ = ["Compacted", "Database", "Target"]
 
 Answer = TypeVar("Answer")
 
@@ -56,25 +54,25 @@ class Database:
 
     def write_tables(self) -> AbstractContextManager[Transaction]:
         """One transaction that needs none of nbstore's tables, and so makes none."""
-        return self._writing()
+        return self._transaction("write")
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
         """One transaction, committed unless its body raises. The first creates the schema."""
-        with self._writing() as tx:
-            if not self._connections.schema_is_current and not self._has_schema(tx):
+        with self._transaction("write") as tx:
+            if not self._has_schema(tx):
                 revisions.upgrade(tx, self.name)
             yield tx
 
     def upgrade(self) -> bool:
         """Create the schema or bring it up to date, and say whether that changed anything."""
-        with self._writing() as tx:
+        with self._transaction("write") as tx:
             return revisions.upgrade(tx, self.name)
 
     def compact(self) -> Compacted:
         with self.read():  # raises where there is nothing to compact
             pass
-        with self._writing(bare=True) as tx:
+        with self._transaction("write", bare=True) as tx:
             if tx.joined:
                 raise StorageError("A transaction cannot compact; connect with a URL or an engine.")
             return Compacted(*tx.compact())
@@ -89,17 +87,21 @@ class Database:
             return OneTripQuery(tx, relied_on).run(work)
 
     @contextmanager
-    def _writing(self, *, bare: bool = False) -> Iterator[Transaction]:
+    def _transaction(self, purpose: Purpose, *, bare: bool = False) -> Iterator[Transaction]:
         connections, wait = self._connections, Wait(self.name, self.timeout)
         in_the_body = False
         try:
-            with connections.writing(wait):
-                tx = connections.begin("write", wait, bare=bare)
+            if purpose != "write" and not connections.exists():
+                raise self._nothing_here(purpose)
+            with connections.writing(wait) if purpose == "write" else nullcontext():
+                tx = connections.begin(purpose, wait, bare=bare)
                 try:
-                    in_the_body = not bare
+                    if purpose in ("read", "query") and not (bare or self._has_schema(tx)):
+                        raise self._nothing_here(purpose)
+                    in_the_body = True
                     yield tx
                     in_the_body = False
-                    if not bare:
+                    if purpose == "write" and not bare:
                         connections.commit(tx)
                 finally:
                     connections.end(tx)
@@ -108,27 +110,8 @@ class Database:
                 raise
             raise self._explain(error, wait) from error
 
-    @contextmanager
-    def _transaction(self, purpose: Purpose, *, bare: bool = False) -> Iterator[Transaction]:
-        connections, wait, tx = self._connections, Wait(self.name, self.timeout), None
-        try:
-            try:
-                if not connections.exists():
-                    raise self._nothing_here(purpose)
-                tx = connections.begin(purpose, wait, bare=bare)
-                must_check = not (connections.schema_is_current or bare or purpose == "tables")
-                if must_check and not self._has_schema(tx):
-                    raise self._nothing_here(purpose)
-                yield tx
-            finally:
-                connections.end(tx)
-        except (connections.driver_error, sa.exc.SQLAlchemyError, OSError) as error:
-            if tx and isinstance(error, OSError):  # likewise
-                raise
-            raise self._explain(error, wait) from error
-
     def _has_schema(self, tx: Transaction) -> bool:
-        found = revisions.check(tx, self.name)
+        found = self._connections.schema_is_current or revisions.check(tx, self.name)
         # What an application's transaction shows may yet be rolled back.
         self._connections.schema_is_current = found and not self._connections.is_callers
         return found

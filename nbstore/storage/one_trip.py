@@ -12,12 +12,7 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from nbstore.storage.postgresql import (
-    SNAPSHOT,
-    PostgreSQLTransaction,
-    prepared_on,
-    set_locally,
-)
+from nbstore.storage.postgresql import SNAPSHOT, PostgreSQLTransaction, prepared_on
 from nbstore.storage.transaction import (
     ChangedError,
     Parameters,
@@ -59,14 +54,14 @@ class OneTripQuery(PostgreSQLTransaction):
 
     def batch(self, queries: Iterable[tuple[Statement, Parameters]]) -> list[list[Any]]:
         settings = self.settings() | {"plan_cache_mode": "force_generic_plan"}
-        script = [f"SET TRANSACTION {SNAPSHOT}; {set_locally(settings)}"]
+        script = [f"SET LOCAL {name} = '{value}'" for name, value in settings.items()]
         new: dict[str, str] = {}
         with self._encoding():
             texts = [self._spell(*query, new) for query in (self._revision[:2], *queries)]
         self._is_checked = True
-        cursor = self.driver.cursor()
         try:
-            cursor.execute(";\n".join([*script, *new.values(), *texts]), prepare=False)
+            whole = [f"SET TRANSACTION {SNAPSHOT}", *script, *new.values(), *texts]
+            cursor = self.driver.execute(";\n".join(whole), prepare=False)
         except BaseException as error:
             code = getattr(error, "sqlstate", None)
             if new or code in _NOT_OUR_SESSION:  # which statements the session has is now unknown

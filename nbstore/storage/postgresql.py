@@ -33,6 +33,12 @@ from nbstore.storage.waiting import Wait
 # to compile small queries and to scan for single keys.
 _PLANNING = {"jit": "off", "enable_seqscan": "off", "work_mem": "64MB"}
 SNAPSHOT = "ISOLATION LEVEL REPEATABLE READ READ ONLY"
+_MODES = {
+    # Writers queue for the model's row, and must then see their predecessor's work.
+    "write": "ISOLATION LEVEL READ COMMITTED",
+    # An application's rows are read in one statement, which may have to be repeated.
+    "tables": "ISOLATION LEVEL READ COMMITTED READ ONLY",
+}
 _SCHEMA_LOCK = int.from_bytes(b"nbstore")
 
 _OUR_TABLES = f"""
@@ -44,6 +50,9 @@ _OUR_TABLES = f"""
 prepared_on: "weakref.WeakKeyDictionary[Any, set[str]]" = weakref.WeakKeyDictionary()
 """The statements prepared on each of our own connections that has a session to itself."""
 
+_KEEP_ALIVE = {"keepalives_idle": 30, "keepalives_interval": 10, "keepalives_count": 3}
+"""A server that vanishes is noticed in a minute."""
+
 _cursor_numbers = itertools.count()
 
 
@@ -51,44 +60,30 @@ class PostgreSQLTransaction(Transaction):
     is_remote = True
 
     _undo = ""
-    _number: int | None = None
-    """The server's for this write."""
-    _callers_settings: Parameters | None = None
     _sees_later_commits = False
     """In an application's transaction at READ COMMITTED, each statement has its own snapshot."""
     _relied_on: tuple[Unchanged, ...] = ()
 
     def begin(self) -> None:
+        opening = f"BEGIN {_MODES.get(self.purpose, SNAPSHOT)}"
         settings = self.settings()
-        if self.joined:
-            self.script("SAVEPOINT nbstore")
-            self._undo = "ROLLBACK TO nbstore; RELEASE nbstore"
-            names = ("transaction_isolation", *settings)
-            [(level, *values)] = self.script(
-                "SELECT " + ", ".join(f"current_setting('{name}')" for name in names)
-            )
-            self._callers_settings = dict(zip(settings, values, strict=True))
-            self._sees_later_commits = level.startswith("read") and self.purpose != "write"
-            read_only = "" if self.purpose == "write" else "SET TRANSACTION READ ONLY; "
-            self.script(read_only + set_locally(settings))
-            return
-        self._undo = "ROLLBACK"
-        if self.purpose == "write":
-            # Writers queue for the model's row, and must then see their predecessor's work.
-            [(self._number,)] = self.script(
-                f"BEGIN ISOLATION LEVEL READ COMMITTED; {set_locally(settings)};"
-                " SELECT txid_current()"
-            )
-        else:
-            # An application's rows are read in one statement, which may have to be repeated.
-            level = "ISOLATION LEVEL READ COMMITTED READ ONLY"
-            level = level if self.purpose == "tables" else SNAPSHOT
-            self.script(f"BEGIN {level}; {set_locally(settings)}")
+        if self.joined and self.purpose != "write":
+            settings["transaction_read_only"] = "on"
+        asked = [f"current_setting('{name}')" for name in ("transaction_isolation", *settings)]
+        number = "txid_current()" if self.purpose == "write" else "0"
+        [(self._number, level, *values)] = self.script(
+            f"{'SAVEPOINT nbstore' if self.joined else opening};"
+            f" SELECT {', '.join([number, *asked, *_set_locally(settings)])}"
+        )
+        self._undo = "ROLLBACK TO nbstore; RELEASE nbstore" if self.joined else "ROLLBACK"
+        self._callers_settings = dict(zip(settings, values, strict=False))
+        self._sees_later_commits = level.startswith("read") and self.purpose in ("read", "query")
 
     def commit(self) -> None:
         self._close_cursors()
-        if self._callers_settings:  # ours would last as long as the application's transaction
-            self.script(f"{set_locally(self._callers_settings)}; RELEASE nbstore")
+        if self.joined:  # our settings would last as long as the application's transaction
+            restore = ", ".join(_set_locally(self._callers_settings))
+            self.script(f"SELECT {restore}; RELEASE nbstore")
         else:
             try:
                 self.script("COMMIT")
@@ -222,16 +217,8 @@ _ADVICE = {  # by SQLSTATE, or by its first two characters
 }
 
 
-def _note_if_direct(driver: Any) -> None:
-    """A pooler tells its clients a process id of its own making."""
-    if is_psycopg(driver):
-        (server,) = driver.execute("SELECT pg_backend_pid()").fetchone()
-        if server == driver.info.backend_pid:
-            prepared_on[driver] = set()
-
-
-def set_locally(settings: Parameters) -> str:
-    return "; ".join(f"SET LOCAL {name} = '{value}'" for name, value in settings.items())
+def _set_locally(settings: Parameters) -> list[str]:
+    return [f"set_config('{name}', '{value}', true)" for name, value in settings.items()]
 
 
 def _lock_number(key: str) -> int:
@@ -244,12 +231,6 @@ class PostgreSQLServer(Connections):
     transaction_type = PostgreSQLTransaction
 
     MOST_READERS, MOST_WRITERS = 10, 5
-    _DEFAULTS = (
-        ("connect_timeout", 10),
-        ("keepalives_idle", 30),  # with the next two, a server that vanishes is noticed in a minute
-        ("keepalives_interval", 10),
-        ("keepalives_count", 3),
-    )
 
     def __init__(self, name: str, url: sa.URL) -> None:
         self.name = name
@@ -262,7 +243,7 @@ class PostgreSQLServer(Connections):
             ) from error
         self.driver_error = self._dialect.loaded_dbapi.Error
         self._arguments, given = self._dialect.create_connect_args(url)
-        self._options = {**dict(self._DEFAULTS), **given, "client_encoding": "utf8"}
+        self._options = {"connect_timeout": 10, **_KEEP_ALIVE, **given, "client_encoding": "utf8"}
         if self._dialect.driver == "psycopg":
             self._options["prepare_threshold"] = None  # it would break behind older poolers
         super().__init__()
@@ -276,7 +257,10 @@ class PostgreSQLServer(Connections):
             except IndexError:
                 driver = self._dialect.connect(*self._arguments, **self._options)
                 driver.autocommit = True  # we send BEGIN ourselves
-                _note_if_direct(driver)
+                # A pooler tells its clients a process id of its own making.
+                is_ours = f"SELECT pg_backend_pid() = {driver.info.backend_pid}"
+                if is_psycopg(driver) and driver.execute(is_ours).fetchone()[0]:
+                    prepared_on[driver] = set()
         except BaseException:
             share.release()
             raise

@@ -26,28 +26,34 @@ def to_json(value: object) -> str:
 def each(json_object: Expression, name: str) -> sa.TableValuedAlias:
     """A table of an object's `key` and `value` pairs. Cast a value to use it as a number."""
     columns = sa.column("key", sa.Text), sa.column("value", sa.Text)
-    return _Each(json_object).table_valued(*columns, name=name)
+    rows = _Spelt("json_each({})", "json_each_text(CAST({} AS json))", json_object)
+    return rows.table_valued(*columns, name=name)
 
 
 def items(json_list: Expression, name: str) -> sa.Subquery:
     """A table of a list's items: each `value` with its `number`, from 0."""
-    rows = _Items(json_list).table_valued("key", sa.column("value", sa.Text), name="items")
+    numbered = (
+        "(SELECT at - 1 AS key, value"
+        " FROM json_array_elements_text(CAST({} AS json)) WITH ORDINALITY AS item(value, at))"
+    )
+    function = _Spelt("json_each({})", numbered, json_list)
+    rows = function.table_valued("key", sa.column("value", sa.Text), name="items")
     return sa.select(rows.c.key.label("number"), rows.c.value).subquery(name)
 
 
 def item(json_list: Expression, place: int) -> Expression:
     """One item of a list. Cast it to use it."""
-    return _Item(json_list, sa.literal_column(str(place)))
+    return _Spelt(f"json_extract({{}}, '$[{place}]')", f"CAST({{}} AS json) ->> {place}", json_list)
 
 
 def json_list(values: Expression) -> Expression:
     """The aggregate that gathers values in the text of a list."""
-    return _JsonList(values)
+    return _Spelt("json_group_array({})", "coalesce(CAST(json_agg({}) AS text), '[]')", values)
 
 
 def decoded(utf8: Expression) -> Expression:
     """The text of UTF-8 bytes. In Python, one emoji would make it four times as large."""
-    return _Decoded(utf8)
+    return _Spelt("CAST({} AS TEXT)", "convert_from({}, 'UTF8')", utf8)
 
 
 def cross(left: sa.FromClause, right: sa.FromClause) -> sa.Join:
@@ -104,77 +110,35 @@ def real(value: Any) -> Expression:
 
 def joined(values: Expression) -> Expression:
     """The aggregate that joins texts with spaces."""
-    return _Joined(values)
+    return _Spelt("group_concat({}, ' ')", "string_agg({}, ' ')", values, type_=sa.Text())
 
 
 def greatest(*values: Any) -> Expression:
     """The largest of some values, none of which is NULL."""
-    return _Greatest(*values)
+    return _Spelt("max({all})", "greatest({all})", *values, type_=sa.Double())
 
 
 def least(*values: Any) -> Expression:
     """The smallest of some values, none of which is NULL."""
-    return _Least(*values)
+    return _Spelt("min({all})", "least({all})", *values, type_=sa.Double())
 
 
 class _Spelt(FunctionElement[Any]):
     """A function with a template for each database, which its arguments fill: each, or all."""
 
     name = "spelt"
-    sqlite: str
-    postgresql: str
-    inherit_cache = True
+    inherit_cache = False  # `transaction.compiled` keeps each statement's SQL
 
-
-class _Each(_Spelt):
-    sqlite, postgresql = "json_each({})", "json_each_text(CAST({} AS json))"
-    inherit_cache = True
-
-
-class _Items(_Spelt):
-    sqlite = "json_each({})"
-    postgresql = (
-        "(SELECT at - 1 AS key, value"
-        " FROM json_array_elements_text(CAST({} AS json)) WITH ORDINALITY AS item(value, at))"
-    )
-    inherit_cache = True
-
-
-class _Item(_Spelt):
-    sqlite, postgresql = "json_extract({}, '$[{}]')", "CAST({} AS json) ->> {}"
-    inherit_cache = True
-
-
-class _JsonList(_Spelt):
-    sqlite, postgresql = "json_group_array({})", "coalesce(CAST(json_agg({}) AS text), '[]')"
-    inherit_cache = True
-
-
-class _Decoded(_Spelt):
-    sqlite, postgresql = "CAST({} AS TEXT)", "convert_from({}, 'UTF8')"
-    inherit_cache = True
-
-
-class _Joined(_Spelt):
-    sqlite, postgresql, type = "group_concat({}, ' ')", "string_agg({}, ' ')", sa.Text()
-    inherit_cache = True
-
-
-class _Greatest(_Spelt):
-    sqlite, postgresql, type = "max({all})", "greatest({all})", sa.Double()
-    inherit_cache = True
-
-
-class _Least(_Spelt):
-    sqlite, postgresql, type = "min({all})", "least({all})", sa.Double()
-    inherit_cache = True
+    def __init__(self, sqlite: str, postgresql: str, *arguments: Any, type_: Any = None) -> None:
+        super().__init__(*arguments)
+        self.templates = {"sqlite": sqlite, "postgresql": postgresql}
+        self.type = type_ or sa.types.NULLTYPE
 
 
 @compiles(_Spelt)
 def _spelt(function: _Spelt, compiler: SQLCompiler, **options: Any) -> str:
-    template = function.sqlite if compiler.dialect.name == "sqlite" else function.postgresql
     arguments = [compiler.process(each, **options) for each in function.clauses]
-    return template.format(*arguments, all=", ".join(arguments))
+    return function.templates[compiler.dialect.name].format(*arguments, all=", ".join(arguments))
 
 
 class _Cross(sa.Join):

@@ -4,7 +4,7 @@ import math
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from functools import cache, partial
 from typing import Any
 
@@ -65,15 +65,10 @@ class SQLiteTransaction(Transaction):
         """Run a statement that needs one of SQLite's locks."""
 
         def attempt(seconds: float) -> bool:
-            (usual,) = self.driver.execute("PRAGMA busy_timeout").fetchone()
-            self.driver.execute(f"PRAGMA busy_timeout = {math.ceil(1000 * seconds)}")
-            try:
-                if self._try(statement):
-                    return True
-                time.sleep(0.005)  # for some locks SQLite does not wait at all
-                return False
-            finally:
-                self.driver.execute(f"PRAGMA busy_timeout = {usual}")
+            with self._with_pragmas(busy_timeout=math.ceil(1000 * seconds)):
+                if not (is_done := self._try(statement)):
+                    time.sleep(0.005)  # for some locks SQLite does not wait at all
+            return is_done
 
         if not self._try(statement):
             self.wait.until(attempt)
@@ -91,13 +86,15 @@ class SQLiteTransaction(Transaction):
         self._cursors.append(self.driver.execute(query, parameters or ()))
         return self._cursors[-1]
 
-    @contextmanager
-    def sorting(self) -> Iterator[None]:
+    def sorting(self) -> AbstractContextManager[None]:
         """SQLite sorts in runs as large as its cache, and short ones are a fifth quicker.
 
         Other threads sort and merge them, while this one reads the rows and writes them.
         """
-        wanted = {"cache_size": -4000, "threads": 2}
+        return self._with_pragmas(cache_size=-4000, threads=2)
+
+    @contextmanager
+    def _with_pragmas(self, **wanted: int) -> Iterator[None]:
         with ExitStack() as stack:
             for name, value in wanted.items():
                 [(usual,)] = self._run(f"PRAGMA {name}", {})

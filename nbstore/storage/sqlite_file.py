@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
+from io import FileIO
 from pathlib import Path, PurePath
 from urllib.parse import quote, urlencode
 
@@ -28,22 +29,18 @@ _inherited: set[Identity] = set()
 
 class _Connection(sqlite3.Connection):
     identity: Identity
-    is_reusable = True
+    is_reusable: bool
     is_noted = False
     """Whether the lock file says that the log belongs to this connection's database."""
     at_rest: tuple[int, ...] | None = None
     """The file's size and times, if it is being read without locks."""
-    log: int | None = None
+    log: FileIO | None = None
     """The write-ahead log, held open to show that it is in use: see `_remove_foreign_log`."""
 
     def close(self) -> None:
         super().close()
-        self._close_log()
-
-    def _close_log(self) -> None:
-        log, self.log = self.log, None
-        if log is not None:
-            os.close(log)
+        if self.log:
+            self.log.close()
 
 
 class SQLiteFile(Connections):
@@ -106,7 +103,9 @@ class SQLiteFile(Connections):
             is_new = not path.exists()
             try:
                 if is_new:
-                    self._create(path, wait)
+                    self._let_go(wait)
+                    _remove(path, "wal", "shm")  # they may be left from a file that was deleted
+                    path.touch()
                 if not has_content(path):
                     start_in_wal_mode(self, wait)
                 yield
@@ -167,9 +166,8 @@ class SQLiteFile(Connections):
             raise StorageError(f"{self.name} is a folder, not a SQLite database; name a file.")
         identity = identity_of(path)
         refuse_if_inherited(identity, self.name)
-        options, at_rest = {"mode": "rw", **self._options}, None
-        if options["mode"] == "rwc":  # only a write makes the file
-            options["mode"] = "rw"
+        mode = "ro" if self._options.get("mode") == "ro" else "rw"  # only a write makes the file
+        options, at_rest = {**self._options, "mode": mode}, None
         may_write = _may_write(path) and _may_write(path.parent)
         if not may_write:
             # A reader makes two files beside the database. This user either cannot, or would lock
@@ -211,11 +209,6 @@ class SQLiteFile(Connections):
             add_mathematics(driver)
 
     # A file that comes and goes
-
-    def _create(self, path: Path, wait: Wait) -> None:
-        self._let_go(wait)
-        _remove(path, "wal", "shm")  # they may be left from a file that was deleted while open
-        path.touch()
 
     def _remove_if_unused(self, path: Path, wait: Wait) -> None:
         """Take back a file that was made for a write that failed."""
@@ -292,10 +285,9 @@ def file_uri(path: PurePath, options: Mapping[str, str]) -> str:
 
 
 def has_content(path: str | Path) -> bool:
-    try:
+    with suppress(FileNotFoundError, NotADirectoryError):
         return os.path.getsize(path) > 0  # noqa: PTH202
-    except (FileNotFoundError, NotADirectoryError):
-        return False
+    return False
 
 
 def _version_of(path: Path) -> tuple[int, ...]:
@@ -324,12 +316,12 @@ def _name_the_log(path: Path, driver: _Connection) -> None:
         return
     import fcntl
 
-    try:
-        if driver.log is None:
-            driver.log = os.open(_beside(path, "wal"), os.O_RDONLY)
+    with suppress(OSError):
+        if not driver.log:
+            driver.log = FileIO(_beside(path, "wal"))
             for suffix in ("wal", "shm"):
                 share_like(_beside(path, suffix), path)
-        note = _note(os.fstat(driver.log), driver.identity)
+        note = _note(os.fstat(driver.log.fileno()), driver.identity)
         with suppress(FileNotFoundError):  # until something is written, the log is harmless
             if lock_file(path).read_bytes() != note:
                 file = os.open(lock_file(path), os.O_WRONLY | os.O_NOFOLLOW)
@@ -337,8 +329,6 @@ def _name_the_log(path: Path, driver: _Connection) -> None:
                     lock.write(note)
             driver.is_noted = True
         fcntl.flock(driver.log, fcntl.LOCK_SH)
-    except OSError:
-        driver._close_log()
 
 
 def _log_is_foreign(path: Path) -> bool:

@@ -79,16 +79,10 @@ class TableSource(Source):
     def take_snapshot(self) -> None:
         self.followed = keys.followed_by(self.writer)
         """The model's tables, as they were just before the snapshot."""
-        typed, sql = self._table.name, self._table.sql
-        with (
-            catalog.blaming("The query cannot be run", "give one SELECT, which only reads")
-            if sql
-            else catalog.blaming(
-                f"{typed} cannot be read", "mend it, or leave that out by a query"
-            ),
-            self.database() as database,
-            database.read_tables() as tx,
-        ):
+        fault = f"{self._table.name} cannot be read", "mend it, or leave that out by a query"
+        if self._table.sql:
+            fault = "The query cannot be run", "give one SELECT, which only reads"
+        with catalog.blaming(*fault), self.database() as database, database.read_tables() as tx:
             catalog.read_whole(tx, partial(self._read, tx, database))
         self.declare({each.name: kind for each in self.columns if (kind := _kind_of(each))})
         self._has_good_ids = False

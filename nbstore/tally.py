@@ -86,17 +86,14 @@ class Tally(dict[Group, Counter[str]]):
         return self
 
     def _add(self, group: Group, theirs: Mapping[str, int], times: int) -> None:
-        ours = self[group]
-        if not ours:
-            ours.update(
-                theirs if times == 1 else {key: times * count for key, count in theirs.items()}
-            )
-        else:
+        if ours := self[group]:
             for key, count in theirs.items():
                 if total := ours.get(key, 0) + times * count:
                     ours[key] = total
                 else:
                     ours.pop(key, None)
+        else:
+            ours.update(theirs if times == 1 else {key: times * n for key, n in theirs.items()})
         if not ours:
             del self[group]
 
@@ -126,10 +123,6 @@ class Tally(dict[Group, Counter[str]]):
             for group, encoded in piece.items():
                 self._add(group, msgspec.json.decode(encoded.json), 1)
         return self
-
-    def clear(self) -> None:
-        super().clear()
-        self.pieces = ()
 
     def pack(self) -> bytes:
         """The form in which a receipt is stored."""

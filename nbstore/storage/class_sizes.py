@@ -3,73 +3,67 @@
 A small write looks up the features that it changes. After a large one, counting all is quicker.
 """
 
-from collections import Counter
 from collections.abc import Callable
-from functools import cache
-from typing import Any, NamedTuple
+from functools import cache, lru_cache
+from typing import Any
 
 import sqlalchemy as sa
 
 from nbstore import limits
 from nbstore.storage import class_tables as tables
 from nbstore.storage import sql
-from nbstore.storage.class_totals import ClassTotals, Pair
+from nbstore.storage.class_totals import ClassTotals, Pair, Totals
 from nbstore.storage.counters import Counters, Parts
 from nbstore.storage.transaction import Transaction
 
 COUNTS = Counters(tables.counts, nesting=("attribute_id", "class_id", "feature"))
 
+_FEW_CLASSES = 12
+"""For so many, a column for each is quicker than sorting the rows by class."""
+
 _MODEL = sa.bindparam("model", type_=sa.Integer)
 
 
-class Sizes(NamedTuple):
-    rows: Counter[Pair]
-    """The features of each attribute in each class."""
-    features: Counter[int]
-    """Those of each attribute in any class."""
-    seen_once: Counter[int]
-
-
-def recount_sizes(tx: Transaction, model_id: int, totals: ClassTotals) -> Sizes:
+def recount_sizes(tx: Transaction, model_id: int, totals: ClassTotals) -> None:
     """Attribute by attribute, as grouping by one column takes a third less time than by two."""
-    sizes = Sizes(Counter(), Counter(), Counter())
-    for each in totals.attributes.values():
+    ids = tuple(each.id for each in totals.classes.values())
+    few, rows = ids if len(ids) <= _FEW_CLASSES else (), dict[Pair, int]()
+    for name, each in totals.attributes.items():
         asked = {"model": model_id, "attribute": each.id}
-        by_class, [in_all] = tx.batch((statement, asked) for statement in _recounts())
-        sizes.rows.update({(each.id, class_id): rows for class_id, rows in by_class})
-        sizes.features[each.id], sizes.seen_once[each.id] = in_all
-    return sizes
+        by_class, [(features, seen_once)] = tx.batch((query, asked) for query in _recounts(few))
+        sizes = zip(few, by_class[0], strict=True) if few else by_class
+        rows |= {(each.id, class_id): size for class_id, size in sizes}
+        totals.attributes[name] = each._replace(features=features, seen_once=seen_once)
+    for pair, row in totals.totals.items():
+        totals.totals[pair] = Totals(row.records, row.total, rows.get(pair, 0))
 
 
-@cache
-def _recounts() -> tuple[sa.Executable, sa.Executable]:
+@lru_cache
+def _recounts(few_classes: tuple[int, ...]) -> tuple[sa.Executable, sa.Executable]:
     n, rows = tables.counts.c, sa.func.count()
     ours = n.model_id == _MODEL, n.attribute_id == sa.bindparam("attribute")
     totals = sa.select(sa.func.sum(n.count).label("total")).where(*ours).group_by(n.feature)
-    return (
-        sa.select(n.class_id, rows).where(*ours).group_by(n.class_id),
-        sa.select(rows, rows.filter(totals.subquery().c.total == 1)),
-    )
+    by_class: sa.Select[*tuple[Any, ...]] = sa.select(n.class_id, rows).group_by(n.class_id)
+    if few_classes:
+        by_class = sa.select(*(rows.filter(n.class_id == each) for each in few_classes))
+    return by_class.where(*ours), sa.select(rows, rows.filter(totals.subquery().c.total == 1))
 
 
-def sizes_after_adding(
+def adjust_sizes(
     tx: Transaction, model_id: int, totals: ClassTotals, parts: Parts, *, lowers: bool
-) -> Sizes:
-    """What the stored sizes will be once some signed counts have been added."""
-    sizes = Sizes(
-        Counter({pair: row.features for pair, row in totals.totals.items()}),
-        Counter({each.id: each.features for each in totals.attributes.values()}),
-        Counter({each.id: each.seen_once for each in totals.attributes.values()}),
-    )
+) -> None:
+    """To what they will be once some signed counts have been added."""
     # If no count falls, two of a feature's rows show that its total is not 1. There may be 5,000.
     asked = {"model": model_id, "enough": limits.COUNT if lowers else 2, **parts}
-    by_class, by_attribute = tx.batch((statement, asked) for statement in _gains(len(parts)))
+    by_class, by_attribute = tx.batch((query, asked) for query in _gains(len(parts)))
     for attribute_id, class_id, rows in by_class:
-        sizes.rows[attribute_id, class_id] += rows
+        row = totals.totals[attribute_id, class_id]
+        totals.totals[attribute_id, class_id] = row._replace(features=row.features + rows)
+    names = {each.id: name for name, each in totals.attributes.items()}
     for attribute_id, features, seen_once in by_attribute:
-        sizes.features[attribute_id] += features
-        sizes.seen_once[attribute_id] += seen_once
-    return sizes
+        each = totals.attributes[name := names[attribute_id]]
+        features, seen_once = each.features + features, each.seen_once + seen_once
+        totals.attributes[name] = each._replace(features=features, seen_once=seen_once)
 
 
 @cache

@@ -100,7 +100,11 @@ class ClassTotals:
         return ClassTotals({**self.classes}, {**self.attributes}, {**self.totals}, {**self.moments})
 
     def write(self, tx: Transaction, model_id: int, before: "ClassTotals") -> None:
-        """Store what differs from `before`."""
+        """Store what differs from `before`, with each number's mean and variance."""
+        pooled = self.pooled()
+        for name, each in self.attributes.items():
+            if moments := pooled.get(each.id):
+                self.attributes[name] = each._replace(mean=moments.mean, variance=moments.variance)
         tx.upsert(tables.classifiers, [(model_id, self.records)])
         for table, new, old in (
             (tables.classes, self.classes, before.classes),

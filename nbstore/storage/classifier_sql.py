@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from nbstore import limits
 from nbstore.errors import BelowZeroError, LimitError
 from nbstore.storage import class_tables as tables
-from nbstore.storage.class_sizes import COUNTS, recount_sizes, sizes_after_adding
+from nbstore.storage.class_sizes import COUNTS, adjust_sizes, recount_sizes
 from nbstore.storage.class_totals import Attribute, Class, ClassTotals, Moments, Totals
 from nbstore.storage.counters import as_parts
 from nbstore.storage.models import ModelRow
@@ -46,7 +46,6 @@ def apply(
     if tally.pieces:
         _add_features(tx, model.id, tally, after)
     _drop_zeros(after)
-    _pool_numbers(after)
     after.write(tx, model.id, before)
     return before.classes.keys(), after.classes.keys()
 
@@ -67,11 +66,10 @@ def _add_to_totals(totals: ClassTotals, tally: Tally) -> None:
         elif section == NUMBERS:
             added = Moments(counts["count"], counts["sum"], counts["squares"])
             totals.moments[pair] = totals.moments.get(pair, Moments()).plus(added)
-    for piece in tally.pieces:
-        for (_, name, label), encoded in piece.items():
-            pair = totals.attributes[name].id, totals.classes[label].id
-            row = totals.totals.get(pair, Totals())
-            totals.totals[pair] = Totals(row.records, row.total + encoded.total, row.features)
+    for (_, name, label), encoded in chain.from_iterable(map(dict.items, tally.pieces)):
+        pair = totals.attributes[name].id, totals.classes[label].id
+        row = totals.totals.get(pair, Totals())
+        totals.totals[pair] = Totals(row.records, row.total + encoded.total, row.features)
 
 
 def _add_features(tx: Transaction, model_id: int, tally: Tally, totals: ClassTotals) -> None:
@@ -88,17 +86,12 @@ def _add_features(tx: Transaction, model_id: int, tally: Tally, totals: ClassTot
     lowers = any(each.least <= 0 for piece in tally.pieces for each in piece.values())
     parts = as_parts(tx, by_ids())
     if is_small:
-        sizes = sizes_after_adding(tx, model_id, totals, parts, lowers=lowers)
+        adjust_sizes(tx, model_id, totals, parts, lowers=lowers)
         COUNTS.add_parts(tx, model_id, parts, lowers=lowers)
     else:
         with tx.sorting():
             COUNTS.add_parts(tx, model_id, parts, lowers=lowers, scan=True)
-            sizes = recount_sizes(tx, model_id, totals)
-    for pair, row in totals.totals.items():
-        totals.totals[pair] = Totals(row.records, row.total, sizes.rows[pair])
-    for name, each in totals.attributes.items():
-        features, seen_once = sizes.features[each.id], sizes.seen_once[each.id]
-        totals.attributes[name] = each._replace(features=features, seen_once=seen_once)
+            recount_sizes(tx, model_id, totals)
 
 
 def _number_newcomers(totals: ClassTotals, tally: Tally) -> None:
@@ -142,15 +135,6 @@ def _drop_zeros(totals: ClassTotals) -> None:
     totals.attributes = {name: a for name, a in totals.attributes.items() if a.records}
     totals.totals = {pair: row for pair, row in totals.totals.items() if row.records}
     totals.moments = {pair: moments for pair, moments in totals.moments.items() if moments.n}
-
-
-def _pool_numbers(totals: ClassTotals) -> None:
-    pooled = totals.pooled()
-    for name, attribute in totals.attributes.items():
-        if moments := pooled.get(attribute.id):
-            totals.attributes[name] = attribute._replace(
-                mean=moments.mean, variance=moments.variance
-            )
 
 
 # Reading
@@ -235,15 +219,16 @@ def _comparisons(tx: Transaction, model_id: int) -> Iterator[tuple[str, float, f
         is_known = pair[0] in names and pair[1] in labels
         yield f"the number of valid rows of {place(*pair)}", rows, positive if is_known else 0
 
-    sizes = recount_sizes(tx, model_id, totals)
+    recount_sizes(tx, model_id, recounted := totals.copy())
     pooled = totals.pooled()
     for name, each in totals.attributes.items():
+        found = recounted.attributes[name]
         yield f"the number of records with {name!r}", each.records, records_with[each.id]
-        yield f"the number of features of {name!r}", each.features, sizes.features[each.id]
+        yield f"the number of features of {name!r}", each.features, found.features
         yield (
             f"the number of features of {name!r} seen once",
             each.seen_once,
-            sizes.seen_once[each.id],
+            found.seen_once,
         )
         if (moments := pooled.get(each.id)) and moments.n:
             yield f"the number of values of {name!r}", each.records, moments.n

@@ -7,6 +7,7 @@ takes one round trip and a fixed number of parameters, however large the batch.
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -149,18 +150,15 @@ class _Probe(sa.Join):
     inherit_cache = True
 
 
-def _sides(join: sa.Join, compiler: SQLCompiler, options: dict[str, Any]) -> list[str]:
-    return [compiler.process(side, **options) for side in (join.left, join.right)]
-
-
 @compiles(_Cross)
 def _cross(join: _Cross, compiler: SQLCompiler, **options: Any) -> str:
-    return " CROSS JOIN ".join(_sides(join, compiler, options))
+    left, right = (compiler.process(side, **options) for side in (join.left, join.right))
+    return f"{left} CROSS JOIN {right}"
 
 
 @compiles(_Probe)
 def _probe(join: Any, compiler: SQLCompiler, **options: Any) -> str:
-    left, table = _sides(join, compiler, options)
+    left, table = (compiler.process(side, **options) for side in (join.left, join.right))
     on = compiler.process(join.onclause, **options | {"asfrom": False})
     if compiler.dialect.name == "sqlite":  # its planner never reorders either of these joins
         return f"{left} {'LEFT' if join.isouter else 'CROSS'} JOIN {table} ON {on}"
@@ -192,20 +190,17 @@ def _delete_probed(delete: _DeleteProbed, compiler: SQLCompiler, **options: Any)
     )
 
 
+@dataclass(eq=False)
 class _Upsert(sa.Executable, sa.ClauseElement):
     """Each dialect has its own form of this, but importing the other's would slow every start."""
 
     inherit_cache = False
     _inline = True
 
-    def __init__(
-        self,
-        insert: sa.Insert,
-        changes: Mapping[str, Any],
-        key: Sequence[str],
-        returning: Sequence[str],
-    ) -> None:
-        self.insert, self.changes, self.key, self.returning = insert, changes, key, returning
+    insert: sa.Insert
+    changes: Mapping[str, Any]
+    key: Sequence[str]
+    returning: Sequence[str]
 
 
 @compiles(_Upsert)

@@ -1,10 +1,10 @@
-"""Lets a message name settings and actions as its reader would type them.
+"""Lets a message name settings and actions as its reader would type them, and quote input.
 
 A front end says who is listening with `speaking`. Without that, it is a Python program.
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Literal
@@ -46,3 +46,19 @@ def setting(name: str, value: object = None) -> str:
         python=f"{name}={value!r}",
         http=f'"{name}": {json.dumps(value)}',
     )
+
+
+def locate(name: str, place: int | str) -> str:
+    if isinstance(place, int):
+        return f"{name}, line {place}"
+    return f"{name}, {place}" if place else name
+
+
+def quote(cell: str) -> str:
+    return repr(cell if len(cell) <= 40 else f"{cell[:40]}…")
+
+
+def listing(names: Iterable[str]) -> str:
+    quoted = [quote(name) for name in names]
+    more = f" and {len(quoted) - 20} more" if len(quoted) > 20 else ""
+    return ", ".join(quoted[:20]) + more or "none"

@@ -11,7 +11,6 @@ from nbstore.reading.inference import infer_columns
 from nbstore.reading.layout import has_any_of
 from nbstore.reading.opening import open_sources
 from nbstore.reading.records import Query, query_values, read_prose, read_queries, read_records
-from nbstore.reading.rows import locate
 from nbstore.reading.sources import Example, Source, memory_source
 from nbstore.reading.streams import Lines, decode, read_bytes
 from nbstore.reading.values import given_label, id_spellings, label_key

@@ -22,14 +22,12 @@ from nbstore.reading.rows import (
     Lookahead,
     at,
     column_key,
-    listing,
-    locate,
     told_apart,
     too_long,
 )
 from nbstore.reading.values import to_cell, to_row
 from nbstore.text import readable_path
-from nbstore.wording import setting
+from nbstore.wording import listing, locate, setting
 
 _PACKED = re.compile(r"\.(gz|bz2|xz)$", re.IGNORECASE)
 _FOREIGN = (".zip", ".tar", ".tgz", ".feather", ".pkl", ".pdf", ".doc", ".docx")

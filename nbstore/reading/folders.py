@@ -12,10 +12,11 @@ from nbstore.errors import InputError
 from nbstore.plugin import Reader, Row, registry
 from nbstore.read_options import ReadOptions, read_option
 from nbstore.reading.files import OpenFile, mail_reader, named_reader, read_rows, without_packing
-from nbstore.reading.rows import PLAIN, Expected, Lookahead, locate, too_long
+from nbstore.reading.rows import PLAIN, Expected, Lookahead, too_long
 from nbstore.reading.sources import FileSource, Source
 from nbstore.reading.streams import decode, read_bytes, unreadable
 from nbstore.text import clean, digest, readable_path
+from nbstore.wording import locate
 
 _HIDDEN = (".", "~$")  # Office keeps a ~$ file beside each that is open.
 _CLUTTER = frozenset({"__MACOSX", "Thumbs.db", "desktop.ini"})

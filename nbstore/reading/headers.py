@@ -10,9 +10,9 @@ from nbstore.plugin import InputFile, Row
 from nbstore.read_options import header_options, read_option
 from nbstore.reading.findings import Findings
 from nbstore.reading.numbers import readings
-from nbstore.reading.rows import UNREADABLE, RunOn, column_key, listing, locate, quote
+from nbstore.reading.rows import UNREADABLE, RunOn, column_key
 from nbstore.reading.values import is_date
-from nbstore.wording import setting
+from nbstore.wording import listing, locate, quote, setting
 
 _HEAD_ROWS = 100
 """How far down a header is looked for."""
@@ -115,14 +115,15 @@ def _sign_of_record(names: list[str], rows: list[Sequence[str]]) -> str | None:
             continue
         if name in column:
             return f"{quote(name)} comes again in its column"
-        for kind, is_one in ("number", readings), ("date", is_date), ("sentence", _is_sentence):
-            if is_one(name) and 2 * sum(bool(is_one(cell)) for cell in column) >= len(column):
-                return f"{quote(name)} is a {kind}, like the cells below it"
+        if (kind := _kind(name)) and 2 * [*map(_kind, column)].count(kind) >= len(column):
+            return f"{quote(name)} is a {kind}, like the cells below it"
     return None
 
 
-def _is_sentence(cell: str) -> bool:
-    return cell.count(" ") >= 3
+def _kind(cell: str) -> str | None:
+    if readings(cell):
+        return "number"
+    return "date" if is_date(cell) else "sentence" if cell.count(" ") >= 3 else None
 
 
 def _unless_label_is_name(

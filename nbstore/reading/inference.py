@@ -14,10 +14,11 @@ from nbstore.read_options import kind_options, role_option
 from nbstore.reading.columns import ID, LABEL, Columns
 from nbstore.reading.layout import checked_names, label_column, too_wide
 from nbstore.reading.numbers import NO_NUMBER, as_whole, bare_amount, readings
-from nbstore.reading.rows import CELLS, listing, quote, sample
+from nbstore.reading.rows import CELLS, sample
 from nbstore.reading.sources import MemorySource, Source
 from nbstore.reading.values import INVISIBLE, ONLY_EMPTY, is_date, read_category, read_text
 from nbstore.records import TEXT, Kind
+from nbstore.wording import listing, quote
 
 _MOST_CODES = 10
 """Whole numbers with more different values than this are measurements."""

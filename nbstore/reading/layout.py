@@ -13,19 +13,10 @@ from nbstore.plugin import Row
 from nbstore.read_options import header_options, read_option, role_option
 from nbstore.reading.columns import LABEL, Columns
 from nbstore.reading.numbers import NumberColumn, shown_mark
-from nbstore.reading.rows import (
-    CELLS,
-    PLAIN,
-    Expected,
-    at,
-    column_key,
-    listing,
-    quote,
-    sample,
-    too_long,
-)
+from nbstore.reading.rows import CELLS, PLAIN, Expected, at, column_key, sample, too_long
 from nbstore.reading.sources import Source
 from nbstore.reading.values import Remembered, read_category, read_text
+from nbstore.wording import listing, quote
 
 _REMEMBERED_CELLS = 100_000
 _BLOCK_ROWS = 250
@@ -130,13 +121,6 @@ class RowReader(ABC, Generic[T]):
                 f" {listing(columns.attributes)}; name its columns the same{_if_headless(source)}."
             )
 
-    def layout(self, row: Row) -> Layout:
-        if (layout := self._layouts.get(row.names)) is None:
-            if len(self._layouts) >= 100:
-                self._layouts.clear()
-            layout = self._layouts[row.names] = self._lay_out(row)
-        return layout
-
     def values(self, rows: list[Row], layout: Layout) -> list[dict[str, str]]:
         """Each row's values by attribute, without the missing ones."""
         cells = list(zip(*map(CELLS, rows), strict=True))
@@ -198,6 +182,13 @@ class RowReader(ABC, Generic[T]):
     def _coming_cells(self, wanted: Collection[str]) -> Iterator[str]:
         for row in self.coming():
             yield from compress(row.cells, (column_key(name) in wanted for name in row.names))
+
+    def layout(self, row: Row) -> Layout:
+        if row.names not in self._layouts:
+            if len(self._layouts) >= 100:
+                self._layouts.clear()
+            self._layouts[row.names] = self._lay_out(row)
+        return self._layouts[row.names]
 
     def _lay_out(self, row: Row) -> Layout:
         columns = self.columns

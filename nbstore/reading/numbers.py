@@ -11,8 +11,8 @@ from nbstore import limits
 from nbstore.errors import InputError, LimitError
 from nbstore.plugin import Numeral
 from nbstore.read_options import read_option, role_option
-from nbstore.reading.rows import quote, refuse_run_on
-from nbstore.wording import phrase
+from nbstore.reading.rows import refuse_run_on
+from nbstore.wording import phrase, quote
 
 NO_NUMBER = frozenset({"na", "n/a", "#n/a", "nan", "null"})
 """In any letter case, these are missing in a number column, and ordinary values elsewhere."""

@@ -14,7 +14,7 @@ from nbstore.reading.columns import ID, LABEL, Columns
 from nbstore.reading.identity import RowIds, checksums
 from nbstore.reading.layout import Layout, RowReader
 from nbstore.reading.numbers import NO_NUMBER, NumberColumn, UnclearColumn, as_whole
-from nbstore.reading.rows import CELLS, PLAIN, column_key, listing, quote, told_apart, too_long
+from nbstore.reading.rows import CELLS, PLAIN, column_key, told_apart, too_long
 from nbstore.reading.sources import MemorySource, Source
 from nbstore.reading.streams import Lines
 from nbstore.reading.values import (
@@ -31,7 +31,7 @@ from nbstore.reading.values import (
 )
 from nbstore.records import TEXT, Kind, Record
 from nbstore.text import clean, clean_name
-from nbstore.wording import phrase, setting
+from nbstore.wording import listing, phrase, quote, setting
 
 _PIECE = limits.TOKEN_CHARACTERS
 
@@ -202,26 +202,21 @@ class Query:
 
 def read_queries(source: Source, columns: Columns, text: str | None = None) -> Iterator[Query]:
     """A query for each row, in order. The column `text` stands in for the model's text."""
-    if text is None or (column := column_key(text)) in columns.attributes:
-        return _queries(source, columns)
-    return _with_text_from(column, source, columns)
+    if text is not None and (column := column_key(text)) not in columns.attributes:
+        return _with_text_from(column, source, columns)
+    expected = columns.expected(querying=True)
+    return iter(_QueryReader(source, replace(columns, id=columns.id or ID), expected))
 
 
 def _with_text_from(column: str, source: Source, columns: Columns) -> Iterator[Query]:
     if (attribute := columns.text_attribute) is None:
-        raise InputError(
-            f"The model reads {listing(columns.attributes)}; leave {setting('text')} out."
-        )
+        known = listing(columns.attributes)
+        raise InputError(f"The model reads {known}; leave {setting('text')} out.")
     kinds = {column if name == attribute else name: k for name, k in columns.attributes.items()}
-    for query in _queries(source, replace(columns, kinds=kinds, ignored=())):
+    for query in read_queries(source, replace(columns, kinds=kinds, ignored=())):
         values = query.record.values.items()
         query.record.values = {attribute if name == column else name: v for name, v in values}
         yield query
-
-
-def _queries(source: Source, columns: Columns) -> Iterator[Query]:
-    expected = columns.expected(querying=True)
-    return iter(_QueryReader(source, replace(columns, id=columns.id or ID), expected))
 
 
 class _QueryReader(RowReader[Query]):

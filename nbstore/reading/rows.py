@@ -1,4 +1,4 @@
-"""The one shape that every format is read into, and the words for saying where a row is."""
+"""The one shape that every format is read into, and the errors that say where a row is."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,6 +11,7 @@ from nbstore import limits
 from nbstore.errors import InputError, LimitError
 from nbstore.plugin import Row
 from nbstore.text import clean
+from nbstore.wording import quote
 
 SAMPLE_ROWS = 10_000
 SAMPLE_CHARACTERS = 20_000_000
@@ -111,26 +112,10 @@ def told_apart(names: Sequence[str]) -> list[str]:
     return distinct
 
 
-def locate(name: str, place: int | str) -> str:
-    if isinstance(place, int):
-        return f"{name}, line {place}"
-    return f"{name}, {place}" if place else name
-
-
 def at(where: str, problem: str | InputError) -> InputError:
     """An error of the same kind, saying where it happened."""
     message, kind = str(problem), InputError if isinstance(problem, str) else type(problem)
     return kind(f"{where}: {message[0].lower()}{message[1:]}")
-
-
-def quote(cell: str) -> str:
-    return repr(cell if len(cell) <= 40 else f"{cell[:40]}…")
-
-
-def listing(names: Iterable[str]) -> str:
-    quoted = [quote(name) for name in names]
-    more = f" and {len(quoted) - 20} more" if len(quoted) > 20 else ""
-    return ", ".join(quoted[:20]) + more or "none"
 
 
 def too_long(where: str) -> LimitError:

@@ -13,9 +13,10 @@ from nbstore.plugin import Row
 from nbstore.read_options import ReadOptions
 from nbstore.reading.files import OpenFile, mail_reader, read_rows
 from nbstore.reading.findings import Findings
-from nbstore.reading.rows import PLAIN, Expected, Lookahead, at, locate
+from nbstore.reading.rows import PLAIN, Expected, Lookahead, at
 from nbstore.reading.streams import read_bytes
 from nbstore.reading.values import as_typed, read_exact_id, read_weight, to_cell, to_row
+from nbstore.wording import locate
 
 
 class Source(Findings, ABC):

@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from importlib import import_module
 from itertools import chain
 from pathlib import Path
@@ -15,13 +16,13 @@ from nbstore import limits
 from nbstore.database_files import refuse_if_reserved
 from nbstore.errors import InputError, SettingError
 from nbstore.read_options import read_option
-from nbstore.reading.rows import locate, too_long
-from nbstore.wording import setting
+from nbstore.reading.rows import too_long
+from nbstore.wording import locate, setting
 
 CHUNK = 1 << 16
 LONGEST_LINE = limits.RECORD_CHARACTERS + CHUNK
 
-# Each group is named for the module that unpacks what starts so.
+# Each group is named for the module that unpacks what starts so. Python lacks the last two.
 _PACKED = re.compile(
     rb"(?P<gzip>\x1f\x8b)|(?P<bz2>BZh[1-9]1AY&SY)|(?P<lzma>\xfd7zXZ\0)"
     rb"|(?P<Zstandard>\x28\xb5\x2f\xfd)|(?P<LZ4>\x04\x22\x4d\x18|Dovecot-LZ4)"
@@ -88,18 +89,11 @@ class _Joined:
 
 def _unpack(stream: _Joined, name: str, method: str) -> Iterator[bytes]:
     try:
-        file = import_module(method).open(stream) if method.islower() else None
-    except ImportError:  # Python can be built without bz2 and lzma.
-        file = None
-    if file is None:
-        raise InputError(f"{name} is compressed with {method}; unpack it first.")
-    try:
-        while chunk := file.read(CHUNK):
-            yield chunk
+        yield from iter(partial(import_module(method).open(stream).read, CHUNK), b"")
+    except ImportError:  # Python can also be built without bz2 and lzma.
+        raise InputError(f"{name} is compressed with {method}; unpack it first.") from None
     except Exception:  # Each module has errors of its own.
-        raise InputError(
-            f"{name} is a damaged or cut-off {method} file; get a whole copy."
-        ) from None
+        raise InputError(f"{name} is a damaged or cut-off {method} file; get it whole.") from None
 
 
 def decode(

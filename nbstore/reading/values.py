@@ -13,8 +13,9 @@ from nbstore.errors import InputError, LimitError
 from nbstore.plugin import Listed, Numeral, Row
 from nbstore.read_options import role_option
 from nbstore.reading.numbers import NumberColumn, UnclearColumn, as_whole, readings, with_point
-from nbstore.reading.rows import PLAIN, quote, refuse_run_on
+from nbstore.reading.rows import PLAIN, refuse_run_on
 from nbstore.text import clean, clean_name
+from nbstore.wording import quote
 
 ONLY_EMPTY = frozenset({""})
 """For cells in which `?` and the like do not mean "no value"."""

@@ -22,7 +22,6 @@ from nbstore.reading import (
     ReadOptions,
     Source,
     infer_columns,
-    locate,
     open_sources,
     read_prose,
     read_records,
@@ -35,7 +34,7 @@ from nbstore.storage.lexicon_sql import ACCEPTED, CAPITALISED, CODES, EDITS, PAI
 from nbstore.tables import Table
 from nbstore.tally import Tally
 from nbstore.text import clean
-from nbstore.wording import phrase, setting
+from nbstore.wording import locate, phrase, setting
 
 _CHARACTERS_AT_ONCE = 100_000
 

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from nbstore.errors import BusyError, InputError, NotFoundError, StorageError
-from nbstore.reading.rows import listing
 from nbstore.storage.database import Database
 from nbstore.storage.transaction import Transaction
 from nbstore.tables import Table
+from nbstore.wording import listing
 
 _PART = r'"(?:[^"]|"")+"|[^."]+'
 

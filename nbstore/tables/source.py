@@ -25,13 +25,13 @@ from nbstore.ingestion.writer import Writer
 from nbstore.plugin import Numeral, Row
 from nbstore.plugin.readers import DeclaredKind
 from nbstore.reading import Columns, ReadOptions, Source
-from nbstore.reading.rows import Expected, Lookahead, column_key, listing
+from nbstore.reading.rows import Expected, Lookahead, column_key
 from nbstore.reading.values import flatten, read_id, to_cell
 from nbstore.storage.database import Database
 from nbstore.storage.transaction import Transaction
 from nbstore.tables import Table, catalog, keys
 from nbstore.tables.catalog import Column
-from nbstore.wording import phrase, setting
+from nbstore.wording import listing, phrase, setting
 
 _PAGE_ROWS = 2_000
 _PAGE_BYTES = 2**20

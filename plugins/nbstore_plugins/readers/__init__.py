@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
 from importlib import import_module
-from typing import Literal
+from typing import Literal, cast
 
 from nbstore.plugin import InputFile, Reader, Row, hookimpl
 
@@ -34,8 +35,7 @@ class BuiltIn(Reader):
 
     def rows(self, file: InputFile) -> Iterator[Row]:
         module = import_module(f"{__name__}.{self._module}")
-        rows: Iterator[Row] = getattr(module, f"read_{self.name}")(file)
-        return rows
+        return cast(Iterator[Row], getattr(module, f"read_{self.name}")(file))
 
 
 def _is_csv(file: InputFile) -> bool:
@@ -69,35 +69,24 @@ def _is_arff(file: InputFile) -> object:
     )
 
 
-def _mail_format(file: InputFile) -> str | None:
+def _is_mail(kind: str, file: InputFile) -> bool:
     if not re.match(rb"From |[\w-]+:[ \t]", start := file.start()):
-        return None
+        return False
     from nbstore_plugins.readers.mail import format_of
 
     header = file.start(b"\r\n\r\n" if b"\r" in start else b"\n\n")
-    return format_of(header, is_stream=file.path is None)
+    return format_of(header, is_stream=file.path is None) == kind
 
 
-def _is_mail(file: InputFile) -> bool:
-    return _mail_format(file) == "mail"
-
-
-def _is_mbox(file: InputFile) -> bool:
-    return _mail_format(file) == "mbox"
-
-
-def _is_parquet(file: InputFile) -> bool:
-    return file.start().startswith(b"PAR1\x15")
-
-
-def _is_workbook(file: InputFile) -> bool:
-    return file.start().startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+def _starts(*marks: bytes) -> Callable[[InputFile], bool]:
+    return lambda file: file.start().startswith(marks)
 
 
 @hookimpl
 def nbstore_readers() -> list[Reader]:
     """The last is asked first whether it recognises a file, so the loosest tests come first."""
     workbooks = ".xlsx .xlsm .xlsb .xls .ods"
+    is_workbook = _starts(b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
     return [
         # .txt says too little: Excel's tab-separated text and fastText's lines are both saved so.
         BuiltIn("text", "A text on each line.", "lines", holds="texts"),
@@ -107,8 +96,8 @@ def nbstore_readers() -> list[Reader]:
         BuiltIn("jsonl", "A JSON object on each line.", "objects", ".jsonl .ndjson"),
         BuiltIn("json", "JSON objects, in an array or not.", "objects", ".json", _is_json),
         BuiltIn("arff", "Weka's tables.", "typed", ".arff", _is_arff),
-        BuiltIn("mail", "One mail.", "mail", ".eml", _is_mail, "mail"),
-        BuiltIn("mbox", "Mails in one file.", "mail", ".mbox .mbx", _is_mbox, "mail"),
-        BuiltIn("parquet", "Apache Parquet's tables.", "typed", ".parquet .pq", _is_parquet),
-        BuiltIn("excel", "A sheet of a workbook.", "workbooks", workbooks, _is_workbook),
+        BuiltIn("mail", "One mail.", "mail", ".eml", partial(_is_mail, "mail"), "mail"),
+        BuiltIn("mbox", "Many mails.", "mail", ".mbox .mbx", partial(_is_mail, "mbox"), "mail"),
+        BuiltIn("parquet", "Apache Parquet.", "typed", ".parquet .pq", _starts(b"PAR1\x15")),
+        BuiltIn("excel", "A sheet of a workbook.", "workbooks", workbooks, is_workbook),
     ]

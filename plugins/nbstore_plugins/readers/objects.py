@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 
@@ -20,17 +21,14 @@ _BETWEEN_ITEMS = re.compile(r"[\s,\ufeff]*")
 _FAULTS = (json.JSONDecodeError, RecursionError)
 
 
-def read_jsonl(file: InputFile) -> Iterator[Row]:
-    if file.first_lines[0].startswith("["):
+def read_json(file: InputFile, usually_lines: bool = False) -> Iterator[Row]:
+    if (first := file.first_lines[0]).startswith("["):
         return _items(file)
-    return _unless_one_table(file, _lines(file))
+    is_lines = usually_lines or (first.startswith("{") and first.endswith("}"))
+    return _unless_one_table(file, _lines(file) if is_lines else _items(file))
 
 
-def read_json(file: InputFile) -> Iterator[Row]:
-    first = file.first_lines[0]
-    if first.startswith("[") or (first.startswith("{") and first.endswith("}")):
-        return read_jsonl(file)
-    return _unless_one_table(file, _items(file))
+read_jsonl = partial(read_json, usually_lines=True)
 
 
 def _lines(file: InputFile) -> Iterator[Row]:
@@ -65,15 +63,13 @@ def _items(file: InputFile) -> Iterator[Row]:
         try:
             value, position = _DECODER.raw_decode(text, position)
         except _FAULTS as fault:
-            text, position = text[position:], 0
-            if _is_cut(fault) and (more := _more(file, f"item {number}", text, chunks)):
+            text, position, place = text[position:], 0, f"item {number}"
+            if _is_cut(fault) and (more := _more(file, place, text, chunks)):
                 text += more
                 continue
             if not (text or in_array):
                 return
-            raise file.error(
-                f"item {number}", _explain(fault, "mend it, or get a whole copy")
-            ) from None
+            raise file.error(place, _explain(fault, "mend it, or get a whole copy")) from None
         yield _row(file, f"item {number}", value, True)
         number += 1
 

@@ -8,14 +8,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, reduce
 
-from python_calamine import (
-    CalamineError,
-    CalamineSheet,
-    CalamineWorkbook,
-    MergedCellsNotLoaded,
-    MergedCellsNotSupported,
-    SheetVisibleEnum,
-)
+import python_calamine as calamine
+from python_calamine import CalamineSheet, CalamineWorkbook, MergedCellsNotSupported
 
 from nbstore.plugin import (
     InputError,
@@ -42,7 +36,7 @@ def read_excel(file: InputFile) -> Iterator[Row]:
         _check_before_loading(file, content)
         with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
             sheets = _named(file, book) if file.options.sheet else _likely(file, book)
-    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
+    except (calamine.CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
             f"{file.name} cannot be read as a workbook ({error}); save it again without a"
             f" password, or give its real format, as in {read_option('input_format', 'csv')}."
@@ -116,7 +110,8 @@ def _named(file: InputFile, book: CalamineWorkbook) -> list[CalamineSheet]:
 
 def _likely(file: InputFile, book: CalamineWorkbook) -> list[CalamineSheet]:
     """The one sheet that holds the table, if any holds something."""
-    visible = (s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
+    shown = calamine.SheetVisibleEnum.Visible
+    visible = (each.name for each in book.sheets_metadata if each.visible == shown)
     sheets = [sheet for title in visible if (sheet := _load(book, title)).height]
     if len(sheets) > 1:
         sheets = [
@@ -147,7 +142,7 @@ def _rows(file: InputFile, sheet: CalamineSheet, most: int | None = None) -> Ite
             raise
         raise _out_of_range(file) from None
     # A cell that is merged down several rows is each one's value, but is stored in the first.
-    with suppress(MergedCellsNotSupported, MergedCellsNotLoaded):
+    with suppress(MergedCellsNotSupported, calamine.MergedCellsNotLoaded):
         for (top, left), (bottom, _) in sheet.merged_cell_ranges:
             for row in rows[top + 1 : bottom + 1]:
                 row[left : left + 1] = rows[top][left : left + 1]

@@ -2,12 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Kind = Literal["text", "category", "number"]
 
 TEXT = "text"
 """The one attribute of a plain document."""
+
+
+class Growth(NamedTuple):
+    """By this a document that is written bit by bit, such as a mail, is known at any stage."""
+
+    heading: str
+    """What it has from the start, and no other document has."""
+    written: int
+    """How many of its characters will surely stay as they are."""
 
 
 @dataclass(slots=True)
@@ -30,6 +39,8 @@ class Record:
 
     place: int | str = field(default="", compare=False)
     """Where it is in its source, for `Source.locate`."""
+
+    growth: Growth | None = None
 
     unlearned: int = field(default=0, compare=False)
     """A checksum of the row's other cells, such as its date. It tells equal records apart."""

@@ -114,7 +114,6 @@ def _feed(asked: ClassifierOptions, stated: Columns, writer: Writer, source: Sou
         with_labels=label is None,
         is_table=True,
         is_documents=source.is_documents,
-        is_mail=source.is_mail,
         earlier_readings=[
             partial(read_other, each, source.path) for each in earlier if source.path
         ],

@@ -81,9 +81,8 @@ def _history(model: OpenModel) -> Iterator[dict[str, Any]]:
             yield {"receipt": {"id": receipt_id, "counts": entries}}
     for batch in model.ledger.batches():
         fields = batch._asdict()
-        yield {
-            "batch": fields | {n: b64encode(fields[n]).decode() for n in _IN_BASE64 if fields[n]}
-        }
+        fields |= {name: b64encode(fields[name]).decode() for name in _IN_BASE64 if fields[name]}
+        yield {"batch": fields}
     for source in model.ledger.sources():
         fields = source._asdict() | {"options": json.loads(source.options)}
         del fields["fingerprint"], fields["revision"]
@@ -218,9 +217,8 @@ def _pieces(lines: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
             for some in filter(None, chunked(contents, _COUNTS_AT_ONCE)):
                 yield what, Tally.of(some).encode_features()
         elif what == "receipt":
-            yield from (
-                (what, (c["id"], Tally.of(c["counts"]).encode_features())) for c in contents
-            )
+            for each in contents:
+                yield what, (each["id"], Tally.of(each["counts"]).encode_features())
         elif what in ("record", "earlier", "correction"):
             some_lines = chunked(contents, _LINES_AT_ONCE, _characters, _PIECE_CHARACTERS)
             yield from ((what, some) for some in some_lines)
@@ -278,19 +276,14 @@ class _ModelLoad:
             old_id, tally = self._receipts.popitem()
             self._receipt_ids[old_id] = self._model.ledger.save_receipt(tally.pack())
 
-    def _add_batch(
-        self, id: int, parent: int | None, receipt_id: int | None, **fields: Any
-    ) -> None:
+    def _add_batch(self, id: int, parent: Any, receipt_id: Any, **fields: Any) -> None:
         fields |= {name: b64decode(fields[name]) for name in _IN_BASE64 if fields.get(name)}
-        batch = BatchRow(
-            0, self._batch_ids[parent], receipt_id=self._receipt_ids[receipt_id], **fields
-        )
-        self._batch_ids[id] = self._model.ledger.save_batch(batch).id
+        fields |= {"parent": self._batch_ids[parent], "receipt_id": self._receipt_ids[receipt_id]}
+        self._batch_ids[id] = self._model.ledger.save_batch(BatchRow(0, **fields)).id
 
     def _add_source(self, id: int | str, last_batch: Any, options: Any, **fields: Any) -> None:
-        source = SourceRow(
-            0, last_batch=self._batch_ids[last_batch], options=options_text(options), **fields
-        )
+        fields |= {"last_batch": self._batch_ids[last_batch], "options": options_text(options)}
+        source = SourceRow(0, **fields)
         is_long = source.beginning and not source.beginning.startswith(SHORT)
         for other in self._sources_before:
             if other.path == source.path or (is_long and other.beginning == source.beginning):

@@ -14,72 +14,38 @@ from nbstore.ingestion.writer import KEYS_AT_ONCE, ConcurrentIngest, OpenModel
 from nbstore.storage.ledger import FIRST_ROWS, BatchRow
 from nbstore.storage.versions import UNKNOWN
 
-Fingerprint = Callable[[], str]
-"""Digests a source that has been read, and how. It is empty if the source changed meanwhile."""
-
-OnCommit = Callable[[Ingested, OpenModel], None]
-
-
-def commit_lessons(feed: Feed, pace: Pace, on_commit: OnCommit) -> int:
-    """Count records that have no ledger, all of them or none. Gives how many were read."""
-    held, done, length = ids.Lessons(feed), Ingested(), 0
-    counted = count_batches(feed.read(), feed, pace, held.news)
-    with closing(counted):
-        first = next(counted)
-        with (
-            spooled(chain([first], counted), is_short=first.is_final) as batches,
-            feed.writer.open() as model,
-        ):
-            for batch in batches:
-                length += batch.records
-                _add(model, batch, held, done)
-            held.finish(model, done)
-    on_commit(done, model)
-    return length
-
-
-def _add(model: OpenModel, batch: Batch, held: ids.HeldIds, done: Ingested) -> None:
-    done.added += batch.counted
-    done.unusable += batch.unusable
-    if batch.versions:
-        held.learn(model, batch, done)
-    model.gather(model.renamed(batch.tally))
+_HELD = {"documents": HeldDocuments, "followed": ids.FollowedRows, "lessons": ids.Lessons}
 
 
 class SourceCommits:
-    """The transactions of one source that has an entry in the ledger."""
+    """The transactions of one source."""
 
     def __init__(self, feed: Feed, start: Start, pace: Pace, if_changed: IfChanged) -> None:
         self._feed, self._start, self._pace = feed, start, pace
         self._source, self._assumed = start.source, start.assumed
         self._is_file = start.source.kind in ("rows", "ids")
-        kinds = {"documents": HeldDocuments, "followed": ids.FollowedRows}
-        self._held = kinds.get(start.source.kind, ids.HeldIds)(feed, start.source, if_changed)
+        self._held = _HELD.get(start.source.kind, ids.HeldIds)(feed, start.source, if_changed)
         self._held.outdated_rows, self._held.replaces = start.outdated_rows, start.replaces
         self._is_first, self._has_read_all = True, False
         self._own_batches: set[int] = set()
         self._arrivals = KnownTables(start.searched_up_to or 0)
         """What other processes have added since the file's rows were searched for."""
 
-    def run(self, fingerprint: Fingerprint, on_commit: OnCommit) -> int:
+    def run(self, on_commit: Callable[[Ingested, OpenModel], None]) -> int:
         """Gives how many records the source has."""
-        start, feed = self._start, self._feed
-        batches = count_batches(
-            start.read(), feed, self._pace, self._held.news, is_file=self._is_file
-        )
+        start, feed, news = self._start, self._feed, self._held.news
+        batches = count_batches(start.read(), feed, self._pace, news, is_file=self._is_file)
         with closing(batches):
             for first in batches:
-                with spooled(
-                    self._one_transaction(first, batches), is_short=first.is_final
-                ) as some:
-                    content = fingerprint() if self._has_read_all else ""
+                with spooled(self._transaction(first, batches), is_short=first.is_final) as some:
+                    fingerprint = start.fingerprint() if self._has_read_all else ""
                     with feed.writer.open() as model:
-                        done = self._write(model, some, content)
+                        done = self._write(model, some, fingerprint)
                 on_commit(done, model)
                 self._is_first = False
         return self._source.records
 
-    def _one_transaction(self, first: Batch, rest: Iterator[Batch]) -> Iterator[Batch]:
+    def _transaction(self, first: Batch, rest: Iterator[Batch]) -> Iterator[Batch]:
         """As many batches as one write holds.
 
         Each commit recounts a large table, but a longer one would keep other writers waiting.
@@ -95,15 +61,19 @@ class SourceCommits:
                 return
 
     def _write(self, model: OpenModel, batches: Iterable[Batch], fingerprint: str) -> Ingested:
-        start, done = self._start, Ingested()
+        start, done, has_entry = self._start, Ingested(), self._source.kind != "lessons"
         if start.relatives(model.ledger) != self._assumed:
             raise ConcurrentIngest
-        subtracted = self._begin(model, done) if self._is_first else 0
+        subtracted = self._begin(model, done) if self._is_first and has_entry else 0
         for batch in batches:
             if self._is_file and batch.records:
                 self._note_batch(model, batch)
             self._source = self._source._replace(records=self._source.records + batch.records)
-            _add(model, batch, self._held, done)
+            done.added += batch.counted
+            done.unusable += batch.unusable
+            if batch.versions:
+                self._held.learn(model, batch, done)
+            model.gather(model.renamed(batch.tally))
         self._held.end_transaction(model, done)
         if self._has_read_all:
             self._held.finish(model, done)
@@ -113,7 +83,8 @@ class SourceCommits:
             done.notes.append(
                 f"Records forgotten, as {self._feed.name} no longer has them: {done.forgotten:,}."
             )
-        self._source = model.ledger.save(self._source._replace(fingerprint=fingerprint))
+        if has_entry:
+            self._source = model.ledger.save(self._source._replace(fingerprint=fingerprint))
         if not self._has_read_all:
             self._assumed = start.relatives(model.ledger)
         done.count_as_replaced(subtracted)
@@ -151,9 +122,7 @@ class SourceCommits:
         row = row._replace(unlearned=batch.unlearned, columns=columns)
         if self._start.searched_up_to is not None:
             self._arrivals.catch_up(ledger, but=self._own_batches)
-            if self._arrivals.has_others(source.options) and self._arrivals.overlap(
-                source.options, row
-            ):
+            if self._arrivals.overlap(source.options, lambda: row, []):
                 raise ConcurrentIngest
         if (renamed := model.renamed(batch.tally)) is not batch.tally:
             batch.receipt = renamed.pack()

@@ -1,7 +1,7 @@
 """Reads the beginning of a file, and compares it with the files in the ledger."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property, partial
 from itertools import chain, islice
@@ -148,10 +148,7 @@ class Relatives:
         file = partial(Comparison, self._feed.name, own, self.copies, bool(scan.first_ids))
         if own and own.is_whole and own.is_read_alike:
             return file(not scan.first)
-        nested = [
-            (each for each in then.copies if each.is_whole or not each.has_more)
-            for then in self.earlier
-        ]
+        nested = ([each for each in then.copies if each.is_nested] for then in self.earlier)
         had_no_ids = any(
             each.is_whole and each.is_read_alike and each.known.kind == "rows"
             for then in self.earlier
@@ -183,24 +180,20 @@ class Relatives:
         return found
 
     def _had_other_ids(self, own: SourceRow) -> bool:
-        earlier_ids = [each.scan.first_ids for each in self.earlier]
+        readings = [self.scan.first_ids, *(each.scan.first_ids for each in self.earlier)]
         with self._feed.writer.reading() as model:
-
-            def known(ids: Sequence[str]) -> int:
-                return (
-                    len(model.versions.held_by(own.id, model.versions.counted(ids))) if model else 0
-                )
-
-            return any(known(ids) > known(self.scan.first_ids) for ids in earlier_ids)
+            if not model:
+                raise ConcurrentIngest
+            versions = model.versions
+            now, *then = (len(versions.held_by(own.id, versions.counted(ids))) for ids in readings)
+        return max(then, default=0) > now
 
     def _is_copy(self, match: Match) -> bool:
         enough = self.scan.enough
         if enough and match.agreed >= enough:
             # Sorted tables may all open with hundreds of equal rows, and only then differ.
             different = set(digests.as_numbers(self.scan.digests(0, min(match.agreed, 10_000))))
-            return (
-                len(different) >= min(enough, _COPY_RECORDS) or match.is_whole or not match.has_more
-            )
+            return len(different) >= min(enough, _COPY_RECORDS) or match.is_nested
         return match.is_whole and (match.known.inode == self.place.inode or self.was_moved(match))
 
     def was_moved(self, match: Match) -> bool:
@@ -223,10 +216,8 @@ class Relatives:
         differing = next((each for each in batches if self._agreement(each) < each.stop), None)
         shared = batches[: batches.index(differing)] if differing else batches
         agreed = self._agreement(differing) if differing else shared[-1].stop if shared else 0
-        has_more, is_alike = (
-            self.scan.reach(agreed + 1) > agreed,
-            known.options == self.place.options,
-        )
+        has_more = self.scan.reach(agreed + 1) > agreed
+        is_alike = known.options == self.place.options
         match = Match(known, agreed, shared, differing, not differing, has_more, is_alike)
         if differing and differing.unfinished and differing is batches[-1] and has_more:
             [record] = self.scan.between(agreed, agreed + 1)

@@ -1,6 +1,6 @@
 """Knows a document again that has changed or moved, though its id is made of its content."""
 
-import re
+from collections import defaultdict
 from collections.abc import Iterable
 
 from nbstore.errors import FileChangedError
@@ -23,63 +23,47 @@ class HeldDocuments(ids.HeldIds):
         self._arrivals: dict[str, str] = {}
         """By path, the id of each text that is new there."""
         self._new_contents: set[str] = set()
+        self._growing: set[str] = set()
         self._outgrown: set[str] = set()
 
     def _version(self, record: Record) -> Version:
         assert record.document
         path = self.source.path + record.document.removeprefix(self.source.target)
         version = super()._version(record)._replace(path=path)
-        if record.finished:
+        if growth := record.growth:
+            self._growing.add(version.id)
+        if record.finished or not growth:
             return version
-        text = _surely_written(_text(record))
-        return version._replace(header=self._header(text), opening=f"{len(text)} {digest(text)}")
-
-    def _is_mail(self, version: Version) -> bool:
-        return bool(version.path and (self._feed.is_mail or version.path.endswith(".eml")))
-
-    def _header(self, mail: str) -> str:
-        """With no date and no id, equal headers say little outside one source."""
-        header = mail.partition("\n\n")[0]
-        is_unique = re.search("(?im)^(message-id|date):", header)
-        return digest(header if is_unique else self.source.path + header)
+        opening = f"{growth.written} {digest(_text(record)[: growth.written])}"
+        return version._replace(header=digest(growth.heading), opening=opening)
 
     def _meet(self, model: OpenModel, unknown: Iterable[tuple[Version, Record]]) -> None:
-        """Note the known messages that these are fuller versions of."""
-        mails = [
-            (v, record, self._header(_text(record))) for v, record in unknown if self._is_mail(v)
+        """Note the known documents that these are fuller versions of."""
+        growing = [
+            (v, record, digest(record.growth.heading)) for v, record in unknown if record.growth
         ]
-        known: dict[str | None, list[Version]] = {}
-        for each in model.versions.having("path", [version.path or "" for version, *_ in mails]):
-            known.setdefault(each.path, []).append(each)
-        for each in model.versions.having("header", [header for *_, header in mails]):
-            known.setdefault(each.header, []).append(each)
-        for version, record, header in mails:
-            name = version.id.rpartition("#")[0]
-            for old in known.get(version.path, []) + known.get(header, []):
-                is_same = old.digest == version.digest or (
-                    name and old.id.rpartition("#")[0] == name
-                )
-                if (is_same and old.path == version.path) or _opens(_text(record), old.opening):
+        at_path = model.versions.having("path", [version.path or "" for version, *_ in growing])
+        headed = model.versions.having("header", [heading for *_, heading in growing])
+        for version, record, heading in growing:
+            for old in at_path[version.path or ""]:
+                if old.digest == version.digest or _name(old.id) == _name(version.id) != "":
                     self._outgrown.add(old.id)
+            alike = at_path[version.path or ""] + headed[heading]
+            self._outgrown.update(old.id for old in alike if _opens(_text(record), old.opening))
 
     def _arrive(self, version: Version, counted: Version | None, own: Version | None) -> None:
-        if version.path and not self._is_mail(version) and (own and own.path) != version.path:
+        if version.path and version.id not in self._growing and (own and own.path) != version.path:
             self._arrivals[version.path] = version.id
             self._new_contents.add(version.id.rpartition("#")[2])
 
     def end_transaction(self, model: OpenModel, report: Ingested) -> None:
         """A document that was edited, or a mail that has been finished, replaces its old self."""
-        replaced = 0
-        if outgrown := [each for each in self._outgrown if hash(each) not in self._seen]:
-            replaced += ids.forget_everywhere(model, outgrown)
-        others: dict[str, list[Version]] = {}
-        for each in model.versions.having("path", self._arrivals):
-            if each.path and each.id != self._arrivals[each.path]:
-                others.setdefault(each.path, []).append(each)
-        old_selves: dict[int, list[str]] = {}
-        for path, candidates in others.items():
-            for old in self._old_selves(model, self._arrivals[path], candidates):
-                old_selves.setdefault(old.source, []).append(old.id)
+        outgrown = [each for each in self._outgrown if hash(each) not in self._seen]
+        replaced, old_selves = ids.release(model, None, outgrown), defaultdict(list)
+        for path, there in model.versions.having("path", self._arrivals).items():
+            if others := [each for each in there if each.id != self._arrivals[path]]:
+                for old in self._old_selves(model, self._arrivals[path], others):
+                    old_selves[old.source].append(old.id)
         replaced += sum(ids.release(model, *each) for each in old_selves.items())
         self._outgrown, self._arrivals = set(), {}
         report.count_as_replaced(replaced)
@@ -112,14 +96,13 @@ def _text(record: Record) -> str:
     return "".join(record.values.values())
 
 
-def _surely_written(mail: str) -> str:
-    """Without a character that was cut in two, or what may be the start of the next message."""
-    return re.sub(r"\n\nF[^\n]*\Z", "", mail).rstrip("\ufffd\n ")
+def _name(id: str) -> str:
+    return id.rpartition("#")[0]
 
 
-def _opens(mail: str, opening: str | None) -> bool:
+def _opens(text: str, opening: str | None) -> bool:
     length, _, its_digest = (opening or "0").partition(" ")
-    return digest(mail[: int(length)]) == its_digest
+    return digest(text[: int(length)]) == its_digest
 
 
 def _words(model: OpenModel, version: Version) -> set[str]:

@@ -49,7 +49,6 @@ class Feed:
     """Whether known records are suspect. In running text they are only a quotation."""
     is_documents: bool = False
     """Whether every record has an id that follows from its content."""
-    is_mail: bool = False
 
     earlier_readings: Sequence[Read] = ()
     """Read it with the roles that columns had earlier, to know a file that was counted so."""

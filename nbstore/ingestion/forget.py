@@ -4,11 +4,12 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 from nbstore.errors import BelowZeroError, ConflictError, NotFoundError, SettingError
 from nbstore.ingestion import digests, ids
 from nbstore.ingestion.batches import News, Pace, count_batches, spooled
+from nbstore.ingestion.comparing import in_chunks
 from nbstore.ingestion.feed import Feed, Forgotten, Ingested, PathLike
 from nbstore.ingestion.writer import OpenModel, Writer
 from nbstore.reading import Source
@@ -40,13 +41,13 @@ def forget_files(
         sources: set[SourceRow] = set()
         documents: dict[int, set[str]] = {}
         for path in named:
-            found = find_path(model, path)
-            sources.update(found.sources)
-            for source_id, its_ids in found.documents.items():
+            files, held = find_path(model, path)
+            sources.update(files)
+            for source_id, its_ids in held.items():
                 documents.setdefault(source_id, set()).update(its_ids)
-            if any(found):
+            if files or held:
                 continue
-            if not (moved := ids.forget_everywhere(model, ids_at(path))):
+            if not (moved := ids.release(model, None, ids_at(path))):
                 listing = phrase(cli="`nbstore info`", python="`files()`")
                 raise NotFoundError(
                     f"{path} is not in the ledger of {writer.name!r}, so nothing was forgotten;"
@@ -77,26 +78,19 @@ def forget_deleted(writer: Writer, ingested: Sequence[Source], report: Ingested)
     report.notes += done.notes
 
 
-class Found(NamedTuple):
-    sources: list[SourceRow]
-    documents: dict[int, list[str]]
-    """The ids of documents, by the source that holds them."""
-
-
-def find_path(model: OpenModel, path: PathLike) -> Found:
-    """What was ingested under a key, from a path, or from within that folder."""
+def find_path(model: OpenModel, path: PathLike) -> tuple[list[SourceRow], dict[int, list[str]]]:
+    """What came under a key, from a path or from that folder: sources, and documents by source."""
     ledger = model.ledger
     as_key = readable_path(path)
-    if keyed := [
-        s for s in ledger.sources_under(as_key) if (s.kind, s.path) == ("followed", as_key)
-    ]:
-        return Found(keyed, {})
+    keyed = [each for each in ledger.sources_under(as_key) if each.kind == "followed"]
+    if keyed := [each for each in keyed if each.path == as_key]:
+        return keyed, {}
     typed, target = digests.path_key(path), readable_path(Path(path).resolve())
     sources, documents = ledger.sources_under(typed), model.versions.documents_under(typed)
     if not any(each.path == typed for each in sources):  # it may have had another name, by a link
         sources += ledger.sources_under(target, by="target")
         documents = model.versions.documents_under(target) | documents
-    return Found(sources, documents)
+    return sources, documents
 
 
 def has_ingested(writer: Writer, path: PathLike) -> bool:
@@ -158,7 +152,7 @@ def take_back(model: OpenModel, files: Iterable[SourceRow]) -> int:
 def forget_ids(writer: Writer, spellings: Sequence[Sequence[str]]) -> Forgotten:
     """Forget records by id, each given in the ways in which it may be spelled."""
     with writer.open() as model:
-        return Forgotten(ids.forget_everywhere(model, ids.known_ids(model, spellings)))
+        return Forgotten(ids.release(model, None, ids.known_ids(model, spellings)))
 
 
 def forget_feed(feed: Feed) -> Forgotten:
@@ -166,12 +160,10 @@ def forget_feed(feed: Feed) -> Forgotten:
     report, given = Forgotten(), set[int]()
 
     def noted(records: Iterable[Record]) -> Iterable[Record]:
-        for record in records:
+        for some in in_chunks(records):
             for with_labels in (True, False):  # a file may have had one label for all
-                given.update(
-                    digests.as_numbers(digests.of_records([record], with_labels=with_labels))
-                )
-            yield record
+                given.update(digests.as_numbers(digests.of_records(some, with_labels=with_labels)))
+            yield from some
 
     def only_ids(records: Sequence[Record]) -> list[News]:
         return [(Version(each.id, DIRECT, "", ""), False) if each.id else None for each in records]
@@ -187,7 +179,7 @@ def forget_feed(feed: Feed) -> Forgotten:
             wanted = [[each.id] for each in batch.versions if each.id not in forgotten_ids]
             found = ids.known_ids(model, wanted)
             forgotten_ids.update(found)
-            report.forgotten += batch.counted + ids.forget_everywhere(model, found)
+            report.forgotten += batch.counted + ids.release(model, None, found)
         model.flush()
         if taken:
             _refuse_to_rob_files(model, given, taken)

@@ -7,6 +7,7 @@ A correction of its label lasts as long as some source gives the label that was 
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from operator import attrgetter
 from pathlib import Path
 
 from nbstore.errors import ConflictError, NotFoundError
@@ -26,24 +27,10 @@ _PAGE = 10_000
 _OLD_DIGEST_LENGTH = 32  # of format 1, which cannot be compared with today's
 
 
-def version_of(record: Record) -> Version:
-    assert record.id
-    return Version(record.id, DIRECT, record.label or "", digests.of_content(record))
-
-
-def every_version(records: Sequence[Record]) -> list[News]:
-    return [(version_of(each), True) if each.id else None for each in records]
-
-
-def held_as(model: OpenModel, source: int, given: Version) -> Version:
-    """As it is stored: with its source, and the class that its label stands for."""
-    return Version(given.id, source, model.label(given.label), *given[3:])
-
-
 class HeldIds:
     """Brings the versions that a file holds up to date, as it is read."""
 
-    def __init__(self, feed: Feed, source: SourceRow, if_changed: IfChanged = "refuse") -> None:
+    def __init__(self, feed: Feed, source: SourceRow, if_changed: IfChanged) -> None:
         self._feed, self.source, self._if_changed = feed, source, if_changed
         self.replaces = False
         self.outdated_rows = Counter[str]()
@@ -88,7 +75,8 @@ class HeldIds:
         return [version and news(version) for version in given]
 
     def _version(self, record: Record) -> Version:
-        return version_of(record)
+        assert record.id
+        return Version(record.id, DIRECT, record.label or "", digests.of_content(record))
 
     def _meet(self, model: OpenModel, unknown: Iterable[tuple[Version, Record]]) -> None:
         """Is shown the records that are new to this source."""
@@ -103,7 +91,9 @@ class HeldIds:
         for given in batch.versions:
             if repeated := latest.get(given.id):
                 change.count(repeated, repeated.label, -1)
-            latest[given.id] = held_as(model, self.source.id, given)
+            latest[given.id] = Version(
+                given.id, self.source.id, model.label(given.label), *given[3:]
+            )
         counted = change.look_up(latest)
         held = model.versions.held_by(self.source.id, counted)
 
@@ -137,12 +127,9 @@ class HeldIds:
     def finish(self, model: OpenModel, report: Ingested) -> None:
         """The source has been read to its end, so what it did not give is no longer in it."""
         if self.replaces:
-            report.forgotten += self._release(model, self._missing(model))
+            report.forgotten += release(model, self.source.id, self._missing(model))
         if self._may_be_known:
             model.versions.drop_idle_corrections(self.source.id)
-
-    def _release(self, model: OpenModel, missing: list[str]) -> int:
-        return release(model, self.source.id, missing)
 
     def _missing(self, model: OpenModel) -> list[str]:
         held = () if self._may_be_known is False else model.versions.ids_held_by(self.source.id)
@@ -152,8 +139,8 @@ class HeldIds:
 class Lessons(HeldIds):
     """What comes from standard input, Python or HTTP. Another label corrects a known record."""
 
-    def __init__(self, feed: Feed) -> None:
-        super().__init__(feed, SourceRow(DIRECT, "ids", ""))
+    def __init__(self, feed: Feed, source: SourceRow, if_changed: IfChanged) -> None:
+        super().__init__(feed, source, if_changed)
         self._may_be_known = False
         self._taught: dict[str, tuple[set[str], str]] = {}
         """Of known records: the labels that they had, and the latest."""
@@ -175,22 +162,18 @@ class FollowedRows(HeldIds):
         versions = model.versions
         for page in pages([*versions.ids_held_by(DIRECT)]):
             counted = versions.counted(page, brief=True)
-            held, corrections = (
-                versions.held_by(self.source.id, counted),
-                versions.corrections(counted),
+            held, lessons = (versions.held_by(each, counted) for each in (self.source.id, DIRECT))
+            corrections = versions.corrections(counted)
+            taught = (
+                v for v in held.values() if corrections.get((v.id, v.label)) == lessons[v.id].label
             )
-            lessons = versions.held_by(DIRECT, counted)
-            taught_otherwise = {
-                id: row.label
-                for id, row in held.items()
-                if corrections.get((id, row.label)) == lessons[id].label
-            }
-            report.replaced += correct(model, taught_otherwise)
+            report.replaced += correct(model, {each.id: each.label for each in taught})
             release(model, DIRECT, held)
         super().finish(model, report)
 
-    def _release(self, model: OpenModel, missing: list[str]) -> int:
+    def _missing(self, model: OpenModel) -> list[str]:
         """A table that is being reloaded may be empty for now, and corrections would not return."""
+        missing = super()._missing(model)
         had = len(missing) + self._kept
         is_emptied = missing and (not self._kept or (had > 100 and 10 * self._kept <= had))
         if is_emptied and self._if_changed != "replace":
@@ -199,7 +182,7 @@ class FollowedRows(HeldIds):
                 " forgotten; sync it again once it has been filled, or give"
                 f" {setting('if_changed', 'replace')} if they are gone for good."
             )
-        return super()._release(model, missing)
+        return missing
 
 
 class _Change:
@@ -262,28 +245,20 @@ class _Change:
         self._model.reopen(self._hidden_sources)
 
 
-def count_new(model: OpenModel, versions: list[Version]) -> int:
-    """Count versions of records that the model does not have. Gives their number."""
-    model.gather(tally_of(model, Counter((each.packed or b"[]", each.label) for each in versions)))
-    model.versions.save_counted(versions)
-    return len(versions)
-
-
-def release(model: OpenModel, source: int, ids: Iterable[str]) -> int:
-    """Take records from one source. Where another holds one too, its version is counted.
+def release(model: OpenModel, source: int | None, ids: Iterable[str]) -> int:
+    """Take records from one source, or from all. Where another holds one too, its version counts.
 
     Gives how many are no longer counted at all.
     """
-    versions, forgotten = model.versions, 0
+    versions, forgotten, holders = model.versions, 0, set()
     for page in pages(ids):
         change, ended = _Change(model), []
         counted = change.look_up(page)
         earlier = sorted(versions.earlier(counted), key=lambda each: each.rank)
-        dropped = [each for each in earlier if each.source == source]
-        staying = [each for each in earlier if each.source != source]
+        staying = [each for each in earlier if source not in (None, each.source)]
         heirs = {each.id: each for each in staying}
         for before in counted.values():
-            if before.source != source:
+            if source not in (None, before.source):
                 staying.append(before)
             elif heir := heirs.get(before.id):
                 change.exchange(before, heir._replace(packed=heir.packed or before.packed), heir)
@@ -291,31 +266,16 @@ def release(model: OpenModel, source: int, ids: Iterable[str]) -> int:
                 change.count(before, change.label(before), -1)
                 ended.append(before)
         change.write()
-        versions.remove(tables.earlier, dropped)
+        versions.remove(tables.earlier, (v for v in earlier if source in (None, v.source)))
         versions.remove(tables.counted, ended)
         still_given = {(each.id, each.label) for each in staying}
         versions.remove(tables.corrections, change.corrections.keys() - still_given)
+        holders |= {each.source for each in ended + earlier}
         forgotten += len(ended)
-    if forgotten:
+    if source is None:
+        model.reopen(holders - {DIRECT})
+    elif forgotten:
         model.ledger.note_lost_ids()
-    return forgotten
-
-
-def forget_everywhere(model: OpenModel, ids: Iterable[str]) -> int:
-    """Forget records, whichever sources hold them. Gives how many were known."""
-    versions, forgotten, holders = model.versions, 0, set()
-    for page in pages(ids):
-        change = _Change(model)
-        counted, earlier = change.look_up(page), versions.earlier(page)
-        for each in counted.values():
-            change.count(each, change.label(each), -1)
-        change.write()
-        versions.remove(tables.counted, counted.values())
-        versions.remove(tables.earlier, earlier)
-        versions.remove(tables.corrections, change.corrections)
-        holders |= {each.source for each in [*counted.values(), *earlier]}
-        forgotten += len(counted)
-    model.reopen(holders - {DIRECT})
     return forgotten
 
 
@@ -383,11 +343,8 @@ def _is_same(model: OpenModel, held: Version, version: Version) -> bool:
 
 def _is_exactly(held: Version | None, version: Version, label: str) -> bool:
     """Whether nothing at all would have to be written."""
-    return bool(
-        held
-        and (held.digest, held.label, held.path) == (version.digest, label, version.path)
-        and (held.opening, held.gone) == (version.opening, False)
-    )
+    compared = attrgetter("digest", "path", "opening", "gone")
+    return bool(held and held.label == label and compared(held) == compared(version))
 
 
 def _is_gone(document: Path) -> bool:

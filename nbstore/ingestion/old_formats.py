@@ -6,6 +6,7 @@ last file to give each id. Only the files themselves can supply the rest.
 
 import struct
 from base64 import b64encode
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -20,10 +21,10 @@ from nbstore.ingestion.feed import Feed, IfChanged, Ingested
 from nbstore.ingestion.planning import Match, Refuse
 from nbstore.ingestion.writer import ConcurrentIngest
 from nbstore.storage import versions
-from nbstore.storage.ledger import SHORT
+from nbstore.storage.ledger import SHORT, BatchRow
 from nbstore.wording import setting
 
-_LOWEST_RANK = -(2**30)
+_LOWEST = -(2**30)
 
 
 # The ledger
@@ -34,12 +35,12 @@ def read_old_tables(feed: Feed) -> None:
     assert feed.read_other
     with feed.writer.reading() as model:
         old = model.ledger.files_without_digests() if model else []
-    for file in (
-        each for each in old if each.options == feed.options and Path(each.path).is_file()
-    ):
+    for file in old:
         with suppress(InputError):
-            scan = Scan(feed, partial(feed.read_other, Path(file.path)))
-            _add_digests(feed, Relatives(feed, scan, file))
+            if file.options == feed.options and (path := Path(file.path)).is_file():
+                _add_digests(
+                    feed, Relatives(feed, Scan(feed, partial(feed.read_other, path)), file)
+                )
 
 
 def catch_up(feed: Feed, file: Relatives, if_changed: IfChanged, report: Ingested) -> Refuse | None:
@@ -74,39 +75,39 @@ def _add_digests(feed: Feed, file: Relatives) -> bool:
     running = enumerate(digests.running(records, with_labels=feed.with_labels), 1)
     found = {(stop, digest) for stop, digest in running if stop in stops}
     agreeing = [each for each in old if (each.stop, each.running_digest) in found]
-    if completed := {each: file.scan.as_batch(each.start, each.stop) for each in agreeing}:
+    if agreeing:
+        read = [file.scan.as_batch(each.start, each.stop) for each in agreeing]
         with feed.writer.as_stored().open() as model:
             stored = model.ledger.batches_of(file.sources)
-            for batch, new in (
-                each for each in completed.items() if stored.get(each[0].id) == each[0]
-            ):
-                kept = {
-                    name: getattr(batch, name)
-                    for name in ("id", "parent", "receipt_id", "unfinished")
-                }
-                model.ledger.save_batch(new._replace(**kept))
-    return bool(completed)
+            for batch, new in zip(agreeing, read, strict=True):
+                if stored.get(batch.id) == batch:  # from `digests` on, the fields are the file's
+                    model.ledger.save_batch(BatchRow(*batch[:6], *new[6:]))
+    return bool(agreeing)
 
 
 def _list_ids(feed: Feed, scan: Scan, match: Match) -> int:
     """Note which ids an old file holds. Gives how many it had lost with another file."""
     source, added = match.known, 0
     records = {each.id: each for each in scan.between(0, match.agreed) if each.id}.values()
-    counted = count_batches(records, feed, Pace(), ids.every_version)
+    counted = count_batches(records, feed, Pace(), ids.Lessons(feed, source, "refuse").news)
     with spooled(counted) as batches, feed.writer.as_stored().open() as model:
         if source not in source.related_in(model.ledger):
             raise ConcurrentIngest
         for batch in batches:
-            given = [ids.held_as(model, source.id, each) for each in batch.versions]
+            given = [
+                v._replace(source=source.id, label=model.label(v.label)) for v in batch.versions
+            ]
             known = model.versions.counted((each.id for each in given), brief=True)
-            hidden = (
-                each._replace(rank=min(_LOWEST_RANK + source.id, known[each.id].rank - 1))
-                for each in given
-                if each.id in known and known[each.id].source != source.id
+            hidden = (v for v in given if v.id in known and known[v.id].source != source.id)
+            ranked = (
+                v._replace(rank=min(_LOWEST + source.id, known[v.id].rank - 1)) for v in hidden
             )
-            model.versions.save(versions.earlier, hidden)
+            model.versions.save(versions.earlier, ranked)
             if source.old_ids == "lost":  # otherwise a missing one was forgotten by its id
-                added += ids.count_new(model, [each for each in given if each.id not in known])
+                lost = [each for each in given if each.id not in known]
+                model.gather(ids.tally_of(model, Counter((v.packed or b"", v.label) for v in lost)))
+                model.versions.save_counted(lost)
+                added += len(lost)
         model.ledger.save(source._replace(old_ids=""))
     return added
 
@@ -135,11 +136,8 @@ def current_lines(lines: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, Any]]
             if origin and origin not in paths:
                 place = {"source": versions.UNKNOWN, "path": origin}
             yield what, content | place | {"label": label}
-            if label != content["label"]:
-                yield (
-                    "correction",
-                    {"id": content["id"], "source_label": label, "label": content["label"]},
-                )
+            if label != (right := content["label"]):
+                yield "correction", {"id": content["id"], "source_label": label, "label": right}
         elif names := _RENAMED.get(what):
             if opening := content.pop("opening", None):
                 content["columns"] = b64encode(struct.pack(f"<{len(opening)}q", *map(int, opening)))

@@ -55,7 +55,13 @@ class KnownRows:
         if records.is_beyond_chance(least=max(_STRETCH, records.fewest // 2)):
             return True
         stretches = beside(_stretches)
-        return stretches.is_beyond_chance(_LEAST_STRETCHES) or _are_varied(new, stretches)
+        # Varied ones are no accident even in a model that was told to count a file twice.
+        is_known = np.isin(
+            _every_stretch(records.new), stretches.different[stretches.known_times > 0]
+        )
+        found = {tuple(records.new[at : at + _STRETCH]) for at in is_known.nonzero()[0][:1_000]}
+        varied = sum(2 * len(set(each)) > _STRETCH for each in found)
+        return varied >= _LEAST_STRETCHES or stretches.is_beyond_chance(_LEAST_STRETCHES)
 
 
 def likeliest(new: BatchRow, files: Mapping[SourceRow, list[BatchRow]]) -> SourceRow | None:
@@ -93,13 +99,17 @@ class _Shared:
     def __init__(self, new: Keys, known: _Counts, own: Keys) -> None:
         self.new, self._known = new, known
         self.different, self._times = np.unique(new, return_counts=True)
-        known_times = _times(self.different, known.keys) - _times(self.different, np.sort(own))
-        self.known_times = known_times.clip(0)
+        ours = _times(self.different, np.sort(own))
+        self.known_times = (_times(self.different, known.keys) - ours).clip(0)
         self.fewest = min(len(self.different), len(known.keys) - len(own))
 
     def is_beyond_chance(self, least: int = 3) -> bool:
-        hits = np.count_nonzero((self._times == 1) & (self.known_times == 1))
-        if hits < least:
+        once_in_both = self.different[(self._times == 1) & (self.known_times == 1)]
+        if (hits := len(once_in_both)) < least:
+            return False
+        # What happens twice in a day may have its rows in two files, but only here and there.
+        is_hit = np.isin(self.new, once_in_both)
+        if hits < self.fewest / 20 and np.sum(is_hit[1:] & is_hit[:-1]) < hits / 4:
             return False
         if not self._known.twice and hits > 0.9 * self.fewest:  # too few rows for the sum below
             return True
@@ -112,15 +122,6 @@ class _Shared:
 
 def _times(keys: Keys, among_sorted: Keys) -> NDArray[np.intp]:
     return among_sorted.searchsorted(keys, "right") - among_sorted.searchsorted(keys, "left")
-
-
-def _are_varied(new: BatchRow, stretches: _Shared) -> bool:
-    """Such stretches are no accident even in a model that was told to count a file twice."""
-    known = np.isin(
-        _every_stretch(records := _records([new])), stretches.different[stretches.known_times > 0]
-    )
-    found = {tuple(records[at : at + _STRETCH].tolist()) for at in known.nonzero()[0][:1_000]}
-    return sum(2 * len(set(each)) > _STRETCH for each in found) >= _LEAST_STRETCHES
 
 
 # What is compared

@@ -6,8 +6,8 @@ start (resume.py). Its records are counted (batches.py) and committed (committin
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -17,7 +17,7 @@ from typing import get_args
 from nbstore.errors import Error, FileChangedError, SettingError, StorageError, UnknownOutcomeError
 from nbstore.ingestion import digests, old_formats, resume
 from nbstore.ingestion.batches import Pace
-from nbstore.ingestion.committing import Fingerprint, SourceCommits, commit_lessons
+from nbstore.ingestion.committing import SourceCommits
 from nbstore.ingestion.feed import Feed, Feeds, IfChanged, Ingested
 from nbstore.ingestion.forget import forget_deleted
 from nbstore.ingestion.resume import Blocked, KnownTables, Start
@@ -38,8 +38,8 @@ _SMALL_FILE_BYTES, _SHARED_SECONDS = 32_768, 2
 
 def ingest(feed: Feed, pace: Pace | None = None) -> Ingested:
     """Count records that have no ledger, all of them or none."""
-    with _ingestion(pace, "refuse") as ingestion:
-        ingestion.run(feed)
+    with _Ingestion(pace, "refuse") as ingestion:
+        ingestion.run(feed, partial(resume.start_lessons, feed))
     return ingestion.report
 
 
@@ -53,7 +53,7 @@ def ingest_sources(
             f"{setting('if_changed', if_changed)} is for files that were ingested before, and"
             f" {stream.name} has no path to be known by; save it as a file, or leave that out."
         )
-    with _ingestion(pace, if_changed) as ingestion:
+    with _Ingestion(pace, if_changed) as ingestion:
         _Sources(ingestion, feeds).ingest(sources)
         if if_changed == "replace" and any(each.folder for each in sources):
             forget_deleted(feeds.writer, sources, ingestion.report)
@@ -78,17 +78,13 @@ def follow(
     feed = feeds.make(feeds.writer, source)
     feed = replace(feed, options=options_text(for_next_sync))
     how = [feeds.read_as(feed.writer.merged_settings()), source.options.stated()]
-    fingerprints = [""]
 
     def fingerprint() -> str:
-        fingerprints.append(digest(f"{content()} {how}") if content else "")
-        return fingerprints[-1]
+        return digest(f"{content()} {how}") if content else ""
 
-    with _ingestion(pace, if_changed) as ingestion:
+    with _Ingestion(pace, if_changed) as ingestion:
         ingestion.report.notes = notes
-        ingestion.run(
-            feed, partial(resume.start_followed, feed, key, fingerprint), fingerprints.pop
-        )
+        ingestion.run(feed, partial(resume.start_followed, feed, key, fingerprint))
     return ingestion.report
 
 
@@ -99,41 +95,40 @@ def check_if_changed(if_changed: str) -> None:
         )
 
 
-class _Ingestion:
-    """One call's report of what has been committed."""
+class _Ingestion(AbstractContextManager["_Ingestion"]):
+    """One call's report of what has been committed, which an error on its way out quotes."""
 
-    def __init__(self, pace: Pace, if_changed: IfChanged) -> None:
-        self.pace, self.if_changed = pace, if_changed
-        self.report = Ingested()
-        self.known = KnownTables()
+    def __init__(self, pace: Pace | None, if_changed: IfChanged) -> None:
+        self.pace, self.if_changed = pace or Pace(), if_changed
+        self.report, self.known = Ingested(), KnownTables()
         self._had_classes: bool | None = None
 
-    def run(
-        self, feed: Feed, start: Callable[[], Start] | None = None, fingerprint: Fingerprint = str
-    ) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if not isinstance(error, Error) or isinstance(error, UnknownOutcomeError):
+            return
+        outcome = "nothing was committed"
+        if committed := self.report.added + self.report.replaced:
+            records = "1 record was" if committed == 1 else f"{committed:,} records were"
+            outcome = f"{records} committed, and a rerun goes on from there"
+        if committed or not isinstance(error, SettingError):
+            error.args = (f"{str(error).removesuffix('.')} ({outcome}).",)
+
+    def run(self, feed: Feed, find_start: Callable[[], Start]) -> None:
         report = self.report
         before = report.added + report.replaced
-        length = None
-        while length is None:
+        while True:
             try:
-                if start:
-                    length = self._commit(feed, start(), fingerprint)
-                else:
-                    length = commit_lessons(feed, self.pace, self.include)
+                start = find_start()
+                length = SourceCommits(feed, start, self.pace, self.if_changed).run(self.include)
+                break
             except ConcurrentIngest:  # compare again, and go on after what has been committed
                 self.known = KnownTables()
         report.skipped += max(0, length - (report.added + report.replaced - before))
-
-    def _commit(self, feed: Feed, start: Start, fingerprint: Fingerprint) -> int:
-        length = SourceCommits(feed, start, self.pace, self.if_changed).run(
-            fingerprint, self.include
-        )
         has_lost = any(each.last_batch != start.source.last_batch for each in start.superseded)
         if has_lost or start.shared_part is not None:
             self.known = KnownTables()  # batches have gone, or have been split
         if start.source.beginning.startswith(SHORT):
             _outlast(start.source.inode)
-        return length
 
     def include(self, done: Ingested, model: OpenModel) -> None:
         report = self.report
@@ -145,26 +140,6 @@ class _Ingestion:
         if model.classes and self._had_classes:
             new = set(model.classes.after).difference(model.classes.before)
             report.new_classes = sorted(new.union(report.new_classes))
-
-
-@contextmanager
-def _ingestion(pace: Pace | None, if_changed: IfChanged) -> Iterator[_Ingestion]:
-    """Have an error say how much was committed before it."""
-    ingestion = _Ingestion(pace or Pace(), if_changed)
-    try:
-        yield ingestion
-    except UnknownOutcomeError:
-        raise
-    except Error as error:
-        if committed := ingestion.report.added + ingestion.report.replaced:
-            records = "1 record was" if committed == 1 else f"{committed:,} records were"
-            outcome = f"{records} committed, and a rerun goes on from there"
-        elif isinstance(error, SettingError):
-            raise
-        else:
-            outcome = "nothing was committed"
-        error.args = (f"{str(error).removesuffix('.')} ({outcome}).",)
-        raise
 
 
 class _Sources:
@@ -182,8 +157,13 @@ class _Sources:
         writer, coming, unchanged = self._feeds.writer, deque[Source](), []
         self._contents = {each: _content_digest(each) for each in sources}
         self._postponed = [] if len(sources) > 1 else None
-        entries, settings = _entries_of(writer, sources)
-        for source, entry in zip(sources, entries, strict=True):
+        paths = [digests.path_key(each.name) if each.path else "" for each in sources]
+        entries, settings = {}, {}
+        with writer.reading() if any(paths) else nullcontext() as model:
+            if model:
+                rows = model.ledger.sources() if paths[1:] else model.ledger.sources_under(paths[0])
+                entries, settings = {r.path: r for r in rows if r.current}, model.model.settings
+        for source, entry in zip(sources, map(entries.get, paths), strict=True):
             if entry and entry.fingerprint == self._fingerprint(source, settings) != "":
                 self._ingestion.report.skipped += entry.records
                 unchanged.append(entry)
@@ -215,14 +195,12 @@ class _Sources:
         report, postponed = copy(ingestion.report), copy(self._postponed)
         try:
             with writer.open() as model:
-                end, most = (
-                    time.monotonic() + _SHARED_SECONDS,
-                    report.added + ingestion.pace.batch_size,
-                )
+                end = time.monotonic() + _SHARED_SECONDS
                 while coming and self._is_small(coming[0]):
                     taken.append(coming.popleft())
                     self._ingest(replace(writer, opened=model), taken[-1])
-                    if time.monotonic() > end or ingestion.report.added >= most:
+                    is_full = ingestion.report.added - report.added >= ingestion.pace.batch_size
+                    if is_full or time.monotonic() > end:
                         break
         except Error as error:
             ingestion.report, ingestion.known, self._postponed = report, KnownTables(), postponed
@@ -235,17 +213,20 @@ class _Sources:
 
     def _ingest(self, writer: Writer, source: Source) -> None:
         ingestion = self._ingestion
-        source.notes = ingestion.report.notes
+        if_changed, report = ingestion.if_changed, ingestion.report
+        source.notes = report.notes
         feed = self._feeds.make(writer, source)
 
         def start() -> Start:
+            if not feed.path:
+                return resume.start_lessons(feed)
             if feed.is_documents:
-                return resume.start_documents(feed, ingestion.if_changed)
+                return replace(resume.start_documents(feed, if_changed), fingerprint=if_unchanged)
             if feed.is_table and not self._has_read_old_tables:
                 old_formats.read_old_tables(feed)
                 self._has_read_old_tables = True
-            if_changed, known, report = ingestion.if_changed, ingestion.known, ingestion.report
-            return resume.start_file(feed, if_changed, known, report, self._postponed)
+            found = resume.start_file(feed, if_changed, ingestion.known, report, self._postponed)
+            return replace(found, fingerprint=if_unchanged)
 
         def if_unchanged() -> str:
             is_unchanged = _content_digest(source) == self._contents.get(source)
@@ -253,7 +234,7 @@ class _Sources:
 
         while True:
             try:
-                return ingestion.run(feed, start if feed.path else None, if_unchanged)
+                return ingestion.run(feed, start)
             except Blocked as blocked:
                 if self._postponed is not None:
                     return self._postponed.append(source)
@@ -270,20 +251,6 @@ class _Sources:
 
 def _content_digest(source: Source) -> str | None:
     return digests.of_files(source.files()) if source.path else None
-
-
-def _entries_of(
-    writer: Writer, sources: Sequence[Source]
-) -> tuple[list[SourceRow | None], Settings]:
-    """The ledger's entry for each source, and the model's settings."""
-    paths = [source.path and digests.path_key(source.name) for source in sources]
-    with writer.reading() as model:
-        if not (model and any(paths)):
-            return [None] * len(paths), {}
-        ledger = model.ledger
-        rows = ledger.sources_under(paths[0]) if len(paths) == 1 and paths[0] else ledger.sources()
-        by_path = {row.path: row for row in rows if row.current}
-        return [by_path.get(path or "") for path in paths], model.model.settings
 
 
 def _note_unchanged(writer: Writer, unchanged: Iterable[SourceRow]) -> None:

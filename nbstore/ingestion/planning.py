@@ -31,6 +31,11 @@ class Match(NamedTuple):
     was_moved: bool = False
     """Whether the known file's records have left its path for this one."""
 
+    @property
+    def is_nested(self) -> bool:
+        """Whether one of the two files is the beginning of the other."""
+        return self.is_whole or not self.has_more
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -106,7 +111,7 @@ def _choose(file: Comparison, if_changed: IfChanged) -> Plan:
     chosen = _changed(file, own, start, if_changed) if own and has_changed else Resume(start)
     if alike or isinstance(chosen, Refuse):
         return chosen
-    nested = [each for each in file.copies if each.is_whole or not each.has_more]
+    nested = [each for each in file.copies if each.is_nested]
     # A longer file is never replaced by a shorter, as its other rows would be lost.
     for other in nested or file.earlier_copies:
         if other.is_whole and (
@@ -114,12 +119,8 @@ def _choose(file: Comparison, if_changed: IfChanged) -> Plan:
         ):
             chosen = Replace(None, (*chosen.absorbed, other.known), chosen.keeps_old, True)
         elif other.is_whole or not own:  # otherwise both count them, and each can be replaced
-            return Refuse(
-                f"{file.name} repeats the rows of {other.known.path}, which was ingested with"
-                f" another label, other columns or other options; use"
-                f" {setting('if_changed', 'replace')} to count"
-                f" {'them' if other.is_whole else 'that file'} this way instead."
-            )
+            what = "them" if other.is_whole else "that file"
+            return Refuse(counted_otherwise(file.name, other.known, what))
     return chosen
 
 
@@ -145,8 +146,15 @@ def _changed(file: Comparison, own: Match, start: Match | None, if_changed: IfCh
     )
 
 
-def refuse_overlap(name: str, other: SourceRow) -> Refuse:
-    return Refuse(
+def counted_otherwise(name: str, other: SourceRow, what: str) -> str:
+    return (
+        f"{name} repeats rows of {other.path}, which was ingested with another label, other ids, or"
+        f" other columns; use {setting('if_changed', 'replace')} to count {what} this way instead."
+    )
+
+
+def overlapping(name: str, other: SourceRow) -> str:
+    return (
         f"{name} repeats more rows of {other.path} than chance explains. To count each row once,"
         f" give {role_flag('row_ids')}, and name that file too if it has changed; if it is gone, or"
         f" this is its new version, forget it first. To count the rows again, use"

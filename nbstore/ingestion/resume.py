@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nbstore.errors import InputError
-from nbstore.ingestion import digests, old_formats
+from nbstore.ingestion import digests, old_formats, planning
 from nbstore.ingestion.comparing import Relatives, Scan, in_chunks
 from nbstore.ingestion.feed import Feed, IfChanged, Ingested, Read
-from nbstore.ingestion.planning import Match, Refuse, Replace, Resume, Skip, plan, refuse_overlap
+from nbstore.ingestion.planning import Match, Refuse, Replace, Resume, Skip, plan
 from nbstore.ingestion.writer import ConcurrentIngest
 from nbstore.records import Record
 from nbstore.storage.ledger import FIRST_ROWS, BatchRow, Ledger, SourceRow, chain_of
+from nbstore.storage.versions import DIRECT
 from nbstore.tally import Tally
 from nbstore.text import readable_path
 
@@ -44,21 +45,18 @@ class KnownTables:
         files = ledger.files_after(after := self.newest_batch)
         batches, seen = ledger.batches_of(files), set(but)
         for file in files:
-            new = [
-                each for each in chain_of(file, batches) if after < each.id and each.id not in seen
-            ]
+            new = [b for b in chain_of(file, batches) if b.id > after and b.id not in seen]
             self._batches[file.options] += new
             self._lengths[file.options] += _length(new)
             seen.update(each.id for each in new)
         self.newest_batch = max([after, *batches])
 
-    def has_others(self, options: str, own: Sequence[BatchRow] = ()) -> bool:
-        return self._lengths[options] > _length(own)
-
-    def overlap(self, options: str, new: BatchRow, own: Sequence[BatchRow] = ()) -> bool:
+    def overlap(self, options: str, new: Callable[[], BatchRow], own: Sequence[BatchRow]) -> bool:
+        if self._lengths[options] <= _length(own):
+            return False
         from nbstore.ingestion.overlap import KnownRows  # NumPy is slow to import
 
-        return self._rows.setdefault(options, KnownRows(self._batches[options])).overlap(new, own)
+        return self._rows.setdefault(options, KnownRows(self._batches[options])).overlap(new(), own)
 
 
 def _length(batches: Sequence[BatchRow]) -> int:
@@ -76,6 +74,9 @@ class Start:
     relatives: Callable[[Ledger], list[SourceRow]]
     assumed: list[SourceRow]
     """What `relatives` gave when this was worked out. Each transaction checks it again."""
+
+    fingerprint: Callable[[], str] = str
+    """Digests the source once it has been read, and how. It is empty if it changed meanwhile."""
 
     superseded: Sequence[SourceRow] = ()
     """Their batches are subtracted, as far as no file has them any more."""
@@ -96,6 +97,11 @@ class Start:
     """For some ids, how many rows come before the last, and are to be passed over."""
 
 
+def start_lessons(feed: Feed) -> Start:
+    """Records that have no entry in the ledger count all or none."""
+    return Start(SourceRow(DIRECT, "lessons", ""), feed.read, lambda _: [], [], is_atomic=True)
+
+
 def start_followed(feed: Feed, key: str, fingerprint: Callable[[], str]) -> Start:
     def with_ids() -> Iterator[Record]:
         for record in feed.read():
@@ -108,9 +114,9 @@ def start_followed(feed: Feed, key: str, fingerprint: Callable[[], str]) -> Star
         related = model.ledger.related(place) if model else []
     own = next((each for each in related if each.kind == "followed"), place)
     if (content := fingerprint()) and content == own.fingerprint:
-        return Start(own, partial(iter, ()), place.related_in, related)
+        return Start(own, partial(iter, ()), place.related_in, related, lambda: content)
     own = own._replace(records=0, options=feed.options)
-    return Start(own, with_ids, place.related_in, related, replaces=True)
+    return Start(own, with_ids, place.related_in, related, lambda: content, replaces=True)
 
 
 def start_documents(feed: Feed, if_changed: IfChanged) -> Start:
@@ -134,24 +140,20 @@ def start_documents(feed: Feed, if_changed: IfChanged) -> Start:
 
 
 def start_file(
-    feed: Feed,
-    if_changed: IfChanged,
-    known: KnownTables,
-    report: Ingested,
-    waiting: Sized | None,
+    feed: Feed, if_changed: IfChanged, known: KnownTables, report: Ingested, waiting: Sized | None
 ) -> Start:
     """`waiting` are the command's files that were put off, unless this one may not be."""
     scan = Scan(feed, feed.read)
     place = _place_of(feed)._replace(kind="ids" if scan.first_ids else "rows")
     file = Relatives(feed, scan, place._replace(beginning=scan.beginning))
-    chosen = old_formats.catch_up(feed, file, if_changed, report) or plan(
-        file.compare(), if_changed
-    )
+    unclear = old_formats.catch_up(feed, file, if_changed, report)
+    chosen = unclear or plan(file.compare(), if_changed)
     if isinstance(chosen, Refuse):
         raise Blocked(chosen.reason)
     # Keep the order of files with ids, since the last version of a record wins.
     is_behind = waiting and scan.first_ids and not (scan.has_row_ids or chosen.absorbed)
-    if is_behind or (waiting is not None and chosen.may_be_rotation):
+    clears_the_way = scan.has_row_ids and isinstance(chosen, Replace)
+    if is_behind or (waiting is not None and chosen.may_be_rotation and not clears_the_way):
         raise Blocked
 
     start = _start_of(feed, file, chosen)
@@ -160,10 +162,13 @@ def start_file(
     # Earlier roles gave other records, which would pass for those of a new file.
     is_settled = chosen.start or (file.own and (if_changed == "replace" or not scan.has_row_ids))
     for reading in [file, *([] if is_settled else file.earlier)]:
-        if not reading.scan.first_ids and (other := _overlap(feed, reading, start, known)):
+        if reading.scan.first_ids:
+            if scan.has_row_ids and reading is not file:
+                _refuse_known_ids(feed, reading.scan, start)
+        elif other := _overlap(feed, reading, start, known):
             path = Path(other.path)
             is_there = scan.has_row_ids and path.is_file() and digests.inode_of(path) == other.inode
-            raise Blocked(refuse_overlap(feed.name, other).reason, path if is_there else None)
+            raise Blocked(planning.overlapping(feed.name, other), path if is_there else None)
     return start if scan.first_ids else replace(start, searched_up_to=known.newest_batch)
 
 
@@ -190,7 +195,7 @@ def _start_of(feed: Feed, file: Relatives, chosen: Resume) -> Start:
         partial(scan.records_from, source.records),
         lambda ledger: ledger.related(file.place, beginnings),
         sorted({each for reading in readings for each in reading.sources}),
-        superseded,
+        superseded=superseded,
         retired=own if chosen.keeps_old else None,
         shared=shared,
         shared_part=shared_part,
@@ -207,10 +212,8 @@ def _overlap(feed: Feed, file: Relatives, start: Start, known: KnownTables) -> S
     with feed.writer.reading() as model:
         if model:
             known.catch_up(model.ledger)
-    own = _own_batches(file, start)
-    if not known.has_others(feed.options, own):
-        return None
-    if not known.overlap(feed.options, new := file.scan.as_batch(start.source.records, None), own):
+    own, new = _own_batches(file, start), partial(file.scan.as_batch, start.source.records, None)
+    if not known.overlap(feed.options, new, own):
         return None
 
     with feed.writer.reading() as model:
@@ -221,19 +224,26 @@ def _overlap(feed: Feed, file: Relatives, start: Start, known: KnownTables) -> S
     from nbstore.ingestion.overlap import likeliest
 
     ours, alike = set(own), (each for each in others if each.options == feed.options)
-    return likeliest(new, {f: [b for b in chain_of(f, batches) if b not in ours] for f in alike})
+    return likeliest(new(), {f: [b for b in chain_of(f, batches) if b not in ours] for f in alike})
+
+
+def _refuse_known_ids(feed: Feed, by_columns: Scan, start: Start) -> None:
+    """Row ids would hide that rows are counted already under the ids of their columns."""
+    for chunk in in_chunks(by_columns.records_from(0)):
+        with feed.writer.reading() as model:
+            counted = model.versions.counted(r.id for r in chunk if r.id) if model else {}
+            holders = {each.source for each in counted.values()} - {s.id for s in start.superseded}
+            for other in model.ledger.sources() if model and holders else ():
+                if other.id in holders and other.kind == "ids":
+                    raise Blocked(planning.counted_otherwise(feed.name, other, "that file"))
 
 
 def _own_batches(file: Relatives, start: Start) -> list[BatchRow]:
     """A file may repeat the rows that it shares, and those that go with its old self."""
-    going, staying = dict[int, BatchRow](), set[int]()
-    for match in (m for m in file.matches if m.known.kind == "rows" and m.is_read_alike):
-        for batch in chain_of(match.known, file.batches):
-            if match.known in start.superseded:
-                going[batch.id] = batch
-            else:
-                staying.add(batch.id)
-    own = {id: batch for id, batch in going.items() if id not in staying}
+    tables = [m.known for m in file.matches if m.known.kind == "rows" and m.is_read_alike]
+    kept = {b.id for f in tables if f not in start.superseded for b in chain_of(f, file.batches)}
+    going = (b for f in tables if f in start.superseded for b in chain_of(f, file.batches))
+    own = {each.id: each for each in going if each.id not in kept}
     if shared := start.shared:
         own |= {each.id: each for each in shared.shared}
         if part := shared.next_batch:
@@ -256,9 +266,8 @@ def _place_of(feed: Feed) -> SourceRow:
     """The entry that a file or folder would have if it were new."""
     assert feed.path
     path, target = digests.path_key(feed.name), readable_path(feed.path)
-    return SourceRow(
-        0, "rows", path, target, options=feed.options, inode=digests.inode_of(feed.path)
-    )
+    inode = digests.inode_of(feed.path)
+    return SourceRow(0, "rows", path, target, options=feed.options, inode=inode)
 
 
 def _path_to_keep(own: SourceRow | None, place: SourceRow) -> str:

@@ -11,6 +11,7 @@ from nbstore.plugin.registry import installed
 from nbstore.plugin.spans import Rewritten
 from nbstore.plugin.spelling import CandidateGenerator, Edit, ErrorModel, Scores, Vocabulary
 from nbstore.read_options import read_option
+from nbstore.records import Growth
 from nbstore.text import clean, digest
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "Edit",
     "ErrorModel",
     "Extractor",
+    "Growth",
     "InputError",
     "InputFile",
     "LimitError",

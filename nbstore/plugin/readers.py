@@ -9,6 +9,7 @@ from typing import Any, Literal, Protocol
 
 from nbstore.errors import InputError
 from nbstore.read_options import ReadOptions
+from nbstore.records import Growth
 
 DeclaredKind = Literal["number", "category", "string"]
 """A string is a text or a category, as its values suggest, but never a number."""
@@ -78,6 +79,7 @@ class Row:
     id: str | None = None
     weight: int = 1
     document: str | None = None
+    growth: Growth | None = None
 
 
 class Numeral(str):

@@ -87,7 +87,9 @@ class _RecordReader(RowReader[Record]):
         if layout.unknown_columns:
             self._check_unknown_columns(rows, layout)
         records = [
-            Record(values, label, row.id, row.weight, row.finished, row.document, row.place)
+            Record(
+                values, label, row.id, row.weight, row.finished, row.document, row.place, row.growth
+            )
             for row, label, values in zip(rows, labels, self.values(rows, layout), strict=True)
         ]
         if self.columns.id or layout.weight is not None:

@@ -16,8 +16,10 @@ from nbstore.storage.schema import Key, key, model_table, required
 from nbstore.storage.transaction import Transaction
 from nbstore.tally import Tally
 
-SourceKind = Literal["rows", "ids", "documents", "followed"]
-"""A file without ids or with them, a folder or a file of mail, or a source known by a key."""
+SourceKind = Literal["rows", "ids", "documents", "followed", "lessons"]
+"""A file without ids or with them, a folder or a file of mail, or a source known by a key.
+
+Lessons, which come from a stream or a program, are never entered."""
 
 SHORT = "~"
 """Starts the beginning of a file that is too short to be known by its records alone."""

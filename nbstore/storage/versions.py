@@ -3,6 +3,7 @@
 The version that is counted is in `nb_records`. Those that it hides wait in `nb_earlier_records`.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
@@ -153,10 +154,12 @@ class Versions:
         held = {each.id: each for each in counted.values() if each.source == source}
         return held | {each.id: each for each in self.earlier(counted.keys() - held.keys(), source)}
 
-    def having(self, column: str, values: Collection[str]) -> list[Version]:
-        """All the versions with one of these paths, or of these headers."""
-        tables = counted, earlier
-        return [Version._make(row) for table in tables for row in self._find(table, column, values)]
+    def having(self, column: str, values: Collection[str]) -> defaultdict[str, list[Version]]:
+        """All the versions with each of these paths, or of these headers."""
+        found = defaultdict(list)
+        for row in self._find(counted, column, values) + self._find(earlier, column, values):
+            found[row[Version._fields.index(column)]].append(Version._make(row))
+        return found
 
     def ids_held_by(self, source: int) -> Iterator[str]:
         for table in (counted, earlier):

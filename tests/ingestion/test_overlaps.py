@@ -173,6 +173,16 @@ def test_honest_files_of_real_rows_all_count(data, tmp_path, name):
         assert (report.added, report.skipped) == (sum(map(len, dealt)), 0)
 
 
+def test_purchases_that_were_made_twice_in_a_day_may_be_dealt_apart(store, tmp_path):
+    """Unless they stand together, as on a day that two statements both cover."""
+    rows, model = statement(900, 10**6), store.classifier()
+    model.ingest_files(write(tmp_path / "a.csv", rows[:300]), columns=PAYEE)
+    with pytest.raises(FileChangedError):
+        model.ingest_files(write(tmp_path / "b.csv", rows[288:600]))
+    apart = sorted(rows[300:600] + rows[:12], key=lambda row: row[1])
+    assert model.ingest_files(write(tmp_path / "b.csv", apart)).added == 312
+
+
 def test_the_same_payees_on_other_dates_are_other_rows(store, tmp_path):
     for month in (1, 2, 3):
         regular = [(f"2025-0{month}-01", f"subscription {n}", "a") for n in range(12)]
@@ -239,6 +249,15 @@ def test_wholly_equal_rows_are_no_conflict_and_row_ids_can_take_the_place_of_ids
     assert "--if-changed replace" in cli("ingest", "bank.csv", "--row-ids", code=1).err
     cli("ingest", "bank.csv", "--row-ids", "--if-changed=replace")
     assert cli("info", "--format=jsonl").rows[0]["classes"] == {"a": 1, "b": 2}
+
+
+def test_row_ids_do_not_hide_an_overlap_with_a_file_that_had_id_columns(cli, db):
+    rows = statement(200, 5)
+    cli("ingest", write("a.csv", rows[:100]), "--category=payee", "--id-column=date")
+    write("b.csv", rows[:98:-1])
+    assert "repeats rows of" in cli("ingest", "b.csv", "--row-ids", code=1).err
+    cli("ingest", "b.csv", "a.csv", "--row-ids", "--if-changed=replace")
+    assert learned(db) == each_once([rows])
 
 
 def test_row_ids_from_python(store):

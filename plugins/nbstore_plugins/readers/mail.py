@@ -16,7 +16,7 @@ from email.message import Message
 from email.parser import BytesHeaderParser
 from itertools import chain, islice, takewhile, tee
 
-from nbstore.plugin import InputFile, Row, clean, digest, limits
+from nbstore.plugin import Growth, InputFile, Row, clean, digest, limits
 
 # The date sets it apart from a sentence that starts with "From" and was not escaped.
 _ENVELOPE = re.compile(r"From \S.* \d\d?:\d\d\b|From \S*\s*$", re.ASCII)
@@ -152,6 +152,11 @@ class _Message:
             header = text.partition("\n\n")[0]
             slot = "" if number is None else f"{number} {digest(header)}"
             row = self._file.document(self._place, text, _identify(self._headers, text), slot)
+            # With no date and no id, equal headers say little outside one file.
+            is_unique = re.search("(?im)^(message-id|date):", header)
+            # It may end in half a character, or in the start of the next message's envelope.
+            written = len(re.sub(r"\n\nF[^\n]*\Z", "", text).rstrip("\ufffd\n "))
+            row.growth = Growth(header if is_unique else f"{self._file.path!r}{header}", written)
             row.finished = not (may_grow and self._file.path)
             yield row
 

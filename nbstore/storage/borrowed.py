@@ -16,7 +16,7 @@ from nbstore.errors import BusyError, StorageError
 from nbstore.storage import sqlite_file
 from nbstore.storage.connections import Connections, keep_for_ever
 from nbstore.storage.postgresql import PostgreSQLTransaction
-from nbstore.storage.sqlite import SQLiteTransaction, add_mathematics, has_mathematics
+from nbstore.storage.sqlite import SQLiteTransaction, add_mathematics
 from nbstore.storage.transaction import Purpose, Transaction
 from nbstore.storage.waiting import Wait, WriterLock
 
@@ -97,8 +97,7 @@ class BorrowedEngine(Connections):
                 # Inside the application's transaction, any statement may be the one that waits.
                 milliseconds = min(usual, 1000 * wait.left) if driver.in_transaction else 0
                 driver.execute(f"PRAGMA busy_timeout = {int(milliseconds)}")
-                if not has_mathematics():
-                    add_mathematics(driver)
+                add_mathematics(driver)
             tx = self.transaction_type(driver, self._engine.dialect, purpose, wait, joined=joined)
             self._clean_ups[tx] = clean_up.pop_all()
         return tx

@@ -1,5 +1,6 @@
 """Where transactions come from, and what becomes of connections when the process forks."""
 
+import itertools
 import os
 import sys
 import threading
@@ -7,7 +8,7 @@ import time
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
 
 from nbstore.errors import StorageError
@@ -39,53 +40,51 @@ class Connections(ABC):
         with _no_fork:
             _everyone.add(self)
 
-    def begin(self, purpose: Purpose, wait: Wait, *, bare: bool = False) -> Transaction:
-        """Start a transaction, to be given to `end`. A bare one is just a connection."""
-        ticket = object()
-        with _no_fork:
-            self._users[ticket] = threading.get_ident()
-        try:
-            failures = 0
-            while True:
-                tx = None
-                try:
-                    tx = self._take(purpose, wait)
-                    self._users[tx] = threading.get_ident()
-                    if not bare:
-                        tx.begin()
-                    return tx
-                except BaseException as error:
-                    self.end(tx)
-                    failures += 1
-                    if not self._is_passing(error, tx, failures):
-                        raise
-                    self.close_idle()
-        finally:
-            del self._users[ticket]
+    @contextmanager
+    def begin(self, purpose: Purpose, wait: Wait, *, bare: bool = False) -> Iterator[Transaction]:
+        """A transaction, undone unless it is given to `commit`. A bare one is just a connection."""
+        for failures in itertools.count(1):
+            ticket, tx, has_begun = object(), None, False
+            with _no_fork:
+                self._users[ticket] = threading.get_ident()
+            try:
+                tx = self._take(purpose, wait)
+                self._users[tx] = threading.get_ident()
+                if not bare:
+                    tx.begin()
+                has_begun = True
+                yield tx
+                return
+            except BaseException as error:
+                if has_begun or not self._is_passing(error, tx, failures):
+                    raise
+            finally:
+                self._users.pop(ticket, None)
+                if tx and tx in self._users:  # rather than in those of the parent process
+                    self._end(tx)
+            self.close_idle()
 
     def commit(self, tx: Transaction) -> None:
         if tx not in self._users:
             raise StorageError("A forked process cannot finish the write that its parent began.")
         tx.commit()
 
-    def end(self, tx: Transaction | None) -> None:
-        if tx and tx in self._users:  # rather than in those of the parent process
+    def _end(self, tx: Transaction) -> None:
+        try:
+            tx.end()
+        finally:
             try:
-                tx.end()
+                self._give_back(tx)
             finally:
-                try:
-                    self._give_back(tx)
-                finally:
-                    del self._users[tx]
+                del self._users[tx]
 
     def exists(self) -> bool:
         """False if connecting would make a file."""
         return True
 
-    @contextmanager
-    def writing(self, wait: Wait) -> Iterator[None]:
+    def writing(self, wait: Wait) -> AbstractContextManager[None]:
         """What has to surround a write's transaction."""
-        yield
+        return nullcontext()
 
     def close(self) -> None:
         self.close_idle()

@@ -46,33 +46,25 @@ class Database:
 
         A retryable read never waits for a writer, but may end in ChangedError instead.
         """
-        return self._transaction("query" if retryable else "read")
-
-    def read_tables(self) -> AbstractContextManager[Transaction]:
-        """For an application's tables, which it cannot write. See `catalog.read_whole`."""
-        return self._transaction("tables")
-
-    def write_tables(self) -> AbstractContextManager[Transaction]:
-        """One transaction that needs none of nbstore's tables, and so makes none."""
-        return self._transaction("write")
+        return self.transaction("query" if retryable else "read")
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
         """One transaction, committed unless its body raises. The first creates the schema."""
-        with self._transaction("write") as tx:
+        with self.transaction("write") as tx:
             if not self._has_schema(tx):
                 revisions.upgrade(tx, self.name)
             yield tx
 
     def upgrade(self) -> bool:
         """Create the schema or bring it up to date, and say whether that changed anything."""
-        with self._transaction("write") as tx:
+        with self.transaction("write") as tx:
             return revisions.upgrade(tx, self.name)
 
     def compact(self) -> Compacted:
         with self.read():  # raises where there is nothing to compact
             pass
-        with self._transaction("write", bare=True) as tx:
+        with self.transaction("write", bare=True) as tx:
             if tx.joined:
                 raise StorageError("A transaction cannot compact; connect with a URL or an engine.")
             return Compacted(*tx.compact())
@@ -83,28 +75,26 @@ class Database:
 
         if self._connections.is_callers:
             raise ChangedError
-        with self._transaction("query", bare=True) as tx:
+        with self.transaction("query", bare=True) as tx:
             return OneTripQuery(tx, relied_on).run(work)
 
     @contextmanager
-    def _transaction(self, purpose: Purpose, *, bare: bool = False) -> Iterator[Transaction]:
+    def transaction(self, purpose: Purpose, *, bare: bool = False) -> Iterator[Transaction]:
+        """As "write" or as "tables", it needs none of nbstore's tables, and so makes none."""
         connections, wait = self._connections, Wait(self.name, self.timeout)
         in_the_body = False
         try:
             if purpose != "write" and not connections.exists():
                 raise self._nothing_here(purpose)
-            with connections.writing(wait) if purpose == "write" else nullcontext():
-                tx = connections.begin(purpose, wait, bare=bare)
-                try:
-                    if purpose in ("read", "query") and not (bare or self._has_schema(tx)):
-                        raise self._nothing_here(purpose)
-                    in_the_body = True
-                    yield tx
-                    in_the_body = False
-                    if purpose == "write" and not bare:
-                        connections.commit(tx)
-                finally:
-                    connections.end(tx)
+            turn = connections.writing(wait) if purpose == "write" else nullcontext()
+            with turn, connections.begin(purpose, wait, bare=bare) as tx:
+                if purpose in ("read", "query") and not (bare or self._has_schema(tx)):
+                    raise self._nothing_here(purpose)
+                in_the_body = True
+                yield tx
+                in_the_body = False
+                if purpose == "write" and not bare:
+                    connections.commit(tx)
         except (connections.driver_error, sa.exc.SQLAlchemyError, OSError) as error:
             if in_the_body and isinstance(error, OSError):  # it is about some other file
                 raise

@@ -56,8 +56,10 @@ class OneTripQuery(PostgreSQLTransaction):
         settings = self.settings() | {"plan_cache_mode": "force_generic_plan"}
         script = [f"SET LOCAL {name} = '{value}'" for name, value in settings.items()]
         new: dict[str, str] = {}
-        with self._encoding():
+        try:
             texts = [self._spell(*query, new) for query in (self._revision[:2], *queries)]
+        except UnicodeEncodeError:
+            raise ChangedError from None
         self._is_checked = True
         try:
             whole = [f"SET TRANSACTION {SNAPSHOT}", *script, *new.values(), *texts]

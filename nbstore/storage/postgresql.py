@@ -8,8 +8,7 @@ import math
 import threading
 import weakref
 import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any
 
 import sqlalchemy as sa
@@ -169,25 +168,15 @@ class PostgreSQLTransaction(Transaction):
         milliseconds = max(1, math.ceil(1000 * seconds)) if seconds < 2_000_000 else 0
         return {"lock_timeout": str(milliseconds)} | ({} if self.purpose == "tables" else _PLANNING)
 
-    def _run(self, text: str, parameters: Parameters) -> list[Any]:
+    def _run(self, text: str, parameters: Any, *, many: bool = False) -> list[Any]:
         cursor = self.driver.cursor()
-        with self._encoding():
-            cursor.execute(text, parameters)
-        return cursor.fetchall() if cursor.description else []
-
-    def repeat(self, statement: Statement, parameters: Iterable[Parameters]) -> None:
-        with self._encoding():
-            super().repeat(statement, parameters)
-
-    @contextmanager
-    def _encoding(self) -> Iterator[None]:
-        """An application's connection may refuse text before the server has seen it."""
         try:
-            yield
-        except UnicodeEncodeError as error:
+            (cursor.executemany if many else cursor.execute)(text, parameters)
+        except UnicodeEncodeError as error:  # an application's connection may refuse text itself
             raise StorageError(
                 f"The connection to {self.wait.database} uses {error.encoding}; {_ADVICE['22P05']}."
             ) from error
+        return cursor.fetchall() if cursor.description else []
 
     @staticmethod
     def explain(error: BaseException, wait: Wait) -> StorageError:
@@ -252,19 +241,21 @@ class PostgreSQLServer(Connections):
         share = self._writers if purpose == "write" else self._readers
         wait.until(lambda seconds: share.acquire(timeout=seconds))
         try:
-            try:
-                driver = self._idle.pop()
-            except IndexError:
-                driver = self._dialect.connect(*self._arguments, **self._options)
-                driver.autocommit = True  # we send BEGIN ourselves
-                # A pooler tells its clients a process id of its own making.
-                is_ours = f"SELECT pg_backend_pid() = {driver.info.backend_pid}"
-                if is_psycopg(driver) and driver.execute(is_ours).fetchone()[0]:
-                    prepared_on[driver] = set()
+            return PostgreSQLTransaction(self._driver(), self._dialect, purpose, wait, joined=False)
         except BaseException:
             share.release()
             raise
-        return PostgreSQLTransaction(driver, self._dialect, purpose, wait, joined=False)
+
+    def _driver(self) -> Any:
+        with suppress(IndexError):
+            return self._idle.pop()
+        driver = self._dialect.connect(*self._arguments, **self._options)
+        driver.autocommit = True  # we send BEGIN ourselves
+        # A pooler tells its clients a process id of its own making.
+        is_ours = f"SELECT pg_backend_pid() = {driver.info.backend_pid}"
+        if is_psycopg(driver) and driver.execute(is_ours).fetchone()[0]:
+            prepared_on[driver] = set()
+        return driver
 
     def _give_back(self, tx: Transaction) -> None:
         if not tx.driver.closed and not tx.driver.info.transaction_status:

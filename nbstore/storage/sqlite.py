@@ -164,5 +164,5 @@ def add_mathematics(driver: sqlite3.Connection) -> None:
         return None if None in arguments else function(*arguments)
 
     functions = {"ln": math.log, "sqrt": math.sqrt, "exp": math.exp, "power": math.pow}
-    for name, function in functions.items():
+    for name, function in () if has_mathematics() else functions.items():
         driver.create_function(name, -1, partial(passing_null, function), deterministic=True)

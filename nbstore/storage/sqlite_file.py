@@ -16,7 +16,7 @@ from sqlalchemy.dialects.sqlite.pysqlite import SQLiteDialect_pysqlite
 from nbstore.database_files import Identity, identity_of, reserve
 from nbstore.errors import Error, StorageError
 from nbstore.storage.connections import Connections
-from nbstore.storage.sqlite import SQLiteTransaction, add_mathematics, error_name, has_mathematics
+from nbstore.storage.sqlite import SQLiteTransaction, add_mathematics, error_name
 from nbstore.storage.transaction import ChangedError, Purpose, Transaction
 from nbstore.storage.waiting import Wait, WriterLock, lock_file, share_like
 
@@ -98,7 +98,8 @@ class SQLiteFile(Connections):
         if path.exists() and not _may_write(path):
             raise StorageError(f"{self.name} may not be written; check its permissions.")
         if self.exists() and not lock_file(path).exists():
-            self.end(self.begin("read", wait))  # put no lock file beside what is not a database
+            with self.begin("read", wait):
+                pass  # put no lock file beside what is not a database
         with self._lock.held(path, wait):
             is_new = not path.exists()
             try:
@@ -187,7 +188,7 @@ class SQLiteFile(Connections):
             factory=_Connection,
         )
         try:
-            self._set_up(driver, wait)
+            self._set_up(SQLiteTransaction(driver, _DIALECT, "read", wait, joined=False))
             if not identity or identity != identity_of(path):
                 raise ChangedError(f"{self.name} was replaced while it was opened; try again.")
         except BaseException:
@@ -198,26 +199,20 @@ class SQLiteFile(Connections):
             _name_the_log(path, driver)
         return driver
 
-    def _set_up(self, driver: _Connection, wait: Wait) -> None:
-        level = "OFF" if self._scratch_owner else "FULL"
-        tx = SQLiteTransaction(driver, _DIALECT, "read", wait, joined=False)
-        tx.patiently(f"PRAGMA synchronous = {level}")
-        driver.execute("PRAGMA fullfsync = ON")  # on macOS, a plain sync stops at the disk's cache
-        driver.execute("PRAGMA cache_size = -32000")
-        driver.execute("PRAGMA wal_autocheckpoint = 8000")  # pages: a document changes hundreds
-        if not has_mathematics():
-            add_mathematics(driver)
+    def _set_up(self, tx: SQLiteTransaction) -> None:
+        tx.patiently(f"PRAGMA synchronous = {'OFF' if self._scratch_owner else 'FULL'}")
+        tx.script("PRAGMA fullfsync = ON")  # on macOS, a plain sync stops at the disk's cache
+        tx.script("PRAGMA cache_size = -32000")
+        tx.script("PRAGMA wal_autocheckpoint = 8000")  # pages: a document changes hundreds
+        add_mathematics(tx.driver)
 
     # A file that comes and goes
 
     def _remove_if_unused(self, path: Path, wait: Wait) -> None:
         """Take back a file that was made for a write that failed."""
         with suppress(Error, OSError, sqlite3.Error):
-            tx = self.begin("read", wait)
-            try:
+            with self.begin("read", wait) as tx:
                 is_empty = not tx.rows("SELECT 1 FROM sqlite_master")
-            finally:
-                self.end(tx)
             self.close_idle()
             if is_empty and not _beside(path, "wal").exists():  # it goes with the last connection
                 path.unlink()
@@ -257,12 +252,9 @@ class SQLiteFile(Connections):
 
 def start_in_wal_mode(connections: Connections, wait: Wait) -> None:
     """For an empty file. An application's existing one keeps its own mode."""
-    tx = connections.begin("write", wait, bare=True)
-    try:
+    with connections.begin("write", wait, bare=True) as tx:
         if isinstance(tx, SQLiteTransaction) and not tx.joined:
             tx.patiently("PRAGMA journal_mode = WAL")
-    finally:
-        connections.end(tx)
 
 
 def note_inherited(path: str | Path) -> None:

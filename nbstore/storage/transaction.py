@@ -88,7 +88,7 @@ class Transaction(ABC):
     def repeat(self, statement: Statement, parameters: Iterable[Parameters]) -> None:
         """Run a write once for each set of parameters. psycopg makes that one round trip."""
         text, constants = compiled(statement, self.dialect.name)
-        self.driver.cursor().executemany(text, ({**constants, **each} for each in parameters))
+        self._run(text, ({**constants, **each} for each in parameters), many=True)
 
     def upsert(self, table: sa.Table, rows: Sequence[Sequence[Any]]) -> None:
         """Write whole rows, in the order of the table's columns, over any with the same key."""
@@ -162,9 +162,9 @@ class Transaction(ABC):
     def explain(error: BaseException, wait: Wait) -> StorageError:
         """Word a driver's error."""
 
-    def _run(self, text: str, parameters: Parameters) -> list[Any]:
-        rows: list[Any] = self.driver.execute(text, parameters).fetchall()
-        return rows
+    def _run(self, text: str, parameters: Any, *, many: bool = False) -> list[Any]:
+        run = self.driver.executemany if many else self.driver.execute
+        return list(run(text, parameters))
 
 
 @lru_cache(maxsize=1024)

@@ -189,8 +189,9 @@ def referrers(tx: Transaction, name: Name) -> list[str]:
 
 def columns_of(tx: Transaction, name: Name) -> list[Column]:
     if tx.dialect.name == "postgresql":
-        with closing(tx.cursor(f"SELECT * FROM {name.quoted} LIMIT 0")) as cursor:
-            return _described(tx, cursor)
+        columns, cursor = select(tx, f"SELECT * FROM {name.quoted} LIMIT 0")
+        cursor.close()  # or the table could not be dropped
+        return columns
     return [Column(*row) for row in tx.rows(_SQLITE_COLUMNS, **name._asdict())]
 
 
@@ -208,15 +209,11 @@ def select(tx: Transaction, query: str) -> tuple[list[Column], Any]:
         # They are wanted as text anyway, and Python has no date for 'infinity'.
         for kind in ("date", "time", "timetz", "timestamp", "timestamptz", "uuid"):
             cursor.adapters.register_loader(kind, TextLoader)
-    return _described(tx, cursor), cursor
-
-
-def _described(tx: Transaction, cursor: Any) -> list[Column]:
     if cursor.description is None:  # psycopg2 knows it only after a fetch
         cursor.fetchmany(0)
     described = [(each[0], each[1]) for each in cursor.description or ()]
-    types = {oid: tx.rows(_POSTGRESQL_TYPE, oid=oid)[0] for oid in {oid for _, oid in described}}
-    return [Column(name, *types[oid]) for name, oid in described]
+    by_oid = {oid: tx.rows(_POSTGRESQL_TYPE, oid=oid)[0] for oid in {oid for _, oid in described}}
+    return [Column(name, *by_oid[oid]) for name, oid in described], cursor
 
 
 @contextmanager

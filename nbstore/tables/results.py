@@ -27,14 +27,14 @@ def write_results(source: TableSource, answers: Iterable[Prediction], into: str)
     source.require_ids()
     into = clean_name(into, "name of the results")
     columns = [*source.key_columns, *_ANSWER]
-    with source.database() as database, database.read_tables() as tx:
+    with source.database() as database, database.transaction("tables") as tx:
         _own_table(tx, into)  # to refuse before the work is done
     written = 0
     with (
         spooled(chunked(_rows(source, answers), ROWS_AT_ONCE)) as pages,
         catalog.blaming(f"{into} cannot be written", "mend that, or give another name"),
         source.database() as database,
-        database.write_tables() as tx,
+        database.transaction("write") as tx,
     ):
         tx.lock_schema()  # so that two runs at once take turns
         table = _empty_table(tx, into, columns).quoted.replace(":", r"\:")

@@ -82,8 +82,8 @@ class TableSource(Source):
         fault = f"{self._table.name} cannot be read", "mend it, or leave that out by a query"
         if self._table.sql:
             fault = "The query cannot be run", "give one SELECT, which only reads"
-        with catalog.blaming(*fault), self.database() as database, database.read_tables() as tx:
-            catalog.read_whole(tx, partial(self._read, tx, database))
+        with catalog.blaming(*fault), self.database() as db, db.transaction("tables") as tx:
+            catalog.read_whole(tx, partial(self._read, tx, db))
         self.declare({each.name: kind for each in self.columns if (kind := _kind_of(each))})
         self._has_good_ids = False
         if self.options.on_header:
@@ -239,13 +239,10 @@ class TableSource(Source):
         """From both ends, and the labelled rows first: a column may be newer than its table."""
         pages = [*self._starts]
         from_both_ends = [*chain.from_iterable(zip(pages, pages[::-1], strict=True))][: len(pages)]
-        if expected.label not in self._names:
-            yield from self._rows(from_both_ends, expected)
-            return
-        label = self._names.index(expected.label)
-        for is_labelled in (True, False):
+        label = self._names.index(expected.label) if expected.label in self._names else None
+        for wanted in (True, False):
             rows = self._rows(from_both_ends, expected)
-            yield from (row for row in rows if bool(row.cells[label]) is is_labelled)
+            yield from (row for row in rows if (label is None or bool(row.cells[label])) is wanted)
 
     def _rows(self, pages: Iterable[int], expected: Expected) -> Iterator[Row]:
         names = tuple(column.name for column in self.columns)

@@ -177,7 +177,7 @@ def test_the_callers_connection_is_left_as_it_was(db):
             store.classifier().ingest(RED_BLUE)
             store.lexicon().ingest("the parcel")
             assert store.lexicon().correct("parcl") == "parcel"
-            with store._database.read_tables() as tx:
+            with store._database.transaction("tables") as tx:
                 assert list(tx.cursor("SELECT id FROM tickets")) == [(1,)]
             with pytest.raises(StorageError, match="cannot compact"):
                 store.compact()
@@ -262,7 +262,7 @@ def test_the_applications_tables_are_read_from_one_snapshot_and_never_written(db
     with application(db) as engine:
         with engine.begin() as connection:
             connection.execute(ADD_TICKET)
-        with store._database.read_tables() as tx:
+        with store._database.transaction("tables") as tx:
             rows = tx.cursor("SELECT id, ':100%' AS odd FROM tickets")
             with engine.begin() as connection:
                 connection.execute(ADD_TICKET)
@@ -272,7 +272,7 @@ def test_the_applications_tables_are_read_from_one_snapshot_and_never_written(db
             "DELETE FROM tickets RETURNING id",
             "SELECT 1; COMMIT; DELETE FROM tickets",
         ):
-            with pytest.raises(StorageError), store._database.read_tables() as tx:
+            with pytest.raises(StorageError), store._database.transaction("tables") as tx:
                 list(tx.cursor(writing))
         assert tickets(engine) == 2
         store.classifier().ingest(RED_BLUE)

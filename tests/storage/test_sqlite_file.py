@@ -196,11 +196,14 @@ def test_a_half_read_stream_does_not_pin_its_snapshot(tmp_path):
         assert store.classifier().classify("green").label == "c"
 
 
-def test_the_stand_ins_for_sqlites_optional_mathematics():
+def test_the_stand_ins_for_sqlites_optional_mathematics(monkeypatch):
+    monkeypatch.setattr("nbstore.storage.sqlite.has_mathematics", lambda: False)
     with closing(sqlite3.connect(":memory:")) as connection:
         add_mathematics(connection)
         found = connection.execute("SELECT ln(2), sqrt(2), exp(2), power(2, 0.3), ln(NULL)")
         assert found.fetchone() == pytest.approx((0.693147, 1.414214, 7.389056, 1.231144, None))
+        with pytest.raises(sqlite3.OperationalError, match="user-defined"):  # SQLite's gives NULL
+            connection.execute("SELECT sqrt(-1)")
 
 
 @pytest.mark.parametrize("through", ["its path", "an engine"])

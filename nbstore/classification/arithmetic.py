@@ -6,16 +6,12 @@ spares a short command the import of NumPy; `arrays.py` is the other.
 """
 
 import math
-import struct
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 Value = Any
 ByClass = Sequence[Value]
 """A value for each class, in the order of their labels."""
-
-TERM = struct.Struct("=Id")
-"""A term as it is kept: the number of the sum that it goes into, and its size."""
 
 
 class Arithmetic:
@@ -45,14 +41,3 @@ class Arithmetic:
     @staticmethod
     def by_document(values: Value) -> list[Any]:
         return [values]
-
-    @staticmethod
-    def add_terms(documents: Iterable[bytes], width: int) -> Any:
-        """For each document's packed terms, a row of `width` sums, whatever the terms' order."""
-        rows = []
-        for terms in documents:
-            columns: list[list[float]] = [[] for _ in range(width)]
-            for column, term in TERM.iter_unpack(terms):
-                columns[column].append(term)
-            rows.append(list(map(math.fsum, columns)))
-        return rows

@@ -4,7 +4,7 @@ It is written once, for one document or for many: see `arithmetic.py`.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import repeat
 from operator import add
@@ -152,18 +152,16 @@ class Evidence:
             evened = [where(e > -math.inf, e, s) for e, s in zip(evened, scores, strict=True)]
         return arithmetic.ranking(evened, zeros, top)
 
-    def outcome(self, wanted_priors: Sequence[float] | None) -> tuple[ByClass, ByClass | None]:
+    def outcome(self, priors: Mapping[str, float] | None) -> tuple[ByClass, ByClass | None]:
         """The scores and the zeros under the model's own settings."""
         scorer, zeros = self.scorer, self.zeros
-        if wanted_priors:
+        if wanted_priors := scorer.wanted_priors(priors):
             counts = zip(zeros or repeat(self.arithmetic.zero), wanted_priors, strict=False)
             zeros = [count if wanted else count + math.inf for count, wanted in counts]
         return self.scores(scorer.temperature, scorer.tuned, None, wanted_priors), zeros
 
-    def predictions(
-        self, question: Question, wanted_priors: Sequence[float] | None
-    ) -> list[Prediction]:
-        scorer, (scores, zeros) = self.scorer, self.outcome(wanted_priors)
+    def predictions(self, question: Question) -> list[Prediction]:
+        scorer, (scores, zeros) = self.scorer, self.outcome(question.priors)
         labels = scorer.labels
         threshold = scorer.threshold if question.threshold is None else question.threshold
         found = self.ranking(scores, zeros, question.top), self.probabilities(scores, zeros)

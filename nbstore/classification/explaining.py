@@ -25,7 +25,7 @@ class Explainer:
         question: Question,
     ) -> None:
         self._bags, self._top = bags, question.top and max(question.top, 2)
-        self._rival = None
+        self._priors, self._rival = question.priors, None
         if question.against is not None:
             self._rival = scorer.labels.index(scorer.state.known_label(question.against))
 
@@ -37,15 +37,8 @@ class Explainer:
             for number, class_id, count, term in rows:
                 self._rows[part, keys[part][number]][part.places[class_id]] = int(count), term
 
-    def explain(
-        self,
-        number: int,
-        item: Item,
-        doc: Document,
-        evidence: Evidence,
-        wanted_priors: Sequence[float] | None,
-    ) -> Explanation:
-        scorer, (scores, zeros) = evidence.scorer, evidence.outcome(wanted_priors)
+    def explain(self, number: int, item: Item, doc: Document, evidence: Evidence) -> Explanation:
+        scorer, (scores, zeros) = evidence.scorer, evidence.outcome(self._priors)
         labels, tempering = scorer.labels, evidence.tempering(scorer.temperature)
         ranking = list(evidence.ranking(scores, zeros, None))
         if self._rival not in (None, ranking[0]):
@@ -80,7 +73,7 @@ class Explainer:
             terms.append(Term(None, "(tuning)", by_label(scorer.tuned.offsets_of(labels))))
         terms.sort(key=lambda term: (-round(abs(term.lead), 9), term.attribute or "", term.feature))
         records = [each.records for each in scorer.state.totals.classes.values()]
-        priors = evidence.prior_shares(tempering, wanted_priors)
+        priors = evidence.prior_shares(tempering, scorer.wanted_priors(self._priors))
         prior = Term(None, "(prior)", by_label(priors), by_label(records))
         return Explanation(by_label(scores), [prior, *terms])
 

@@ -94,8 +94,13 @@ class Part(Generic[Key]):
     # From a document to SQL
 
     @abstractmethod
-    def bag(self, doc: Document) -> Collection[Key]:
-        """The distinct keys: in a Counter, if the part `repeats` them."""
+    def keys(self, doc: Document) -> Iterable[Key]: ...
+
+    def bags(self, docs: Iterable[Document]) -> list[Any]:
+        """Each document's distinct keys, as they are stored: counted, if the part repeats them."""
+        with self.blaming():
+            stored = (self.stored_forms(list(self.keys(doc))) for doc in docs)
+            return list(map(Counter if self.repeats else set, stored))
 
     def blaming(self) -> AbstractContextManager[None]:
         """For work that calls a plugin."""
@@ -104,14 +109,13 @@ class Part(Generic[Key]):
     def stored_forms(self, keys: list[Key]) -> list[Key]:
         return keys
 
-    def stored_bag(self, doc: Document) -> Bag[Key]:
-        with self.blaming():
-            # A set's order follows the hash seed, and a sum's last digits follow its order.
-            return Counter(self.stored_forms(sorted(Counter(self.bag(doc)).elements())))
-
     def weights(self, keys: Collection[Key]) -> list[float]:
         """What multiplies each key's terms."""
         return [1.0] * len(keys)
+
+    def amounts(self, weights: list[float]) -> list[float]:
+        """How many bases, or zeros, the keys with these weights each count for."""
+        return [1.0] * len(weights)
 
     @abstractmethod
     def _entry(self, key: Key) -> tuple[Any, Any]:
@@ -161,6 +165,11 @@ class Part(Generic[Key]):
     @abstractmethod
     def describe(self, key: Key, doc: Document) -> tuple[str, str]:
         """An attribute and a feature, as an explanation shows them."""
+
+
+def counted_bags(part: Part[Any], docs: Iterable[Document]) -> list[Bag[Any]]:
+    """In order: a set's follows the hash seed, and a sum's last digits follow its order."""
+    return [dict(sorted(Counter(bag).items())) for bag in part.bags(docs)]
 
 
 def add_in_sql(tx: Transaction, bags: Mapping[Part[Any], Sequence[Bag[Any]]]) -> list[Sums]:
@@ -217,9 +226,8 @@ class Text(Part[str]):
             for class_id, part in tx.rows(statements.absences, **self._parameters):
                 self.absences[self.places[class_id]] += part
 
-    def bag(self, doc: Document) -> Collection[str]:
-        found = self.extractor.extract(doc[self.name]) if self.name in doc else ()
-        return Counter(found) if self.repeats else found if type(found) is set else set(found)
+    def keys(self, doc: Document) -> Iterable[str]:
+        return self.extractor.extract(doc[self.name]) if self.name in doc else ()
 
     def blaming(self) -> AbstractContextManager[None]:
         return registry.blaming(self.extractor)
@@ -233,6 +241,9 @@ class Text(Part[str]):
             return super().weights(keys)
         with self.blaming():
             return list(map(self.extractor.weight, keys))
+
+    def amounts(self, weights: list[float]) -> list[float]:
+        return weights
 
     def _entry(self, key: str) -> tuple[str, None]:
         return key, None
@@ -270,7 +281,7 @@ class Cells(Part[Cell]):
         self.attribute_weights = dict(zip(names, setup.tuned.weights_of(names), strict=True))
         self.most_values = len(names)
 
-    def bag(self, doc: Document) -> list[Cell]:
+    def keys(self, doc: Document) -> list[Cell]:
         weights = self.attribute_weights
         return [(name, shorten(value)) for name, value in doc.items() if name in weights]
 
@@ -324,9 +335,9 @@ class Pairs(Part[tuple[Cell, Cell]]):
         self._kinds, [self._weight] = sorted(kinds.items()), setup.tuned.weights_of([PAIRS])
         self.most_values = math.comb(len(kinds), 2)
 
-    def bag(self, doc: Document) -> list[tuple[Cell, Cell]]:
+    def keys(self, doc: Document) -> Iterable[tuple[Cell, Cell]]:
         cells = [_paired(n, kind, shorten(doc[n])) for n, kind in self._kinds if n in doc]
-        return list(combinations(cells, 2))
+        return combinations(cells, 2)
 
     def factor(self, known: Value) -> Value:
         values = (1 + (1 + 8 * known) ** 0.5) / 2  # d values make d (d - 1) / 2 pairs

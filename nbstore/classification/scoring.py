@@ -162,8 +162,10 @@ class Scorer:
         self.parts = self._parts(tx, options)
 
         self.kept = KeptTerms()
-        self.queries = self.documents = 0
-        """How many it has answered."""
+        self.spare_arrays: dict[Part[Any], Any] = {}
+        """The `TermArrays` that a large job has left for the next."""
+        self.documents = 0
+        """How many it has been asked in small queries."""
         keys = 1 + sum(part.most_values for part in self.parts)
         self.most_documents = max(1, _TERMS_AT_ONCE // (keys * len(self.labels)))
         """The terms of so many fit in memory at once, however many classes there are."""
@@ -183,8 +185,10 @@ class Scorer:
             parts.append(Pairs(setup, {n: state.columns.kinds[n] for n in categories + numbers}))
         return parts
 
-    def wanted_priors(self, given: Mapping[str, float]) -> list[float]:
+    def wanted_priors(self, given: Mapping[str, float] | None) -> list[float] | None:
         """The classes that are not named divide the rest as they were learned."""
+        if not given:
+            return None
         stated = {self.state.known_label(label): share for label, share in given.items()}
         learned = dict(zip(self.labels, map(math.exp, self.log_priors), strict=True))
         unstated = sum(share for label, share in learned.items() if label not in stated)

@@ -69,6 +69,9 @@ class Statements:
     terms: Select
     """What `sums` adds up: a key's number, a class's id, a count and a term."""
 
+    lists: Select
+    """The same but for the counts, as three JSON lists, which are made while other threads run."""
+
 
 # Text
 
@@ -92,7 +95,11 @@ class TextStatements(Statements):
         )
         self.bases = self._bases()
         self.absences = self._absences()
-        self.terms = self._terms()
+        listed = items(_INPUT, "listed")
+        self.terms = self._terms(listed)
+        # In order, neighbouring lookups share the pages of the index.
+        in_order = _materialized(sa.select(listed).order_by(listed.c.value), "given")
+        self.lists = _as_lists(self._terms(in_order))
         self.sums = self._sums()
 
     def _sums(self) -> sa.Executable:
@@ -106,8 +113,7 @@ class TextStatements(Statements):
             sums.group_by(known.c.doc, _n.c.class_id), listed.where(known.c.summary.is_not(None))
         )
 
-    def _terms(self) -> Select:
-        listed = items(_INPUT, "listed")
+    def _terms(self, listed: sa.FromClause) -> Select:
         # The offset keeps a planner from merging this in, and working a summary out for each row.
         known = self._known(sa.select(listed.c.number), listed.c.value).offset(_ZERO).subquery()
         rows, gain = self._gains(known)
@@ -206,6 +212,7 @@ class ValueStatements(Statements):
     ) -> None:
         self.has_zeros = has_zeros
         self.terms = _term_rows(values.c.doc, _c.c.id, _or_zero(count), term).select_from(rows)
+        self.lists = _as_lists(self.terms)
         total = _or_zero(func.sum(values.c.amount * term))
         possible = func.count(term) if has_zeros else func.count()
         sums = sa.select(values.c.doc, _c.c.id, total, possible, sa.null()).select_from(rows)
@@ -425,9 +432,7 @@ def mean_weights() -> Select:
 # Pieces of all these
 
 
-@cache
-def as_lists(terms: Select) -> Select:
-    """The numbers, classes and terms as three JSON lists, made while other threads run."""
+def _as_lists(terms: Select) -> Select:
     rows = terms.subquery("terms")
     return sa.select(*map(json_list, (rows.c.number, rows.c.class_id, rows.c.term)))
 

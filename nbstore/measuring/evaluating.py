@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
-from nbstore.classification.predictor import Predictor, Verdicts
+from nbstore.classification.batches import Verdicts
+from nbstore.classification.predictor import Predictor
 from nbstore.classification.scoring import ClassifierState
 from nbstore.classification.settings import (
     ClassifierOptions,

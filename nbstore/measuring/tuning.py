@@ -22,6 +22,7 @@ from nbstore.classification.parts import Categories, Cells, Sums, Text
 from nbstore.classification.predictor import Predictor, in_chunks
 from nbstore.classification.scoring import ClassifierState, Scorer
 from nbstore.classification.settings import ClassifierOptions, Tuned
+from nbstore.classification.term_arrays import Batch, TermArrays
 from nbstore.errors import InputError, SettingError
 from nbstore.measuring.evaluating import as_counted, read_for
 from nbstore.measuring.evaluation import Coverage, Evaluation, log_losses, places_of
@@ -286,14 +287,14 @@ def evidence_by_attribute(
             if smoothed_only and not isinstance(part, Text | Categories):
                 continue
             for name in part.attribute_weights if isinstance(part, Cells) else [part.name]:
-                found = []
+                found, kept = [], TermArrays(part)
                 for chunk in chunks:
                     docs = [record.values for record in chunk]
                     if isinstance(part, Cells):
                         docs = [{name: doc[name]} if name in doc else {} for doc in docs]
-                    found += scorer.kept.add_up(tx, [part], docs, Arrays.add_terms)
-                fields = zip(*(each[2:] for each in found), strict=True)
-                sums.append(Sums(name, part, *(transposed(np.concatenate(f)) for f in fields)))
+                    batch = Batch(kept := TermArrays(part) if kept.is_full else kept, docs)
+                    found.append(batch.add_up(*tx.batch([batch.query(tx)]))[2:])
+                sums.append(Sums(name, part, *map(np.hstack, zip(*found, strict=True))))
     return Evidence.of(scorer, sums, Arrays(len(records)))
 
 

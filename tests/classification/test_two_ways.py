@@ -5,7 +5,7 @@ import math
 import pytest
 
 from nbstore import Columns
-from nbstore.classification import arrays, kept_terms, parts, predictor, scoring
+from nbstore.classification import batches, kept_terms, parts, predictor, scoring, term_arrays
 from support import messages
 
 ROWS = [
@@ -32,14 +32,17 @@ def in_sql(model, queries, **question):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(predictor, "SUMMED_IN_SQL", math.inf)
         patch.delattr(kept_terms.KeptTerms, "add_up")
+        patch.delattr(batches, "stream")
         return list(model.classify_many(queries, **question))
 
 
 @pytest.fixture
 def asked(monkeypatch):
-    """The keys whose terms have been asked of SQL, to be kept."""
-    keys, pack = [], kept_terms._pack
-    monkeypatch.setattr(kept_terms, "_pack", lambda *given: keys.extend(given[1]) or pack(*given))
+    """The keys of text whose terms have been asked of SQL."""
+    keys, parameters = [], parts.Text.parameters
+    monkeypatch.setattr(
+        parts.Text, "parameters", lambda p, new: keys.extend(new) or parameters(p, new)
+    )
     return keys
 
 
@@ -72,17 +75,19 @@ def test_both_ways_give_the_same_answers(store, settings, question, monkeypatch)
     monkeypatch.delattr(predictor, "add_in_sql")
     assert_same(list(model.classify_many(QUERIES, **question)), expected)  # without NumPy
     assert_same(list(model.classify_many(QUERIES * 20, **question)), expected * 20)
+    monkeypatch.setattr(kept_terms, "_MANY_TERMS", 0)
+    monkeypatch.setattr(kept_terms, "_NUMPY_PAYS_AFTER", 0)
     assert_same([model.classify(query, **question) for query in QUERIES], expected)
 
 
-def test_the_first_questions_and_every_explanation_are_summed_in_sql(store, asked):
-    model = learned(store)
-    for query in QUERIES[: predictor.SUMMED_IN_SQL]:
+def test_the_first_questions_and_every_explanation_are_summed_in_sql(store, monkeypatch):
+    model, ways = learned(store), []
+    monkeypatch.setattr(predictor, "add_in_sql", lambda *_: ways.append("SQL") or [])
+    monkeypatch.setattr(kept_terms.KeptTerms, "add_up", lambda *_: ways.append("memory") or [])
+    for query in QUERIES[:11]:
         model.classify(query)
-    list(model.classify_many(QUERIES, explain=True))
-    assert not asked
-    model.classify(QUERIES[0])
-    assert asked
+    model.classify({}, explain=True)
+    assert ways == ["SQL"] * 10 + ["memory", "SQL"]
 
 
 def test_ties_go_to_the_first_label(store):
@@ -92,28 +97,44 @@ def test_ties_go_to_the_first_label(store):
         assert {each.label for each in model.classify_many(["z y x"] * 1001, top=top)} == {"Z"}
 
 
-def test_kept_terms_are_asked_for_once_and_within_bounds(store, asked, monkeypatch):
-    model, queries = learned(store), QUERIES[:-1] * 62  # an overlong feature is never kept
+@pytest.mark.parametrize("times", [1, 62])
+def test_kept_terms_are_asked_for_once_and_within_bounds(store, asked, monkeypatch, times):
+    model, queries = learned(store), QUERIES * times
     unbounded = list(model.classify_many(queries, jobs=1))
-    model.classify(QUERIES[0])
+    list(model.classify_many(queries))
     assert len(asked) == len(set(asked))
 
     asked.clear()
-    monkeypatch.setattr(scoring, "_TERMS_AT_ONCE", 6000)
+    monkeypatch.setattr(scoring, "_TERMS_AT_ONCE", 200 * times)
     monkeypatch.setattr(kept_terms, "_MOST_BYTES", 10)
-    monkeypatch.setattr(arrays, "_BYTES_AT_ONCE", 500)
-    assert_same(list(store.classifier().classify_many(queries))[-50:], unbounded[-50:])
+    monkeypatch.setattr(term_arrays, "_MOST_KEYS", 10)
+    monkeypatch.setattr(term_arrays, "_ADDED_AT_ONCE", 500)
+    model = store.classifier()
+    for _ in range(3):
+        assert_same(list(model.classify_many(queries))[-50:], unbounded[-50:])
     assert len(asked) > 2 * len(set(asked))
 
 
 def test_a_large_batch_does_not_look_for_features_that_the_model_lacks(store, asked, monkeypatch):
-    monkeypatch.setattr(kept_terms, "_MANY_KEYS", 100)
+    monkeypatch.setattr(term_arrays, "_MANY_KEYS", 100)
     monkeypatch.setattr(parts, "_LISTED_AT_ONCE", 50)
     model, new_words = learned(store), [f"new{number}" for number in range(500)]
-    list(model.classify_many(QUERIES))
+    list(model.classify_many(QUERIES * 10))
     queries = [*(row for row, _ in ROWS), *QUERIES, {"text": " ".join(new_words)}]
-    assert_same(list(model.classify_many(queries)), in_sql(model, queries))
+    assert_same(list(model.classify_many(queries * 3)), in_sql(model, queries) * 3)
     assert len(set(asked).intersection(new_words)) < 100
+
+
+def test_batches_that_overlap_or_are_abandoned_do_not_disturb_each_other(store, monkeypatch):
+    monkeypatch.setattr(scoring, "_TERMS_AT_ONCE", 240)  # pieces of 20
+    model, queries = learned(store), [row for row, _ in ROWS] * 5
+    expected = in_sql(model, queries[:70]) * 5
+    list(model.classify_many(QUERIES[:1] * 300))
+    forwards, backwards = model.classify_many(queries), model.classify_many(queries[::-1])
+    assert_same([next(forwards), next(backwards)], [expected[0], expected[-1]])
+    backwards.close()
+    assert_same(list(model.classify_many(queries)), expected)
+    assert_same(list(forwards), expected[1:])
 
 
 @pytest.mark.parametrize("jobs", [1, None])
@@ -128,8 +149,10 @@ def test_a_write_during_a_batch_is_seen_by_its_later_chunks(store, jobs, monkeyp
 
 
 @pytest.mark.parametrize("settings", [{"pairs": True}, {"method": "multinomial"}])
-def test_kept_terms_are_dropped_at_a_write(store, settings):
+@pytest.mark.parametrize("times", [1, 10])
+def test_kept_terms_are_dropped_at_a_write(store, settings, times):
     model = learned(store, **settings)
-    list(model.classify_many(QUERIES))
+    list(model.classify_many(QUERIES * times))
     store.classifier().ingest(ROWS[55:])
-    assert_same(list(model.classify_many(QUERIES)), in_sql(store.classifier(), QUERIES))
+    expected = in_sql(store.classifier(), QUERIES) * times
+    assert_same(list(model.classify_many(QUERIES * times)), expected)

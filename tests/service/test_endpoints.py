@@ -40,6 +40,8 @@ def test_classify_gives_the_command_lines_json(client, cli):
         (["--threshold", 1, "--prior", "spam=0.1"], {"threshold": 1, "priors": {"spam": 0.1}}),
     ]:
         lines = cli("classify", *texts, *flags, "--format", "jsonl").rows
+        for line in lines:  # a service that has been asked often adds them up in the other way
+            line["probabilities"] = pytest.approx(line["probabilities"], rel=0, abs=1e-12)
         assert post(client, "/classify/batch", inputs=texts, **options)["results"] == lines
         assert [post(client, "/classify", input=text, **options) for text in texts] == lines
 

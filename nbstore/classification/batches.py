@@ -1,0 +1,103 @@
+"""Scores many documents a piece at a time, each piece from one snapshot."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from contextvars import copy_context
+from functools import partial
+from itertools import chain, islice
+from typing import Any, NamedTuple, Self
+
+from numpy.typing import NDArray
+
+from nbstore.classification.arrays import Arrays, transposed
+from nbstore.classification.evidence import Evidence
+from nbstore.classification.parts import Part
+from nbstore.classification.scoring import Scorer
+from nbstore.classification.term_arrays import Batch, TermArrays
+from nbstore.parallel import in_order
+from nbstore.storage.transaction import Transaction
+
+_AHEAD = 8
+"""The first pieces keep the database busy for long, as all their keys are new."""
+
+
+class Verdicts(NamedTuple):
+    """What `classify` would answer before any threshold, with a row for each document."""
+
+    labels: list[str]
+    probabilities: NDArray[Any]
+    best: NDArray[Any]
+    """The column of each document's likeliest class."""
+    answered: NDArray[Any]
+
+    @classmethod
+    def of(cls, evidence: Evidence) -> Self:
+        scores, zeros = evidence.outcome(None)
+        probabilities = transposed(evidence.probabilities(scores, zeros))
+        [best] = evidence.ranking(scores, zeros, 1)
+        answered = evidence.is_recognised & probabilities.any(axis=1)
+        return cls(evidence.scorer.labels, probabilities, best, answered)
+
+
+class _Piece:
+    def __init__(self, scorer: Scorer, items: list[Any], kept: dict[Part[Any], TermArrays]) -> None:
+        self.scorer, self.items, self.kept = scorer, items, kept
+        docs = list(map(scorer.state.document, items))
+        for part in scorer.parts:
+            if part not in kept:  # taken, so that no other job adds to it
+                kept[part] = scorer.spare_arrays.pop(part, None) or TermArrays(part)
+            if kept[part].is_full:
+                kept[part] = TermArrays(part, kept[part].features)
+        self.batches = [Batch(kept[part], docs) for part in scorer.parts]
+
+        self.rows: list[Any] | None = None
+
+    def fetch(self, tx: Transaction, scorer: Scorer) -> Self:
+        """Leaves no rows if the model has changed."""
+        self.rows = None
+        if scorer.state.model.revision == self.scorer.state.model.revision:
+            self.rows = tx.batch([each.query(tx) for each in self.batches])
+        return self
+
+    def added_up(self) -> tuple[list[Any], Evidence]:
+        sums = list(map(Batch.add_up, self.batches, self.rows or ()))
+        return self.items, Evidence.of(self.scorer, sums, Arrays(len(self.items)))
+
+
+def stream(
+    query: Callable[[Callable[[Transaction, Scorer], Any]], Any],
+    chunks: Iterator[list[Any]],
+    threads: int,
+) -> Iterator[tuple[list[Any], Evidence]]:
+    """Other threads wait for the database, while this one works on the pieces before and after."""
+
+    def alone(items: list[Any], tx: Transaction, current: Scorer) -> _Piece:
+        return _Piece(current, items, {}).fetch(tx, current)
+
+    ahead = list(islice(chunks, min(threads, 2)))
+    first = ahead.pop() if len(ahead) == 1 else []  # a lone chunk needs no other thread
+    latest: _Piece = query(lambda tx, scorer: alone(first[: scorer.most_documents], tx, scorer))
+    scorer, kept, size = latest.scorer, latest.kept, latest.scorer.most_documents
+    yield latest.added_up()
+
+    rest = chain([first[size:]], ahead, chunks)
+    slices = (chunk[at : at + size] for chunk in rest for at in range(0, len(chunk), size))
+    for begun in _fetched(query, (_Piece(scorer, each, kept) for each in slices), threads):
+        # After a write, the kept terms are of no use, even to a piece that was fetched before it.
+        is_stale = begun.rows is None or begun.kept is not kept
+        latest = query(partial(alone, begun.items)) if is_stale else begun
+        if is_stale and begun.kept is kept:
+            scorer, kept = latest.scorer, latest.kept
+        yield latest.added_up()
+    scorer.spare_arrays.update(kept)
+
+
+def _fetched(query: Callable[..., Any], pieces: Iterator[_Piece], threads: int) -> Iterator[_Piece]:
+    if threads < 2:
+        yield from (query(piece.fetch) for piece in pieces)
+        return
+    with ThreadPoolExecutor(threads - 1) as others:
+        done = in_order(pieces, lambda p: others.submit(copy_context().run, query, p.fetch), _AHEAD)
+        with closing(done):
+            yield from (piece for piece, _ in done)

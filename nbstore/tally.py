@@ -69,8 +69,8 @@ class Tally(dict[Group, Counter[str]]):
 
     @property
     def memory(self) -> int:
-        """Its memory, in encoded keys."""
-        return self.size + 5 * sum(map(len, self.values()))
+        """What it takes to hold and write it, in encoded keys."""
+        return self.size + 13 * sum(map(len, self.values()))
 
     def entries(self) -> Iterator[Entry]:
         for (section, attribute, label), counts in sorted(self.items()):

@@ -1,8 +1,9 @@
 """Adds signed counts to a table: the one write behind classifiers and lexicons alike."""
 
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, reduce
+from itertools import chain, islice
 from typing import Any
 
 import msgspec
@@ -19,7 +20,12 @@ _PART_BYTES = 2**20
 """SQLite makes several copies of a JSON text to read it, so a large one is sent in parts."""
 
 Parts = dict[str, bytes | str]
-"""Nested counts as the JSON parameters of a statement. A key may come more than once."""
+"""Nested counts as the JSON parameters of a statement, in which a key may come more than once.
+
+With none, they are in `_STAGED`: SQLite would hold a copy of all its parameters in memory.
+"""
+
+_STAGED = "temp.nb_parts"
 
 
 class Counters:
@@ -58,17 +64,18 @@ class Counters:
         # PostgreSQL refuses the same key twice. SQLite is a fifth quicker if it need not sum.
         upsert = self._upsert(len(parts), summed=tx.dialect.name != "sqlite")
         tx.rows(upsert, model=model_id, **parts)
-        if len(parts) > 1:  # a cached statement keeps its last parameters
-            tx.rows(upsert, model=model_id, **dict.fromkeys(parts, as_parts(tx, [])["part_0"]))
         if lowers:
             below_zero, delete_zeros = self._sweep(None if scan else len(parts))
             if tx.rows(below_zero, model=model_id, **parts):
                 raise BelowZeroError
             tx.rows(delete_zeros, model=model_id, **parts)
+        if not parts:
+            tx.rows(f"DELETE FROM {_STAGED}")
 
     def given(self, parts: int) -> tuple[sa.FromClause, dict[str, sql.Expression]]:
         """So many parts as rows, and the value that each row has for the table's columns."""
-        listed = sa.text("VALUES " + ", ".join(f"(:part_{number})" for number in range(parts)))
+        given = ", ".join(f"(:part_{number})" for number in range(parts))
+        listed = sa.text(f"VALUES {given}" if parts else f"SELECT * FROM {_STAGED}")
         levels: list[sa.FromClause] = [listed.columns(sa.column("column1")).subquery()]
         inner = sql.decoded(levels[0].c.column1)
         values: dict[str, sql.Expression] = {"model_id": _MODEL}
@@ -97,7 +104,7 @@ class Counters:
     def _build_sweep(self, parts: int | None) -> tuple[sa.Executable, sa.Executable]:
         """Statements that find a count below zero and delete zeros, among the given or all."""
         table = self._table
-        if not parts:
+        if parts is None:
             ours = table.c.model_id == _MODEL
             return (
                 sa.select(table.c.model_id).where(ours, table.c[self._column] < 0).limit(1),
@@ -125,6 +132,15 @@ def as_parts(tx: Transaction, nested: Iterable[Mapping[Any, Any]]) -> Parts:
     """Encode several sets of counts, none of them empty."""
     members = (msgspec.json.encode(each)[1:-1] for each in nested)
     parts = (b"{%b}" % b",".join(some) for some in chunked(members, sys.maxsize, len, _PART_BYTES))
-    # An application's SQLite file may be in UTF-16, and would take bytes to be so too.
-    is_utf8 = tx.dialect.name != "sqlite" or tx.rows("PRAGMA encoding") == [("UTF-8",)]
-    return {f"part_{n}": each if is_utf8 else each.decode() for n, each in enumerate(parts)}
+    if tx.dialect.name != "sqlite":
+        return {f"part_{number}": part for number, part in enumerate(parts)}
+    # An application's file may be in UTF-16, and would take bytes to be so too.
+    is_utf8 = tx.rows("PRAGMA encoding") == [("UTF-8",)]
+    texts: Iterator[Any] = (part if is_utf8 else part.decode() for part in parts)
+    first, *others = islice(texts, 2)
+    if not others:
+        return {"part_0": first}
+    tx.rows(f"CREATE TABLE IF NOT EXISTS {_STAGED} (column1)")
+    staged = ({"part": text} for text in chain([first], others, texts))
+    tx.repeat(f"INSERT INTO {_STAGED} VALUES (:part)", staged)
+    return {}

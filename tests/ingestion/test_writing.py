@@ -67,13 +67,28 @@ def test_the_summary_of_a_mixed_record_takes_back_all_its_counts(store, db):
     assert dump(db, classifier="default") == dump(db, classifier="fresh")
 
 
+@pytest.mark.parametrize("part_bytes", [1, 2**20])
 @pytest.mark.parametrize("encoding", ["UTF-16le", "UTF-16be"])
-def test_an_applications_file_in_utf_16(tmp_path, encoding):
+def test_an_applications_file_in_utf_16(tmp_path, monkeypatch, encoding, part_bytes):
+    monkeypatch.setattr("nbstore.storage.counters._PART_BYTES", part_bytes)
     with closing(sqlite3.connect(path := tmp_path / "app.db")) as connection:
         connection.executescript(f"PRAGMA encoding = '{encoding}'; CREATE TABLE tickets (id)")
     with nbstore.connect(path) as store:
-        store.classifier(extractor="words").ingest([("café", "a")])
+        store.classifier(extractor="words").ingest([("café", "a"), ("thé", "b")])
     assert ["features", "text", "a", "café", 1] in counts(path)
+
+
+def test_a_large_write_that_fails_leaves_nothing_for_the_next(store, db, monkeypatch):
+    monkeypatch.setattr("nbstore.storage.counters._PART_BYTES", 1)
+    model, rows = store.classifier(extractor="words"), [("red", "a"), ("blue", "b")]
+    model.ingest(rows)
+    with pytest.raises(nbstore.Error):
+        model.forget([("green", "a"), ("grey", "b")])
+    model.ingest(rows)
+    assert [each[2:] for each in counts(db) if each[0] == "features"] == [
+        ["b", "blue", 2],
+        ["a", "red", 2],
+    ]
 
 
 @pytest.mark.parametrize("with_ids", [False, True])

@@ -22,6 +22,8 @@ from nbstore.text import readable_path
 if TYPE_CHECKING:
     from nbstore.ingestion.overlap import KnownRows
 
+_SEARCHED_BY_HAND = 1_000_000
+
 
 @dataclass
 class Blocked(Exception):
@@ -36,7 +38,7 @@ class KnownTables:
     """The rows of the files without ids, kept from one of a command's files to the next."""
 
     def __init__(self, after: int = 0) -> None:
-        self.newest_batch = after
+        self.newest_batch, self._searched = after, 0
         self._batches = defaultdict[str, list[BatchRow]](list)
         self._lengths = Counter[str]()
         self._rows: dict[str, KnownRows] = {}
@@ -54,9 +56,22 @@ class KnownTables:
     def overlap(self, options: str, new: Callable[[], BatchRow], own: Sequence[BatchRow]) -> bool:
         if self._lengths[options] <= _length(own):
             return False
-        from nbstore.ingestion.overlap import KnownRows  # NumPy is slow to import
+        rows, batches = new(), self._batches[options]
+        # NumPy takes longer to import than it takes to see that a few files share next to nothing.
+        self._searched += self._lengths[options] + 5 * (rows.stop - rows.start)
+        if self._searched < _SEARCHED_BY_HAND:
+            wanted = set(_numbers(rows))
+            shared = set[int]().union(*(wanted.intersection(_numbers(each)) for each in batches))
+            if len(shared) < 3 and shared.isdisjoint(digests.as_numbers(rows.columns or b"")):
+                return False
+            self._searched = _SEARCHED_BY_HAND
+        from nbstore.ingestion.overlap import KnownRows
 
-        return self._rows.setdefault(options, KnownRows(self._batches[options])).overlap(new(), own)
+        return self._rows.setdefault(options, KnownRows(batches)).overlap(rows, own)
+
+
+def _numbers(batch: BatchRow) -> tuple[int, ...]:
+    return digests.as_numbers((batch.digests or b"") + (batch.columns or b""))
 
 
 def _length(batches: Sequence[BatchRow]) -> int:

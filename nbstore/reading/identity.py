@@ -2,10 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from operator import methodcaller
 from zlib import crc32
 
 from nbstore.plugin import Row
+from nbstore.reading.rows import CELLS
 from nbstore.text import clean, digest
 
 ROW_ID = "row:"
@@ -38,8 +40,14 @@ class RowIds:
         return f"{ROW_ID}{content}:{self._times_seen[hash(content)]}"
 
 
-def checksums(rows: Iterable[Row], positions: Sequence[int]) -> Iterator[int]:
-    """One for each row, of its cells at these positions."""
-    for row in rows:
-        cells = "\0".join([row.cells[position] for position in positions])
-        yield crc32(cells.encode(errors="surrogatepass"))
+def cells_by_name(
+    rows: Iterable[Row], names: Sequence[str], but: Collection[object] = ()
+) -> Iterator[tuple[str, ...]]:
+    """Each row's cells, but for some positions, in the order of their columns' names."""
+    kept = sorted((name, at) for at, name in enumerate(names) if name and at not in but)
+    columns = list(zip(*map(CELLS, rows), strict=True)) if kept else []
+    return zip(*(columns[at] for _, at in kept), strict=True)
+
+
+def checksums(rows: Iterable[tuple[str, ...]]) -> Iterator[int]:
+    return map(crc32, map(methodcaller("encode", "utf-8", "surrogatepass"), map("\0".join, rows)))

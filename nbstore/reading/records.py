@@ -11,7 +11,7 @@ from nbstore.errors import InputError, LimitError
 from nbstore.plugin import Row
 from nbstore.read_options import kind_options, role_flag, role_option
 from nbstore.reading.columns import ID, LABEL, Columns
-from nbstore.reading.identity import RowIds, checksums
+from nbstore.reading.identity import RowIds, cells_by_name, checksums
 from nbstore.reading.layout import Layout, RowReader
 from nbstore.reading.numbers import NO_NUMBER, NumberColumn, UnclearColumn, as_whole
 from nbstore.reading.rows import CELLS, PLAIN, column_key, told_apart, too_long
@@ -96,10 +96,10 @@ class _RecordReader(RowReader[Record]):
             for row, record in zip(rows, records, strict=True):
                 if self.columns.id and not row.id:
                     record.id = self._id(row, layout.ids, bool(record.label))
-                    if record.id and self._rows_by_id is not None:
-                        self._check_unique(record.id, row)
                 if layout.weight is not None:
                     record.weight = self._weight(row, layout.weight)
+        if self._rows_by_id is not None and records[0].id and not rows[0].id:
+            self._check_unique(rows, [each.id or "" for each in records], self._rows_by_id)
         if (not records[0].id and self._is_file) or self.columns.row_ids:
             self._tell_apart(rows, records, layout)
         return records
@@ -108,23 +108,21 @@ class _RecordReader(RowReader[Record]):
         """Rows are numbered here, so this comes after all that may fail and be tried again."""
         names = self.columns.keys_of(rows[0].names)
         learned = {*layout.positions, layout.label, layout.weight}
-        others = [at for at, name in enumerate(names) if name and at not in learned]
-        if others := sorted(others, key=names.__getitem__):
-            for record, checksum in zip(records, checksums(rows, others), strict=True):
-                record.unlearned = checksum
+        unlearned = checksums(cells_by_name(rows, names, but=learned))
+        for record, checksum in zip(records, unlearned, strict=False):  # there may be none
+            record.unlearned = checksum
         for row, record in zip(rows, records, strict=True) if self.columns.row_ids else ():
             record.id = record.id or self._row_ids.next(names, row, record.label)
 
-    def _check_unique(self, id: str, row: Row) -> None:
-        assert self._rows_by_id is not None
-        content = hash(frozenset(zip(row.names, row.cells, strict=False)))
-        if self._rows_by_id.setdefault(hash(id), content) != content:
+    def _check_unique(self, rows: list[Row], ids: list[str], first_rows: dict[int, int]) -> None:
+        contents = list(map(hash, cells_by_name(rows, self.columns.keys_of(rows[0].names))))
+        if list(map(first_rows.setdefault, map(hash, ids), contents)) != contents:
             error = UnclearColumn(
-                f"An earlier row has the id {quote(id)} too, and differs from this one. If each row"
-                f" is a record, give {role_flag('row_ids')} in place of {role_option('id')}; if"
-                f" later rows are changes to earlier ones, give {role_flag('keep_last')}."
+                f"An earlier row has the id {quote(ids[0])} too, and differs from this one. If each"
+                f" row is a record, give {role_flag('row_ids')} in place of {role_option('id')};"
+                f" if later rows are changes to earlier ones, give {role_flag('keep_last')}."
             )
-            raise self.blame(row, None, error)
+            raise self.blame(rows[0], None, error)
 
     def _labels(self, rows: list[Row], layout: Layout) -> Sequence[str | None]:
         if self._label_for_all:

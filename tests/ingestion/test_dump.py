@@ -30,7 +30,7 @@ def test_a_move_to_another_database_keeps_everything(cli, db, filled):
     cli("db", "verify", "--db=other.db")
     assert dump("other.db") == dump(db)
     for target in (db, "other.db"):
-        assert "0 records added" in cli("ingest", SAMPLES / "messages.csv", "--db", target).out
+        assert cli("ingest", SAMPLES / "messages.csv", "--db", target).out.startswith("0 records")
         cli("forget", "--id=张三", "--model=people", "--db", target)
         cli("words", "forget", SAMPLES / "prose.txt", "--db", target)
         cli("ingest", "-", "--db", target, stdin="text,label\nhello,ham\n")

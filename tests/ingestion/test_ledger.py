@@ -318,8 +318,8 @@ def test_an_overlap_in_the_middle_is_refused_with_nothing_written(cli, db, later
     refusal = cli("ingest", second, "--batch-size=20", code=1).err
     assert all(word in refusal for word in (first, "--row-ids", "--if-changed add"))
     assert dump(db, counts_only=False) == before
-    assert "0 skipped" in cli("ingest", second, "--if-changed=add").out
-    assert "0 records added, 360 skipped" in cli("ingest", first, second).out
+    assert " 0 skipped" in cli("ingest", second, "--if-changed=add").out
+    assert cli("ingest", first, second).out.startswith("0 records added, 360 skipped")
 
 
 def test_any_run_of_32_is_found_even_in_a_log_that_grew_row_by_row(store, tmp_path):

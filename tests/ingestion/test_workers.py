@@ -47,6 +47,7 @@ import nbstore
 from nbstore import helpers
 from nbstore.ingestion import batches
 
+assert batches._TASK_SIZE and batches._BATCH_KEYS and helpers._work_until_first_is_done
 print("started")
 batches._TASK_SIZE, batches._BATCH_KEYS = 12_000, 2_000
 helpers._work_until_first_is_done = lambda *_: None  # leave it all to the helper

@@ -92,7 +92,7 @@ def of_columns(first: Sequence[Record], options: str, *, with_labels: bool) -> b
 
     By these a table is known again when it has lost a column, or a spreadsheet has saved it.
     """
-    labelled = [_spell(each, with_labels) for each in first if each.values or each.label]
+    labelled = [(r.label, *r.values.items()) for r in first if r.values or r.label]
     if len(first) < FIRST_ROWS or len(set(labelled)) <= max(3, len(labelled) // 2):
         return None
     labels = [each.label for each in first if with_labels]

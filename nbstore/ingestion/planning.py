@@ -153,6 +153,13 @@ def counted_otherwise(name: str, other: SourceRow, what: str) -> str:
     )
 
 
+def with_other_cells(name: str) -> str:
+    return (
+        f"{name} begins like a known file, but with other columns or dates, so row ids cannot match"
+        f" their rows; forget that file first, or use {setting('if_changed', 'add')} to count both."
+    )
+
+
 def overlapping(name: str, other: SourceRow) -> str:
     return (
         f"{name} repeats more rows of {other.path} than chance explains. To count each row once,"

@@ -184,6 +184,8 @@ def start_file(
             path = Path(other.path)
             is_there = scan.has_row_ids and path.is_file() and digests.inode_of(path) == other.inode
             raise Blocked(planning.overlapping(feed.name, other), path if is_there else None)
+    if scan.has_row_ids and not is_settled and all(s.kind == "ids" for s in start.superseded):
+        _refuse_other_cells(feed, scan, start)
     return start if scan.first_ids else replace(start, searched_up_to=known.newest_batch)
 
 
@@ -204,7 +206,7 @@ def _start_of(feed: Feed, file: Relatives, chosen: Resume) -> Start:
                 feed.count(chunk, shared_part)
     readings = [file, *(file.earlier if chosen.absorbed and not shared else ())]
     beginnings = [each for reading in readings for each in reading.scan.beginnings]
-    has_columns = feed.is_table and not scan.first_ids and source.records < FIRST_ROWS
+    has_columns = feed.is_table and (scan.has_row_ids or not scan.first_ids)
     return Start(
         source,
         partial(scan.records_from, source.records),
@@ -215,7 +217,7 @@ def _start_of(feed: Feed, file: Relatives, chosen: Resume) -> Start:
         shared=shared,
         shared_part=shared_part,
         cut_ids=[m.cut_id for m in file.matches if m.cut_id and m.known in superseded],
-        column_digests=scan.column_digests if has_columns else None,
+        column_digests=scan.column_digests if has_columns and source.records < FIRST_ROWS else None,
         replaces=isinstance(chosen, Replace),
         is_atomic=isinstance(chosen, Replace),
         outdated_rows=Counter() if shared else _outdated_rows(feed, source),
@@ -251,6 +253,15 @@ def _refuse_known_ids(feed: Feed, by_columns: Scan, start: Start) -> None:
             for other in model.ledger.sources() if model and holders else ():
                 if other.id in holders and other.kind == "ids":
                     raise Blocked(planning.counted_otherwise(feed.name, other, "that file"))
+
+
+def _refuse_other_cells(feed: Feed, scan: Scan, start: Start) -> None:
+    """Rows that have lost or gained a column have other row ids, and would all pass for new."""
+    with feed.writer.reading() as model:
+        if model and start.column_digests and not model.versions.counted(scan.first_ids):
+            known = digests.as_numbers(model.ledger.column_digests())
+            if set(digests.as_numbers(start.column_digests)).issubset(known):
+                raise Blocked(planning.with_other_cells(feed.name))
 
 
 def _own_batches(file: Relatives, start: Start) -> list[BatchRow]:

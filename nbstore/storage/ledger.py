@@ -215,6 +215,8 @@ _IS_USED = sa.union_all(
     sa.select(sources.c.id).where(sources.c.model_id == MODEL, sources.c.last_batch == _ID),
     sa.select(batches.c.id).where(batches.c.model_id == MODEL, batches.c.parent == _ID),
 ).limit(1)
+_COLUMNS = batches.c["columns"]
+_COLUMN_DIGESTS = sa.select(_COLUMNS).where(batches.c.model_id == MODEL, _COLUMNS.is_not(None))
 _BATCH = rows_of(batches, batches.c.id == _ID)
 _RECEIPT = rows_of(receipts, receipts.c.id == _ID)
 
@@ -288,6 +290,9 @@ class Ledger:
         keys = sa.select(batches.c.id).where(batches.c.model_id == self._model_id)
         for batch_id in self._tx.execute(keys.order_by(batches.c.start, "id")).scalars().all():
             yield BatchRow._make(self._rows(_BATCH, id=batch_id)[0])
+
+    def column_digests(self) -> bytes:
+        return b"".join(each for (each,) in self._rows(_COLUMN_DIGESTS))
 
     def save_batch(self, batch: BatchRow) -> BatchRow:
         """Write a batch, with a new id if that is 0."""

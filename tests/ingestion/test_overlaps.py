@@ -260,6 +260,15 @@ def test_row_ids_do_not_hide_an_overlap_with_a_file_that_had_id_columns(cli, db)
     assert learned(db) == each_once([rows])
 
 
+@pytest.mark.parametrize("first", [[], ["--row-ids"]])
+def test_row_ids_do_not_hide_an_export_that_has_lost_its_dates(cli, db, first):
+    rows = statement(40, 10**6)
+    cli("ingest", write("a.csv", [(*row, "x") for row in rows], (*HEADER, "shop")), *first)
+    write("b.csv", [row[1:] for row in rows], HEADER[1:])
+    assert "row ids cannot match" in cli("ingest", "b.csv", "--row-ids", code=1).err
+    assert cli("info", "--format=jsonl").rows[0]["records"] == 40
+
+
 def test_row_ids_from_python(store):
     model, coffee = store.classifier(), ("coffee", "food")
     assert model.ingest([coffee] * 2, columns=Columns.stated(row_ids=True)).added == 2

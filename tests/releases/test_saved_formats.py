@@ -296,3 +296,13 @@ def test_an_upgrade_keeps_each_roles_rights_and_hides_the_words(old_db, backend,
     cli("drop", "--model=tickets", "--db", as_app)  # which writes to every table
     ours = {name for name in readable_by(old_db, clerk) if name.startswith("nb_")}
     assert ours == {"nb_models", "nb_class_counts", "nb_notes"}
+
+
+@since_format_2
+def test_overlaps_with_an_old_file_are_found_though_it_is_gone(current_db, cli, inputs):
+    header, *rows = (inputs / "weather.csv").read_text().splitlines(keepends=True)
+    (inputs / "weather.csv").unlink()
+    (inputs / "sorted.csv").write_text("".join([header, *sorted(rows)]))
+    (inputs / "narrow.csv").write_text("".join(row.partition(",")[2] for row in [header, *rows]))
+    for name in ("sorted.csv", "narrow.csv"):
+        assert "weather.csv than chance" in cli("ingest", name, "--model=weather", code=1).err

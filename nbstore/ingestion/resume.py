@@ -62,7 +62,8 @@ class KnownTables:
         if self._searched < _SEARCHED_BY_HAND:
             wanted = set(_numbers(rows))
             shared = set[int]().union(*(wanted.intersection(_numbers(each)) for each in batches))
-            if len(shared) < 3 and shared.isdisjoint(digests.as_numbers(rows.columns or b"")):
+            hits = sum(each in shared for each in _numbers(rows))
+            if hits < 3 and shared.isdisjoint(digests.as_numbers(rows.columns or b"")):
                 return False
             self._searched = _SEARCHED_BY_HAND
         from nbstore.ingestion.overlap import KnownRows

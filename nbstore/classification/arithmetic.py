@@ -2,7 +2,7 @@
 
 A `Value` is one document's number, or an array with a number for each of many documents. Formulas
 that use only operators and these functions serve both. This is the side for one document, which
-spares a short command the import of NumPy; `arrays.py` is the other.
+spares a short command the import of NumPy; `batches.Arrays` is the other.
 """
 
 import math

@@ -8,9 +8,10 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any, NamedTuple, Self
 
+import numpy as np
 from numpy.typing import NDArray
 
-from nbstore.classification.arrays import Arrays, transposed
+from nbstore.classification.arithmetic import Arithmetic, ByClass, Value
 from nbstore.classification.evidence import Evidence
 from nbstore.classification.parts import Part
 from nbstore.classification.scoring import Scorer
@@ -20,6 +21,37 @@ from nbstore.storage.transaction import Transaction
 
 _AHEAD = 8
 """The first pieces keep the database busy for long, as all their keys are new."""
+
+
+class Arrays(Arithmetic):
+    """The arithmetic of many documents at once."""
+
+    exp = staticmethod(np.exp)
+    rounded = staticmethod(np.round)
+    greatest = staticmethod(partial(np.max, axis=0))
+    least = staticmethod(partial(np.min, axis=0))
+    ascending = staticmethod(partial(np.sort, axis=0))
+    where: Any = staticmethod(np.where)
+    at_most: Any = staticmethod(np.minimum)
+
+    def __init__(self, documents: int) -> None:
+        self.zero = np.zeros(documents, np.int64)
+
+    @staticmethod
+    def ranking(scores: ByClass, zeros: ByClass | None, top: int | None) -> Value:
+        if top == 1 and not zeros:
+            return np.argmax(scores, axis=0, keepdims=True)
+        keys: Any = [np.negative(scores), zeros] if zeros else [np.negative(scores)]
+        return np.lexsort(keys, axis=0)[:top]
+
+    @staticmethod
+    def by_document(values: Value) -> Any:
+        return transposed(values).tolist()
+
+
+def transposed(values: Value) -> NDArray[Any]:
+    """From a row for each document to a row for each class, or back."""
+    return np.ascontiguousarray(np.transpose(values))
 
 
 class Verdicts(NamedTuple):
@@ -62,7 +94,7 @@ class _Piece:
 
     def added_up(self) -> tuple[list[Any], Evidence]:
         sums = list(map(Batch.add_up, self.batches, self.rows or ()))
-        return self.items, Evidence.of(self.scorer, sums, Arrays(len(self.items)))
+        return self.items, Evidence(self.scorer, sums, Arrays(len(self.items)))
 
 
 def stream(

@@ -5,10 +5,8 @@ It is written once, for one document or for many: see `arithmetic.py`.
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import repeat
 from operator import add
-from typing import Self
 
 from nbstore.classification.arithmetic import Arithmetic, ByClass, Value
 from nbstore.classification.parts import Pairs, Sums, Text
@@ -24,88 +22,73 @@ USUAL_LEAD = 9.0
 """In log odds, before tempering. It also stands in where there is no text, or no second class."""
 
 
-@dataclass(slots=True)
 class Evidence:
     """What the counts say of one document, or of many."""
 
-    scorer: Scorer
-    arithmetic: Arithmetic
-    priors: ByClass
-    terms: dict[str, ByClass]
-    """By part or, for tuning, by attribute."""
-    factors: dict[str, Value]
-    """What multiplies each of the terms, besides tempering."""
-    tempered: set[str]
-    """Which of the terms are tempered, as the prior is."""
-    zeros: ByClass | None
-    """How many probabilities of zero the terms leave out."""
-
-    known: Value
-    tempered_known: Value
-    usually_known: Value
-    """How many of its features would be known, were the text like those learned."""
-    lead: Value
-    """How far the text and the prior put the first class ahead of the second."""
-    has_terms: Value
-    is_recognised: Value
-
-    @classmethod
-    def of(cls, scorer: Scorer, sums: Sequence[Sums], arithmetic: Arithmetic) -> Self:
-        known = tempered_known = usually_known = arithmetic.zero
-        has_terms = known > 0
-        is_recognised = has_terms | (len(scorer.labels) == 1)
-        terms, factors, tempered, texts = {}, {}, set(), []
-        zeros: ByClass | None = None
+    def __init__(self, scorer: Scorer, sums: Sequence[Sums], arithmetic: Arithmetic) -> None:
+        self.scorer, self.arithmetic = scorer, arithmetic
+        self.terms: dict[str, ByClass] = {}
+        """By the name of a part."""
+        self._factors: dict[str, tuple[Value, bool]] = {}
+        """What multiplies a part's terms, and whether they are tempered, as the prior is."""
+        self.zeros: ByClass | None = None
+        """How many probabilities of zero the terms leave out."""
+        self.known = self._tempered_known = arithmetic.zero
+        self._usually_known = arithmetic.zero
+        """How many of its features would be known, were the text like those learned."""
+        self.has_terms = arithmetic.zero > 0
+        self.is_recognised = self.has_terms | (len(scorer.labels) == 1)
         for found in sums:
-            name, part = found.name, found.part
-            terms[name], factors[name] = part.terms(found), part.factor(found.known)
-            if part.has_zeros:
-                its_zeros = part.zeros(found, arithmetic)
-                zeros = list(map(add, zeros, its_zeros)) if zeros else its_zeros
-            has_terms = has_terms | (found.known > 0)
-            is_recognised = is_recognised | (found.is_recognised > 0)
-            single_keys = 0 if isinstance(part, Pairs) else found.known
-            known = known + single_keys
-            if isinstance(part, Text):
-                usually_known = usually_known + found.keys * part.usually_known
-                texts.append(terms[name])
-            # A text's features are far from independent. Without text, all is tempered.
-            if isinstance(part, Text) or not scorer.method:
-                tempered.add(name)
-                tempered_known = tempered_known + single_keys
+            self._add(found)
 
-        priors, lead = scorer.log_priors, USUAL_LEAD
+        self._priors = scores = scorer.log_priors
         if scorer.method and not scorer.method.uses_prior:
-            priors = [arithmetic.where(tempered_known > 0, 0.0, prior) for prior in priors]
-        if texts and len(priors) > 1:
-            scores = priors
-            for text in texts:
-                scores = list(map(add, scores, text))
+            self._priors = scores = [arithmetic.where(self._tempered_known, 0.0, p) for p in scores]
+        self._lead = USUAL_LEAD
+        """How far the text and the prior put the first class ahead of the second."""
+        if scorer.method and len(scores) > 1:
+            for text in (found.part for found in sums if isinstance(found.part, Text)):
+                scores = list(map(add, scores, self.terms[text.name]))
             second, first = arithmetic.ascending(scores)[-2:]
-            lead = first - second
-        counts = known, tempered_known, usually_known, lead, has_terms, is_recognised
-        return cls(scorer, arithmetic, priors, terms, factors, tempered, zeros, *counts)
+            self._lead = first - second
+
+    def _add(self, found: Sums) -> None:
+        # Never `+=`, which would change a shared array.
+        part, single_keys = found.part, 0 if isinstance(found.part, Pairs) else found.known
+        # A text's features are far from independent. Without text, all is tempered.
+        is_tempered = isinstance(part, Text) or not self.scorer.method
+        self.terms[part.name] = part.terms(found)
+        self._factors[part.name] = part.factor(found.known), is_tempered
+        if part.has_zeros:
+            zeros = part.zeros(found, self.arithmetic)
+            self.zeros = list(map(add, self.zeros, zeros)) if self.zeros else zeros
+        self.known = self.known + single_keys
+        self._tempered_known = self._tempered_known + single_keys * is_tempered
+        self._usually_known = self._usually_known + found.keys * part.usually_known
+        self.has_terms = self.has_terms | (found.known > 0)
+        self.is_recognised = self.is_recognised | found.is_recognised
 
     def tempering(self, temperature: float) -> Value:
         """Lowers the scores of a long text, and of one with fewer known features than is usual."""
         if not temperature:
             return self.arithmetic.zero + 1.0
-        where, has_any = self.arithmetic.where, self.tempered_known > 0
-        known = where(has_any, self.tempered_known, 1)
-        familiarity = known / where(known < self.usually_known, self.usually_known, known)
+        where, has_any = self.arithmetic.where, self._tempered_known > 0
+        known = where(has_any, self._tempered_known, 1)
+        familiarity = known / where(known < self._usually_known, self._usually_known, known)
         # A large lead is mostly the same evidence over again, so it is cut down more.
-        excess = temperature * (known * ((1 + self.lead) / (1 + USUAL_LEAD)) ** 0.5) ** 0.5
+        excess = temperature * (known * ((1 + self._lead) / (1 + USUAL_LEAD)) ** 0.5) ** 0.5
         return where(has_any, familiarity**2 / where(excess > 1, excess, 1.0), 1.0)
 
     def multiplier(self, name: str, tempering: Value) -> Value:
         """What some of the terms are multiplied by, before tuning."""
-        return self.factors[name] * (tempering if name in self.tempered else 1.0)
+        factor, is_tempered = self._factors[name]
+        return factor * tempering if is_tempered else factor
 
     def prior_shares(self, tempering: Value, wanted: Sequence[float] | None = None) -> ByClass:
-        shares = [tempering * prior for prior in self.priors]
+        shares = [tempering * prior for prior in self._priors]
         if not wanted:
             return shares
-        shifts = zip(shares, wanted, self.priors, strict=True)  # by Bayes' rule, so not tempered
+        shifts = zip(shares, wanted, self._priors, strict=True)  # by Bayes' rule, so not tempered
         return [share + math.log(new) - old if new else share for share, new, old in shifts]
 
     def scores(

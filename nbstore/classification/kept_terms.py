@@ -48,7 +48,7 @@ class KeptTerms:
         return [self._sums(part, kept[part], bags[part]) for part in parts]
 
     def _sums(self, part: Part[Any], kept: dict[Any, bytes], bags: Sequence[Any]) -> Sums:
-        sums = Sums(part.name, part, [], [], list(map(len, bags)), [])
+        sums = Sums(part, [], [], list(map(len, bags)), [])
         for bag in bags:
             terms = list(map(kept.__getitem__, bag))
             found = list(filter(None, terms))

@@ -9,9 +9,10 @@ from abc import abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from copy import copy
 from functools import lru_cache
 from itertools import combinations
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import msgspec
 
@@ -50,7 +51,6 @@ class Setup(NamedTuple):
 class Sums(NamedTuple):
     """One part of some documents' scores. Both ways to a score end in this."""
 
-    name: str
     part: "Part[Any]"
     totals: Any
     """Each class's terms; the amount of all known keys; then the amount that each class matches."""
@@ -60,8 +60,8 @@ class Sums(NamedTuple):
     is_recognised: Any
 
     def of(self, doc: int) -> "Sums":
-        name, part, totals, known, keys, is_recognised = self
-        return Sums(name, part, totals[doc], known[doc], keys[doc], is_recognised[doc])
+        part, totals, known, keys, is_recognised = self
+        return Sums(part, totals[doc], known[doc], keys[doc], is_recognised[doc])
 
 
 class Part(Generic[Key]):
@@ -80,6 +80,9 @@ class Part(Generic[Key]):
     has_zeros = repeats = False
     _weight = 1.0
 
+    usually_known = 0.0
+    """The share of a new text's features that are known, if it is like those learned."""
+
     def __init__(self, setup: Setup, statements: scoring_sql.Statements) -> None:
         self.places = {each.id: place for place, each in enumerate(setup.totals.classes.values())}
         self.statements = statements
@@ -91,6 +94,10 @@ class Part(Generic[Key]):
         """How many totals a document has in `Sums`."""
         return len(self.places) * (1 + self.has_zeros) + 1
 
+    def by_attribute(self) -> Iterator[Self]:
+        """As a part for each of its attributes."""
+        yield self
+
     # From a document to SQL
 
     @abstractmethod
@@ -99,8 +106,8 @@ class Part(Generic[Key]):
     def bags(self, docs: Iterable[Document]) -> list[Any]:
         """Each document's distinct keys, as they are stored: counted, if the part repeats them."""
         with self.blaming():
-            stored = (self.stored_forms(list(self.keys(doc))) for doc in docs)
-            return list(map(Counter if self.repeats else set, stored))
+            gather = Counter if self.repeats else set
+            return [gather(self.stored_forms(list(self.keys(doc)))) for doc in docs]
 
     def blaming(self) -> AbstractContextManager[None]:
         """For work that calls a plugin."""
@@ -191,7 +198,7 @@ def add_in_sql(tx: Transaction, bags: Mapping[Part[Any], Sequence[Bag[Any]]]) ->
         both = zip(known, bags[part], strict=True)
         recognised = [bool(keys) and part.recognises(keys, bag) for keys, bag in both]
         sizes = list(map(len, known)), list(map(len, bags[part]))
-        sums.append(Sums(part.name, part, totals, *sizes, recognised))
+        sums.append(Sums(part, totals, *sizes, recognised))
     return sums
 
 
@@ -215,7 +222,6 @@ class Text(Part[str]):
             "classes": float(len(sizes)),
         }
         self.usually_known = 1 - attribute.seen_once / sum(sizes)
-        """The share of a new text's features that are known, if it is like those learned."""
 
         if statements.bases is not None:
             bases = dict(tx.rows(statements.bases, **self._parameters))
@@ -233,8 +239,7 @@ class Text(Part[str]):
         return registry.blaming(self.extractor)
 
     def stored_forms(self, keys: list[str]) -> list[str]:
-        with self.blaming():
-            return keys if features.are_storable(keys) else list(map(features.stored_form, keys))
+        return keys if features.are_storable(keys) else list(map(features.stored_form, keys))
 
     def weights(self, keys: Collection[str]) -> list[float]:
         if not self._method.uses_feature_weights:
@@ -278,15 +283,20 @@ class Cells(Part[Cell]):
 
     def __init__(self, setup: Setup, statements: scoring_sql.Statements, names: list[str]) -> None:
         super().__init__(setup, statements)
-        self.attribute_weights = dict(zip(names, setup.tuned.weights_of(names), strict=True))
+        self._weights = dict(zip(names, setup.tuned.weights_of(names), strict=True))
         self.most_values = len(names)
 
+    def by_attribute(self) -> Iterator[Self]:
+        for name, weight in self._weights.items():
+            alone = copy(self)
+            alone.name, alone._weights = name, {name: weight}
+            yield alone
+
     def keys(self, doc: Document) -> list[Cell]:
-        weights = self.attribute_weights
-        return [(name, shorten(value)) for name, value in doc.items() if name in weights]
+        return [(name, shorten(doc[name])) for name in self._weights if name in doc]
 
     def weights(self, keys: Collection[Cell]) -> list[float]:
-        return [self.attribute_weights[name] for name, _ in keys]
+        return [self._weights[name] for name, _ in keys]
 
     def describe(self, key: Cell, doc: Document) -> Cell:
         return key[0], doc[key[0]]

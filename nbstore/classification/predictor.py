@@ -118,15 +118,15 @@ def _predict(
         sums = scorer.kept.add_up(tx, scorer.parts, docs)
     predictions = []
     for number, item in enumerate(items):
-        evidence = Evidence.of(scorer, [each.of(number) for each in sums], _ONE_DOCUMENT)
+        evidence = Evidence(scorer, [each.of(number) for each in sums], _ONE_DOCUMENT)
         predictions += evidence.predictions(question)
         if explainer:
             predictions[-1].explanation = explainer.explain(number, item, docs[number], evidence)
     return predictions
 
 
-def in_chunks(items: Iterable[Given], most: int = _CHUNK) -> Iterator[list[Given]]:
-    return chunked(items, min(most, _CHUNK), _characters, _CHUNK_CHARACTERS)
+def in_chunks(items: Iterable[Given]) -> Iterator[list[Given]]:
+    return chunked(items, _CHUNK, _characters, _CHUNK_CHARACTERS)
 
 
 def _characters(item: Item) -> int:

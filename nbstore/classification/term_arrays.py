@@ -136,8 +136,8 @@ class Batch:
             for keys in map(part.keys, docs):
                 numbers += map(number, keys)
                 ends.append(len(numbers))
-        new = list(islice(reversed(kept.numbers), len(kept.numbers) - before))[::-1]
-        self._new = part.stored_forms(new)
+            new = list(islice(reversed(kept.numbers), len(kept.numbers) - before))[::-1]
+            self._new = part.stored_forms(new)
         if self._new is not new:  # some are overlong
             kept.overlong += sum(map(len, new))
         self._numbers = np.fromiter(numbers, np.int64, len(numbers))
@@ -162,7 +162,7 @@ class Batch:
         if part.has_zeros:
             totals += [*kept.add(kept.matches, docs, slots, amounts, size)]
         counts = np.bincount(docs, minlength=size), np.bincount(owners, minlength=size)
-        return Sums(part.name, part, totals, *counts, self._recognised(counts[0], slots))
+        return Sums(part, totals, *counts, self._recognised(counts[0], slots))
 
     def _recognised(self, known: Integers, slots: Integers) -> NDArray[np.bool_]:
         is_recognised, ends, key = known > 0, known.cumsum(), self._kept.keys.__getitem__

@@ -32,8 +32,8 @@ def dealt_at_random(records: Sequence[Record], count: int) -> list[list[Record]]
     return [dealt[start::count] for start in range(min(count, len(dealt)))]
 
 
-def dealt_in_runs(records: Sequence[Record], count: int) -> list[list[Record]]:
-    """Folds that each have one unbroken run of each class's records."""
+def dealt_in_order(records: Sequence[Record], count: int) -> list[list[Record]]:
+    """Folds that each have some consecutive records of each class."""
     ordered = sorted(records, key=lambda record: record.label or "")
     folds: list[list[Record]] = [[] for _ in range(count)]
     turns = cycle(range(count))

@@ -5,6 +5,7 @@ import math
 import random
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import pairwise
@@ -15,19 +16,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nbstore.classification.arrays import Arrays, transposed
+from nbstore.classification.batches import stream, transposed
 from nbstore.classification.evidence import Evidence
 from nbstore.classification.features import PAIRS
-from nbstore.classification.parts import Categories, Cells, Sums, Text
+from nbstore.classification.parts import Categories, Text
 from nbstore.classification.predictor import Predictor, in_chunks
 from nbstore.classification.scoring import ClassifierState, Scorer
 from nbstore.classification.settings import ClassifierOptions, Tuned
-from nbstore.classification.term_arrays import Batch, TermArrays
 from nbstore.errors import InputError, SettingError
 from nbstore.measuring.evaluating import as_counted, read_for
 from nbstore.measuring.evaluation import Coverage, Evaluation, log_losses, places_of
 from nbstore.measuring.fitting import Cases, Floats, fit
-from nbstore.measuring.folds import dealt_at_random, dealt_in_runs, find_new, in_folds
+from nbstore.measuring.folds import dealt_at_random, dealt_in_order, find_new, in_folds
 from nbstore.reading import Columns, Source
 from nbstore.records import Record
 from nbstore.wording import setting
@@ -144,7 +144,7 @@ def _held_out(
     if len(new) == len(records):
         yield model, [records]
         return
-    deal = dealt_in_runs if _are_texts_as_they_came(state, records) else dealt_at_random
+    deal = dealt_in_order if _are_texts_as_they_came(state, records) else dealt_at_random
     with in_folds(
         model, deal(records, _FOLDS), state.model.settings, is_copy=True, new=new
     ) as folds:
@@ -254,12 +254,15 @@ def _score(
         shuffled = random.Random(0).sample(fold, len(fold))
         wanted = max(0, enough - len(untuned.records))
         for part in filter(None, (shuffled[:wanted], shuffled[wanted:])):
-            evidence = evidence_by_attribute(model, options, part)
-            untuned.add(part, evidence)
+            pieces = evidence_by_attribute(model, options, part)
+            for piece, evidence in pieces:
+                untuned.add(piece, evidence)
             for alpha, scored in tries.items():
                 trial = replace(options, alpha=alpha)
-                changed = evidence_by_attribute(model, trial, part, smoothed_only=True).terms
-                scored.add(part, replace(evidence, terms=evidence.terms | changed))
+                changes = evidence_by_attribute(model, trial, part, smoothed_only=True)
+                for (piece, evidence), (_, changed) in zip(pieces, changes, strict=True):
+                    scored.add(piece, mixed := copy(evidence))
+                    mixed.terms = evidence.terms | changed.terms
             if tries and len(untuned.records) == enough:
                 least, alpha = min((loss(scored), alpha) for alpha, scored in tries.items())
                 tries = {alpha: tries[alpha]} if least < loss(untuned) else {}
@@ -274,28 +277,16 @@ def evidence_by_attribute(
     records: Sequence[Record],
     *,
     smoothed_only: bool = False,
-) -> Evidence:
+) -> list[tuple[list[Record], Evidence]]:
     """With each attribute's terms kept apart and unweighted, for fitting weights to them.
 
     `smoothed_only` leaves out numbers and pairs, which alpha does not change.
     """
-    sums = []
     with model.snapshot() as (tx, state):
         scorer = Scorer(tx, state, options, Tuned())
-        chunks = list(in_chunks(records, scorer.most_documents))
-        for part in scorer.parts:
-            if smoothed_only and not isinstance(part, Text | Categories):
-                continue
-            for name in part.attribute_weights if isinstance(part, Cells) else [part.name]:
-                found, kept = [], TermArrays(part)
-                for chunk in chunks:
-                    docs = [record.values for record in chunk]
-                    if isinstance(part, Cells):
-                        docs = [{name: doc[name]} if name in doc else {} for doc in docs]
-                    batch = Batch(kept := TermArrays(part) if kept.is_full else kept, docs)
-                    found.append(batch.add_up(*tx.batch([batch.query(tx)]))[2:])
-                sums.append(Sums(name, part, *map(np.hstack, zip(*found, strict=True))))
-    return Evidence.of(scorer, sums, Arrays(len(records)))
+        parts = (p for p in scorer.parts if not smoothed_only or isinstance(p, Text | Categories))
+        scorer.parts = [each for part in parts for each in part.by_attribute()]
+        return list(stream(lambda work: work(tx, scorer), in_chunks(records), 1))
 
 
 def _fit_what_helps(scored: _Scored, temperature: float) -> tuple[Tuned, Floats]:

@@ -76,9 +76,9 @@ def test_tuned_scores_against_the_reference(store):
     assert_every_path_gives(expected, model, queries[45:])
     predictor = Predictor(model, model.options)
     records = [Record(predictor.state().document(query)) for query in queries[45:]]
-    smoothed = evidence_by_attribute(predictor, model.options, records, smoothed_only=True)
+    [(_, smoothed)] = evidence_by_attribute(predictor, model.options, records, smoothed_only=True)
     assert smoothed.terms.keys() == {"text", "first"}
-    evidence = evidence_by_attribute(predictor, model.options, records)  # as `tune` sees them
+    [(_, evidence)] = evidence_by_attribute(predictor, model.options, records)
     scores = evidence.scores(0.3, TUNED, TUNED.weights_of(list(evidence.terms)))
     fitted = zip(*evidence.probabilities(scores, evidence.zeros), strict=True)
     for row, query in zip(fitted, queries[45:], strict=True):

@@ -130,10 +130,8 @@ def count_batches(
             yield _Task(some, feed.count, feed.summarise, digests_of, unlearned, versions, *ending)
 
     def work_left(task: _Task) -> float:
-        if task.is_final:
-            return 0
         wanted = compress(task.records, task.versions) if task.versions else task.records
-        return sum(map(_work, wanted)) / _TASK_SIZE
+        return 0 if task.is_final else sum(map(_work, wanted)) / _TASK_SIZE
 
     if executor := pace.executor:
         results = in_order(tasks(), lambda task: executor.submit(_count_task, task), pace.workers)
@@ -249,12 +247,14 @@ def spooled(items: Iterable[T], *, is_short: bool = False) -> Iterator[Iterator[
     if is_short:
         yield iter(list(items))
         return
-    file = SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
+    file, number = SpooledTemporaryFile(_BYTES_IN_MEMORY), 0  # noqa: SIM115
     try:
         for item in items:
             write_temporary(item, file)
+            number += 1
             del item  # or it would still be here while the next is made
-        yield _replay(file)
+        file.seek(0)
+        yield (pickle.load(file) for _ in range(number))
     finally:
         with suppress(OSError):  # closing repeats a failed write, which has been reported
             file.close()
@@ -269,10 +269,3 @@ def write_temporary(item: object, file: IO[bytes]) -> None:
             f"A temporary file cannot be written ({error.strerror}); free some space, or name"
             " another folder with TMPDIR."
         ) from error
-
-
-def _replay(file: IO[bytes]) -> Iterator[T]:
-    end = file.tell()
-    file.seek(0)
-    while file.tell() < end:
-        yield pickle.load(file)

@@ -1,8 +1,8 @@
 """The small tables of a classifier: a row for each class, attribute, or pair of the two."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from fractions import Fraction
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import sqlalchemy as sa
 
@@ -13,6 +13,7 @@ from nbstore.storage.transaction import Transaction
 Pair = tuple[int, int]
 """An attribute's id and a class's."""
 
+_UNIT: int = 10**PLACES
 _READ_ALL = [
     sa.select(*table.c[1:]).where(table.c.model_id == sa.bindparam("model"))
     for table in (tables.classes, tables.attributes, tables.totals, tables.numbers)
@@ -52,11 +53,11 @@ class Moments(NamedTuple):
 
     @property
     def mean(self) -> float:
-        return float(Fraction(self.sum, self.n * 10**PLACES))
+        return self.sum / (self.n * _UNIT)  # whole numbers of any size are divided exactly
 
     @property
     def variance(self) -> float:
-        return float(Fraction(self.spread, (self.n * 10**PLACES) ** 2))
+        return self.spread / (self.n * _UNIT) ** 2
 
     @property
     def spread(self) -> int:
@@ -105,24 +106,19 @@ class ClassTotals:
         for name, each in self.attributes.items():
             if moments := pooled.get(each.id):
                 self.attributes[name] = each._replace(mean=moments.mean, variance=moments.variance)
+
+        def store(table: sa.Table, new: Any, old: Any, row: Callable[..., tuple[Any, ...]]) -> None:
+            gone = ((model_id, *row(key, old[key])) for key in old.keys() - new.keys())
+            tx.delete(table, [each[: len(table.primary_key)] for each in gone])
+            tx.upsert(table, [(model_id, *row(*each)) for each in new.items() - old.items()])
+
         tx.upsert(tables.classifiers, [(model_id, self.records)])
-        for table, new, old in (
-            (tables.classes, self.classes, before.classes),
-            (tables.attributes, self.attributes, before.attributes),
-        ):
-            tx.delete(table, [(model_id, old[name].id) for name in old.keys() - new.keys()])
-            changed = new.items() - old.items()
-            tx.upsert(table, [(model_id, row.id, name, *row[1:]) for name, row in changed])
-
-        tx.delete(tables.totals, [(model_id, *p) for p in before.totals.keys() - self.totals])
-        changed_totals = self.totals.items() - before.totals.items()
-        tx.upsert(tables.totals, [(model_id, *pair, *row) for pair, row in changed_totals])
-
-        tx.delete(tables.numbers, [(model_id, *p) for p in before.moments.keys() - self.moments])
-        changed_moments = self.moments.items() - before.moments.items()
-        tx.upsert(tables.numbers, [(model_id, *p, *_number_row(m)) for p, m in changed_moments])
+        store(tables.classes, self.classes, before.classes, lambda n, c: (c.id, n, *c[1:]))
+        store(tables.attributes, self.attributes, before.attributes, lambda n, a: (a.id, n, *a[1:]))
+        store(tables.totals, self.totals, before.totals, lambda pair, row: (*pair, *row))
+        store(tables.numbers, self.moments, before.moments, _number_row)
 
 
-def _number_row(moments: Moments) -> tuple[int, str, str, float, float]:
+def _number_row(pair: Pair, moments: Moments) -> tuple[Any, ...]:
     exact = from_units(moments.sum), from_units(moments.squares, 2 * PLACES)
-    return moments.n, *exact, moments.mean, moments.variance
+    return *pair, moments.n, *exact, moments.mean, moments.variance

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from copy import copy
 from functools import cache
 from itertools import chain
-from itertools import count as count_from
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -40,7 +40,9 @@ def apply(
     tally = copy(tally).encode_features()
     before = ClassTotals.read(tx, model.id)
     after = before.copy()
-    _number_newcomers(after, tally)
+    groups = list(chain(tally, *tally.pieces))
+    _number_newcomers(after.classes, {each.label for each in groups}, Class)
+    _number_newcomers(after.attributes, {each.attribute for each in groups} - {""}, Attribute)
     _add_to_totals(after, tally)
     _check_limits(after)
     if tally.pieces:
@@ -94,14 +96,10 @@ def _add_features(tx: Transaction, model_id: int, tally: Tally, totals: ClassTot
             recount_sizes(tx, model_id, totals)
 
 
-def _number_newcomers(totals: ClassTotals, tally: Tally) -> None:
-    groups = list(chain(tally, *tally.pieces))
-    class_ids = count_from(max((c.id for c in totals.classes.values()), default=0) + 1)
-    for label in sorted({group.label for group in groups} - totals.classes.keys()):
-        totals.classes[label] = Class(next(class_ids))
-    attribute_ids = count_from(max((a.id for a in totals.attributes.values()), default=0) + 1)
-    for name in sorted({group.attribute for group in groups} - {"", *totals.attributes}):
-        totals.attributes[name] = Attribute(next(attribute_ids))
+def _number_newcomers(rows: dict[str, Any], names: set[str], new: type[Class | Attribute]) -> None:
+    first = max((each.id for each in rows.values()), default=0) + 1
+    for its_id, name in enumerate(sorted(names - rows.keys()), first):
+        rows[name] = new(its_id)
 
 
 def _check_limits(totals: ClassTotals) -> None:
@@ -225,11 +223,7 @@ def _comparisons(tx: Transaction, model_id: int) -> Iterator[tuple[str, float, f
         found = recounted.attributes[name]
         yield f"the number of records with {name!r}", each.records, records_with[each.id]
         yield f"the number of features of {name!r}", each.features, found.features
-        yield (
-            f"the number of features of {name!r} seen once",
-            each.seen_once,
-            found.seen_once,
-        )
+        yield f"the number of features of {name!r} seen once", each.seen_once, found.seen_once
         if (moments := pooled.get(each.id)) and moments.n:
             yield f"the number of values of {name!r}", each.records, moments.n
             yield f"the mean of {name!r}", each.mean, moments.mean

@@ -168,12 +168,15 @@ def _probe(join: Any, compiler: SQLCompiler, **options: Any) -> str:
     return f"{left} LEFT JOIN {lookup} ON true" if join.isouter else f"{left} CROSS JOIN {lookup}"
 
 
-class _DeleteProbed(sa.Executable, sa.ClauseElement):
+class _Write(sa.Executable, sa.ClauseElement):
     inherit_cache = False
     _inline = True  # the compiler asks this of whatever turns out to be a write
 
-    def __init__(self, alias: Any, found: sa.Join) -> None:
-        self.alias, self.found = alias, found
+
+@dataclass(eq=False)
+class _DeleteProbed(_Write):
+    alias: Any
+    found: sa.Join
 
 
 @compiles(_DeleteProbed)
@@ -191,11 +194,8 @@ def _delete_probed(delete: _DeleteProbed, compiler: SQLCompiler, **options: Any)
 
 
 @dataclass(eq=False)
-class _Upsert(sa.Executable, sa.ClauseElement):
+class _Upsert(_Write):
     """Each dialect has its own form of this, but importing the other's would slow every start."""
-
-    inherit_cache = False
-    _inline = True
 
     insert: sa.Insert
     changes: Mapping[str, Any]

@@ -64,12 +64,9 @@ def split_words_and_marks(text: str) -> list[str]:
         text = text.replace(mark, f" {mark} ")
     if text.isascii():
         return text.split()
-    tokens, find = [], _compiled(_WORD_OR_MARK).findall
+    tokens, find = list[str](), _compiled(_WORD_OR_MARK).findall
     for piece in text.split():
-        if piece.isascii():
-            tokens.append(piece)
-        else:
-            tokens += find(piece)
+        tokens += [piece] if piece.isascii() else find(piece)
     return tokens
 
 

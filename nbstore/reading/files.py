@@ -15,16 +15,7 @@ from nbstore.reading import streams
 from nbstore.reading.findings import Findings
 from nbstore.reading.headers import read_table
 from nbstore.reading.numbers import as_whole
-from nbstore.reading.rows import (
-    PLAIN,
-    UNREADABLE,
-    Expected,
-    Lookahead,
-    at,
-    column_key,
-    told_apart,
-    too_long,
-)
+from nbstore.reading.rows import PLAIN, UNREADABLE, Expected, Lookahead, at, column_key, too_long
 from nbstore.reading.values import to_cell, to_row
 from nbstore.text import readable_path
 from nbstore.wording import listing, locate, setting
@@ -112,8 +103,8 @@ class OpenFile:
         self, names: Sequence[str], kinds: Mapping[str, DeclaredKind] = {}, label: str | None = None
     ) -> None:
         self._findings.declare(kinds, label)
-        if self.is_queried and self.options.on_header:
-            self.options.on_header(told_apart([name for name in names if name]))
+        if self.is_queried:
+            self._findings.announce(names)
 
     def bad_row(self, place: int | str, problem: str | InputError) -> Row:
         self._findings.skip(self.error(place, problem))
@@ -164,7 +155,8 @@ def mail_reader(file: InputFile) -> Reader | None:
     """The file's reader, if it holds mail."""
     if reader := named_reader(file.name, file.options.input_format):
         return reader if reader.holds == "mail" else None
-    return next((each for each in _mail_readers() if each.recognises(file)), None)
+    for_mail = (each for each in registry.offered(Reader) if each.holds == "mail")
+    return next((each for each in for_mail if each.recognises(file)), None)
 
 
 def without_packing(name: str) -> str:
@@ -195,8 +187,3 @@ def _by_extension() -> dict[str, Reader]:
     """Ours come last here, so that no plugin changes how a known file is read."""
     readers = reversed(registry.offered(Reader))
     return {extension: reader for reader in readers for extension in reader.extensions}
-
-
-@cache
-def _mail_readers() -> list[Reader]:
-    return [reader for reader in registry.offered(Reader) if reader.holds == "mail"]

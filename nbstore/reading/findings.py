@@ -1,12 +1,12 @@
 """What reading a source finds out besides its rows."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from nbstore.errors import InputError
 from nbstore.plugin.readers import DeclaredKind
 from nbstore.read_options import ReadOptions, read_option
 from nbstore.reading.numbers import UnclearColumn
-from nbstore.reading.rows import column_key
+from nbstore.reading.rows import column_key, told_apart
 
 
 class Findings:
@@ -34,6 +34,11 @@ class Findings:
         """Give the kinds of columns, and the one of labels, where the user has named none."""
         self.declared_kinds = {column_key(name): kind for name, kind in kinds.items()}
         self.declared_label = label and column_key(label)
+
+    def announce(self, names: Iterable[str]) -> None:
+        """Give the columns of some queries, for the header of their answers."""
+        if self.options.on_header:
+            self.options.on_header(told_apart([name for name in names if name]))
 
     def note(self, message: str) -> None:
         """Tell the user something, once however often the source is read."""

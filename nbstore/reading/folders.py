@@ -36,7 +36,7 @@ def sources_in(name: str, options: ReadOptions) -> list[Source]:
     files = folder.listed
     if not files and not _is_maildir(str(folder.path)):
         raise InputError(f"The folder {name} has no files; check its name.")
-    if any(entry.is_dir() for entry in _entries(str(folder.path))):
+    if any(entry.is_dir() and not _is_hidden(entry) for entry in _entries(str(folder.path))):
         return [folder]
     tables = [folder.alone(file) for file in files if _is_table(file, options)]
     folder.listed = [file for file in files if not _is_table(file, options)]
@@ -61,10 +61,7 @@ class FolderSource(Source):
         return 2 * sum(votes) >= max(len(votes), 1) or not self._has_label_folders
 
     def rows(self, expected: Expected) -> Lookahead[Row]:
-        return Lookahead(self._rows(expected, show_progress=True))
-
-    def preview(self, expected: Expected) -> Iterator[Row]:
-        return self._rows(expected, show_progress=False)
+        return Lookahead(self.preview(expected, show_progress=True))
 
     def files(self) -> list[str]:
         """The paths that are read, in order."""
@@ -89,7 +86,7 @@ class FolderSource(Source):
         is_maildir = _is_maildir(folder)
         parent, own_name = os.path.split(folder)
         in_maildir = own_name in _MAILDIR and _is_maildir(parent)
-        for entry in _entries(folder, with_hidden=True):
+        for entry in _entries(folder):
             own = readable_path(entry.name)
             if _is_hidden(entry) or (is_maildir and entry.name not in _MAILDIR):
                 if entry.is_dir() and _is_maildir(entry.path):
@@ -106,7 +103,7 @@ class FolderSource(Source):
     def _mail_reader(self, file: _File, opened: OpenFile) -> Reader | None:
         return registry.reader("mail") if file.in_maildir else mail_reader(opened)
 
-    def _rows(self, expected: Expected, show_progress: bool) -> Iterator[Row]:
+    def preview(self, expected: Expected, show_progress: bool = False) -> Iterator[Row]:
         if self.listed and all(_is_table(file, self.options) for file in self.listed):
             raise InputError(
                 f"The folders in {self.name} hold tables, not documents; name the files themselves,"
@@ -156,11 +153,10 @@ def _document(file: _File, chunks: Iterator[str]) -> Row:
     return Row(file.name, PLAIN, [text], label=file.label, id=id, document=readable_path(file.path))
 
 
-def _entries(folder: str, with_hidden: bool = False) -> list[os.DirEntry[str]]:
+def _entries(folder: str) -> list[os.DirEntry[str]]:
     try:
         with os.scandir(folder) as entries:
-            shown = (entry for entry in entries if with_hidden or not _is_hidden(entry))
-            return sorted(shown, key=lambda entry: entry.name)
+            return sorted(entries, key=lambda entry: entry.name)
     except OSError as error:
         raise unreadable(folder, error) from None
 
@@ -172,7 +168,7 @@ def _is_hidden(entry: os.DirEntry[str]) -> bool:
 def _is_maildir(folder: str) -> bool:
     # Copying drops empty folders, but `new` alone may well be a label.
     cur, new = (os.path.isdir(f"{folder}{os.sep}{name}") for name in _MAILDIR)  # noqa: PTH112
-    return cur and (new or [entry.name for entry in _entries(folder)] == ["cur"])
+    return cur and (new or [e.name for e in _entries(folder) if not _is_hidden(e)] == ["cur"])
 
 
 def _is_table(file: _File, options: ReadOptions) -> bool:

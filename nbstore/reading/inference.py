@@ -72,11 +72,8 @@ def infer_columns(source: Source, stated: Columns, stored: Columns) -> Columns:
             kinds[column.name] = column.kind()
             if kinds[column.name] == "category" and column.holds_quantities():
                 numerals.append(column.name)
-    columns = columns.merged(
-        Columns(
-            kinds=kinds, ignored=tuple(ignored), inferred=tuple(kinds), numerals=tuple(numerals)
-        )
-    )
+    guessed = {"kinds": kinds, "inferred": [*kinds], "ignored": ignored, "numerals": numerals}
+    columns = columns.merged(Columns.from_json(guessed))
     if len(columns.kinds) > limits.ATTRIBUTES:
         raise too_wide(source.name)
     if survey.rows and not columns.attributes:

@@ -159,11 +159,8 @@ class NumberColumn(dict[str, str | None]):
     def __missing__(self, cell: str) -> str | None:
         # Beside a decimal comma, the text 1.234 and the Numeral 1.234 differ.
         is_clear = self.mark == "." or "." not in cell
-        number = (
-            str(cell)
-            if (is_clear or type(cell) is Numeral) and _is_simple(cell)
-            else self._read(cell)
-        )
+        is_ready = (is_clear or type(cell) is Numeral) and _is_simple(cell)
+        number = str(cell) if is_ready else self._read(cell)
         if self._has_numeric_blanks and number and as_whole(number) in self._blanks:
             number = None
         if self._room:

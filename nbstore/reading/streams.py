@@ -48,8 +48,7 @@ def read_bytes(
             if packed := _PACKED.match(first):
                 yield from _unpack(_Joined(first, chunks), name, str(packed.lastgroup))
             elif first:
-                yield first
-                yield from chunks
+                yield from chain([first], chunks)
     except OSError as error:
         raise unreadable(name, error) from None
 

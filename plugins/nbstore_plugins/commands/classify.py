@@ -1,5 +1,7 @@
 """`classify` and `features`."""
 
+from __future__ import annotations
+
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
@@ -68,14 +70,9 @@ def classify(
     with chosen.open(**vars(scoring)) as classifier:
         if table and into is not None:
             with progress("Classifying", sources):
+                keywords = {"threshold": threshold, "priors": question["priors"], "jobs": jobs}
                 written = classifier.classify_into(
-                    table,
-                    into,
-                    text=text,
-                    reading=reading.options(),
-                    jobs=jobs,
-                    threshold=threshold,
-                    priors=question["priors"],
+                    table, into, text=text, reading=reading.options(), **keywords
                 )
             print_summary(f"{plural(written, 'row')} written to {into}.", format_, written=written)
             return
@@ -98,16 +95,14 @@ def classify(
 
 
 def _blank_answer(
-    classifier: "nbstore.Classifier", header: list[str], question: dict[str, Any]
-) -> "nbstore.Prediction":
+    classifier: nbstore.Classifier, header: list[str], question: dict[str, Any]
+) -> nbstore.Prediction:
     answer = classifier.classify({}, **question)
     answer.cells = dict.fromkeys(header, "")
     return answer
 
 
-def _queries(
-    texts: list[str], values: dict[str, str], classifier: "nbstore.Classifier"
-) -> list[Any]:
+def _queries(texts: list[str], values: dict[str, str], classifier: nbstore.Classifier) -> list[Any]:
     hint_at_input(texts)
     if not values:
         return texts
@@ -125,8 +120,8 @@ def _queries(
 
 
 def _echoing(
-    queries: list[Any], answers: Iterable["nbstore.Prediction"]
-) -> Iterator["nbstore.Prediction"]:
+    queries: list[Any], answers: Iterable[nbstore.Prediction]
+) -> Iterator[nbstore.Prediction]:
     for query, answer in zip(queries, answers, strict=True):
         answer.cells = {"text": query} if isinstance(query, str) else query
         yield answer

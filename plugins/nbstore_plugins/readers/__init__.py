@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from typing import Literal, cast
@@ -14,27 +15,25 @@ SAMPLE_ROWS = 100
 """How many rows show a table's separator, or which sheet holds it."""
 
 
+@dataclass(eq=False)
 class BuiltIn(Reader):
     """A format whose rows come from the function `read_NAME` in `module`."""
 
-    def __init__(
-        self,
-        name: str,
-        summary: str,
-        module: str,
-        extensions: str = "",
-        test: Callable[[InputFile], object] = lambda file: False,
-        holds: Literal["table", "texts", "mail"] = "table",
-    ) -> None:
-        self.name, self.__doc__, self.holds = name, summary, holds
-        self.extensions = tuple(extensions.split())
-        self._module, self._test = module, test
+    name: str
+    summary: str
+    module: str
+    suffixes: str = ""
+    test: Callable[[InputFile], object] | None = None
+    holds: Literal["table", "texts", "mail"] = "table"
+
+    def __post_init__(self) -> None:
+        self.__doc__, self.extensions = self.summary, tuple(self.suffixes.split())
 
     def recognises(self, file: InputFile) -> bool:
-        return bool(self._test(file))
+        return bool(self.test and self.test(file))
 
     def rows(self, file: InputFile) -> Iterator[Row]:
-        module = import_module(f"{__name__}.{self._module}")
+        module = import_module(f"{__name__}.{self.module}")
         return cast(Iterator[Row], getattr(module, f"read_{self.name}")(file))
 
 

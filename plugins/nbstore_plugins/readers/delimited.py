@@ -48,8 +48,7 @@ def read_csv(file: InputFile, usual: str = ",") -> Iterator[Row]:
     return file.table(split(file, chain(head, lines), lines), delimiter)
 
 
-def read_tsv(file: InputFile) -> Iterator[Row]:
-    return read_csv(file, "\t")
+read_tsv = partial(read_csv, usual="\t")
 
 
 def _try(head: list[str], delimiter: str) -> list[list[str]]:

@@ -99,28 +99,18 @@ def _parquet_rows(file: InputFile, table: Any) -> Iterator[Row]:
     from_pandas = (table.schema_arrow.pandas_metadata or {}).get("columns", ())
     categories = {each["name"] for each in from_pandas if each["pandas_type"] == "categorical"}
 
-    def kind_of(field: Any) -> Any:
-        if field.name in categories:
-            return "category"
-        if types.is_decimal(field.type):
-            return "number"
-        return "string" if "string" in str(field.type) else None
-
     # pandas stores its row numbers so. Bytes, such as a picture's, are nothing to count.
     fields = [each for each in table.schema_arrow if not each.name.startswith("__index_level_")]
     if left_out := [each.name for each in fields if "binary" in str(each.type)]:
         file.note(f"Left out {', '.join(map(repr, left_out))} of {file.name}, which holds bytes.")
     names = tuple(each.name for each in fields if each.name not in left_out)
-    file.declare(names, kinds={each.name: kind for each in fields if (kind := kind_of(each))})
-    is_nested = any(types.is_struct(each.type) for each in fields)
-    number = 0
-    for batch in table.iter_batches(_BATCH_ROWS, columns=list(names), use_threads=False):
-        for values in zip(*map(_python_values, batch.columns), strict=True):
-            number += 1
-            if is_nested:
-                yield file.record(f"row {number}", dict(zip(names, values, strict=True)))
-            else:
-                yield file.row(f"row {number}", names, values)
+    kinds: dict[str, Any] = {each.name: "string" for each in fields if "string" in str(each.type)}
+    kinds |= {each.name: "number" for each in fields if types.is_decimal(each.type)}
+    file.declare(names, kinds | dict.fromkeys(categories, "category"))
+    batches = table.iter_batches(_BATCH_ROWS, columns=list(names), use_threads=False)
+    rows = (row for each in batches for row in zip(*map(_python_values, each.columns), strict=True))
+    for number, values in enumerate(rows, 1):
+        yield file.record(f"row {number}", dict(zip(names, values, strict=True)))
 
 
 def _python_values(column: Any) -> list[Any]:

@@ -154,5 +154,4 @@ def _as_shown(value: object) -> object:
     # A workbook holds every number as a float, and shows 15 digits of it.
     if not isinstance(value, float):
         return value
-    is_exact = value.is_integer() and abs(value) < 2**53
-    return int(value) if is_exact else Numeral(f"{value:.15g}")
+    return int(value) if value.is_integer() and abs(value) < 2**53 else Numeral(f"{value:.15g}")

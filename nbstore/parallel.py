@@ -3,7 +3,6 @@
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextvars import copy_context
 from itertools import chain
 from typing import TYPE_CHECKING, TypeVar
 
@@ -47,19 +46,6 @@ def in_order(
     finally:
         for _, future in waiting:
             future.cancel()
-
-
-def threaded(work: Callable[[T], R], items: Iterable[T], jobs: int) -> Iterator[tuple[T, R]]:
-    """For work that is mostly the database's, which runs outside Python's lock."""
-    if jobs <= 1:
-        yield from ((item, work(item)) for item in items)
-        return
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(jobs) as executor:
-        yield from in_order(
-            items, lambda item: executor.submit(copy_context().run, work, item), ahead=jobs + 1
-        )
 
 
 def with_helpers(

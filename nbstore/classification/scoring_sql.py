@@ -13,6 +13,7 @@ from sqlalchemy.sql import visitors
 
 from nbstore.plugin import Counts, Method, Smoother, TextCounts, registry
 from nbstore.storage import class_tables as tables
+from nbstore.storage.schema import MODEL
 from nbstore.storage.sql import (
     Expression,
     cross,
@@ -43,7 +44,6 @@ BACK_OFF = 10.0
 PAIR_BACK_OFF = 4.0
 """For how many records independence counts, beside those that have one value of a pair."""
 
-_MODEL = sa.bindparam("model", type_=sa.Integer)
 _ATTRIBUTE = sa.bindparam("attribute", type_=sa.Integer)
 _ALPHA = sa.bindparam("alpha", type_=sa.Double)
 _INPUT = sa.bindparam("input", type_=sa.Text)
@@ -189,7 +189,7 @@ def _with_totals(rows: sa.FromClause, expression: Expression) -> sa.FromClause:
 
 def _for_each_class(value: Expression) -> Select:
     totals = probe(_c, _t, _of(_t, _ATTRIBUTE, class_id=_c.c.id), optional=True)
-    return sa.select(_c.c.id, value).select_from(totals).where(_c.c.model_id == _MODEL)
+    return sa.select(_c.c.id, value).select_from(totals).where(_c.c.model_id == MODEL)
 
 
 # Categories, numbers and pairs
@@ -297,7 +297,7 @@ def spreads() -> Select:
     return (
         sa.select(_a.c.id, func.power(func.sum(precision), -0.5))
         .select_from(probe(_a, _g, _of(_g, _a.c.id)))
-        .where(_a.c.model_id == _MODEL, _a.c.variance > 0)
+        .where(_a.c.model_id == MODEL, _a.c.variance > 0)
         .group_by(_a.c.id)
     )
 
@@ -360,14 +360,14 @@ def _log_density(distance: Expression, variance: Expression) -> Expression:
 def _with_attribute() -> tuple[Select, sa.TableValuedAlias]:
     """For input whose keys are the ids of attributes."""
     given, source, cells = _by_document_and_amount()
-    its_row = (_a.c.model_id == _MODEL) & (_a.c.id == sa.cast(cells.c.key, sa.Integer))
+    its_row = (_a.c.model_id == MODEL) & (_a.c.id == sa.cast(cells.c.key, sa.Integer))
     return given.add_columns(_a.c.id.label("attribute")).select_from(
         probe(source, _a, its_row)
     ), cells
 
 
 def _by_class(values: sa.CTE) -> sa.Join:
-    return probe(values, _c, _c.c.model_id == _MODEL)
+    return probe(values, _c, _c.c.model_id == MODEL)
 
 
 def _with_count(rows: Any, n: Any, attribute: Expression, value: Expression) -> sa.Join:
@@ -392,7 +392,7 @@ def top_features() -> Select:
     ids of the attributes.
     """
     wanted = each(_INPUT, "wanted")
-    is_wanted = (_a.c.model_id == _MODEL) & (_a.c.id == sa.cast(wanted.c.value, sa.Integer))
+    is_wanted = (_a.c.model_id == MODEL) & (_a.c.id == sa.cast(wanted.c.value, sa.Integer))
     total = sa.select(real(func.sum(_t.c.total))).where(_of(_t, _a.c.id)).correlate(_a)
     sizes = sa.select(_a.c.id, _a.c.features, total.scalar_subquery().label("total"))
     a = _materialized(sizes.select_from(probe(wanted, _a, is_wanted)), "sizes")
@@ -457,7 +457,7 @@ def _term_rows(*columns: Expression) -> Select:
 
 def _of(table: Any, attribute: Any, **rest_of_key: Any) -> Expression:
     """The condition for the rows of one attribute of the model."""
-    key = {"model_id": _MODEL, "attribute_id": attribute, **rest_of_key}
+    key = {"model_id": MODEL, "attribute_id": attribute, **rest_of_key}
     return sa.and_(*(table.c[name] == value for name, value in key.items()))
 
 

@@ -14,14 +14,13 @@ from nbstore.storage import class_tables as tables
 from nbstore.storage import sql
 from nbstore.storage.class_totals import ClassTotals, Pair, Totals
 from nbstore.storage.counters import Counters, Parts
+from nbstore.storage.schema import MODEL
 from nbstore.storage.transaction import Transaction
 
 COUNTS = Counters(tables.counts, nesting=("attribute_id", "class_id", "feature"))
 
 _FEW_CLASSES = 12
 """For so many, a column for each is quicker than sorting the rows by class."""
-
-_MODEL = sa.bindparam("model", type_=sa.Integer)
 
 
 def recount_sizes(tx: Transaction, model_id: int, totals: ClassTotals) -> None:
@@ -41,7 +40,7 @@ def recount_sizes(tx: Transaction, model_id: int, totals: ClassTotals) -> None:
 @lru_cache
 def _recounts(few_classes: tuple[int, ...]) -> tuple[sa.Executable, sa.Executable]:
     n, rows = tables.counts.c, sa.func.count()
-    ours = n.model_id == _MODEL, n.attribute_id == sa.bindparam("attribute")
+    ours = n.model_id == MODEL, n.attribute_id == sa.bindparam("attribute")
     totals = sa.select(sa.func.sum(n.count).label("total")).where(*ours).group_by(n.feature)
     by_class: sa.Select[*tuple[Any, ...]] = sa.select(n.class_id, rows).group_by(n.class_id)
     if few_classes:
@@ -76,7 +75,7 @@ def _gains(parts: int) -> tuple[sa.Executable, sa.Executable]:
         keys = [values[name].label(name) for name in names]
         added = sa.func.sum(values["count"]).label("added")
         given = sa.select(*keys, added).select_from(source).group_by(*keys).subquery()
-        same = sa.select(n.count).where(n.model_id == _MODEL, *(n[k] == given.c[k] for k in names))
+        same = sa.select(n.count).where(n.model_id == MODEL, *(n[k] == given.c[k] for k in names))
         found = same.correlate(given).limit(sa.bindparam("enough", type_=sa.BigInteger)).subquery()
         stored = sa.select(sa.func.coalesce(sa.func.sum(found.c.count), 0)).scalar_subquery()
         # An offset keeps the lookup from being run again for each use of its result.

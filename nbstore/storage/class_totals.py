@@ -8,16 +8,14 @@ import sqlalchemy as sa
 
 from nbstore.decimals import PLACES, from_units, to_units
 from nbstore.storage import class_tables as tables
+from nbstore.storage.schema import rows_of
 from nbstore.storage.transaction import Transaction
 
 Pair = tuple[int, int]
 """An attribute's id and a class's."""
 
 _UNIT: int = 10**PLACES
-_READ_ALL = [
-    sa.select(*table.c[1:]).where(table.c.model_id == sa.bindparam("model"))
-    for table in (tables.classes, tables.attributes, tables.totals, tables.numbers)
-]
+_READ_ALL = list(map(rows_of, (tables.classes, tables.attributes, tables.totals, tables.numbers)))
 
 
 class Class(NamedTuple):

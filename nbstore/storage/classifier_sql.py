@@ -17,14 +17,13 @@ from nbstore.storage.class_sizes import COUNTS, adjust_sizes, recount_sizes
 from nbstore.storage.class_totals import Attribute, Class, ClassTotals, Moments, Totals
 from nbstore.storage.counters import as_parts
 from nbstore.storage.models import ModelRow
+from nbstore.storage.schema import MODEL
 from nbstore.storage.transaction import Transaction
 from nbstore.tally import FEATURES, NUMBERS, RECORDS, Entry, Tally
 from nbstore.wording import phrase
 
 _ROWS_PER_LOOKUP = 8
 """Counting so many rows takes as long as looking one up."""
-
-_MODEL = sa.bindparam("model", type_=sa.Integer)
 
 
 # Writing
@@ -161,7 +160,7 @@ def _in_order() -> sa.Executable:
     return (
         sa.select(c.c.label, n.c.feature, n.c.count)
         .outerjoin_from(n, c, (c.c.model_id == n.c.model_id) & (c.c.id == n.c.class_id))
-        .where(n.c.model_id == _MODEL, n.c.attribute_id == sa.bindparam("attribute"))
+        .where(n.c.model_id == MODEL, n.c.attribute_id == sa.bindparam("attribute"))
         .order_by(n.c.feature, c.c.label)
     )
 

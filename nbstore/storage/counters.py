@@ -12,9 +12,8 @@ import sqlalchemy as sa
 from nbstore.errors import BelowZeroError
 from nbstore.parallel import chunked
 from nbstore.storage import sql
+from nbstore.storage.schema import MODEL
 from nbstore.storage.transaction import Transaction
-
-_MODEL = sa.bindparam("model", type_=sa.Integer)
 
 _PART_BYTES = 2**20
 """SQLite makes several copies of a JSON text to read it, so a large one is sent in parts."""
@@ -78,7 +77,7 @@ class Counters:
         listed = sa.text(f"VALUES {given}" if parts else f"SELECT * FROM {_STAGED}")
         levels: list[sa.FromClause] = [listed.columns(sa.column("column1")).subquery()]
         inner = sql.decoded(levels[0].c.column1)
-        values: dict[str, sql.Expression] = {"model_id": _MODEL}
+        values: dict[str, sql.Expression] = {"model_id": MODEL}
         for name in self._nesting:
             levels.append(level := sql.each(inner, f"each_{name}"))
             is_number = isinstance(self._table.c[name].type, sa.Integer)
@@ -105,7 +104,7 @@ class Counters:
         """Statements that find a count below zero and delete zeros, among the given or all."""
         table = self._table
         if parts is None:
-            ours = table.c.model_id == _MODEL
+            ours = table.c.model_id == MODEL
             return (
                 sa.select(table.c.model_id).where(ours, table.c[self._column] < 0).limit(1),
                 sa.delete(table).where(ours, self._is_zero(table)),

@@ -7,13 +7,14 @@ their first batches, so the batches form a tree.
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
 from nbstore.storage import sql
-from nbstore.storage.schema import Key, key, model_table, required
-from nbstore.storage.transaction import Transaction
+from nbstore.storage.models import ModelQueries
+from nbstore.storage.schema import MODEL, Key, key, model_table, required, rows_of
 from nbstore.tally import Tally
 
 SourceKind = Literal["rows", "ids", "documents", "followed", "lessons"]
@@ -141,13 +142,7 @@ receipts = model_table("nb_receipts", key("id"), required("tally", sa.LargeBinar
 loads = model_table("nb_loads", key("digest", Key))
 
 
-MODEL = sa.bindparam("model", type_=sa.Integer)
 _ID = sa.bindparam("id", type_=sa.Integer)
-
-
-def rows_of(table: sa.Table, *conditions: Any) -> sa.Select[*tuple[Any, ...]]:
-    """Select one model's rows, without the model's id."""
-    return sa.select(*table.c[1:]).where(table.c.model_id == MODEL, *conditions)
 
 
 def at_or_under(column: sql.Expression) -> sql.Expression:
@@ -162,6 +157,7 @@ def path_range(path: str) -> dict[str, str]:
     return {"place": path, "after": folder + os.sep, "before": folder + chr(ord(os.sep) + 1)}
 
 
+@cache
 def _related() -> sa.Executable:
     # A union, because SQLite would answer an OR by reading all of the model's sources.
     by_place = [
@@ -173,22 +169,25 @@ def _related() -> sa.Executable:
     return sa.union(*by_place, *(sa.select(each.subquery()) for each in likeliest))
 
 
-def _known_heads() -> sa.Executable:
-    asked = sql.each(sa.bindparam("heads"), "asked")
+@cache
+def _known_beginnings() -> sa.Executable:
+    asked = sql.each(sa.bindparam("keys"), "asked")
     first = sa.select(sources.c.id).where(
         sources.c.model_id == MODEL, sources.c.head == asked.c.key
     )
     return sa.select(asked.c.key).where(first.limit(1).scalar_subquery().is_not(None))
 
 
+@cache
 def _ancestors() -> sa.Executable:
-    asked = sql.each(sa.bindparam("ids"), "asked")
+    asked = sql.each(sa.bindparam("keys"), "asked")
     chain = sa.select(sa.cast(asked.c.key, sa.Integer).label("id")).cte("chain", recursive=True)
     same = (batches.c.model_id == MODEL) & (batches.c.id == chain.c.id)
     chain = chain.union(sa.select(batches.c.parent).select_from(sql.probe(chain, batches, same)))
     return sa.select(*batches.c[1:]).select_from(sql.probe(chain, batches, same))
 
 
+@cache
 def _highest_id(table: sa.Table) -> sa.Executable:
     return sa.select(sa.func.max(table.c.id)).where(table.c.model_id == MODEL)
 
@@ -204,13 +203,9 @@ _WITHOUT_DIGESTS = rows_of(
         batches.c.model_id == MODEL, batches.c.id == sources.c.last_batch, batches.c.marks.is_(None)
     ),
 )
-_RELATED = _related()
-_KNOWN_HEADS = _known_heads()
-_ANCESTORS = _ancestors()
 _FILES_AFTER = rows_of(sources, sources.c.last_batch > _ID, sources.c.kind == "rows")
 _UNLISTED = sources.c.model_id == MODEL, sources.c.gaps == "unlisted"
 _NOTE_LOST_IDS = sa.update(sources).where(*_UNLISTED).values(gaps="lost")
-_HIGHEST_ID = {table: _highest_id(table) for table in (sources, batches, receipts)}
 _IS_USED = sa.union_all(
     sa.select(sources.c.id).where(sources.c.model_id == MODEL, sources.c.last_batch == _ID),
     sa.select(batches.c.id).where(batches.c.model_id == MODEL, batches.c.parent == _ID),
@@ -221,11 +216,7 @@ _BATCH = rows_of(batches, batches.c.id == _ID)
 _RECEIPT = rows_of(receipts, receipts.c.id == _ID)
 
 
-class Ledger:
-    def __init__(self, tx: Transaction, model_id: int) -> None:
-        self._tx = tx
-        self._model_id = model_id
-
+class Ledger(ModelQueries):
     # Sources
 
     def sources(self) -> list[SourceRow]:
@@ -248,20 +239,14 @@ class Ledger:
 
     def related(self, source: SourceRow, beginnings: Iterable[str] = ()) -> list[SourceRow]:
         """The sources that have this one's path, target or inode, or one of the beginnings."""
-        asked = sql.to_json(dict.fromkeys(filter(None, beginnings), 0))
-        known = self._rows(_KNOWN_HEADS, heads=asked) if beginnings else []
+        known = self._look_up(_known_beginnings(), filter(None, beginnings))
         place = {
             "path": source.path,
             "target": source.target or None,
             "stamp": source.inode or None,
         }
-        return sorted(
-            {
-                found
-                for (head,) in known or [(None,)]
-                for found in self._sources(_RELATED, head=head, **place)
-            }
-        )
+        found = (self._sources(_related(), head=each, **place) for (each,) in known or [(None,)])
+        return sorted(set[SourceRow]().union(*found))
 
     def save(self, source: SourceRow) -> SourceRow:
         """Write a source with a new revision and, if its id is 0, a new id."""
@@ -281,8 +266,7 @@ class Ledger:
 
     def batches_of(self, files: Iterable[SourceRow]) -> dict[int, BatchRow]:
         """Every batch of these files, by id."""
-        last = {file.last_batch: 0 for file in files if file.last_batch}
-        found = self._rows(_ANCESTORS, ids=sql.to_json(last)) if last else []
+        found = self._look_up(_ancestors(), (file.last_batch for file in files if file.last_batch))
         return {row[0]: BatchRow._make(row) for row in found}
 
     def batches(self) -> Iterator[BatchRow]:
@@ -354,10 +338,7 @@ class Ledger:
         self._tx.upsert(loads, [(self._model_id, digest)])
 
     def _next_id(self, table: sa.Table) -> int:
-        return int(self._rows(_HIGHEST_ID[table])[0][0] or 0) + 1
-
-    def _rows(self, statement: sa.Executable, /, **parameters: Any) -> list[Any]:
-        return self._tx.rows(statement, model=self._model_id, **parameters)
+        return int(self._rows(_highest_id(table))[0][0] or 0) + 1
 
 
 def chain_of(file: SourceRow, known: Mapping[int, BatchRow]) -> list[BatchRow]:

@@ -13,7 +13,8 @@ from nbstore.errors import InputError, LimitError
 from nbstore.storage import sql
 from nbstore.storage import word_tables as tables
 from nbstore.storage.counters import Counters
-from nbstore.storage.models import ModelRow, Settings
+from nbstore.storage.models import ModelQueries, ModelRow, Settings
+from nbstore.storage.schema import MODEL, rows_of
 from nbstore.storage.transaction import Transaction
 from nbstore.storage.word_index import WordIndex
 from nbstore.tally import Entry, Group, Tally
@@ -55,21 +56,18 @@ _COLUMNS: dict[Group, sa.Column[int]] = {
 _COUNTERS = {group: Counters(column.table, column.name) for group, column in _COLUMNS.items()}
 _LETTERS = Counters(tables.letters)
 _TOTALS = Counters(tables.totals)
-_MODEL = sa.bindparam("model", type_=sa.Integer)
+_ALL_WORDS = sa.select(sql.joined(tables.words.c.word)).where(tables.words.c.model_id == MODEL)
+_SINGLE_LETTERS = rows_of(tables.letters, sa.func.length(tables.letters.c.key) == 1)
 
 
-class LexiconQueries:
+class LexiconQueries(ModelQueries):
     """Each method is one statement, whatever it is given."""
 
-    def __init__(self, tx: Transaction, model_id: int) -> None:
-        self._tx = tx
-        self._model_id = model_id
-
     def totals(self) -> dict[str, int]:
-        return self._whole(tables.totals.c["count"])
+        return dict(self._rows(_scan(tables.totals.c["count"])))
 
     def section(self, group: Group) -> dict[str, int]:
-        return self._whole(_COLUMNS[group])
+        return dict(self._rows(_scan(_COLUMNS[group])))
 
     def counts(self, group: Group, keys: Iterable[str]) -> dict[str, int]:
         """The count in one section, of those keys that have a row in its table."""
@@ -82,7 +80,7 @@ class LexiconQueries:
         return self._look_up(_accepted_words(), words, min_count=min_count)
 
     def all_words(self) -> list[str]:
-        [(words,)] = self._tx.rows(_all_words(), model=self._model_id)
+        [(words,)] = self._rows(_ALL_WORDS)
         return words.split(" ") if words else []
 
     def pairs(self, keys: Iterable[str]) -> list[tuple[str, int, int]]:
@@ -93,16 +91,7 @@ class LexiconQueries:
         return dict(self._look_up(_select(tables.letters.c["count"]), runs))
 
     def alphabet(self) -> list[str]:
-        letters = {letter for (letter,) in self._tx.rows(_single_letters(), model=self._model_id)}
-        return sorted(letters - {"^", "$"})
-
-    def _look_up(self, select: sa.Executable, keys: Iterable[str], **more: int) -> list[Any]:
-        if not (asked := dict.fromkeys(keys, 0)):
-            return []
-        return self._tx.rows(select, model=self._model_id, keys=sql.to_json(asked), **more)
-
-    def _whole(self, column: sa.Column[int]) -> dict[str, int]:
-        return dict(self._tx.rows(_scan(column), model=self._model_id))
+        return sorted({letter for letter, _ in self._rows(_SINGLE_LETTERS)} - {"^", "$"})
 
 
 class LexiconCounts:
@@ -197,7 +186,7 @@ def _key(table: sa.FromClause) -> sql.Expression:
 @cache
 def _select(*columns: sa.Column[int]) -> Any:
     asked, table = sql.each(sa.bindparam("keys"), "asked"), columns[0].table
-    found = sql.probe(asked, table, (table.c.model_id == _MODEL) & (_key(table) == asked.c.key))
+    found = sql.probe(asked, table, (table.c.model_id == MODEL) & (_key(table) == asked.c.key))
     return sa.select(asked.c.key, *columns).select_from(found)
 
 
@@ -211,21 +200,6 @@ def _accepted_words() -> Any:
 
 
 @cache
-def _all_words() -> Any:
-    return sa.select(sql.joined(tables.words.c.word)).where(tables.words.c.model_id == _MODEL)
-
-
-@cache
-def _single_letters() -> Any:
-    letters = tables.letters.c
-    return sa.select(letters.key).where(
-        letters.model_id == _MODEL, sa.func.length(letters.key) == 1
-    )
-
-
-@cache
 def _scan(column: sa.Column[int]) -> Any:
     key = _key(column.table)
-    return (
-        sa.select(key, column).where(column.table.c.model_id == _MODEL, column != 0).order_by(key)
-    )
+    return sa.select(key, column).where(column.table.c.model_id == MODEL, column != 0).order_by(key)

@@ -2,13 +2,14 @@
 
 import json
 import os
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import sqlalchemy as sa
 
 from nbstore.storage import sql
-from nbstore.storage.schema import metadata, models
+from nbstore.storage.schema import MODEL, metadata, models
 from nbstore.storage.transaction import Transaction, Unchanged
 
 Settings = dict[str, Any]
@@ -36,11 +37,7 @@ _CREATE = sql.upsert(
     key=("kind", "name"),
     returning=_FIELDS,
 )
-_SAVE_SETTINGS = (
-    sa.update(models)
-    .where(models.c.id == sa.bindparam("model"))
-    .values(settings=sa.bindparam("new"))
-)
+_SAVE_SETTINGS = sa.update(models).where(models.c.id == MODEL).values(settings=sa.bindparam("new"))
 
 
 @dataclass(frozen=True)
@@ -50,6 +47,25 @@ class ModelRow:
     revision: int
     """Changes with every write. It is random, so one that was rolled back is never seen again."""
     settings: Settings
+
+
+@dataclass
+class ModelQueries:
+    """Runs statements with one model's id as their `MODEL`."""
+
+    _tx: Transaction
+    _model_id: int
+
+    def _rows(self, statement: sa.Executable, /, **parameters: Any) -> list[Any]:
+        return self._tx.rows(statement, model=self._model_id, **parameters)
+
+    def _stream(self, statement: sa.Executable, /, **parameters: Any) -> Iterator[Any]:
+        return self._tx.stream(statement, model=self._model_id, **parameters)
+
+    def _look_up(self, statement: sa.Executable, keys: Iterable[Any], **more: Any) -> list[Any]:
+        """Gives the statement the different keys as its `keys`, for `sql.each`."""
+        asked = dict.fromkeys(keys, 0)
+        return self._rows(statement, keys=sql.to_json(asked), **more) if asked else []
 
 
 def revision(tx: Transaction, kind: str, name: str) -> int | None:

@@ -9,6 +9,9 @@ metadata = sa.MetaData()
 Key = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 """Text that sorts by code point on both databases."""
 
+MODEL = sa.bindparam("model", type_=sa.Integer)
+"""The id of the model that a statement is about."""
+
 models = sa.Table(
     "nb_models",
     metadata,
@@ -33,3 +36,8 @@ def key(name: str, type_: Any = sa.Integer) -> sa.Column[Any]:
 
 def required(name: str, type_: Any) -> sa.Column[Any]:
     return sa.Column(name, type_, nullable=False)
+
+
+def rows_of(table: sa.Table, *conditions: Any) -> sa.Select[*tuple[Any, ...]]:
+    """Select one model's rows, without the model's id."""
+    return sa.select(*table.c[1:]).where(table.c.model_id == MODEL, *conditions)

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from nbstore.storage import sql
-from nbstore.storage.ledger import MODEL, at_or_under, path_range, rows_of
-from nbstore.storage.schema import Key, key, model_table, required
-from nbstore.storage.transaction import Transaction
+from nbstore.storage.ledger import at_or_under, path_range
+from nbstore.storage.models import ModelQueries
+from nbstore.storage.schema import MODEL, Key, key, model_table, required, rows_of
 
 DIRECT = 0
 """The source of what came from standard input, from Python or over HTTP."""
@@ -78,8 +78,10 @@ _SOURCE = sa.bindparam("source", type_=sa.Integer)
 
 
 @cache
-def _lookup(table: sa.Table, column: str, *, brief: bool, one_source: bool) -> sa.Executable:
-    asked = sql.each(sa.bindparam("asked"), "asked")
+def _lookup(
+    table: sa.Table, column: str, *, brief: bool = False, one_source: bool = False
+) -> sa.Executable:
+    asked = sql.each(sa.bindparam("keys"), "asked")
     same = (table.c.model_id == MODEL) & (table.c[column] == asked.c.key)
     if one_source:
         same &= table.c.source == _SOURCE
@@ -132,22 +134,20 @@ def _drop_idle_corrections() -> sa.Executable:
 _DROP_IDLE_CORRECTIONS = _drop_idle_corrections()
 
 
-class Versions:
-    def __init__(self, tx: Transaction, model_id: int) -> None:
-        self._tx = tx
-        self._model_id = model_id
-
+class Versions(ModelQueries):
     # Reading
 
     def exist(self) -> bool:
-        return bool(self._tx.rows(_ANY, model=self._model_id))
+        return bool(self._rows(_ANY))
 
     def counted(self, ids: Iterable[str], *, brief: bool = False) -> dict[str, Version]:
         """By id. A brief version lacks its tally."""
-        return {row[0]: Version._make(row) for row in self._find(counted, "id", ids, brief=brief)}
+        found = self._look_up(_lookup(counted, "id", brief=brief), ids)
+        return {row[0]: Version._make(row) for row in found}
 
     def earlier(self, ids: Iterable[str], source: int | None = None) -> list[Version]:
-        return list(map(Version._make, self._find(earlier, "id", ids, source=source)))
+        statement = _lookup(earlier, "id", one_source=source is not None)
+        return list(map(Version._make, self._look_up(statement, ids, source=source)))
 
     def held_by(self, source: int, counted: Mapping[str, Version]) -> dict[str, Version]:
         """One source's versions of some records, given those that are counted."""
@@ -157,54 +157,35 @@ class Versions:
     def having(self, column: str, values: Collection[str]) -> defaultdict[str, list[Version]]:
         """All the versions with each of these paths, or of these headers."""
         found = defaultdict(list)
-        for row in self._find(counted, column, values) + self._find(earlier, column, values):
-            found[row[Version._fields.index(column)]].append(Version._make(row))
+        for table in (counted, earlier):
+            for row in self._look_up(_lookup(table, column), values):
+                found[row[Version._fields.index(column)]].append(Version._make(row))
         return found
 
     def ids_held_by(self, source: int) -> Iterator[str]:
         for table in (counted, earlier):
-            for (record_id,) in self._tx.stream(
-                _ids_held(table), model=self._model_id, source=source
-            ):
-                yield record_id
+            yield from (each for (each,) in self._stream(_ids_held(table), source=source))
 
     def has_earlier(self, source: int) -> bool:
-        return bool(self._tx.rows(_ANY_EARLIER, model=self._model_id, source=source))
+        return bool(self._rows(_ANY_EARLIER, source=source))
 
     def any_under(self, path: str) -> bool:
-        return bool(self._tx.rows(_ANY_UNDER, model=self._model_id, **path_range(path)))
+        return bool(self._rows(_ANY_UNDER, **path_range(path)))
 
     def documents_under(self, path: str) -> dict[int, list[str]]:
         """The ids of the documents at a path or in that folder, by source."""
         found: dict[int, list[str]] = {}
         for table in (counted, earlier):
-            rows = self._tx.rows(_documents_under(table), model=self._model_id, **path_range(path))
-            for source, record_id in rows:
+            for source, record_id in self._rows(_documents_under(table), **path_range(path)):
                 found.setdefault(source, []).append(record_id)
         return found
 
     def corrections(self, ids: Iterable[str]) -> dict[tuple[str, str], str]:
         """The right label, by id and the label that a source gives."""
-        return {(row[0], row[1]): row[2] for row in self._find(corrections, "id", ids)}
+        return {(row[0], row[1]): row[2] for row in self._look_up(_lookup(corrections, "id"), ids)}
 
     def everything(self, table: sa.Table) -> Iterator[Any]:
-        return self._tx.stream(rows_of(table).order_by(*table.primary_key), model=self._model_id)
-
-    def _find(
-        self,
-        table: sa.Table,
-        column: str,
-        values: Iterable[str],
-        *,
-        brief: bool = False,
-        source: int | None = None,
-    ) -> list[Any]:
-        if not (asked := dict.fromkeys(values, 0)):
-            return []
-        statement = _lookup(table, column, brief=brief, one_source=source is not None)
-        return self._tx.rows(
-            statement, model=self._model_id, asked=sql.to_json(asked), source=source
-        )
+        return self._stream(rows_of(table).order_by(*table.primary_key))
 
     # Writing
 
@@ -255,7 +236,7 @@ class Versions:
 
     def drop_idle_corrections(self, source: int) -> None:
         """Of a source's records, end the corrections of labels that no source gives any more."""
-        self._tx.rows(_DROP_IDLE_CORRECTIONS, model=self._model_id, source=source)
+        self._rows(_DROP_IDLE_CORRECTIONS, source=source)
 
     def rename_label(self, old: str, new: str) -> None:
         for table in (counted, earlier):

@@ -16,7 +16,8 @@ import sqlalchemy as sa
 from jellyfish import metaphone
 
 from nbstore.storage import sql, word_tables
-from nbstore.storage.transaction import Transaction
+from nbstore.storage.models import ModelQueries
+from nbstore.storage.schema import MODEL, rows_of
 
 PREFIX = 7
 _WORDS_AT_ONCE = 10_000  # their keys take about 50 MB on the way to the database
@@ -59,17 +60,13 @@ def sound_keys(word: str) -> set[str]:
     return {f"~{key}" for key in sounds(word) if key}
 
 
-class WordIndex:
-    def __init__(self, tx: Transaction, model_id: int) -> None:
-        self._tx = tx
-        self._model_id = model_id
-
+class WordIndex(ModelQueries):
     def find(self, keys: Mapping[str, Iterable[str]]) -> dict[str, list[str]]:
         """For each word, all that is stored under any of the keys given for it."""
         asked = {word: dict.fromkeys(its_keys, 0) for word, its_keys in keys.items()}
         if len(asked) == 1:  # unpacking JSON within JSON would take a third of the time
             [(word, its_keys)] = asked.items()
-            [(found,)] = self._run(_find_one(), its_keys)
+            [(found,)] = self._run(_FIND_ONE, its_keys)
             rows = [(word, found)]
         else:
             rows = self._run(_find_many(), asked)
@@ -87,30 +84,29 @@ class WordIndex:
                 for key, stored in self._run(_read(), entries)
             }
             self._run(_write(append=False), {key: rest for key, rest in left.items() if rest})
-            self._run(_delete(), {key: 0 for key, rest in left.items() if not rest})
+            self._run(_DELETE, {key: 0 for key, rest in left.items() if not rest})
 
     def holds_exactly(self, words: Iterable[str]) -> bool:
         """Compares sums of hashes, which need neither order nor memory."""
         expected = sum(
             hash(f"{key} {word}") for word in words for key in delete_keys(word) | sound_keys(word)
         )
-        rows = self._tx.stream(_read_all(), model=self._model_id)
+        rows = self._stream(_READ_ALL)
         return expected == sum(
             hash(f"{key} {word}") for key, stored in rows for word in stored.split(" ")
         )
 
     def _run(self, statement: sa.Executable, by_key: Mapping[str, object]) -> list[Any]:
-        return self._tx.rows(statement, model=self._model_id, given=sql.to_json(by_key))
+        return self._rows(statement, given=sql.to_json(by_key))
 
 
-_MODEL = sa.bindparam("model", type_=sa.Integer)
 _GIVEN = sa.bindparam("given", type_=sa.Text)
 
 
 def _rows_under(keys: sql.Expression) -> tuple[sa.FromClause, sa.FromClause, sql.Expression]:
     """What it takes to probe the index for each key of a JSON object."""
     asked, row = sql.each(keys, "k"), word_tables.index.alias("i")
-    return asked, row, (row.c.model_id == _MODEL) & (row.c.key == asked.c.key)
+    return asked, row, (row.c.model_id == MODEL) & (row.c.key == asked.c.key)
 
 
 def _words_under(keys: sql.Expression) -> sa.Select[Any]:
@@ -118,9 +114,9 @@ def _words_under(keys: sql.Expression) -> sa.Select[Any]:
     return sa.select(sql.joined(row.c.words)).select_from(sql.probe(asked, row, on))
 
 
-@cache
-def _find_one() -> sa.Executable:
-    return _words_under(_GIVEN)
+_FIND_ONE = _words_under(_GIVEN)
+_READ_ALL = rows_of(word_tables.index)
+_DELETE = sql.delete_probed(*_rows_under(_GIVEN))
 
 
 @cache
@@ -136,22 +132,11 @@ def _read() -> sa.Executable:
 
 
 @cache
-def _read_all() -> sa.Executable:
-    index = word_tables.index
-    return sa.select(index.c.key, index.c.words).where(index.c.model_id == _MODEL)
-
-
-@cache
 def _write(*, append: bool) -> sa.Executable:
     index, entries = word_tables.index, sql.each(_GIVEN, "entries")
-    rows = sa.select(_MODEL, entries.c.key, entries.c.value).order_by(entries.c.key)
+    rows = sa.select(MODEL, entries.c.key, entries.c.value).order_by(entries.c.key)
     words = index.c.words + " " + sql.excluded("words") if append else sql.excluded("words")
     return sql.upsert(sql.insert_from(index, rows), {"words": words})
-
-
-@cache
-def _delete() -> sa.Executable:
-    return sql.delete_probed(*_rows_under(_GIVEN))
 
 
 def _entries(words: Collection[str]) -> Iterator[dict[str, str]]:

@@ -279,7 +279,7 @@ class Classifier(Model[ClassifierState]):
 
         Args:
             queries: Texts or mappings, in any iterable. The answers to a `Table` have ids.
-            jobs: How many threads a large batch may use, with the caller's; by default 2.
+            jobs: How many cores a large batch may keep busy; by default 2.
             top, threshold, explain, against, priors, and the settings: As in `classify`.
                 With many classes, `top` saves time.
 

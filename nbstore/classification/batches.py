@@ -100,14 +100,14 @@ class _Piece:
 def stream(
     query: Callable[[Callable[[Transaction, Scorer], Any]], Any],
     chunks: Iterator[list[Any]],
-    threads: int,
+    helpers: int,
 ) -> Iterator[tuple[list[Any], Evidence]]:
-    """Other threads wait for the database, while this one works on the pieces before and after."""
+    """Helping threads wait for the database, while this one works on the pieces around."""
 
     def alone(items: list[Any], tx: Transaction, current: Scorer) -> _Piece:
         return _Piece(current, items, {}).fetch(tx, current)
 
-    ahead = list(islice(chunks, min(threads, 2)))
+    ahead = list(islice(chunks, 2 if helpers else 1))
     first = ahead.pop() if len(ahead) == 1 else []  # a lone chunk needs no other thread
     latest: _Piece = query(lambda tx, scorer: alone(first[: scorer.most_documents], tx, scorer))
     scorer, kept, size = latest.scorer, latest.kept, latest.scorer.most_documents
@@ -115,7 +115,7 @@ def stream(
 
     rest = chain([first[size:]], ahead, chunks)
     slices = (chunk[at : at + size] for chunk in rest for at in range(0, len(chunk), size))
-    for begun in _fetched(query, (_Piece(scorer, each, kept) for each in slices), threads):
+    for begun in _fetched(query, (_Piece(scorer, each, kept) for each in slices), helpers):
         # After a write, the kept terms are of no use, even to a piece that was fetched before it.
         is_stale = begun.rows is None or begun.kept is not kept
         latest = query(partial(alone, begun.items)) if is_stale else begun
@@ -125,11 +125,11 @@ def stream(
     scorer.spare_arrays.update(kept)
 
 
-def _fetched(query: Callable[..., Any], pieces: Iterator[_Piece], threads: int) -> Iterator[_Piece]:
-    if threads < 2:
+def _fetched(query: Callable[..., Any], pieces: Iterator[_Piece], helpers: int) -> Iterator[_Piece]:
+    if not helpers:
         yield from (query(piece.fetch) for piece in pieces)
         return
-    with ThreadPoolExecutor(threads - 1) as others:
+    with ThreadPoolExecutor(helpers) as others:
         done = in_order(pieces, lambda p: others.submit(copy_context().run, query, p.fetch), _AHEAD)
         with closing(done):
             yield from (piece for piece, _ in done)

@@ -39,7 +39,7 @@ _LARGE_BATCH = 300
 """From so many documents on, arrays pay for the import of NumPy."""
 
 _CHUNK, _CHUNK_CHARACTERS = 1000, 4_000_000
-_THREADS = 2
+_CORES = 2
 """One runs Python and the other SQL. More would mostly wait for the first."""
 
 _ONE_DOCUMENT = Arithmetic()
@@ -97,8 +97,11 @@ class Predictor:
     ) -> Iterator[tuple[list[Given], Evidence]]:
         from nbstore.classification.batches import stream
 
-        threads = (jobs or _THREADS) if self._model._database.allows_threads else 1
-        return stream(self.query, chunks, threads)
+        database, cores = self._model._database, jobs or _CORES
+        if cores < 2 or not database.allows_threads:
+            return stream(self.query, chunks, 0)
+        # SQLite works in the helping threads, and so shares the cores with this one.
+        return stream(self.query, chunks, cores if database.is_remote else cores - 1)
 
 
 def _predict(

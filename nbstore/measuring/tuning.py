@@ -286,7 +286,7 @@ def evidence_by_attribute(
         scorer = Scorer(tx, state, options, Tuned())
         parts = (p for p in scorer.parts if not smoothed_only or isinstance(p, Text | Categories))
         scorer.parts = [each for part in parts for each in part.by_attribute()]
-        return list(stream(lambda work: work(tx, scorer), in_chunks(records), 1))
+        return list(stream(lambda work: work(tx, scorer), in_chunks(records), 0))
 
 
 def _fit_what_helps(scored: _Scored, temperature: float) -> tuple[Tuned, Floats]:

@@ -1,6 +1,7 @@
 """A score is summed by SQL, or in memory from the terms that SQL gives. Both must agree."""
 
 import math
+from itertools import islice
 
 import pytest
 
@@ -17,7 +18,8 @@ QUERIES = [
     {},
     {"text": "zzz"},
     {"first": "zzz", "size": 3},
-    {"text": f"{ROWS[0][0]['text']} " * 20 + "x" * 300},
+    {"text": "w1 " * 20},
+    {"text": "x" * 300},
 ]
 
 
@@ -131,10 +133,11 @@ def test_batches_that_overlap_or_are_abandoned_do_not_disturb_each_other(store, 
     expected = in_sql(model, queries[:70]) * 5
     list(model.classify_many(QUERIES[:1] * 300))
     forwards, backwards = model.classify_many(queries), model.classify_many(queries[::-1])
-    assert_same([next(forwards), next(backwards)], [expected[0], expected[-1]])
+    assert_same(list(islice(forwards, 30)), expected[:30])  # later pieces are under way
+    assert_same(list(islice(backwards, 30)), expected[::-1][:30])
     backwards.close()
     assert_same(list(model.classify_many(queries)), expected)
-    assert_same(list(forwards), expected[1:])
+    assert_same(list(forwards), expected[30:])
 
 
 @pytest.mark.parametrize("jobs", [1, None])

@@ -9,7 +9,7 @@ from nbstore.ingestion.feed import Feed, IfChanged, Ingested
 from nbstore.ingestion.writer import OpenModel
 from nbstore.records import Record
 from nbstore.storage.ledger import SourceRow
-from nbstore.storage.versions import Version
+from nbstore.storage.versions import History, Version
 from nbstore.tally import FEATURES
 from nbstore.text import digest
 from nbstore.wording import setting
@@ -59,7 +59,7 @@ class HeldDocuments(ids.HeldIds):
     def end_transaction(self, model: OpenModel, report: Ingested) -> None:
         """A document that was edited, or a mail that has been finished, replaces its old self."""
         outgrown = [each for each in self._outgrown if hash(each) not in self._seen]
-        replaced, old_selves = ids.release(model, None, outgrown), defaultdict(list)
+        replaced, old_selves = ids.erase(model, outgrown), defaultdict(list)
         for path, there in model.versions.having("path", self._arrivals).items():
             if others := [each for each in there if each.id != self._arrivals[path]]:
                 for old in self._old_selves(model, self._arrivals[path], others):
@@ -87,9 +87,13 @@ class HeldDocuments(ids.HeldIds):
         missing = self._missing(model)
         renamed = {each for each in missing if each.rpartition("#")[2] in self._new_contents}
         report.count_as_replaced(ids.release(model, self.source.id, renamed))
-        for page in () if self.replaces else ids.pages(set(missing) - renamed):
-            model.versions.mark_gone(self.source.id, page)
+        ids.edit(model, () if self.replaces else missing, self._marked_gone)
         super().finish(model, report)
+
+    def _marked_gone(self, history: History) -> History:
+        own = history.held_by(self.source.id)
+        marked = [each._replace(gone=True) if each is own else each for each in history.versions]
+        return history._replace(versions=marked)
 
 
 def _text(record: Record) -> str:
@@ -106,7 +110,7 @@ def _opens(text: str, opening: str | None) -> bool:
 
 
 def _words(model: OpenModel, version: Version) -> set[str]:
-    tally = ids.tally_of(model, {(version.packed or b"[]", ""): 1})
+    tally = ids.tally_of(model, {(version.packed, ""): 1})
     return {f for group in tally if group.section == FEATURES for f in tally[group] if " " not in f}
 
 

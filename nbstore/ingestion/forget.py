@@ -47,7 +47,7 @@ def forget_files(
                 documents.setdefault(source_id, set()).update(its_ids)
             if files or held:
                 continue
-            if not (moved := ids.release(model, None, ids_at(path))):
+            if not (moved := ids.erase(model, ids_at(path))):
                 listing = phrase(cli="`nbstore info`", python="`files()`")
                 raise NotFoundError(
                     f"{path} is not in the ledger of {writer.name!r}, so nothing was forgotten;"
@@ -152,7 +152,7 @@ def take_back(model: OpenModel, files: Iterable[SourceRow]) -> int:
 def forget_ids(writer: Writer, spellings: Sequence[Sequence[str]]) -> Forgotten:
     """Forget records by id, each given in the ways in which it may be spelled."""
     with writer.open() as model:
-        return Forgotten(ids.release(model, None, ids.known_ids(model, spellings)))
+        return Forgotten(ids.erase(model, ids.known_ids(model, spellings)))
 
 
 def forget_feed(feed: Feed) -> Forgotten:
@@ -179,7 +179,7 @@ def forget_feed(feed: Feed) -> Forgotten:
             wanted = [[each.id] for each in batch.versions if each.id not in forgotten_ids]
             found = ids.known_ids(model, wanted)
             forgotten_ids.update(found)
-            report.forgotten += batch.counted + ids.release(model, None, found)
+            report.forgotten += batch.counted + ids.erase(model, found)
         model.flush()
         if taken:
             _refuse_to_rob_files(model, given, taken)

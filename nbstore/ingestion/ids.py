@@ -6,9 +6,11 @@ A correction of its label lasts as long as some source gives the label that was 
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from operator import attrgetter
 from pathlib import Path
+from typing import NamedTuple
 
 from nbstore.errors import ConflictError, NotFoundError
 from nbstore.ingestion import digests
@@ -17,11 +19,13 @@ from nbstore.ingestion.feed import Feed, IfChanged, Ingested
 from nbstore.ingestion.writer import ConcurrentIngest, OpenModel
 from nbstore.parallel import chunked
 from nbstore.records import Record
-from nbstore.storage import versions as tables
 from nbstore.storage.ledger import SourceRow
-from nbstore.storage.versions import DIRECT, Version
+from nbstore.storage.versions import DIRECT, History, Version
 from nbstore.tally import Tally, unpack
 from nbstore.wording import phrase, setting
+
+Receipts = Counter[tuple[bytes | None, str]]
+"""How often to count each, and under which label."""
 
 _PAGE = 10_000
 _OLD_DIGEST_LENGTH = 32  # of format 1, which cannot be compared with today's
@@ -86,37 +90,44 @@ class HeldIds:
     def learn(self, model: OpenModel, batch: Batch, report: Ingested) -> None:
         """Take in a batch's versions. Of several with one id, the last is the source's."""
         model.gather(model.renamed(batch.versions_tally))
-        change = _Change(model)
         latest: dict[str, Version] = {}
+        surplus, left = Receipts(), set[int]()  # the batch's tally takes each row for a new record
         for given in batch.versions:
             if repeated := latest.get(given.id):
-                change.count(repeated, repeated.label, -1)
+                surplus[repeated.packed, repeated.label] -= 1
             latest[given.id] = Version(
                 given.id, self.source.id, model.label(given.label), *given[3:]
             )
-        counted = change.look_up(latest)
-        held = model.versions.held_by(self.source.id, counted)
 
-        for version in latest.values():
-            before, own = counted.get(version.id), held.get(version.id)
+        def with_latest(history: History) -> History:
+            before = history.versions[0]
+            version, own = latest.pop(before.id), history.held_by(self.source.id)
             self._arrive(version, before, own)
-            is_edited = not before or version.digest != before.digest
-            if is_edited and version.packed is None:
-                raise ConcurrentIngest
-            if not before:
-                change.counted.append(version)
-                report.added += 1
-                continue
-            change.count(version, version.label, -1)  # the batch's tally takes it for a new record
-            if not is_edited:
+            surplus[version.packed, version.label] -= 1
+            if version.digest == before.digest:
                 version = version._replace(packed=before.packed)
+            elif version.packed is None:
+                raise ConcurrentIngest
             keeps_rank = own and (own is before or (self.source.id != DIRECT and not own.gone))
             if own and keeps_rank and _is_same(model, own, version):
-                kept = change.counted if own is before else change.earlier
-                kept.append(version._replace(rank=own.rank, packed=own.packed))
-            else:
-                report.replaced += change.supersede(before, version, own)
-        change.write()
+                kept = version._replace(rank=own.rank, packed=own.packed)
+                return history._replace(
+                    versions=[kept if v is own else v for v in history.versions]
+                )
+            others = [each for each in history.versions if each is not own]
+            if before.path and before is not own:
+                others[0] = before._replace(gone=bool(before.gone or _is_gone(Path(before.path))))
+                left.update([before.source] if before.label != version.label else ())
+            return history._replace(versions=[version._replace(rank=before.rank + 1), *others])
+
+        report.replaced += edit(model, [*latest], with_latest, surplus).moved
+        model.reopen(left)  # so that a document's return to its old folder will be noticed
+        for version in latest.values():
+            if version.packed is None:
+                raise ConcurrentIngest
+            self._arrive(version, None, None)
+        model.versions.save_counted(latest.values())
+        report.added += len(latest)
 
     def _arrive(self, version: Version, counted: Version | None, own: Version | None) -> None:
         """Is shown each version, with the one that is counted and the one that this source had."""
@@ -159,16 +170,13 @@ class FollowedRows(HeldIds):
     """A table has the last word on the lessons about its rows, though not on a `relabel`."""
 
     def finish(self, model: OpenModel, report: Ingested) -> None:
-        versions = model.versions
-        for page in pages([*versions.ids_held_by(DIRECT)]):
-            counted = versions.counted(page, brief=True)
-            held, lessons = (versions.held_by(each, counted) for each in (self.source.id, DIRECT))
-            corrections = versions.corrections(counted)
-            taught = (
-                v for v in held.values() if corrections.get((v.id, v.label)) == lessons[v.id].label
-            )
-            report.replaced += correct(model, {each.id: each.label for each in taught})
-            release(model, DIRECT, held)
+        def overruled(history: History) -> History:
+            own, lesson = history.held_by(self.source.id), history.held_by(DIRECT)
+            if own and lesson and history.corrections.get(own.label) == lesson.label:
+                history = _corrected(history, own.label)
+            return _without(history, DIRECT) if own else history
+
+        report.replaced += edit(model, [*model.versions.ids_held_by(DIRECT)], overruled).moved
         super().finish(model, report)
 
     def _missing(self, model: OpenModel) -> list[str]:
@@ -185,116 +193,79 @@ class FollowedRows(HeldIds):
         return missing
 
 
-class _Change:
-    """Gathers what changes for some records, to write it in a few statements."""
-
-    def __init__(self, model: OpenModel) -> None:
-        self._model = model
-        self._times = Counter[tuple[bytes, str]]()
-        self.corrections: dict[tuple[str, str], str] = {}
-        self.counted: list[Version] = []
-        self.earlier: list[Version] = []
-        self._no_longer_earlier: list[Version] = []
-        self._no_longer_counted: list[Version] = []
-        self._hidden_sources: set[int] = set()
-
-    def look_up(self, ids: Iterable[str]) -> dict[str, Version]:
-        """The counted versions of these records, whose corrections are fetched too."""
-        counted = self._model.versions.counted(ids)
-        self.corrections = self._model.versions.corrections(counted)
-        return counted
-
-    def label(self, version: Version) -> str:
-        return self.corrections.get((version.id, version.label), version.label)
-
-    def count(self, version: Version, label: str, sign: int) -> None:
-        """Add or subtract a record. One that is both added and subtracted costs nothing."""
-        if version.packed:
-            self._times[version.packed, label] += sign
-
-    def supersede(self, before: Version, version: Version, own: Version | None) -> bool:
-        """Count a version in place of another, and say whether that changes any count."""
-        if before.source != version.source:
-            gone = bool(before.gone or (before.path and _is_gone(Path(before.path))))
-            self.earlier.append(before._replace(gone=gone, packed=None))  # `exchange` may fill it
-            if before.path and before.label != version.label:
-                self._hidden_sources.add(before.source)
-        return self.exchange(before, version._replace(rank=before.rank + 1), own)
-
-    def exchange(self, before: Version, version: Version, waiting: Version | None) -> bool:
-        if waiting and waiting is not before:
-            self._no_longer_earlier.append(waiting)
-        self.counted.append(version)
-        is_relabelled = self.label(version) != self.label(before)
-        if version.packed != before.packed:
-            self._no_longer_counted.append(before)
-        elif not is_relabelled:
-            return False
-        self.count(before, self.label(before), -1)
-        self.count(version, self.label(version), 1)
-        return is_relabelled or not _is_same(self._model, before, version)
-
-    def write(self) -> None:
-        versions = self._model.versions
-        self._model.gather(tally_of(self._model, self._times))
-        versions.remove(tables.earlier, self._no_longer_earlier)
-        versions.save(tables.earlier, self.earlier)
-        versions.hand_down(self._no_longer_counted)
-        versions.save_counted(self.counted)
-        # A folder that a document has left is read again, so that its return will be noticed.
-        self._model.reopen(self._hidden_sources)
+class Edited(NamedTuple):
+    moved: int
+    """How many records count otherwise than before."""
+    ended: int
+    """How many no longer count."""
 
 
-def release(model: OpenModel, source: int | None, ids: Iterable[str]) -> int:
-    """Take records from one source, or from all. Where another holds one too, its version counts.
+def edit(
+    model: OpenModel,
+    ids: Iterable[str],
+    change: Callable[[History], History],
+    times: Receipts | None = None,
+) -> Edited:
+    """Change the histories of those records that are known, and their counts to match.
 
-    Gives how many are no longer counted at all.
+    `times` is added too. What is both added and subtracted costs nothing.
     """
-    versions, forgotten, holders = model.versions, 0, set()
-    for page in pages(ids):
-        change, ended = _Change(model), []
-        counted = change.look_up(page)
-        earlier = sorted(versions.earlier(counted), key=lambda each: each.rank)
-        staying = [each for each in earlier if source not in (None, each.source)]
-        heirs = {each.id: each for each in staying}
-        for before in counted.values():
-            if source not in (None, before.source):
-                staying.append(before)
-            elif heir := heirs.get(before.id):
-                change.exchange(before, heir._replace(packed=heir.packed or before.packed), heir)
-            else:
-                change.count(before, change.label(before), -1)
-                ended.append(before)
-        change.write()
-        versions.remove(tables.earlier, (v for v in earlier if source in (None, v.source)))
-        versions.remove(tables.counted, ended)
-        still_given = {(each.id, each.label) for each in staying}
-        versions.remove(tables.corrections, change.corrections.keys() - still_given)
-        holders |= {each.source for each in ended + earlier}
-        forgotten += len(ended)
-    if source is None:
-        model.reopen(holders - {DIRECT})
-    elif forgotten:
+    moved, ended, times = 0, 0, Receipts() if times is None else times
+    for page in filter(None, chunked(ids, _PAGE)):
+        before = model.versions.histories(page).values()
+        after = list(map(change, before))
+        for was, now in zip(before, after, strict=True):
+            times[(old := _counted(was)).packed, old.label] -= 1
+            if not now.versions:
+                ended += 1
+                continue
+            times[(new := _counted(now)).packed, new.label] += 1
+            is_recounted = (old.packed, old.label) != (new.packed, new.label)
+            moved += is_recounted and not _is_same(model, old, new)
+        model.versions.rewrite(before, after)
+        model.gather(tally_of(model, times))
+        times.clear()
+    return Edited(moved, ended)
+
+
+def _counted(history: History) -> Version:
+    first = history.versions[0]
+    return first._replace(label=history.corrections.get(first.label, first.label))
+
+
+def _without(history: History, source: int) -> History:
+    versions = [each for each in history.versions if each.source != source]
+    still_given = history.corrections.keys() & {each.label for each in versions}
+    return History(versions, {label: history.corrections[label] for label in still_given})
+
+
+def _corrected(history: History, label: str) -> History:
+    return History(history.versions, {v.label: label for v in history.versions if v.label != label})
+
+
+def release(model: OpenModel, source: int, ids: Iterable[str]) -> int:
+    """Take records from a source. Gives how many no other source holds, and so are forgotten."""
+    if forgotten := edit(model, ids, partial(_without, source=source)).ended:
         model.ledger.note_lost_ids()
+    return forgotten
+
+
+def erase(model: OpenModel, ids: Iterable[str]) -> int:
+    """Take records from all their sources, which give them back when they are read again."""
+    holders = set[int]()
+
+    def erased(history: History) -> History:
+        holders.update(each.source for each in history.versions)
+        return History([], {})
+
+    forgotten = edit(model, ids, erased).ended
+    model.reopen(holders - {DIRECT})
     return forgotten
 
 
 def correct(model: OpenModel, labels: Mapping[str, str]) -> int:
     """Count records under other labels than their sources give. Gives how many moved."""
-    versions, moved = model.versions, 0
-    for page in pages(labels):
-        change = _Change(model)
-        counted = change.look_up(page)
-        for each in counted.values():
-            if change.label(each) != labels[each.id]:
-                change.count(each, change.label(each), -1)
-                change.count(each, labels[each.id], 1)
-                moved += 1
-        change.write()
-        given = {(each.id, each.label) for each in [*counted.values(), *versions.earlier(counted)]}
-        versions.remove(tables.corrections, change.corrections)
-        versions.save(tables.corrections, [(i, a, labels[i]) for i, a in given if a != labels[i]])
-    return moved
+    return edit(model, labels, lambda each: _corrected(each, labels[each.versions[0].id])).moved
 
 
 def known_ids(model: OpenModel, wanted: Sequence[Sequence[str]]) -> list[str]:
@@ -311,15 +282,11 @@ def known_ids(model: OpenModel, wanted: Sequence[Sequence[str]]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def pages(ids: Iterable[str]) -> Iterable[list[str]]:
-    return filter(None, chunked(ids, _PAGE))
-
-
-def tally_of(model: OpenModel, times: Mapping[tuple[bytes, str], int]) -> Tally:
+def tally_of(model: OpenModel, times: Mapping[tuple[bytes | None, str], int]) -> Tally:
     """The sum of receipts, each under a label and taken so many times."""
     tally, added, subtracted = Tally(), list[Record](), list[Record]()
     for (packed, label), number in times.items():
-        if not number:
+        if not (packed and number):
             continue
         if isinstance(content := unpack(packed), list):
             tally.add_groups(content, label, number)

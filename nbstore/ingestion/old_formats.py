@@ -105,7 +105,7 @@ def _list_ids(feed: Feed, scan: Scan, match: Match) -> int:
             model.versions.save(versions.earlier, ranked)
             if source.old_ids == "lost":  # otherwise a missing one was forgotten by its id
                 lost = [each for each in given if each.id not in known]
-                model.gather(ids.tally_of(model, Counter((v.packed or b"", v.label) for v in lost)))
+                model.gather(ids.tally_of(model, Counter((v.packed, v.label) for v in lost)))
                 model.versions.save_counted(lost)
                 added += len(lost)
         model.ledger.save(source._replace(old_ids=""))

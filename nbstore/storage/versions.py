@@ -4,7 +4,7 @@ The version that is counted is in `nb_records`. Those that it hides wait in `nb_
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -39,7 +39,19 @@ class Version(NamedTuple):
     packed: bytes | None = None
     """The record's summary, or its tally with no label.
 
-    An earlier version has none if it equals the counted."""
+    An earlier version is stored without it if it equals the counted version's."""
+
+
+class History(NamedTuple):
+    """All that is stored under one id."""
+
+    versions: list[Version]
+    """One for each source that holds the record. The first is counted."""
+    corrections: dict[str, str]
+    """The right label, by the label that a source gives."""
+
+    def held_by(self, source: int) -> Version | None:
+        return next((each for each in self.versions if each.source == source), None)
 
 
 def _table(name: str, source: sa.Column[Any]) -> sa.Table:
@@ -73,6 +85,17 @@ earlier = _table("nb_earlier_records", key("source"))
 corrections = model_table(
     "nb_corrections", key("id", Key), key("source_label", Key), required("label", Key)
 )
+
+_ROWS_IN: dict[sa.Table, Callable[[History], Iterable[tuple[Any, ...]]]] = {
+    counted: lambda history: history.versions[:1],
+    earlier: lambda history: (
+        each._replace(packed=None) if each.packed == history.versions[0].packed else each
+        for each in history.versions[1:]
+    ),
+    corrections: lambda history: (
+        (history.versions[0].id, *c) for c in history.corrections.items()
+    ),
+}
 
 _SOURCE = sa.bindparam("source", type_=sa.Integer)
 
@@ -108,12 +131,6 @@ _SAVE_ROW = sql.upsert(
     .values({each.name: sa.bindparam(each.name) for each in counted.c})
     .values(path=sa.null(), gone=sa.false(), header=sa.null(), opening=sa.null()),
     {each.name: sql.excluded(each.name) for each in counted.c if not each.primary_key},
-)
-_FILL = (
-    sa.update(earlier)
-    .where(earlier.c.model_id == MODEL, earlier.c.id == sa.bindparam("record"))
-    .where(earlier.c.tally.is_(None))
-    .values(tally=sa.bindparam("packed"))
 )
 
 
@@ -180,9 +197,14 @@ class Versions(ModelQueries):
                 found.setdefault(source, []).append(record_id)
         return found
 
-    def corrections(self, ids: Iterable[str]) -> dict[tuple[str, str], str]:
-        """The right label, by id and the label that a source gives."""
-        return {(row[0], row[1]): row[2] for row in self._look_up(_lookup(corrections, "id"), ids)}
+    def histories(self, ids: Iterable[str]) -> dict[str, History]:
+        found = {id: History([each], {}) for id, each in self.counted(ids).items()}
+        for each in sorted(self.earlier(found), key=lambda each: -each.rank):
+            versions = found[each.id].versions
+            versions.append(each._replace(packed=each.packed or versions[0].packed))
+        for id, given, right in self._look_up(_lookup(corrections, "id"), found):
+            found[id].corrections[given] = right
+        return found
 
     def everything(self, table: sa.Table) -> Iterator[Any]:
         return self._stream(rows_of(table).order_by(*table.primary_key))
@@ -211,18 +233,13 @@ class Versions(ModelQueries):
         length = len(table.primary_key) - 1
         self._tx.delete(table, [(self._model_id, *row[:length]) for row in rows])
 
-    def hand_down(self, versions: Collection[Version]) -> None:
-        """Give the tallies of versions that stop counting to the earlier ones that equal them."""
-        if versions:
-            model = self._model_id
-            self._tx.repeat(
-                _FILL, ({"model": model, "record": v.id, "packed": v.packed} for v in versions)
-            )
-
-    def mark_gone(self, source: int, ids: Collection[str]) -> None:
-        theirs = (each for each in self.counted(ids).values() if each.source == source)
-        self.save(counted, (each._replace(gone=True) for each in theirs))
-        self.save(earlier, (each._replace(gone=True) for each in self.earlier(ids, source)))
+    def rewrite(self, before: Collection[History], after: Collection[History]) -> None:
+        """Write the difference."""
+        for table, rows_in in _ROWS_IN.items():
+            old, new = ({row for each in some for row in rows_in(each)} for some in (before, after))
+            length = len(table.primary_key) - 1
+            self.remove(table, {row[:length] for row in old} - {row[:length] for row in new})
+            self.save(table, new - old)
 
     def move(self, old_source: int, old_path: str, source: int, path: str) -> None:
         """Give another source, and another start to their paths, to the documents under a path."""

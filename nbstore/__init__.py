@@ -5,67 +5,40 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from nbstore.errors import Error
+from nbstore.errors import Error as Error
 
 if TYPE_CHECKING:
-    from nbstore.classification.results import Explanation, Prediction, Term, TopFeature
-    from nbstore.classifier import Classifier
-    from nbstore.ingestion.batches import Pace
-    from nbstore.ingestion.feed import Forgotten, Ingested
-    from nbstore.measuring.evaluation import ClassScores, Coverage, Evaluation, Mistake
-    from nbstore.measuring.review import Finding, Review
-    from nbstore.measuring.tuning import Tuning
-    from nbstore.plugin import hookimpl
-    from nbstore.reading import Columns, Example, ReadOptions
-    from nbstore.spelling.documents import ProseFiles
-    from nbstore.spelling.lexicon import Lexicon
-    from nbstore.spelling.results import (
-        Accuracy,
-        Change,
-        Correction,
-        Misspelling,
-        Suggestion,
-        Suggestions,
-    )
-    from nbstore.storage.database import Compacted
+    from nbstore.classification.results import Explanation as Explanation
+    from nbstore.classification.results import Prediction as Prediction
+    from nbstore.classification.results import Term as Term
+    from nbstore.classification.results import TopFeature as TopFeature
+    from nbstore.classifier import Classifier as Classifier
+    from nbstore.ingestion.batches import Pace as Pace
+    from nbstore.ingestion.feed import Forgotten as Forgotten
+    from nbstore.ingestion.feed import Ingested as Ingested
+    from nbstore.measuring.evaluation import ClassScores as ClassScores
+    from nbstore.measuring.evaluation import Coverage as Coverage
+    from nbstore.measuring.evaluation import Evaluation as Evaluation
+    from nbstore.measuring.evaluation import Mistake as Mistake
+    from nbstore.measuring.review import Finding as Finding
+    from nbstore.measuring.review import Review as Review
+    from nbstore.measuring.tuning import Tuning as Tuning
+    from nbstore.plugin import hookimpl as hookimpl
+    from nbstore.reading import Columns as Columns
+    from nbstore.reading import Example as Example
+    from nbstore.reading import ReadOptions as ReadOptions
+    from nbstore.spelling.documents import ProseFiles as ProseFiles
+    from nbstore.spelling.lexicon import Lexicon as Lexicon
+    from nbstore.spelling.results import Accuracy as Accuracy
+    from nbstore.spelling.results import Change as Change
+    from nbstore.spelling.results import Correction as Correction
+    from nbstore.spelling.results import Misspelling as Misspelling
+    from nbstore.spelling.results import Suggestion as Suggestion
+    from nbstore.spelling.results import Suggestions as Suggestions
+    from nbstore.storage.database import Compacted as Compacted
     from nbstore.storage.targets import Target
-    from nbstore.store import Store
-    from nbstore.tables import Table
-
-__all__ = [
-    "Accuracy",
-    "Change",
-    "ClassScores",
-    "Classifier",
-    "Columns",
-    "Compacted",
-    "Correction",
-    "Coverage",
-    "Error",
-    "Evaluation",
-    "Example",
-    "Explanation",
-    "Finding",
-    "Forgotten",
-    "Ingested",
-    "Lexicon",
-    "Misspelling",
-    "Mistake",
-    "Pace",
-    "Prediction",
-    "ProseFiles",
-    "ReadOptions",
-    "Review",
-    "Store",
-    "Suggestion",
-    "Suggestions",
-    "Table",
-    "Term",
-    "TopFeature",
-    "Tuning",
-    "connect",
-    "hookimpl",
-]
+    from nbstore.store import Store as Store
+    from nbstore.tables import Table as Table
 
 # Loaded on first use, so that each command imports only what it needs.
 _HOMES = {
@@ -93,6 +66,12 @@ _HOMES = {
     "tables": ["Table"],
 }
 
+if not TYPE_CHECKING:  # a type checker cannot work this out, and goes by the imports above
+    __all__ = ["Error", "connect", *(name for names in _HOMES.values() for name in names)]
+
+    def __dir__() -> list[str]:
+        return __all__
+
 
 def connect(target: Target = "nbstore.db", *, timeout: float | None = None) -> Store:
     """Open a database. Nothing is created until something is ingested.
@@ -118,7 +97,3 @@ def __getattr__(name: str) -> Any:
         if name in names:
             return getattr(import_module(f"nbstore.{module}"), name)
     raise AttributeError(f"module 'nbstore' has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return __all__

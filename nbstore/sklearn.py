@@ -4,7 +4,7 @@ import warnings
 import weakref
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from io import StringIO
 from itertools import repeat
 from typing import Any, Self
@@ -38,6 +38,7 @@ class _InvalidDataError(InputError, ValueError):
     """scikit-learn expects a ValueError, and a user of nbstore one of its errors."""
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A classifier of raw texts, mappings, a data frame or a two-dimensional array.
 
@@ -55,32 +56,17 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ['spam']
     """
 
-    def __init__(
-        self,
-        *,
-        method: str | None = None,
-        smoothing: str | None = None,
-        alpha: float | None = None,
-        prior_alpha: float | None = None,
-        temperature: float | None = None,
-        extractor: str | None = None,
-        numbers: str | None = None,
-        pairs: bool | None = None,
-        columns: Columns | None = None,
-        db: str | None = None,
-        model: str = "default",
-    ) -> None:
-        self.method = method
-        self.smoothing = smoothing
-        self.alpha = alpha
-        self.prior_alpha = prior_alpha
-        self.temperature = temperature
-        self.extractor = extractor
-        self.numbers = numbers
-        self.pairs = pairs
-        self.columns = columns
-        self.db = db
-        self.model = model
+    method: str | None = None
+    smoothing: str | None = None
+    alpha: float | None = None
+    prior_alpha: float | None = None
+    temperature: float | None = None
+    extractor: str | None = None
+    numbers: str | None = None
+    pairs: bool | None = None
+    columns: Columns | None = None
+    db: str | None = None
+    model: str = "default"
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Start again, and learn `X` with the labels `y`. Weights must be whole numbers."""
@@ -169,8 +155,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self._store().load([dump])
 
     def _store(self) -> Store:
-        stores: dict[str | None, Store] = getattr(self, "_stores", {})
-        self._stores = stores
+        stores: dict[str | None, Store] = self.__dict__.setdefault("_stores", {})
         if self.db not in stores:
             stores[self.db] = Store(self.db or ":memory:")
             weakref.finalize(self, stores[self.db].close)
@@ -179,8 +164,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _classifier(self) -> Classifier:
         """Kept while the parameters stand, since it caches the model's totals."""
         settings = {name: getattr(self, name) for name in _SETTINGS}
-        kept: dict[str, Classifier] = getattr(self, "_classifiers", {})
-        self._classifiers = kept
+        kept: dict[str, Classifier] = self.__dict__.setdefault("_classifiers", {})
         if (key := repr((self.db, self.model, settings))) not in kept:
             kept[key] = self._store().classifier(self.model, **settings)
         return kept[key]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -15,6 +16,7 @@ from nbstore.classification.parts import add_in_sql, counted_bags
 from nbstore.classification.results import Prediction
 from nbstore.classification.scoring import ClassifierState, Item, Question, Scorer
 from nbstore.classification.settings import ClassifierOptions
+from nbstore.ingestion.writer import Writer
 from nbstore.model import Model
 from nbstore.parallel import chunked
 from nbstore.reading import Query
@@ -24,10 +26,7 @@ from nbstore.storage.models import Settings
 from nbstore.storage.transaction import Transaction
 
 if TYPE_CHECKING:
-    from contextlib import AbstractContextManager
-
     from nbstore.classification.batches import Verdicts
-    from nbstore.ingestion.writer import Writer
 
 Given = TypeVar("Given", bound=Item)
 Result = TypeVar("Result")

@@ -61,9 +61,10 @@ def cross_validate(
         raise SettingError(
             f"Give {setting('folds')} from 2 to the number of labelled records, {len(records):,}."
         )
-    with in_folds(model, dealt_at_random(records, folds), settings, new=records) as split:
-        for held_out in split:
-            _score(evaluation, split.model.verdicts(held_out, jobs))
+    dealt = dealt_at_random(records, folds)
+    with in_folds(model, dealt, settings, new=records) as (trained, in_turn):
+        for held_out in in_turn:
+            _score(evaluation, trained.verdicts(held_out, jobs))
     return evaluation
 
 

@@ -86,8 +86,9 @@ class Evaluation:
         self.confusions = Counter[tuple[str, str | None]]()
         """By label and prediction, which is None where every class was impossible."""
         self.bins = [Bin() for _ in range(BINS)]
+        self.mistakes: list[Mistake] = []
+        """The most confident ones first."""
         self._loss = 0.0
-        self._mistakes: list[Mistake] = []
         # By the highest threshold that a record reaches.
         self._answered = np.zeros(len(_THRESHOLDS))
         self._answered_rightly = np.zeros(len(_THRESHOLDS))
@@ -135,8 +136,8 @@ class Evaluation:
         for row in wrong[np.argsort(-top[wrong], kind="stable")[:_MISTAKES_KEPT]]:
             record, predicted = records[row], labels[best[row]]
             named = (f"[{record.id}] " if record.id else "") + excerpt(record.values)
-            self._mistakes.append(Mistake(float(top[row]), record.label or "", predicted, named))
-        self._mistakes = heapq.nlargest(_MISTAKES_KEPT, self._mistakes)
+            self.mistakes.append(Mistake(float(top[row]), record.label or "", predicted, named))
+        self.mistakes = heapq.nlargest(_MISTAKES_KEPT, self.mistakes)
 
     @property
     def accuracy(self) -> float:
@@ -172,11 +173,6 @@ class Evaluation:
             )
             for label in sorted(given | predicted)
         }
-
-    @property
-    def mistakes(self) -> list[Mistake]:
-        """The most confident ones first."""
-        return list(self._mistakes)
 
     def coverage(self, *, every_threshold: bool = False) -> list[Coverage]:
         """Precision against coverage at the usual thresholds, or at over two hundred.

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import cycle, groupby, islice
 from operator import attrgetter
+from typing import NamedTuple
 
 from nbstore.classification.features import RecordCounter
 from nbstore.classification.learning import ClassCounts
@@ -23,6 +24,12 @@ from nbstore.tally import NUMBERS, Group, Tally
 
 _ENTRIES_AT_ONCE = 200_000
 _RECORDS_AT_ONCE = 10_000
+
+
+class Folds(NamedTuple):
+    model: Predictor
+    in_turn: Iterable[list[Record]]
+    """Gives each fold's records, while the model holds everything but them."""
 
 
 def dealt_at_random(records: Sequence[Record], count: int) -> list[list[Record]]:
@@ -42,23 +49,6 @@ def dealt_in_order(records: Sequence[Record], count: int) -> list[list[Record]]:
         for record, turn in zip(alike, sorted(islice(turns, len(alike))), strict=True):
             folds[turn].append(record)
     return [fold for fold in folds if fold]
-
-
-class Folds:
-    """Iterating gives each fold's records, while `model` holds everything but them."""
-
-    def __init__(self, model: Predictor, folds: list[list[Record]], counter: RecordCounter) -> None:
-        self.model = model
-        self._folds = folds
-        self._counter = counter
-        self._left_out = Tally()
-
-    def __iter__(self) -> Iterator[list[Record]]:
-        for fold in self._folds:
-            leaving = _tally(self._counter, fold)
-            _apply(self.model, [self._left_out.add(leaving, -1)])
-            self._left_out = leaving
-            yield fold
 
 
 @contextmanager
@@ -83,7 +73,15 @@ def in_folds(
                 _apply(model, map(Tally.of, pieces))
         starts = range(0, len(new), _RECORDS_AT_ONCE)
         _apply(model, (_tally(counter, new[at : at + _RECORDS_AT_ONCE]) for at in starts))
-        yield Folds(model, folds, counter)
+
+        def held_out() -> Iterator[list[Record]]:
+            left_out = Tally()
+            for fold in folds:
+                returning, left_out = left_out, _tally(counter, fold)
+                _apply(model, [returning.add(left_out, -1)])
+                yield fold
+
+        yield Folds(model, held_out())
 
 
 def find_new(
@@ -99,7 +97,8 @@ def find_new(
         has_text = bool(state.attributes("text"))
     if _take(held, needed):
         return []
-    were_ingested = _were_ingested(model, sources)  # and have changed since
+    # If so, they have changed since.
+    were_ingested = any(has_ingested(model.writer(), s.known_as) for s in sources if s.known_as)
     # A new text nearly always has a new feature. A new row of a table is made of old values.
     if has_text or were_ingested:
         new = [record for record in records if not _take(held, _tally(counter, [record]))]
@@ -107,11 +106,6 @@ def find_new(
         if were_ingested or 2 * len(new) < len(records):
             return new
     return list(records)
-
-
-def _were_ingested(model: Predictor, sources: Sequence[Source]) -> bool:
-    """Whether the model has ingested any of these files or tables."""
-    return any(has_ingested(model.writer(), each.known_as) for each in sources if each.known_as)
 
 
 def _take(held: Tally, wanted: Tally) -> bool:

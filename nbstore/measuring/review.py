@@ -120,7 +120,7 @@ def _suspects(folds: Folds, top: int) -> tuple[list[Finding], int]:
     """The most suspect records, and how many labels are disputed in all."""
     worst: list[_Dispute] = []
     disputed = 0
-    for fold in folds:
+    for fold in folds.in_turn:
         for records, found in folds.model.verdicts(fold):
             own = probabilities_of(found.probabilities, places_of(records, found.labels))
             best = found.probabilities.max(axis=1)

@@ -3,8 +3,8 @@
 import heapq
 import math
 import random
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -27,7 +27,7 @@ from nbstore.errors import InputError, SettingError
 from nbstore.measuring.evaluating import as_counted, read_for
 from nbstore.measuring.evaluation import Coverage, Evaluation, log_losses, places_of
 from nbstore.measuring.fitting import Cases, Floats, fit
-from nbstore.measuring.folds import dealt_at_random, dealt_in_order, find_new, in_folds
+from nbstore.measuring.folds import Folds, dealt_at_random, dealt_in_order, find_new, in_folds
 from nbstore.reading import Columns, Source
 from nbstore.records import Record
 from nbstore.wording import setting
@@ -86,7 +86,13 @@ def tune(
     new = find_new(model, records, state.model.settings, sources)
     with model.snapshot() as (tx, state):
         current = state.scorer(tx, options)
-    with _held_out(model, state, records, new) as (asked, folds):
+    # A model is overconfident about what it has learned, and would be tuned to match.
+    held_out: AbstractContextManager[Folds] = nullcontext(Folds(model, [records]))
+    if len(new) < len(records):
+        deal = dealt_in_order if _are_texts_as_they_came(state, records) else dealt_at_random
+        settings = state.model.settings
+        held_out = in_folds(model, deal(records, _FOLDS), settings, is_copy=True, new=new)
+    with held_out as (asked, folds):
         alpha, scored, untuned = _score(asked, options, folds, len(records), current)
 
     temperature, _ = scored.best_temperature(current.temperature)
@@ -131,24 +137,6 @@ def _sample(state: ClassifierState, records: Iterable[Record]) -> list[Record]:
     for record in sample:
         record.values = {name: value for name, value in record.values.items() if name in kinds}
     return sample
-
-
-@contextmanager
-def _held_out(
-    model: Predictor, state: ClassifierState, records: list[Record], new: list[Record]
-) -> Iterator[tuple[Predictor, Iterable[list[Record]]]]:
-    """A model to ask, and groups of records that it has not learned while they are asked.
-
-    A model is overconfident about what it has learned, and would be tuned to match.
-    """
-    if len(new) == len(records):
-        yield model, [records]
-        return
-    deal = dealt_in_order if _are_texts_as_they_came(state, records) else dealt_at_random
-    with in_folds(
-        model, deal(records, _FOLDS), state.model.settings, is_copy=True, new=new
-    ) as folds:
-        yield folds.model, folds
 
 
 def _are_texts_as_they_came(state: ClassifierState, records: list[Record]) -> bool:

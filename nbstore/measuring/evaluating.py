@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
-from nbstore.classification.batches import Verdicts
 from nbstore.classification.predictor import Predictor
 from nbstore.classification.scoring import ClassifierState
 from nbstore.classification.settings import (
@@ -33,7 +32,8 @@ def evaluate(
             elif record.weight:
                 yield record
 
-    _score(evaluation, model.verdicts(labelled(), jobs))
+    for chunk, verdicts in model.verdicts(labelled(), jobs):
+        evaluation.add(chunk, verdicts)
     if not evaluation.records:
         advice = phrase(cli="check --label-column", python="check where the labels are")
         raise InputError(f"There are no labelled records to evaluate; {advice}.")
@@ -64,13 +64,9 @@ def cross_validate(
     dealt = dealt_at_random(records, folds)
     with in_folds(model, dealt, settings, new=records) as (trained, in_turn):
         for held_out in in_turn:
-            _score(evaluation, trained.verdicts(held_out, jobs))
+            for chunk, verdicts in trained.verdicts(held_out, jobs):
+                evaluation.add(chunk, verdicts)
     return evaluation
-
-
-def _score(evaluation: Evaluation, chunks: Iterable[tuple[list[Record], Verdicts]]) -> None:
-    for chunk, found in chunks:
-        evaluation.add(chunk, found.labels, found.probabilities, found.best, found.answered)
 
 
 def read_for(

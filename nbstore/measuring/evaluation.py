@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nbstore.classification.batches import Verdicts
 from nbstore.records import TEXT, Record
 
 BINS = 15
@@ -96,18 +97,9 @@ class Evaluation:
     def __repr__(self) -> str:
         return f"Evaluation({self.summary() if self.records else ''})"
 
-    def add(
-        self,
-        records: Sequence[Record],
-        labels: Sequence[str],
-        probabilities: NDArray[np.float64],
-        best: NDArray[np.intp],
-        answered: NDArray[np.bool_],
-    ) -> None:
-        """Score labelled records, given probabilities with a row for each, and a column a label.
-
-        `best` has each row's winning column, and `answered` says where a query would get a label.
-        """
+    def add(self, records: Sequence[Record], verdicts: Verdicts) -> None:
+        """Score labelled records, given what a model says of them."""
+        labels, probabilities, best, answered = verdicts
         truth = places_of(records, labels)
         weights = np.array([record.weight for record in records], dtype=np.float64)
         top = probabilities[np.arange(len(records)), best]

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nbstore.classification.batches import stream, transposed
+from nbstore.classification.batches import Verdicts, stream, transposed
 from nbstore.classification.evidence import Evidence
 from nbstore.classification.features import PAIRS
 from nbstore.classification.parts import Categories, Text
@@ -190,7 +190,7 @@ class _Scored:
     def evaluation(self, probabilities: Floats) -> Evaluation:
         evaluation = Evaluation()
         best = probabilities.argmax(axis=1)
-        evaluation.add(self.records, self.labels, probabilities, best, self.answered)
+        evaluation.add(self.records, Verdicts(self.labels, probabilities, best, self.answered))
         return evaluation
 
     def best_temperature(self, current: float) -> tuple[float, float]:

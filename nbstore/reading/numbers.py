@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import repeat
 from operator import getitem
@@ -67,13 +68,13 @@ def with_point(value: str) -> str:
     return value
 
 
-def readings(cell: str, marks: Iterable[str] = _MARKS) -> dict[str, str]:
+def readings(cell: str) -> dict[str, str]:
     """The cell as plain decimal text, for each decimal mark under which it is a number."""
     if type(cell) is Numeral:
-        return dict.fromkeys(marks, str(cell)) if _PATTERNS["."].fullmatch(cell) else {}
+        return dict.fromkeys(_MARKS, str(cell)) if _PATTERNS["."].fullmatch(cell) else {}
     cell = _in_ascii(cell)
     return {
-        mark: cell.translate(_TO_PLAIN[mark]) for mark in marks if _PATTERNS[mark].fullmatch(cell)
+        mark: cell.translate(_TO_PLAIN[mark]) for mark in _MARKS if _PATTERNS[mark].fullmatch(cell)
     }
 
 
@@ -126,6 +127,7 @@ class UnclearColumn(InputError):
     """A fault of a whole column, which skipping one row would not mend."""
 
 
+@dataclass(eq=False)
 class NumberColumn(dict[str, str | None]):
     """Gives each cell of one column as decimal text, and remembers up to `room` of them.
 
@@ -133,23 +135,17 @@ class NumberColumn(dict[str, str | None]):
     `look_around` seeks it in other cells; if they cannot tell either, only `usual` is trusted.
     """
 
-    def __init__(
-        self,
-        blanks: frozenset[str],
-        mark: str | None = None,
-        usual: str | None = ".",
-        look_around: Callable[[], str | None] = lambda: None,
-        room: int = 0,
-    ) -> None:
-        self.mark = mark
-        self._blanks = blanks
-        self._has_numeric_blanks = _any_number(blanks)
-        self._usual = usual
-        self._look_around = look_around
-        self._room = room
+    blanks: frozenset[str]
+    mark: str | None = None
+    usual: str | None = "."
+    look_around: Callable[[], str | None] = lambda: None
+    room: int = 0
+
+    def __post_init__(self) -> None:
+        self._has_numeric_blanks = _any_number(self.blanks)
 
     def read_all(self, cells: Sequence[str]) -> Sequence[str | None]:
-        if not self._room and not self._has_numeric_blanks:  # Measurements seldom come again.
+        if not self.room and not self._has_numeric_blanks:  # Measurements seldom come again.
             joined = " ".join(cells)
             is_clear = self.mark == "." or "." not in joined or set(map(type, cells)) == {Numeral}
             if is_clear and _are_simple(joined) and joined.count(" ") == len(cells) - 1:
@@ -161,10 +157,10 @@ class NumberColumn(dict[str, str | None]):
         is_clear = self.mark == "." or "." not in cell
         is_ready = (is_clear or type(cell) is Numeral) and _is_simple(cell)
         number = str(cell) if is_ready else self._read(cell)
-        if self._has_numeric_blanks and number and as_whole(number) in self._blanks:
+        if self._has_numeric_blanks and number and as_whole(number) in self.blanks:
             number = None
-        if self._room:
-            self._room -= 1
+        if self.room:
+            self.room -= 1
             if is_clear and len(cell) < 100:
                 self[cell] = number
         return number
@@ -173,7 +169,7 @@ class NumberColumn(dict[str, str | None]):
         refuse_run_on(cell)
         if type(cell) is not Numeral:
             cell = cell.replace("\0", " ").strip()
-        if cell in self._blanks or cell.lower() in NO_NUMBER:
+        if cell in self.blanks or cell.lower() in NO_NUMBER:
             return None
         if not (found := readings(cell) or readings(bare_amount(cell) or "")):
             raise InputError(
@@ -191,8 +187,8 @@ class NumberColumn(dict[str, str | None]):
         if self.mark is None and len(found) == 1:
             [self.mark] = found
         elif self.mark is None and found["."] != found[","]:
-            usual = self._usual if self._usual and self._usual in cell else None
-            self.mark = self._look_around() or usual
+            usual = self.usual if self.usual and self.usual in cell else None
+            self.mark = self.look_around() or usual
             if self.mark is None:
                 raise UnclearColumn(f"{quote(cell)} may be {found['.']} or {found[',']}; {_ask()}.")
         if (mark := self.mark or ".") not in found:

@@ -52,10 +52,6 @@ class Settings:
                     f"{name!r} is not a host name; give --allow-host one such as nb.example.org."
                 )
 
-    def export(self) -> None:
-        """Hand these to workers in the environment: any user can read a command line."""
-        os.environ[_VARIABLE] = json.dumps(asdict(self))
-
     @classmethod
     def exported(cls) -> Self:
         return cls(**json.loads(os.environ[_VARIABLE]))
@@ -91,7 +87,8 @@ def url_of(listener: socket.socket) -> str:
 
 
 def run(settings: Settings, listener: socket.socket) -> None:
-    settings.export()
+    # Workers get them in the environment: any user can read a command line.
+    os.environ[_VARIABLE] = json.dumps(asdict(settings))
     config = uvicorn.Config(
         "nbstore.service.app:worker_app",
         factory=True,

@@ -42,14 +42,14 @@ class Counters:
         self._upsert = cache(self._build_upsert)
         self._sweep = cache(self._build_sweep)
 
-    def add(self, tx: Transaction, model_id: int, counts: Mapping[Any, Any]) -> bool:
-        """Add the counts, and say whether any was lowered, so that rows may have gone.
+    def add(self, tx: Transaction, model_id: int, counts: Mapping[str, int]) -> bool:
+        """Add counts by a single key, and say whether any was lowered, so that rows may have gone.
 
         A row goes once all of its counts are zero. Going below zero is a BelowZeroError.
         """
         if not counts:
             return False
-        lowers = _least(counts, len(self._nesting)) <= 0
+        lowers = min(counts.values()) <= 0
         self.add_parts(tx, model_id, as_parts(tx, [counts]), lowers=lowers)
         return lowers
 
@@ -119,12 +119,6 @@ class Counters:
 
     def _is_zero(self, rows: sa.FromClause) -> sql.Expression:
         return sa.and_(*(rows.c[each.name] == 0 for each in self._table.c if not each.primary_key))
-
-
-def _least(counts: Mapping[Any, Any], depth: int) -> int:
-    if depth == 1:
-        return int(min(counts.values(), default=1))
-    return min((_least(inner, depth - 1) for inner in counts.values()), default=1)
 
 
 def as_parts(tx: Transaction, nested: Iterable[Mapping[Any, Any]]) -> Parts:

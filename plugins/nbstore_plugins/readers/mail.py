@@ -162,14 +162,14 @@ class _Message:
 
     def _is_boundary(self, line: str) -> bool:
         """Start the next part, if the line is between two."""
-        mark = line[2:].rstrip(" \t\n\f\v")
-        if mark not in self._boundaries and mark.removesuffix("--") not in self._boundaries:
+        name = line[2:].rstrip(" \t\n\f\v")
+        if name not in self._boundaries and name.removesuffix("--") not in self._boundaries:
             return False
         self._start("utf-8")
         self._lines.append(line)
         self._size += len(line)
         self._start("utf-8")
-        self._in_header = mark in self._boundaries
+        self._in_header = name in self._boundaries
         return True
 
     def _end_header(self) -> None:

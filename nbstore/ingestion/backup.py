@@ -5,8 +5,9 @@ docs/dump-format.md describes the format.
 
 import hashlib
 import json
-from base64 import b64decode, b64encode
+from base64 import b64decode
 from collections.abc import Iterable, Iterator, Mapping
+from functools import reduce
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, TextIO
@@ -80,9 +81,7 @@ def _history(model: OpenModel) -> Iterator[dict[str, Any]]:
         for entries in chunked(tally.entries(), _ENTRIES_IN_A_LINE):
             yield {"receipt": {"id": receipt_id, "counts": entries}}
     for batch in model.ledger.batches():
-        fields = batch._asdict()
-        fields |= {name: b64encode(fields[name]).decode() for name in _IN_BASE64 if fields[name]}
-        yield {"batch": fields}
+        yield {"batch": batch._asdict()}  # bytes are written in Base64
     for source in model.ledger.sources():
         fields = source._asdict() | {"options": json.loads(source.options)}
         del fields["fingerprint"], fields["revision"]
@@ -217,8 +216,9 @@ def _pieces(lines: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
             for some in filter(None, chunked(contents, _COUNTS_AT_ONCE)):
                 yield what, Tally.of(some).encode_features()
         elif what == "receipt":
-            for each in contents:
-                yield what, (each["id"], Tally.of(each["counts"]).encode_features())
+            for its_id, its_lines in groupby(contents, itemgetter("id")):
+                parts = (Tally.of(each["counts"]).encode_features() for each in its_lines)
+                yield what, (its_id, reduce(Tally.add, parts, Tally()))
         elif what in ("record", "earlier", "correction"):
             some_lines = chunked(contents, _LINES_AT_ONCE, _characters, _PIECE_CHARACTERS)
             yield from ((what, some) for some in some_lines)
@@ -237,15 +237,12 @@ class _ModelLoad:
         model = self._model = OpenModel.lock(tx, counts, name, create=True)
         self._sources_before = model.ledger.sources()
         self._loaded_before = set(model.ledger.loaded())
-        self._receipts: dict[int, Tally] = {}
         self._receipt_ids: dict[int | None, int | None] = {None: None}
         self._batch_ids: dict[Any, int | None] = {None: None}
         self._source_ids: dict[int | str, int] = {DIRECT: DIRECT, UNKNOWN: UNKNOWN}
 
     def add(self, what: str, content: Any) -> None:
         model = self._model
-        if what != "receipt":
-            self._save_receipt()
         match what:
             case "model":
                 settings = model.counts.merge_settings(model.tx, model.model, content["settings"])
@@ -253,9 +250,8 @@ class _ModelLoad:
             case "count":
                 model.gather(model.renamed(content))
             case "receipt":
-                if content[0] not in self._receipts:  # a long one takes several lines
-                    self._save_receipt()
-                self._receipts.setdefault(content[0], Tally()).add(model.renamed(content[1]))
+                packed = model.renamed(content[1]).pack()
+                self._receipt_ids[content[0]] = model.ledger.save_receipt(packed)
             case "batch":
                 self._add_batch(**content)
             case "source":
@@ -263,18 +259,14 @@ class _ModelLoad:
             case "record" | "earlier":
                 self._add_versions(what, content)
             case "correction":
-                self._add_corrections(content)
+                label = model.label
+                rows = [(c["id"], label(c["source_label"]), label(c["label"])) for c in content]
+                model.versions.save(versions.corrections, rows)
             case "loaded" | "end" if content in self._loaded_before:
                 raise self._overlap("a load of this dump")
             case "loaded" | "end" if content:
                 model.ledger.note_load(content)
-        if what == "end":
-            model.flush()
-
-    def _save_receipt(self) -> None:
-        while self._receipts:
-            old_id, tally = self._receipts.popitem()
-            self._receipt_ids[old_id] = self._model.ledger.save_receipt(tally.pack())
+                model.flush()
 
     def _add_batch(self, id: int, parent: Any, receipt_id: Any, **fields: Any) -> None:
         fields |= {name: b64decode(fields[name]) for name in _IN_BASE64 if fields.get(name)}
@@ -303,11 +295,6 @@ class _ModelLoad:
             for record_id in model.versions.counted((each.id for each in rows), brief=True):
                 raise self._overlap(f"the id {record_id!r}")
         model.versions.save(_VERSION_TABLES[what], rows)
-
-    def _add_corrections(self, corrections: list[dict[str, Any]]) -> None:
-        label = self._model.label
-        rows = [(c["id"], label(c["source_label"]), label(c["label"])) for c in corrections]
-        self._model.versions.save(versions.corrections, rows)
 
     def _overlap(self, what: str) -> ConflictError:
         return ConflictError(

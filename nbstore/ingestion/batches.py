@@ -116,7 +116,7 @@ def count_batches(
     records: Iterable[Record],
     feed: Feed,
     pace: Pace,
-    news: Callable[[Sequence[Record]], list[News]],
+    news: Callable[[Sequence[Record]], list[News]] = lambda _: [],
     *,
     is_file: bool = False,
 ) -> Generator[Batch, None, None]:

@@ -8,14 +8,13 @@ from typing import BinaryIO
 
 from nbstore.errors import BelowZeroError, ConflictError, NotFoundError, SettingError
 from nbstore.ingestion import digests, ids
-from nbstore.ingestion.batches import News, Pace, count_batches, spooled
+from nbstore.ingestion.batches import Pace, count_batches, spooled
 from nbstore.ingestion.comparing import in_chunks
 from nbstore.ingestion.feed import Feed, Forgotten, Ingested, PathLike
 from nbstore.ingestion.writer import OpenModel, Writer
 from nbstore.reading import Source
 from nbstore.records import Record
 from nbstore.storage.ledger import SourceRow, chain_of
-from nbstore.storage.versions import DIRECT, Version
 from nbstore.tally import NUMBERS, Group, Tally
 from nbstore.text import readable_path
 from nbstore.wording import phrase, setting
@@ -39,12 +38,12 @@ def forget_files(
     report = Forgotten()
     with writer.open() as model:
         sources: set[SourceRow] = set()
-        documents: dict[int, set[str]] = {}
+        documents = defaultdict[int, set[str]](set)
         for path in named:
             files, held = find_path(model, path)
             sources.update(files)
             for source_id, its_ids in held.items():
-                documents.setdefault(source_id, set()).update(its_ids)
+                documents[source_id].update(its_ids)
             if files or held:
                 continue
             if not (moved := ids.erase(model, ids_at(path))):
@@ -82,8 +81,9 @@ def find_path(model: OpenModel, path: PathLike) -> tuple[list[SourceRow], dict[i
     """What came under a key, from a path or from that folder: sources, and documents by source."""
     ledger = model.ledger
     as_key = readable_path(path)
-    keyed = [each for each in ledger.sources_under(as_key) if each.kind == "followed"]
-    if keyed := [each for each in keyed if each.path == as_key]:
+    if keyed := [
+        s for s in ledger.sources_under(as_key) if (s.kind, s.path) == ("followed", as_key)
+    ]:
         return keyed, {}
     typed, target = digests.path_key(path), readable_path(Path(path).resolve())
     sources, documents = ledger.sources_under(typed), model.versions.documents_under(typed)
@@ -157,33 +157,30 @@ def forget_ids(writer: Writer, spellings: Sequence[Sequence[str]]) -> Forgotten:
 
 def forget_feed(feed: Feed) -> Forgotten:
     """Subtract the records given, or those that are stored under their ids."""
-    report, given = Forgotten(), set[int]()
+    counted, given, wanted = 0, set[int](), list[list[str]]()
 
-    def noted(records: Iterable[Record]) -> Iterable[Record]:
-        for some in in_chunks(records):
+    def without_ids() -> Iterable[Record]:
+        for some in in_chunks(feed.read()):
             for with_labels in (True, False):  # a file may have had one label for all
                 given.update(digests.as_numbers(digests.of_records(some, with_labels=with_labels)))
-            yield from some
+            wanted.extend([each.id] for each in some if each.id)
+            yield from (each for each in some if not each.id)
 
-    def only_ids(records: Sequence[Record]) -> list[News]:
-        return [(Version(each.id, DIRECT, "", ""), False) if each.id else None for each in records]
-
-    counted = count_batches(noted(feed.read()), feed, Pace(), only_ids)
-    with spooled(counted) as batches, feed.writer.open() as model:
-        forgotten_ids, taken = set[str](), defaultdict[Group, set[str]](set)
+    taken = defaultdict[Group, set[str]](set)
+    with (
+        spooled(count_batches(without_ids(), feed, Pace())) as batches,
+        feed.writer.open() as model,
+    ):
         for batch in batches:
-            tally = -model.renamed(batch.tally)
+            tally, counted = -model.renamed(batch.tally), counted + batch.counted
             for group in (each for each in tally if each.section != NUMBERS):
                 taken[group].update(tally[group])
             model.gather(tally)
-            wanted = [[each.id] for each in batch.versions if each.id not in forgotten_ids]
-            found = ids.known_ids(model, wanted)
-            forgotten_ids.update(found)
-            report.forgotten += batch.counted + ids.erase(model, found)
+        counted += ids.erase(model, ids.known_ids(model, wanted))
         model.flush()
         if taken:
             _refuse_to_rob_files(model, given, taken)
-    return report
+    return Forgotten(counted)
 
 
 def _refuse_to_rob_files(

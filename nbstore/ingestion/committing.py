@@ -28,7 +28,7 @@ class SourceCommits:
         self._held.outdated_rows, self._held.replaces = start.outdated_rows, start.replaces
         self._is_first, self._has_read_all = True, False
         self._own_batches: set[int] = set()
-        self._arrivals = KnownTables(start.searched_up_to or 0)
+        self._arrivals = KnownTables("rows", start.searched_up_to or 0)
         """What other processes have added since the file's rows were searched for."""
 
     def run(self, on_commit: Callable[[Ingested, OpenModel], None]) -> int:

@@ -1,11 +1,15 @@
 """Reads the beginning of a file, and compares it with the files in the ledger."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property, partial
-from itertools import chain, islice
+from dataclasses import replace
+from functools import cached_property
+from itertools import chain, compress, count, islice, starmap
+from operator import eq, ne
 from pathlib import Path
+from typing import Literal
 
 from nbstore.errors import InputError
 from nbstore.ingestion import digests
@@ -81,6 +85,16 @@ class Scan:
     def has_row_ids(self) -> bool:
         return any(each.startswith(ROW_ID) for each in self.first_ids[:1])
 
+    def holders(self, ids: Iterable[str] = ()) -> Counter[int]:
+        """How many of these records, or else of the first ones, each source holds."""
+        with self._feed.writer.reading() as model:
+            histories = model.versions.histories(ids or self.first_ids).values() if model else ()
+        return Counter(each.source for history in histories for each in history.versions)
+
+    def sources_of_its_ids(self) -> Iterator[int]:
+        for chunk in in_chunks(self.between(0, self.reach(None))):
+            yield from self.holders(each.id for each in chunk if each.id)
+
     @cached_property
     def column_digests(self) -> bytes | None:
         first = list(self.between(0, self.reach(FIRST_ROWS)))
@@ -96,6 +110,18 @@ class Scan:
         unlearned = bytes(self._unlearned[4 * start : 4 * stop])
         batch = BatchRow(0, None, start, stop, digests=self.digests(start, stop))
         return batch._replace(unlearned=unlearned, columns=columns if stop >= FIRST_ROWS else None)
+
+    def agreement(self, known: BatchRow) -> int:
+        """Up to which record the file agrees with a batch, given that it does up to its start."""
+        start, stop = known.start, known.stop
+        length = _equal_length(self.digests(start, stop), known.digests or b"", "q")
+        ours, theirs = self._unlearned[4 * start : 4 * (start + length)], known.unlearned or b""
+        # The same records on other dates are other rows. One cell that is not learned may well
+        # be edited, though, unless it is part of a row id.
+        pairs = zip(memoryview(ours).cast("I"), memoryview(theirs).cast("I"), strict=False)
+        if theirs and any(ours) and (self.has_row_ids or not (start or any(starmap(eq, pairs)))):
+            length = _equal_length(ours, theirs, "I")
+        return start + length
 
     def between(self, start: int, stop: int) -> Iterator[Record]:
         """Records that have been read already."""
@@ -118,6 +144,12 @@ class Scan:
         yield from records
 
 
+def _equal_length(ours: bytes | bytearray, theirs: bytes, item: Literal["q", "I"]) -> int:
+    """How many items both begin with."""
+    first, second = memoryview(ours).cast(item), memoryview(theirs).cast(item)
+    return next(compress(count(), map(ne, first, second)), min(len(first), len(second)))
+
+
 def _first_kilobyte(records: Iterator[Record]) -> tuple[list[Record], bool]:
     """Its records, and whether the file has that much."""
     first, size = [], 0
@@ -137,29 +169,24 @@ class Relatives:
         with feed.writer.reading() as model:
             self.sources = model.ledger.related(place, scan.beginnings) if model else []
             self.batches = model.ledger.batches_of(self.sources) if model else {}
-        self._agreed: dict[int, int] = {}
         self.matches = [self._match(each) for each in self.sources if each.kind in ("rows", "ids")]
         own = place.own_among(self.sources)
         self.own = next((each for each in self.matches if each.known is own), None)
         self.others = [m for m in self.matches if m is not self.own and m.known.path != place.path]
 
     def compare(self) -> Comparison:
-        own, scan = self.own, self.scan
-        file = partial(Comparison, self._feed.name, own, self.copies, bool(scan.first_ids))
+        own, ids = self.own, self.scan.first_ids
+        file = Comparison(self._feed.name, own, self.copies, bool(ids), not self.scan.first)
         if own and own.is_whole and own.is_read_alike:
-            return file(not scan.first)
-        nested = ([each for each in then.copies if each.is_nested] for then in self.earlier)
-        had_no_ids = any(
-            each.is_whole and each.is_read_alike and each.known.kind == "rows"
-            for then in self.earlier
-            for each in ([then.own] if then.own else then.copies)
-        )
-        return file(
-            not scan.first,
-            earlier_copies=next(filter(None, map(tuple, nested)), ()),
-            had_other_ids=bool(own and self._had_other_ids(own.known)),
-            gains_row_ids=had_no_ids and scan.has_row_ids,
-        )
+            return file
+        # Where the ids are the same, they tell which records are known.
+        earlier = [
+            then for then in self.earlier if set(map(eq, ids, then.scan.first_ids)) != {True}
+        ]
+        nested = ([each for each in then.copies if each.is_nested] for then in earlier)
+        held = [each.scan.holders()[own.known.id] for each in [self, *earlier] if own and earlier]
+        file = replace(file, had_other_ids=any(each > held[0] for each in held))
+        return replace(file, earlier_copies=next(filter(None, nested), ()))
 
     @cached_property
     def copies(self) -> list[Match]:
@@ -169,24 +196,15 @@ class Relatives:
 
     @cached_property
     def earlier(self) -> "list[Relatives]":
-        """Of the file as earlier roles of columns give it, where they give other ids or none."""
-        found, ids = [], self.scan.first_ids
+        """Of the file as earlier roles of columns give it."""
+        found = []
         for read in self._feed.earlier_readings:
             with suppress(InputError):
                 scan = Scan(self._feed, read)
-                shared = min(len(scan.first_ids), len(ids))
-                if not shared or scan.first_ids[:shared] != ids[:shared]:
+                only_lacks_row_ids = self.scan.has_row_ids and not scan.first_ids
+                if not (only_lacks_row_ids and scan.beginnings == self.scan.beginnings):
                     found.append(Relatives(self._feed, scan, self.place))
         return found
-
-    def _had_other_ids(self, own: SourceRow) -> bool:
-        readings = [self.scan.first_ids, *(each.scan.first_ids for each in self.earlier)]
-        with self._feed.writer.reading() as model:
-            if not model:
-                raise ConcurrentIngest
-            versions = model.versions
-            now, *then = (len(versions.held_by(own.id, versions.counted(ids))) for ids in readings)
-        return max(then, default=0) > now
 
     def _is_copy(self, match: Match) -> bool:
         enough = self.scan.enough
@@ -212,27 +230,22 @@ class Relatives:
         return theirs != self.scan.digests(0, length)
 
     def _match(self, known: SourceRow) -> Match:
-        batches = chain_of(known, self.batches)
-        differing = next((each for each in batches if self._agreement(each) < each.stop), None)
-        shared = batches[: batches.index(differing)] if differing else batches
-        agreed = self._agreement(differing) if differing else shared[-1].stop if shared else 0
+        batches, shared, agreed = chain_of(known, self.batches), list[BatchRow](), 0
+        for batch in batches:
+            if (agreed := self.scan.agreement(batch)) < batch.stop:
+                break
+            shared.append(batch)
+        differing = next(iter(batches[len(shared) :]), None)
         has_more = self.scan.reach(agreed + 1) > agreed
         is_alike = known.options == self.place.options
-        match = Match(known, agreed, shared, differing, not differing, has_more, is_alike)
+        lacks_ids = is_alike and known.kind == "rows" and bool(self.scan.first_ids)
+        is_alike &= not lacks_ids
+        match = Match(
+            known, agreed, shared, differing, not differing, has_more, is_alike, lacks_ids
+        )
         if differing and differing.unfinished and differing is batches[-1] and has_more:
             [record] = self.scan.between(agreed, agreed + 1)
             if digests.has_grown(old := json.loads(differing.unfinished), record):
                 cut_id = old.get(digests.ID) if old.get(digests.ID) != record.id else None
                 return match._replace(is_whole=True, cut_id=cut_id)
         return match
-
-    def _agreement(self, batch: BatchRow) -> int:
-        """Up to which record the file agrees with a batch, given that it does up to its start."""
-        if batch.id not in self._agreed:
-            ours, theirs = self.scan.digests(batch.start, batch.stop), batch.digests or b""
-            equal = min(len(ours), len(theirs)) // DIGEST_BYTES
-            if ours != theirs:
-                pairs = zip(digests.as_numbers(ours), digests.as_numbers(theirs), strict=False)
-                equal = next((n for n, (a, b) in enumerate(pairs) if a != b), equal)
-            self._agreed[batch.id] = batch.start + equal
-        return self._agreed[batch.id]

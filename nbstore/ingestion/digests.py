@@ -77,9 +77,11 @@ def running(records: Iterable[Record], *, with_labels: bool) -> Iterator[str]:
 
 
 def _spell(record: Record, with_labels: bool) -> bytes:
+    """A row id is left out, as it only repeats the cells."""
+    id = record.id if record.id and not record.id.startswith(ROW_ID) else ""
     label = (record.label or "") if with_labels else ""
     values = _SEPARATOR.join(map(_SEPARATOR.join, sorted(record.values.items())))
-    text = f"{record.weight}\0{record.id or ''}\0{label}\0{values}\0\0"
+    text = f"{record.weight}\0{id}\0{label}\0{values}\0\0"
     return text.encode(errors="surrogatepass")
 
 

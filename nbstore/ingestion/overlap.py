@@ -31,15 +31,17 @@ class KnownRows:
 
     def __init__(self, batches: list[BatchRow]) -> None:
         self._batches = batches
-        self._counts: dict[KeysOf, _Counts] = {}
+        self._sorted: dict[KeysOf, tuple[Keys, int]] = {}
+        """Each kind of keys, and of how many of the batches."""
 
     def overlap(self, new: BatchRow, own: Sequence[BatchRow]) -> bool:
         """`own` are the known rows that the file is free to repeat."""
 
         def beside(keys_of: KeysOf, new_keys: Keys | None = None) -> _Shared:
-            if not (known := self._counts.get(keys_of)):
-                known = self._counts[keys_of] = _Counts(keys_of)
-            known.catch_up(self._batches)
+            known, batches_seen = self._sorted.get(keys_of, (keys_of([]), 0))
+            more = np.sort(keys_of(self._batches[batches_seen:]))
+            known = np.insert(known, known.searchsorted(more), more)
+            self._sorted[keys_of] = known, len(self._batches)
             return _Shared(keys_of([new]) if new_keys is None else new_keys, known, keys_of(own))
 
         if new.columns and beside(_columns).known_times.all():
@@ -75,33 +77,15 @@ def likeliest(new: BatchRow, files: Mapping[SourceRow, list[BatchRow]]) -> Sourc
     return next(chain((f for f in ranked if KnownRows(files[f]).overlap(new, [])), ranked), None)
 
 
-class _Counts:
-    """How often each key has come."""
-
-    def __init__(self, keys_of: KeysOf) -> None:
-        self._keys_of, self._batches_seen = keys_of, 0
-        self.keys: Keys = np.empty(0, np.uint64)
-        self.twice = 0
-
-    def catch_up(self, batches: Sequence[BatchRow]) -> None:
-        if len(batches) > self._batches_seen:
-            more = np.sort(self._keys_of(batches[self._batches_seen :]))
-            different, times = np.unique(more, return_counts=True)
-            before = _times(different, self.keys)
-            self.twice += int(np.sum(before + times == 2) - np.sum(before == 2))
-            self.keys = np.insert(self.keys, self.keys.searchsorted(more), more)
-            self._batches_seen = len(batches)
-
-
 class _Shared:
     """A file's keys beside the known ones."""
 
-    def __init__(self, new: Keys, known: _Counts, own: Keys) -> None:
+    def __init__(self, new: Keys, known: Keys, own: Keys) -> None:
         self.new, self._known = new, known
         self.different, self._times = np.unique(new, return_counts=True)
         ours = _times(self.different, np.sort(own))
-        self.known_times = (_times(self.different, known.keys) - ours).clip(0)
-        self.fewest = min(len(self.different), len(known.keys) - len(own))
+        self.known_times = (_times(self.different, known) - ours).clip(0)
+        self.fewest = min(len(self.different), len(known) - len(own))
 
     def is_beyond_chance(self, least: int = 3) -> bool:
         once_in_both = self.different[(self._times == 1) & (self.known_times == 1)]
@@ -111,11 +95,13 @@ class _Shared:
         is_hit = np.isin(self.new, once_in_both)
         if hits < self.fewest / 20 and np.sum(is_hit[1:] & is_hit[:-1]) < hits / 4:
             return False
-        if not self._known.twice and hits > 0.9 * self.fewest:  # too few rows for the sum below
+        times = np.diff(np.flatnonzero(np.r_[True, self._known[1:] != self._known[:-1], True]))
+        known_twice = int(np.sum(times == 2))
+        if not known_twice and hits > 0.9 * self.fewest:  # too few rows for the sum below
             return True
         # The larger of the two says best how often rows repeat.
         ours = len(self.new), int(np.sum(self._times == 2))
-        (smaller, _), (larger, twice) = sorted([ours, (len(self._known.keys), self._known.twice)])
+        (smaller, _), (larger, twice) = sorted([ours, (len(self._known), known_twice)])
         expected = smaller * 2 * (twice + 0.5) / larger
         return bool(hits > 3 * expected + 3 * sqrt(expected) + 2)
 

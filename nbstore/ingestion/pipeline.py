@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from copy import copy
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import get_args
 
@@ -20,7 +20,8 @@ from nbstore.ingestion.batches import Pace
 from nbstore.ingestion.committing import SourceCommits
 from nbstore.ingestion.feed import Feed, Feeds, IfChanged, Ingested
 from nbstore.ingestion.forget import forget_deleted
-from nbstore.ingestion.resume import Blocked, KnownTables, Start
+from nbstore.ingestion.planning import Refuse
+from nbstore.ingestion.resume import KnownTables, Start
 from nbstore.ingestion.writer import ConcurrentIngest, OpenModel, Writer
 from nbstore.reading import Source
 from nbstore.storage.ledger import SHORT, SourceRow, options_text
@@ -100,7 +101,7 @@ class _Ingestion(AbstractContextManager["_Ingestion"]):
 
     def __init__(self, pace: Pace | None, if_changed: IfChanged) -> None:
         self.pace, self.if_changed = pace or Pace(), if_changed
-        self.report, self.known = Ingested(), KnownTables()
+        self.report, self.known = Ingested(), cache(KnownTables)
         self._had_classes: bool | None = None
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
@@ -122,11 +123,11 @@ class _Ingestion(AbstractContextManager["_Ingestion"]):
                 length = SourceCommits(feed, start, self.pace, self.if_changed).run(self.include)
                 break
             except ConcurrentIngest:  # compare again, and go on after what has been committed
-                self.known = KnownTables()
+                self.known.cache_clear()
         report.skipped += max(0, length - (report.added + report.replaced - before))
         has_lost = any(each.last_batch != start.source.last_batch for each in start.superseded)
         if has_lost or start.shared_part is not None:
-            self.known = KnownTables()  # batches have gone, or have been split
+            self.known.cache_clear()  # batches have gone, or have been split
         if start.source.beginning.startswith(SHORT):
             _outlast(start.source.inode)
 
@@ -183,10 +184,9 @@ class _Sources:
             _note_unchanged(writer, unchanged)
 
     def _is_small(self, source: Source) -> bool:
-        if not source.path or self._ingestion.pace.executor:
-            return False
         with suppress(OSError):
-            return source.path.is_file() and source.path.stat().st_size <= _SMALL_FILE_BYTES
+            if source.path and source.path.is_file() and not self._ingestion.pace.executor:
+                return source.path.stat().st_size <= _SMALL_FILE_BYTES
         return False
 
     def _ingest_together(self, coming: deque[Source]) -> int:
@@ -203,7 +203,8 @@ class _Sources:
                     if is_full or time.monotonic() > end:
                         break
         except Error as error:
-            ingestion.report, ingestion.known, self._postponed = report, KnownTables(), postponed
+            ingestion.report, self._postponed = report, postponed
+            ingestion.known.cache_clear()
             if isinstance(error, StorageError) or not taken:
                 raise
             coming.extendleft(reversed(taken))  # to commit those before the one at fault
@@ -235,7 +236,7 @@ class _Sources:
         while True:
             try:
                 return ingestion.run(feed, start)
-            except Blocked as blocked:
+            except Refuse as blocked:
                 if self._postponed is not None:
                     return self._postponed.append(source)
                 if not (blocked.lacks_row_ids and source in self._contents):
@@ -255,13 +256,10 @@ def _content_digest(source: Source) -> str | None:
 
 def _note_unchanged(writer: Writer, unchanged: Iterable[SourceRow]) -> None:
     """Store any settings that were given, and the inodes of files that were saved anew."""
-    with suppress(OSError):
-        unchanged = [row._replace(inode=digests.inode_of(Path(row.target))) for row in unchanged]
-    inodes = {(row.id, row.revision): row.inode for row in unchanged}
     with writer.open() as model:
-        for row in model.ledger.sources():
-            if (inode := inodes.get((row.id, row.revision), row.inode)) != row.inode:
-                model.ledger.save(row._replace(inode=inode))
+        for row in set(unchanged).intersection(model.ledger.sources()):
+            if (path := Path(row.target)).exists() and digests.inode_of(path) != row.inode:
+                model.ledger.save(row._replace(inode=digests.inode_of(path)))
 
 
 def _outlast(inode: str) -> None:

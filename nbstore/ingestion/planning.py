@@ -3,7 +3,9 @@
 Nothing here reads or writes. docs/counting.md is the user's view of these rules.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import NamedTuple
 
 from nbstore.ingestion.feed import IfChanged
@@ -26,6 +28,8 @@ class Match(NamedTuple):
     """Whether the file has records after those that agree."""
     is_read_alike: bool
     """Whether both have the same label for all, or whatever else decides their counts."""
+    lacks_ids: bool
+    """Whether they are read alike, except that only the new one has ids."""
     cut_id: str | None = None
     """The id under which a half-written last line was counted, if the whole line has another."""
     was_moved: bool = False
@@ -49,11 +53,9 @@ class Comparison:
     has_ids: bool
     is_empty: bool
 
-    # The next three come of reading the file with the roles that columns had earlier.
-    earlier_copies: tuple[Match, ...] = ()
+    # The next two come of reading the file with the roles that columns had earlier.
+    earlier_copies: Sequence[Match] = ()
     had_other_ids: bool = False
-    gains_row_ids: bool = False
-    """Whether it has row ids, and holds all the rows of a file that was counted without."""
 
 
 @dataclass(frozen=True)
@@ -77,9 +79,13 @@ class Replace(Resume):
     """In one transaction, count the file and take back all that it no longer has."""
 
 
-@dataclass(frozen=True)
-class Refuse:
-    reason: str
+@dataclass
+class Refuse(Exception):
+    """The file cannot be counted yet. Another file of the command may clear the way."""
+
+    reason: str = ""
+    lacks_row_ids: Path | None = None
+    """The file in the way, if it is as it was counted, and giving it row ids would do."""
 
 
 Plan = Skip | Resume | Replace | Refuse
@@ -114,22 +120,20 @@ def _choose(file: Comparison, if_changed: IfChanged) -> Plan:
     nested = [each for each in file.copies if each.is_nested]
     # A longer file is never replaced by a shorter, as its other rows would be lost.
     for other in nested or file.earlier_copies:
-        if other.is_whole and (
-            if_changed == "replace" or (file.gains_row_ids and other.is_read_alike)
-        ):
+        if other.is_whole and (if_changed == "replace" or other.lacks_ids):
             chosen = Replace(None, (*chosen.absorbed, other.known), chosen.keeps_old, True)
         elif other.is_whole or not own:  # otherwise both count them, and each can be replaced
             what = "them" if other.is_whole else "that file"
-            return Refuse(counted_otherwise(file.name, other.known, what))
+            return counted_otherwise(file.name, other.known, what)
     return chosen
 
 
 def _changed(file: Comparison, own: Match, start: Match | None, if_changed: IfChanged) -> Plan:
     """The path is known, and the file is not what it was."""
     replacing = f"use {setting('if_changed', 'replace')} to count"
-    if if_changed == "replace" or (file.gains_row_ids and own.is_read_alike):
+    if if_changed == "replace" or (own.lacks_ids and own.is_whole):
         return Replace(start, may_be_rotation=if_changed == "replace")
-    if not own.is_read_alike:
+    if not (own.is_read_alike or own.lacks_ids):
         return Refuse(
             f"{file.name} was ingested with another label or other options"
             f" ({own.known.readable_options}); {replacing} it this way instead."
@@ -146,24 +150,22 @@ def _changed(file: Comparison, own: Match, start: Match | None, if_changed: IfCh
     )
 
 
-def counted_otherwise(name: str, other: SourceRow, what: str) -> str:
-    return (
+def counted_otherwise(name: str, other: SourceRow, what: str) -> Refuse:
+    return Refuse(
         f"{name} repeats rows of {other.path}, which was ingested with another label, other ids, or"
         f" other columns; use {setting('if_changed', 'replace')} to count {what} this way instead."
     )
 
 
-def with_other_cells(name: str) -> str:
-    return (
-        f"{name} begins like a known file, but with other columns or dates, so row ids cannot match"
-        f" their rows; forget that file first, or use {setting('if_changed', 'add')} to count both."
-    )
-
-
 def overlapping(name: str, other: SourceRow) -> str:
+    way_on = (
+        "Its columns differ, or are written otherwise, so row ids cannot match their rows;"
+        if other.kind == "ids"
+        else f"To count each row once, give {role_flag('row_ids')}, and name that file too if it"
+        " has changed;"
+    )
     return (
-        f"{name} repeats more rows of {other.path} than chance explains. To count each row once,"
-        f" give {role_flag('row_ids')}, and name that file too if it has changed; if it is gone, or"
-        f" this is its new version, forget it first. To count the rows again, use"
+        f"{name} repeats more rows of {other.path} than chance explains. {way_on} if that file is"
+        " gone, or this is its new version, forget it first. To count the rows again, use"
         f" {setting('if_changed', 'add')}."
     )

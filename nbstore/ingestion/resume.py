@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence, Sized
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +15,7 @@ from nbstore.ingestion.feed import Feed, IfChanged, Ingested, Read
 from nbstore.ingestion.planning import Match, Refuse, Replace, Resume, Skip, plan
 from nbstore.ingestion.writer import ConcurrentIngest
 from nbstore.records import Record
-from nbstore.storage.ledger import FIRST_ROWS, BatchRow, Ledger, SourceRow, chain_of
+from nbstore.storage.ledger import FIRST_ROWS, BatchRow, Ledger, SourceKind, SourceRow, chain_of
 from nbstore.storage.versions import DIRECT
 from nbstore.tally import Tally
 from nbstore.text import readable_path
@@ -25,50 +26,40 @@ if TYPE_CHECKING:
 _SEARCHED_BY_HAND = 1_000_000
 
 
-@dataclass
-class Blocked(Exception):
-    """The file cannot be counted yet. Another file of the command may clear the way."""
-
-    reason: str = ""
-    lacks_row_ids: Path | None = None
-    """The file in the way, if it is as it was counted, and giving it row ids would do."""
-
-
 class KnownTables:
-    """The rows of the files without ids, kept from one of a command's files to the next."""
+    """The rows of one kind of files, kept from one of a command's files to the next."""
 
-    def __init__(self, after: int = 0) -> None:
-        self.newest_batch, self._searched = after, 0
+    def __init__(self, kind: SourceKind, after: int = 0) -> None:
+        self.kind, self.newest_batch, self._searched = kind, after, 0
         self._batches = defaultdict[str, list[BatchRow]](list)
-        self._lengths = Counter[str]()
         self._rows: dict[str, KnownRows] = {}
 
     def catch_up(self, ledger: Ledger, but: Collection[int] = ()) -> None:
-        files = ledger.files_after(after := self.newest_batch)
+        files = ledger.files_after(after := self.newest_batch, self.kind)
         batches, seen = ledger.batches_of(files), set(but)
         for file in files:
             new = [b for b in chain_of(file, batches) if b.id > after and b.id not in seen]
             self._batches[file.options] += new
-            self._lengths[file.options] += _length(new)
             seen.update(each.id for each in new)
         self.newest_batch = max([after, *batches])
 
     def overlap(self, options: str, new: Callable[[], BatchRow], own: Sequence[BatchRow]) -> bool:
-        if self._lengths[options] <= _length(own):
+        if (length := _length(batches := self._batches[options])) <= _length(own):
             return False
-        rows, batches = new(), self._batches[options]
         # NumPy takes longer to import than it takes to see that a few files share next to nothing.
-        self._searched += self._lengths[options] + 5 * (rows.stop - rows.start)
+        self._searched += length + 5 * _length([rows := new()])
         if self._searched < _SEARCHED_BY_HAND:
-            wanted = set(_numbers(rows))
-            shared = set[int]().union(*(wanted.intersection(_numbers(each)) for each in batches))
+            shared = set(_numbers(rows)).intersection(chain.from_iterable(map(_numbers, batches)))
             hits = sum(each in shared for each in _numbers(rows))
             if hits < 3 and shared.isdisjoint(digests.as_numbers(rows.columns or b"")):
                 return False
-            self._searched = _SEARCHED_BY_HAND
         from nbstore.ingestion.overlap import KnownRows
 
+        self._searched = _SEARCHED_BY_HAND
         return self._rows.setdefault(options, KnownRows(batches)).overlap(rows, own)
+
+
+Known = Callable[[SourceKind], KnownTables]
 
 
 def _numbers(batch: BatchRow) -> tuple[int, ...]:
@@ -156,7 +147,7 @@ def start_documents(feed: Feed, if_changed: IfChanged) -> Start:
 
 
 def start_file(
-    feed: Feed, if_changed: IfChanged, known: KnownTables, report: Ingested, waiting: Sized | None
+    feed: Feed, if_changed: IfChanged, known: Known, report: Ingested, waiting: Sized | None
 ) -> Start:
     """`waiting` are the command's files that were put off, unless this one may not be."""
     scan = Scan(feed, feed.read)
@@ -165,29 +156,38 @@ def start_file(
     unclear = old_formats.catch_up(feed, file, if_changed, report)
     chosen = unclear or plan(file.compare(), if_changed)
     if isinstance(chosen, Refuse):
-        raise Blocked(chosen.reason)
+        raise chosen
     # Keep the order of files with ids, since the last version of a record wins.
     is_behind = waiting and scan.first_ids and not (scan.has_row_ids or chosen.absorbed)
     clears_the_way = scan.has_row_ids and isinstance(chosen, Replace)
     if is_behind or (waiting is not None and chosen.may_be_rotation and not clears_the_way):
-        raise Blocked
+        raise Refuse
 
     start = _start_of(feed, file, chosen)
     if not feed.is_table or if_changed == "add" or isinstance(chosen, Skip):
         return start
     # Earlier roles gave other records, which would pass for those of a new file.
     is_settled = chosen.start or (file.own and (if_changed == "replace" or not scan.has_row_ids))
+    # Rows whose cells were respelled, or whose columns have changed, have other row ids.
+    seems_new = scan.has_row_ids and not (chosen.start or scan.holders())
     for reading in [file, *([] if is_settled else file.earlier)]:
-        if reading.scan.first_ids:
-            if scan.has_row_ids and reading is not file:
-                _refuse_known_ids(feed, reading.scan, start)
-        elif other := _overlap(feed, reading, start, known):
-            path = Path(other.path)
-            is_there = scan.has_row_ids and path.is_file() and digests.inode_of(path) == other.inode
-            raise Blocked(planning.overlapping(feed.name, other), path if is_there else None)
-    if scan.has_row_ids and not is_settled and all(s.kind == "ids" for s in start.superseded):
-        _refuse_other_cells(feed, scan, start)
-    return start if scan.first_ids else replace(start, searched_up_to=known.newest_batch)
+        if reading.scan.has_row_ids or not reading.scan.first_ids:
+            if other := _overlap(feed, reading, start, known("rows")):
+                path = Path(other.path)
+                is_there = (
+                    scan.has_row_ids and path.is_file() and digests.inode_of(path) == other.inode
+                )
+                raise Refuse(planning.overlapping(feed.name, other), path if is_there else None)
+            other = _overlap(feed, reading, start, known("ids")) if seems_new else None
+            if other and not any(scan.sources_of_its_ids()):
+                raise Refuse(planning.overlapping(feed.name, other))
+        elif scan.has_row_ids:  # they would hide that rows are counted under their columns' ids
+            holders = set(reading.scan.sources_of_its_ids()) - {s.id for s in start.superseded}
+            with feed.writer.reading() as model:
+                for other in model.ledger.files_after(0, "ids") if model else ():
+                    if other.id in holders:
+                        raise planning.counted_otherwise(feed.name, other, "that file")
+    return start if scan.first_ids else replace(start, searched_up_to=known("rows").newest_batch)
 
 
 def _start_of(feed: Feed, file: Relatives, chosen: Resume) -> Start:
@@ -230,52 +230,31 @@ def _overlap(feed: Feed, file: Relatives, start: Start, known: KnownTables) -> S
     with feed.writer.reading() as model:
         if model:
             known.catch_up(model.ledger)
-    own, new = _own_batches(file, start), partial(file.scan.as_batch, start.source.records, None)
-    if not known.overlap(feed.options, new, own):
+    # A file may repeat the rows that it shares, and those that go with its old self.
+    going = start.superseded if start.replaces or known.kind == "rows" else ()
+    tables = [f for f in file.sources if (f.kind, f.options) == (known.kind, feed.options)]
+    kept = {b.id for f in tables if f not in going for b in chain_of(f, file.batches)}
+    own = {b.id: b for f in tables for b in chain_of(f, file.batches) if b.id not in kept}
+    if (shared := start.shared) and shared.known in tables:
+        own |= {each.id: each for each in shared.shared}
+        if part := shared.next_batch:
+            own.setdefault(part.id, part.part(part.start, shared.agreed))
+    ours = sorted(own.values(), key=lambda each: each.start)
+    new = partial(file.scan.as_batch, start.source.records, None)
+    if not known.overlap(feed.options, new, ours):
         return None
 
     with feed.writer.reading() as model:
         if not model or model.ledger.related(file.place, file.scan.beginnings) != file.sources:
             raise ConcurrentIngest  # the rows may be those of a copy that has just got ahead
-        others = [each for each in model.ledger.files_after(0) if each not in start.superseded]
-        batches = model.ledger.batches_of(others)
+        others = [each for each in model.ledger.files_after(0, known.kind) if each not in going]
+        stored = model.ledger.batches_of(others)
     from nbstore.ingestion.overlap import likeliest
 
-    ours, alike = set(own), (each for each in others if each.options == feed.options)
-    return likeliest(new(), {f: [b for b in chain_of(f, batches) if b not in ours] for f in alike})
-
-
-def _refuse_known_ids(feed: Feed, by_columns: Scan, start: Start) -> None:
-    """Row ids would hide that rows are counted already under the ids of their columns."""
-    for chunk in in_chunks(by_columns.records_from(0)):
-        with feed.writer.reading() as model:
-            counted = model.versions.counted(r.id for r in chunk if r.id) if model else {}
-            holders = {each.source for each in counted.values()} - {s.id for s in start.superseded}
-            for other in model.ledger.sources() if model and holders else ():
-                if other.id in holders and other.kind == "ids":
-                    raise Blocked(planning.counted_otherwise(feed.name, other, "that file"))
-
-
-def _refuse_other_cells(feed: Feed, scan: Scan, start: Start) -> None:
-    """Rows that have lost or gained a column have other row ids, and would all pass for new."""
-    with feed.writer.reading() as model:
-        if model and start.column_digests and not model.versions.counted(scan.first_ids):
-            known = digests.as_numbers(model.ledger.column_digests())
-            if set(digests.as_numbers(start.column_digests)).issubset(known):
-                raise Blocked(planning.with_other_cells(feed.name))
-
-
-def _own_batches(file: Relatives, start: Start) -> list[BatchRow]:
-    """A file may repeat the rows that it shares, and those that go with its old self."""
-    tables = [m.known for m in file.matches if m.known.kind == "rows" and m.is_read_alike]
-    kept = {b.id for f in tables if f not in start.superseded for b in chain_of(f, file.batches)}
-    going = (b for f in tables if f in start.superseded for b in chain_of(f, file.batches))
-    own = {each.id: each for each in going if each.id not in kept}
-    if shared := start.shared:
-        own |= {each.id: each for each in shared.shared}
-        if part := shared.next_batch:
-            own.setdefault(part.id, part.part(part.start, shared.agreed))
-    return sorted(own.values(), key=lambda each: each.start)
+    alike = (each for each in others if each.options == feed.options)
+    return likeliest(
+        new(), {f: [b for b in chain_of(f, stored) if b != own.get(b.id)] for f in alike}
+    )
 
 
 def _outdated_rows(feed: Feed, source: SourceRow) -> Counter[str]:

@@ -203,15 +203,13 @@ _WITHOUT_DIGESTS = rows_of(
         batches.c.model_id == MODEL, batches.c.id == sources.c.last_batch, batches.c.marks.is_(None)
     ),
 )
-_FILES_AFTER = rows_of(sources, sources.c.last_batch > _ID, sources.c.kind == "rows")
+_FILES_AFTER = rows_of(sources, sources.c.last_batch > _ID, sources.c.kind == sa.bindparam("kind"))
 _UNLISTED = sources.c.model_id == MODEL, sources.c.gaps == "unlisted"
 _NOTE_LOST_IDS = sa.update(sources).where(*_UNLISTED).values(gaps="lost")
 _IS_USED = sa.union_all(
     sa.select(sources.c.id).where(sources.c.model_id == MODEL, sources.c.last_batch == _ID),
     sa.select(batches.c.id).where(batches.c.model_id == MODEL, batches.c.parent == _ID),
 ).limit(1)
-_COLUMNS = batches.c["columns"]
-_COLUMN_DIGESTS = sa.select(_COLUMNS).where(batches.c.model_id == MODEL, _COLUMNS.is_not(None))
 _BATCH = rows_of(batches, batches.c.id == _ID)
 _RECEIPT = rows_of(receipts, receipts.c.id == _ID)
 
@@ -225,9 +223,9 @@ class Ledger(ModelQueries):
     def sources_under(self, path: str, by: Literal["path", "target"] = "path") -> list[SourceRow]:
         return self._sources(_SOURCES_UNDER[by], **path_range(path))
 
-    def files_after(self, batch_id: int) -> list[SourceRow]:
-        """The files without ids that have a newer batch than this one."""
-        return self._sources(_FILES_AFTER, id=batch_id)
+    def files_after(self, batch_id: int, kind: SourceKind) -> list[SourceRow]:
+        """The files that have a newer batch than this one."""
+        return self._sources(_FILES_AFTER, id=batch_id, kind=kind)
 
     def files_without_digests(self) -> list[SourceRow]:
         """The files of format 1 that have no ids, and have not been read since."""
@@ -274,9 +272,6 @@ class Ledger(ModelQueries):
         keys = sa.select(batches.c.id).where(batches.c.model_id == self._model_id)
         for batch_id in self._tx.execute(keys.order_by(batches.c.start, "id")).scalars().all():
             yield BatchRow._make(self._rows(_BATCH, id=batch_id)[0])
-
-    def column_digests(self) -> bytes:
-        return b"".join(each for (each,) in self._rows(_COLUMN_DIGESTS))
 
     def save_batch(self, batch: BatchRow) -> BatchRow:
         """Write a batch, with a new id if that is 0."""

@@ -195,6 +195,44 @@ def test_the_same_payees_on_other_dates_are_other_rows(store, tmp_path):
         )
 
 
+def month_of(number, extra=()):
+    return [(f"2025-0{number}-01", f"subscription {n}", "a") for n in range(12)] + [*extra]
+
+
+@pytest.mark.parametrize("columns", [PAYEE, BY_ROW])
+def test_files_that_begin_with_the_same_payees_on_other_dates_all_count(
+    store, db, tmp_path, columns
+):
+    months = [month_of(1), month_of(2), month_of(3, statement(5, 9))]
+    for number, rows in enumerate(months):
+        store.classifier().ingest_files(write(tmp_path / f"{number}.csv", rows), columns=columns)
+    assert learned(db) == each_once(months)
+
+
+def test_other_dates_at_a_known_path_are_a_change_but_one_edited_date_is_not(store, tmp_path):
+    model, path = store.classifier(), tmp_path / "latest.csv"
+    model.ingest_files(write(path, rows := month_of(1)), columns=PAYEE)
+    assert model.ingest_files(write(path, [("mended", *rows[0][1:]), *rows[1:]])).skipped == 12
+    with pytest.raises(FileChangedError, match="has changed"):
+        model.ingest_files(write(path, month_of(2)))
+
+
+@pytest.mark.parametrize("name", ["a.csv", "b.csv"])
+@pytest.mark.parametrize("change", ["respelled", "lost", "gained"])
+def test_row_ids_do_not_hide_a_sorted_export_with_other_cells(store, db, tmp_path, change, name):
+    rows, model = statement(100, 10**6), store.classifier()
+    model.ingest_files(write(tmp_path / "a.csv", rows), columns=BY_ROW)
+    changed, header = {
+        "respelled": ([(day.replace("-", "/"), *rest) for day, *rest in by_payee(rows)], HEADER),
+        "lost": ([row[1:] for row in by_payee(rows)], HEADER[1:]),
+        "gained": ([(*row, "x") for row in by_payee(rows)], (*HEADER, "memo")),
+    }[change]
+    with pytest.raises(FileChangedError, match="row ids cannot match"):
+        model.ingest_files(write(tmp_path / name, changed, header))
+    model.ingest_files(write(tmp_path / "a.csv", changed, header), if_changed="replace")
+    assert learned(db) == each_once([rows])
+
+
 def test_a_sorted_copy_whose_dates_a_spreadsheet_has_respelled(store, tmp_path):
     rows, model = statement(100, 10**6), store.classifier()
     model.ingest_files(write(tmp_path / "a.csv", rows), columns=PAYEE)

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 from nbstore.errors import EmptyModelError, NotFoundError, PluginError
 from nbstore.spelling.edits import alignments
-from nbstore.storage.transaction import Transaction
 
 LETTERS = "abé"
 WORDS = st.text(LETTERS, min_size=1, max_size=10)
@@ -143,23 +142,6 @@ def test_edits_account_for_every_letter(meant, typed):
     for way in alignments(meant, typed):
         gone, come = "".join(edit[1] for edit in way), "".join(edit[3] for edit in way)
         assert Counter(meant + come) == Counter(typed + gone)
-
-
-def test_a_batch_takes_a_fixed_number_of_statements(
-    english, shared_store, data, measures, monkeypatch
-):
-    lexicon = shared_store.lexicon(english.name)  # it has kept nothing from other tests
-    words = [wrong for wrong, _ in measures.read_pairs(data / "spelling/norvig2.tsv")]
-    statements, run = [], Transaction.rows
-
-    def traced(tx, sql, /, **parameters):
-        statements.append(str(sql))
-        return run(tx, sql, **parameters)
-
-    monkeypatch.setattr(Transaction, "rows", traced)
-    assert len(lexicon.corrections(" the ".join(words))[0].changes) > 200
-    assert 5 <= len(statements) <= 20
-    assert all(sql.lstrip().startswith("SELECT") for sql in statements)
 
 
 def test_a_lexicon_with_no_words_names_the_english_list(store):

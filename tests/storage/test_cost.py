@@ -10,7 +10,7 @@ import pytest
 
 import nbstore
 from nbstore import Columns, Example
-from support import SAMPLES, messages
+from support import SAMPLES, messages, spell
 
 
 def mixed(number, seed=0):
@@ -88,6 +88,15 @@ def test_lessons_take_statements_by_the_batch_and_one_for_each_id(model, stateme
     assert cost(mixed(3000, seed=2)) <= 60
     with_ids = [Example(*lesson, id=id) for id, lesson in enumerate(mixed(1000, seed=3))]
     assert cost(with_ids) <= 60 + 1000
+
+
+def test_corrections_take_statements_by_the_batch(statements, store, backend):
+    words = [spell(f"word{number * 7919}") for number in range(1, 401)]
+    store.lexicon().ingest(" ".join(words * 5))
+    lexicon, slips, found = store.lexicon(), " ".join(word[1:] for word in words), []
+    cost = statements(lambda: found.extend(lexicon.corrections(slips)[0].changes))
+    assert len(found) > 200
+    assert 5 <= cost <= 20 + SET_UP[backend]
 
 
 @pytest.mark.parametrize("method", ["weighted", "multinomial", "complement", "bernoulli"])

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import partial
 from operator import methodcaller
 from zlib import crc32
 
@@ -50,4 +51,6 @@ def cells_by_name(
 
 
 def checksums(rows: Iterable[tuple[str, ...]]) -> Iterator[int]:
-    return map(crc32, map(methodcaller("encode", "utf-8", "surrogatepass"), map("\0".join, rows)))
+    """Of the cells that are not empty, as an empty column may come to be learned."""
+    texts = map("\0".join, map(partial(filter, None), rows))
+    return map(crc32, map(methodcaller("encode", "utf-8", "surrogatepass"), texts))

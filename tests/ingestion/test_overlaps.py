@@ -233,6 +233,14 @@ def test_row_ids_do_not_hide_a_sorted_export_with_other_cells(store, db, tmp_pat
     assert learned(db) == each_once([rows])
 
 
+def test_a_dated_log_goes_on_when_an_empty_column_gets_its_first_value(store, tmp_path):
+    rows, path = [(*row, "") for row in month_of(1)], tmp_path / "log.csv"
+    for some in (rows, [*rows, ("2025-02-01", "shop", "b", "gift")]):
+        write(path, some, (*HEADER, "memo"))
+        report = store.classifier().ingest_files(path, columns=Columns.stated(ignore="date"))
+    assert (report.added, report.skipped) == (1, 12)
+
+
 def test_a_sorted_copy_whose_dates_a_spreadsheet_has_respelled(store, tmp_path):
     rows, model = statement(100, 10**6), store.classifier()
     model.ingest_files(write(tmp_path / "a.csv", rows), columns=PAYEE)

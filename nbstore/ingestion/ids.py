@@ -215,28 +215,30 @@ def edit(
         before = model.versions.histories(page).values()
         after = list(map(change, before))
         for was, now in zip(before, after, strict=True):
-            times[(old := _counted(was)).packed, old.label] -= 1
-            if not now.versions:
-                ended += 1
-                continue
-            times[(new := _counted(now)).packed, new.label] += 1
-            is_recounted = (old.packed, old.label) != (new.packed, new.label)
-            moved += is_recounted and not _is_same(model, old, new)
+            if (old := _counted(was)) != (new := _counted(now)):
+                times[old] -= 1
+                times[new] += 1
+                if not now.versions:
+                    ended += 1
+                elif old[1] != new[1] or not _is_same(model, was.versions[0], now.versions[0]):
+                    moved += 1
         model.versions.rewrite(before, after)
         model.gather(tally_of(model, times))
         times.clear()
     return Edited(moved, ended)
 
 
-def _counted(history: History) -> Version:
-    first = history.versions[0]
-    return first._replace(label=history.corrections.get(first.label, first.label))
+def _counted(history: History) -> tuple[bytes | None, str]:
+    """Its receipt, and the label that it counts under."""
+    for first in history.versions:
+        return first.packed, history.corrections.get(first.label, first.label)
+    return None, ""
 
 
 def _without(history: History, source: int) -> History:
     versions = [each for each in history.versions if each.source != source]
-    still_given = history.corrections.keys() & {each.label for each in versions}
-    return History(versions, {label: history.corrections[label] for label in still_given})
+    given = history.corrections.items()
+    return History(versions, {a: b for a, b in given if any(v.label == a for v in versions)})
 
 
 def _corrected(history: History, label: str) -> History:

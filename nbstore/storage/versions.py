@@ -6,6 +6,8 @@ The version that is counted is in `nb_records`. Those that it hides wait in `nb_
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
+from itertools import chain
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -86,10 +88,10 @@ corrections = model_table(
     "nb_corrections", key("id", Key), key("source_label", Key), required("label", Key)
 )
 
-_ROWS_IN: dict[sa.Table, Callable[[History], Iterable[tuple[Any, ...]]]] = {
+_ROWS_IN: dict[sa.Table, Callable[[History], Iterable[Any]]] = {
     counted: lambda history: history.versions[:1],
     earlier: lambda history: (
-        each._replace(packed=None) if each.packed == history.versions[0].packed else each
+        (*each[:-1], None) if each.packed == history.versions[0].packed else each
         for each in history.versions[1:]
     ),
     corrections: lambda history: (
@@ -201,7 +203,7 @@ class Versions(ModelQueries):
         found = {id: History([each], {}) for id, each in self.counted(ids).items()}
         for each in sorted(self.earlier(found), key=lambda each: -each.rank):
             versions = found[each.id].versions
-            versions.append(each._replace(packed=each.packed or versions[0].packed))
+            versions.append(each if each.packed else Version(*each[:-1], versions[0].packed))
         for id, given, right in self._look_up(_lookup(corrections, "id"), found):
             found[id].corrections[given] = right
         return found
@@ -236,10 +238,14 @@ class Versions(ModelQueries):
     def rewrite(self, before: Collection[History], after: Collection[History]) -> None:
         """Write the difference."""
         for table, rows_in in _ROWS_IN.items():
-            old, new = ({row for each in some for row in rows_in(each)} for some in (before, after))
-            length = len(table.primary_key) - 1
-            self.remove(table, {row[:length] for row in old} - {row[:length] for row in new})
-            self.save(table, new - old)
+            old, new = (set(chain.from_iterable(map(rows_in, some))) for some in (before, after))
+            key_of = itemgetter(slice(len(table.primary_key) - 1))
+            come = sorted(new - old, key=key_of)
+            self.remove(table, sorted(set(map(key_of, old - new)).difference(map(key_of, come))))
+            if table is counted:
+                self.save_counted(come)
+            else:
+                self.save(table, come)
 
     def move(self, old_source: int, old_path: str, source: int, path: str) -> None:
         """Give another source, and another start to their paths, to the documents under a path."""

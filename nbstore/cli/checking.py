@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from nbstore.cli import options as opt
+from nbstore.cli.options import flag, option
 from nbstore.cli.output import say
 from nbstore.cli.reading_options import Encoding
 from nbstore.errors import StorageError
@@ -21,19 +22,13 @@ if TYPE_CHECKING:
 
 @dataclass
 class Checking(opt.Spelling):
-    strict: Annotated[
-        bool, typer.Option("--strict", help="List every unknown word, not only probable typos.")
-    ] = False
-    english: Annotated[
-        bool, typer.Option("--english", help="Use the shipped English list, with no database.")
-    ] = False
+    strict: Annotated[bool, flag("--strict", "Report every unknown word, not only typos.")] = False
+    english: Annotated[bool, flag("--english", "Use the shipped list, with no database.")] = False
     exclude: Annotated[
-        list[str] | None,
-        typer.Option(metavar="PATTERN", help="Leave out files or folders that match; repeats."),
+        list[str] | None, option("PATTERN", "Leave out files or folders that match; repeats.")
     ] = None
     word_lists: Annotated[
-        list[str] | None,
-        typer.Option("--words", metavar="FILE", help="Accept these words, for this run; repeats."),
+        list[str] | None, option("FILE", "Accept these words, for this run; repeats.", "--words")
     ] = None
     top: opt.Top = 3
     encoding: Encoding = None

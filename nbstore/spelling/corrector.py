@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from nbstore.errors import InputError
 from nbstore.spelling.doubts import Doubt, Proofreader
+from nbstore.spelling.markup import spliced
 from nbstore.spelling.ranking import Ranker
 from nbstore.spelling.results import (
     Accuracy,
@@ -79,7 +80,8 @@ def correct(
     for text, doubts in zip(texts, reader.doubts(texts), strict=True):
         is_curly = _has_curly_apostrophes(text)
         changes = [change for doubt in doubts if (change := _change(doubt, threshold, is_curly))]
-        corrections.append(Correction(_applied(text, changes), changes))
+        edits = ((change.start, change.end, change.replacement) for change in changes)
+        corrections.append(Correction(spliced(text, edits), changes))
     return corrections
 
 
@@ -152,12 +154,3 @@ def _change(doubt: Doubt, threshold: float, is_curly: bool) -> Change | None:
             word = best.word.replace("'", "’") if is_curly else best.word
             return Change(doubt.start, doubt.end, doubt.typed, word, best.probability)
     return None
-
-
-def _applied(text: str, changes: list[Change]) -> str:
-    pieces: list[str] = []
-    position = 0
-    for change in changes:
-        pieces += text[position : change.start], change.replacement
-        position = change.end
-    return "".join(pieces) + text[position:]

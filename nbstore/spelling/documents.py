@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -24,7 +24,7 @@ _NOT_THE_AUTHORS = re.compile(r"^\.|(node_modules|site-packages|\.egg-info)$")
 
 def read_text(path: str, encoding: str | None) -> str:
     """The text of a file, or of standard input for `-`."""
-    return "".join(decode(_bytes_of(path), path, encoding))
+    return "".join(decode(read_bytes(None if path == "-" else Path(path), path), path, encoding))
 
 
 def read_word_list(path: str, encoding: str | None) -> str:
@@ -109,10 +109,6 @@ class ProseFiles:
             kinds = ", ".join(PROSE_SUFFIXES)
             self.errors.append(InputError(f"{top} has no {kinds} file of prose; name its files."))
         return prose
-
-
-def _bytes_of(path: str) -> Iterator[bytes]:
-    return read_bytes(None if path == "-" else Path(path), path)
 
 
 def _identity(path: str) -> tuple[int, int]:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from nbstore.errors import ConflictError, InputError
 from nbstore.reading import decode
+from nbstore.spelling.markup import spliced
 from nbstore.spelling.results import Misspelling
 
 _UNICODE_CODECS = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
@@ -29,13 +30,9 @@ def fix_file(
     old = path.read_bytes()
     encode = _encoder(name, text, old, encoding)
     fixed = [each for each in misspellings if each.replacement and _can(encode, each.replacement)]
-    pieces: list[str] = []
-    position = 0
-    for each in fixed:
-        pieces += text[position : each.start], each.replacement or ""
-        position = each.end
     if fixed:
-        _replace(name, path, old, encode("".join(pieces) + text[position:]))
+        edits = ((each.start, each.end, each.replacement or "") for each in fixed)
+        _replace(name, path, old, encode(spliced(text, edits)))
     return fixed
 
 

@@ -5,7 +5,7 @@ Each starts with a fixed character, so that the search skips quickly over ordina
 pattern matches before `\\K` is only its context, and stays.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 import regex
@@ -161,7 +161,20 @@ def covered(text: str) -> str:
             text = _cover(text, pattern, filler)
     if not text.isascii():
         text = _cover(text, _EMOJI, EMOJI)
-    return _without_emphasis(text)[1:-1]
+    if "_" in text or "~~" in text:  # as asterisks, which no identifier has
+        marks = sorted(_emphasis_marks(text))
+        text = spliced(text, ((start, end, INLINE_MARKUP * (end - start)) for start, end in marks))
+    return text[1:-1]
+
+
+def spliced(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
+    """The text with each span replaced. They are in order, and do not overlap."""
+    pieces: list[str] = []
+    position = 0
+    for start, end, new in edits:
+        pieces += text[position:start], new
+        position = end
+    return "".join(pieces) + text[position:]
 
 
 @cache
@@ -185,20 +198,8 @@ def _without_link_labels(text: str) -> str:
     return _compiled(_BRACKETED).sub(cover, text)
 
 
-def _without_emphasis(text: str) -> str:
-    """Write `_this_` and `~~this~~` with asterisks, which no identifier has."""
-    if "_" not in text and "~~" not in text:
-        return text
-    pieces: list[str] = []
-    position = 0
-    for start, end in sorted(_emphasis_marks(text)):
-        pieces += text[position:start], INLINE_MARKUP * (end - start)
-        position = end
-    return "".join(pieces) + text[position:]
-
-
 def _emphasis_marks(text: str) -> Iterator[tuple[int, int]]:
-    """The spans of those marks that pair up within a block. That of `_private` does not."""
+    """The marks of `_this_` and `~~this~~` that pair up in a block. That of `_private` does not."""
     unclosed: dict[str, tuple[int, int]] = {}
     previous = 0
     for match in _compiled(_RUN_FROM_MARK).finditer(text):

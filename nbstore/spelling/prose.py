@@ -6,10 +6,10 @@ word becomes a `Token` only when it is asked for: an ordinary word costs no step
 
 import re
 from bisect import bisect_right
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import accumulate, chain, compress, count
+from itertools import accumulate, chain
 from typing import NamedTuple
 
 import regex
@@ -48,9 +48,8 @@ class Token:
     word: str
     """As a lexicon stores it."""
     hyphenated: bool
-    before: str | None = None
-    """The neighbouring word, if nothing but white space lies between them."""
     after: str | None = None
+    """The next word, if nothing but white space lies between them."""
     plain: str = field(default="", repr=False)
     """The whole text with its code and markup covered."""
     index: int = 0
@@ -67,8 +66,8 @@ class Prose:
     >>> prose = Prose("See `f` in *the* Rose garden")
     >>> prose.stream
     ['see', '|', 'in', '|', 'the', '|', 'rose', 'garden']
-    >>> [(token.text, token.start, token.after) for token in prose.tokens(only={"rose"})]
-    [('Rose', 17, 'garden')]
+    >>> [(token.text, token.start, token.after) for token in prose.tokens()][-2]
+    ('Rose', 17, 'garden')
     """
 
     def __init__(self, text: str) -> None:
@@ -81,11 +80,8 @@ class Prose:
         """The folded words, with a BREAK where more than spaces and a line end lie between two."""
         self._last_read: tuple[int, list[_Word | None]] = (-1, [])
 
-    def tokens(self, only: Collection[str] | None = None) -> Iterator[Token]:
-        """Every word in order, or only those with these folded forms."""
-        is_wanted = BREAK.__ne__ if only is None else only.__contains__
-        indexes = compress(count(), map(is_wanted, self.stream))
-        return (self.token(index) for index in indexes if self.stream[index] != BREAK)
+    def tokens(self) -> Iterator[Token]:
+        return (self.token(index) for index, word in enumerate(self.stream) if word != BREAK)
 
     def token(self, index: int) -> Token:
         """The word at this place in the stream."""
@@ -95,21 +91,17 @@ class Prose:
         found = self._last_read[1][index - self._first_indexes[piece]]
         if found is None:
             raise ValueError(f"The stream has a break at {index}, not a word.")
+        following = self.stream[index + 1 : index + 2]
         return Token(
             found.text,
             self._starts[piece] + found.offset,
             self.source,
             self.stream[index],
             found.hyphenated,
-            self._word_at(index - 1),
-            self._word_at(index + 1),
+            None if following in ([], [BREAK]) else following[0],
             self.plain,
             index,
         )
-
-    def _word_at(self, index: int) -> str | None:
-        is_word = 0 <= index < len(self.stream) and self.stream[index] != BREAK
-        return self.stream[index] if is_word else None
 
     @cached_property
     def _first_indexes(self) -> list[int]:
@@ -135,21 +127,16 @@ def _read(piece: str) -> list[_Word | None]:
     text = piece.rstrip()
     found: list[_Word | None] = []
     position = 0
-    for word in _find_words(text):
-        found += [None, word] if word.offset > position else [word]
-        position = word.offset + len(word.text)
+    for run in _RUN.finditer(text):
+        spans = match.spans(1) if (match := _RUN_OF_WORDS.fullmatch(run[0])) else []
+        for start, end in spans:
+            if end - start <= LONGEST:
+                word = _Word(run[0][start:end], run.start() + start, len(spans) > 1)
+                found += [None, word] if word.offset > position else [word]
+                position = run.start() + end
     if position < len(text) or piece.count("\n") > 1:
         found.append(None)
     return found
-
-
-def _find_words(text: str) -> Iterator[_Word]:
-    for run in _RUN.finditer(text):
-        if match := _RUN_OF_WORDS.fullmatch(run[0]):
-            words = match.captures(1)
-            for word, offset in zip(words, match.starts(1), strict=True):
-                if len(word) <= LONGEST:
-                    yield _Word(word, run.start() + offset, len(words) > 1)
 
 
 class _WordsOfPieces(dict[str, tuple[str, ...]]):

@@ -105,14 +105,14 @@ def test_pythons_special_names_are_not_strong_words():
 
 def test_neighbours_have_only_white_space_between_them():
     text = "One two\nthree, four `x` five-six\n\nseven"
-    assert [(each.before, each.word, each.after, each.hyphenated) for each in tokens(text)] == [
-        (None, "one", "two", False),
-        ("one", "two", "three", False),
-        ("two", "three", None, False),
-        (None, "four", None, False),
-        (None, "five", None, True),
-        (None, "six", None, True),
-        (None, "seven", None, False),
+    assert [(each.word, each.after, each.hyphenated) for each in tokens(text)] == [
+        ("one", "two", False),
+        ("two", "three", False),
+        ("three", None, False),
+        ("four", None, False),
+        ("five", None, True),
+        ("six", None, True),
+        ("seven", None, False),
     ]
 
 
@@ -144,4 +144,3 @@ def test_tokens_agree_with_the_text_and_the_stream(text):
     assert [each.word for each in found] == [word for word in prose.stream if word != BREAK]
     assert all(text[each.start : each.end] == each.text for each in found)
     assert all(fold(each.text) == prose.stream[each.index] for each in found)
-    assert list(prose.tokens(only={"gardn"})) == [each for each in found if each.word == "gardn"]

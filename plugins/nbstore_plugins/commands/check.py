@@ -13,6 +13,7 @@ import typer
 import nbstore
 from nbstore.cli import options as opt
 from nbstore.cli.checking import Checking, distinct_words
+from nbstore.cli.options import flag
 from nbstore.cli.output import plural, print_jsonl, print_rows, printable, say
 
 MISSPELT = 3
@@ -24,14 +25,9 @@ _ByFile = dict[str, list["nbstore.Misspelling"]]
 def check(
     paths: opt.Files,
     options: Checking,
-    fix: Annotated[
-        bool, typer.Option("--fix", help="Write the confident corrections into the files.")
-    ] = False,
+    fix: Annotated[bool, flag("--fix", "Write the confident corrections into the files.")] = False,
     list_unknown: Annotated[
-        bool,
-        typer.Option(
-            "--list-unknown", help="Print the unknown words that seem right, to seed --words."
-        ),
+        bool, flag("--list-unknown", "Print the unknown words that seem right, to seed --words.")
     ] = False,
     format_: opt.FormatOption = opt.Format.table,
 ) -> None:

@@ -26,6 +26,7 @@ from nbstore.reading import (
     Columns,
     ReadOptions,
     Source,
+    id_spellings,
     memory_source,
     open_sources,
     read_queries,
@@ -90,10 +91,12 @@ class Classifier(Model[ClassifierState]):
         ...     store.classifier().ingest([({"payee": "Grocer", "amount": 35.2}, "food")]).added
         1
         """
+        from nbstore.ingestion.pipeline import ingest_sources
+
         if isinstance(records, Table):
             return self.ingest_files(records, columns=columns, pace=pace)
-        sources = [memory_source(records)]
-        return learning.ingest(self._writer(), self.options, sources, columns, pace)
+        feeds = learning.feeds(self._writer(), self.options, columns)
+        return ingest_sources(feeds, [memory_source(records)], pace, "refuse")
 
     def ingest_files(
         self,
@@ -119,14 +122,14 @@ class Classifier(Model[ClassifierState]):
         ...     [store.classifier().ingest_files("mail.csv").added for _ in range(2)]
         [1, 0]
         """
-        writer = self._writer()
+        from nbstore.ingestion.pipeline import ingest_sources
+
+        feeds = learning.feeds(self._writer(), self.options, columns)
         if table := only_table(paths):
             from nbstore.tables.sync import sync
 
-            feeds = learning.feeds(writer, self.options, columns)
             return sync(feeds, self._open_table(table, reading, columns), pace, if_changed)
-        sources = self._sources(paths, reading)
-        return learning.ingest(writer, self.options, sources, columns, pace, if_changed)
+        return ingest_sources(feeds, self._sources(paths, reading), pace, if_changed)
 
     def forget(self, records: Iterable[Any] | Table) -> Forgotten:
         """Subtract what `ingest` added for the same records, or a `Table`: all of them or none.
@@ -137,9 +140,11 @@ class Classifier(Model[ClassifierState]):
         ...     store.classifier().forget([("win", "spam")]).forgotten
         1
         """
+        from nbstore.ingestion.forget import forget_feed
+
         if isinstance(records, Table):
             return self.forget_files(records)
-        return learning.forget(self._writer(), memory_source(records))
+        return forget_feed(learning.feed_to_forget(self._writer(), memory_source(records), None))
 
     def forget_files(
         self,
@@ -176,7 +181,9 @@ class Classifier(Model[ClassifierState]):
         ...     store.classifier().forget_ids(7).forgotten
         1
         """
-        return learning.forget_ids(self._writer(), ids)
+        from nbstore.ingestion.forget import forget_ids
+
+        return forget_ids(self._writer(), [id_spellings(each) for each in ids])
 
     def relabel(self, record_id: str | int | tuple[str | int, ...], label: str) -> None:
         """Move a record to another class, until its source changes its own label for it.

@@ -64,8 +64,7 @@ class Tally(dict[Group, Counter[str]]):
 
     @property
     def size(self) -> int:
-        encoded = (each.size for piece in self.pieces for each in piece.values())
-        return sum(map(len, self.values())) + sum(encoded)
+        return sum(map(len, self.values())) + sum(each.size for _, each in self.encoded())
 
     @property
     def memory(self) -> int:
@@ -97,9 +96,6 @@ class Tally(dict[Group, Counter[str]]):
         if not ours:
             del self[group]
 
-    def __neg__(self) -> "Tally":
-        return Tally().add(self, -1)
-
     def relabelled(self, rename: Callable[[str], str]) -> "Tally":
         renamed = Tally()
         for group, counts in self.decode_features().items():
@@ -113,33 +109,32 @@ class Tally(dict[Group, Counter[str]]):
             for group in [each for each in self if each.section == FEATURES]
             if (counts := self.pop(group))
         }
-        if piece:
-            self.pieces += (piece,)
+        self.pieces += (piece,) if piece else ()
         return self
 
+    def encoded(self) -> Iterator[tuple[Group, Encoded]]:
+        return (each for piece in self.pieces for each in piece.items())
+
     def decode_features(self) -> Self:
-        pieces, self.pieces = self.pieces, ()
-        for piece in pieces:
-            for group, encoded in piece.items():
-                self._add(group, msgspec.json.decode(encoded.json), 1)
+        for group, encoded in self.encoded():
+            self._add(group, msgspec.json.decode(encoded.json), 1)
+        self.pieces = ()
         return self
 
     def pack(self) -> bytes:
         """The form in which a receipt is stored."""
-        encoded = [[*g, msgspec.Raw(s.json)] for piece in self.pieces for g, s in piece.items()]
+        encoded = [[*g, msgspec.Raw(s.json)] for g, s in self.encoded()]
         return pack([[*group, counts] for group, counts in self.items()] + encoded)
 
     @classmethod
     def unpack(cls, packed: bytes, sign: int = 1) -> Self:
-        tally = cls()
-        for *group, counts in unpack(packed):
-            tally._add(Group(*group), counts, sign)
-        return tally
+        return cls().add_groups(unpack(packed), None, sign)
 
-    def add_groups(self, groups: Iterable[Any], label: str, sign: int) -> None:
-        """Add or subtract what `unpack` gives of one record's tally, under a label."""
-        for section, attribute, _, counts in groups:
-            self._add(Group(section, attribute, label), counts, sign)
+    def add_groups(self, groups: Iterable[Any], label: str | None, sign: int) -> Self:
+        """Add or subtract what `unpack` gives of a tally: under a label, or under its own."""
+        for section, attribute, own, counts in groups:
+            self._add(Group(section, attribute, own if label is None else label), counts, sign)
+        return self
 
 
 def pack(content: object) -> bytes:

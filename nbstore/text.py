@@ -55,6 +55,4 @@ def digest(text: str) -> str:
 
 def readable_path(path: str | os.PathLike[str]) -> str:
     """A file's name as text that can be printed and stored, whatever its bytes and the locale."""
-    if isinstance(path, str) and path.isascii():
-        return path
     return os.fsencode(path).decode(errors="backslashreplace")

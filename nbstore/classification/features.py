@@ -83,8 +83,9 @@ class RecordCounter:
             else:
                 numbers = Counter(values)
                 tally[Group(NUMBERS, name, label)].update(_moments(numbers))
-                if self.bins:
-                    _count_bins(numbers, features)
+                for number, times in numbers.items() if self.bins else ():
+                    features[bin_of(value := to_float(number), COARSE)[0]] += times
+                    features[bin_of(value, FINE)[0]] += times
             if not features:
                 del tally[Group(FEATURES, name, label)]
         if self.pairs:
@@ -164,10 +165,3 @@ def _moments(numbers: Counter[str]) -> dict[str, int]:
         "sum": sum(each * times for each, times in units),
         "squares": sum(each * each * times for each, times in units),
     }
-
-
-def _count_bins(numbers: Counter[str], counts: Counter[str]) -> None:
-    for number, times in numbers.items():
-        value = to_float(number)
-        counts[bin_of(value, COARSE)[0]] += times
-        counts[bin_of(value, FINE)[0]] += times

@@ -46,8 +46,7 @@ from nbstore.tally import Tally
 from nbstore.wording import phrase
 
 if TYPE_CHECKING:
-    from nbstore.ingestion.batches import Pace
-    from nbstore.ingestion.feed import Feed, Feeds, Forgotten, IfChanged, Ingested, PathLike
+    from nbstore.ingestion.feed import Feed, Feeds, Forgotten, PathLike
 
 
 # Learning
@@ -62,19 +61,6 @@ def feeds(writer: Writer, options: ClassifierOptions, stated: Columns | None) ->
         partial(_feed, options, roles),
         lambda settings: stored_columns(settings).merged(roles).to_json(),
     )
-
-
-def ingest(
-    writer: Writer,
-    options: ClassifierOptions,
-    sources: Sequence[Source],
-    stated: Columns | None,
-    pace: Pace | None,
-    if_changed: IfChanged = "refuse",
-) -> Ingested:
-    from nbstore.ingestion.pipeline import ingest_sources
-
-    return ingest_sources(feeds(writer, options, stated), sources, pace, if_changed)
 
 
 def _feed(asked: ClassifierOptions, stated: Columns, writer: Writer, source: Source) -> Feed:
@@ -123,12 +109,6 @@ def _feed(asked: ClassifierOptions, stated: Columns, writer: Writer, source: Sou
 # Forgetting and correcting
 
 
-def forget(writer: Writer, source: Source) -> Forgotten:
-    from nbstore.ingestion.forget import forget_feed
-
-    return forget_feed(_feed_to_forget(writer, source, None))
-
-
 def forget_files(
     writer: Writer,
     paths: Sequence[PathLike | BinaryIO],
@@ -139,7 +119,7 @@ def forget_files(
 
     def standard_input() -> Feed:
         [source] = open_sources(paths, reading or ReadOptions())
-        return _feed_to_forget(writer, source, stated)
+        return feed_to_forget(writer, source, stated)
 
     def ids_at(path: PathLike) -> Iterator[str]:
         sources = open_sources([path], ReadOptions()) if Path(path).exists() else []
@@ -150,7 +130,7 @@ def forget_files(
     return forget.forget_files(writer, paths, standard_input, ids_at)
 
 
-def _feed_to_forget(writer: Writer, source: Source, stated: Columns | None) -> Feed:
+def feed_to_forget(writer: Writer, source: Source, stated: Columns | None) -> Feed:
     from nbstore.ingestion.feed import Feed
 
     with writer.existing() as model:
@@ -159,12 +139,6 @@ def _feed_to_forget(writer: Writer, source: Source, stated: Columns | None) -> F
     count = RecordCounter.for_settings(settings, columns)
     read = partial(read_records, source, columns, label_required=not source.is_mail)  # it has an id
     return Feed(writer, count, source.name, read)
-
-
-def forget_ids(writer: Writer, record_ids: Sequence[object]) -> Forgotten:
-    from nbstore.ingestion import forget
-
-    return forget.forget_ids(writer, [id_spellings(each) for each in record_ids])
 
 
 def relabel(writer: Writer, record_id: object, label: object) -> None:

@@ -172,7 +172,7 @@ def forget_feed(feed: Feed) -> Forgotten:
         feed.writer.open() as model,
     ):
         for batch in batches:
-            tally, counted = -model.renamed(batch.tally), counted + batch.counted
+            tally, counted = Tally().add(model.renamed(batch.tally), -1), counted + batch.counted
             for group in (each for each in tally if each.section != NUMBERS):
                 taken[group].update(tally[group])
             model.gather(tally)

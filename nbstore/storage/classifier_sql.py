@@ -67,7 +67,7 @@ def _add_to_totals(totals: ClassTotals, tally: Tally) -> None:
         elif section == NUMBERS:
             added = Moments(counts["count"], counts["sum"], counts["squares"])
             totals.moments[pair] = totals.moments.get(pair, Moments()).plus(added)
-    for (_, name, label), encoded in chain.from_iterable(map(dict.items, tally.pieces)):
+    for (_, name, label), encoded in tally.encoded():
         pair = totals.attributes[name].id, totals.classes[label].id
         row = totals.totals.get(pair, Totals())
         totals.totals[pair] = Totals(row.records, row.total + encoded.total, row.features)
@@ -84,7 +84,7 @@ def _add_features(tx: Transaction, model_id: int, tally: Tally, totals: ClassTot
                 yield {totals.attributes[name].id: {totals.classes[label].id: each.json.decode()}}
 
     is_small = _ROWS_PER_LOOKUP * tally.size < sum(each.features for each in totals.totals.values())
-    lowers = any(each.least <= 0 for piece in tally.pieces for each in piece.values())
+    lowers = any(each.least <= 0 for _, each in tally.encoded())
     parts = as_parts(tx, by_ids())
     if is_small:
         adjust_sizes(tx, model_id, totals, parts, lowers=lowers)
@@ -181,8 +181,8 @@ def category_values(
 def verify(tx: Transaction, model: ModelRow) -> Iterator[str]:
     """Recompute every total, and describe each that differs from the stored one."""
     for what, stored, found in _comparisons(tx, model.id):
-        exact = isinstance(stored, int)
-        if stored != found if exact else not math.isclose(stored, found, rel_tol=1e-14):
+        is_close = isinstance(stored, float) and math.isclose(stored, found, rel_tol=1e-14)
+        if stored != found and not is_close:
             yield f"{what} is stored as {stored}, but the counts give {found}"
 
 
@@ -199,12 +199,9 @@ def _comparisons(tx: Transaction, model_id: int) -> Iterator[tuple[str, float, f
     records = sa.select(tables.classifiers.c.records).filter_by(model_id=model_id)
     yield "the number of records", tx.execute(records).scalar() or 0, totals.records
 
-    by_class = (
-        sa.select(n.attribute_id, n.class_id, sa.func.sum(n.count), sa.func.count())
-        .where(n.model_id == model_id)
-        .group_by(n.attribute_id, n.class_id)
-        .add_columns(sa.func.count().filter(n.count > 0))
-    )
+    sums = sa.func.sum(n.count), sa.func.count(), sa.func.count().filter(n.count > 0)
+    ours = sa.select(n.attribute_id, n.class_id, *sums).where(n.model_id == model_id)
+    by_class = ours.group_by(n.attribute_id, n.class_id)
     counted = {(a, c): (int(total), *rows) for a, c, total, *rows in tx.rows(by_class)}
     records_with = Counter[int]()
     for pair in sorted({*counted, *totals.totals, *totals.moments}):

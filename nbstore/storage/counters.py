@@ -47,10 +47,9 @@ class Counters:
 
         A row goes once all of its counts are zero. Going below zero is a BelowZeroError.
         """
-        if not counts:
-            return False
-        lowers = min(counts.values()) <= 0
-        self.add_parts(tx, model_id, as_parts(tx, [counts]), lowers=lowers)
+        lowers = min(counts.values(), default=1) <= 0
+        if counts:
+            self.add_parts(tx, model_id, as_parts(tx, [counts]), lowers=lowers)
         return lowers
 
     def add_parts(

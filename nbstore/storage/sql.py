@@ -70,9 +70,18 @@ def probe(left: sa.FromClause, table: sa.FromClause, on: Any, *, optional: bool 
     return _Probe(left, table, on, isouter=optional)
 
 
-def delete_probed(left: sa.FromClause, alias: Any, on: Any) -> sa.Executable:
+class _Write(sa.Executable, sa.ClauseElement):
+    inherit_cache = False
+    _inline = True  # the compiler asks this of whatever turns out to be a write
+
+
+@dataclass(eq=False)
+class delete_probed(_Write):
     """Delete the rows that `probe` finds. It needs an alias of their table."""
-    return _DeleteProbed(alias, probe(left, alias, on))
+
+    left: sa.FromClause
+    alias: Any
+    on: Any
 
 
 def insert_from(table: sa.Table, rows: Any) -> sa.Insert:
@@ -85,18 +94,18 @@ def insert_from(table: sa.Table, rows: Any) -> sa.Insert:
     return insert.prefix_with("OR FAIL", dialect="sqlite")
 
 
-def upsert(
-    insert: sa.Insert,
-    changes: Mapping[str, Any],
-    *,
-    key: Sequence[str] = (),
-    returning: Sequence[str] = (),
-) -> sa.Executable:
+@dataclass(eq=False)
+class upsert(_Write):
     """Insert rows, or else make `changes` to those that have their key: by default the primary.
 
-    With no changes, a row that is there already is left alone.
+    With no changes, a row that is there already is left alone. Each dialect has its own form of
+    this, but importing the other's would slow every start.
     """
-    return _Upsert(insert, changes, key or [c.name for c in insert.table.primary_key], returning)
+
+    insert: sa.Insert
+    changes: Mapping[str, Any]
+    key: Sequence[str] = ()
+    returning: Sequence[str] = ()
 
 
 def excluded(column: str) -> Expression:
@@ -168,51 +177,31 @@ def _probe(join: Any, compiler: SQLCompiler, **options: Any) -> str:
     return f"{left} LEFT JOIN {lookup} ON true" if join.isouter else f"{left} CROSS JOIN {lookup}"
 
 
-class _Write(sa.Executable, sa.ClauseElement):
-    inherit_cache = False
-    _inline = True  # the compiler asks this of whatever turns out to be a write
-
-
-@dataclass(eq=False)
-class _DeleteProbed(_Write):
-    alias: Any
-    found: sa.Join
-
-
-@compiles(_DeleteProbed)
-def _delete_probed(delete: _DeleteProbed, compiler: SQLCompiler, **options: Any) -> str:
+@compiles(delete_probed)
+def _delete_probed(delete: delete_probed, compiler: SQLCompiler, **options: Any) -> str:
     table, alias = delete.alias.element, delete.alias
+    found = probe(delete.left, alias, delete.on)
     if compiler.dialect.name == "sqlite":
         # With a number first, SQLite 3.40 uses the key only up to its text column, and scans.
         key = sorted(table.primary_key, key=lambda column: column.type.python_type is not str)
-        keys = sa.select(*(alias.c[column.name] for column in key)).select_from(delete.found)
+        keys = sa.select(*(alias.c[column.name] for column in key)).select_from(found)
         return compiler.process(sa.delete(table).where(sa.tuple_(*key).in_(keys)), **options)
-    places = sa.select(sa.literal_column(f"{alias.name}.ctid", sa.Text)).select_from(delete.found)
-    return (
-        f"DELETE FROM {table.name} WHERE ctid = ANY(ARRAY({compiler.process(places, **options)}))"
-    )
+    places = sa.select(sa.literal_column(f"{alias.name}.ctid", sa.Text)).select_from(found)
+    array = f"ARRAY({compiler.process(places, **options)})"
+    return f"DELETE FROM {table.name} WHERE ctid = ANY({array})"
 
 
-@dataclass(eq=False)
-class _Upsert(_Write):
-    """Each dialect has its own form of this, but importing the other's would slow every start."""
-
-    insert: sa.Insert
-    changes: Mapping[str, Any]
-    key: Sequence[str]
-    returning: Sequence[str]
-
-
-@compiles(_Upsert)
-def _upsert(upsert: _Upsert, compiler: SQLCompiler, **options: Any) -> str:
+@compiles(upsert)
+def _upsert(write: upsert, compiler: SQLCompiler, **options: Any) -> str:
     def names(columns: Sequence[str]) -> str:
         return ", ".join(map(compiler.preparer.quote, columns))
 
-    insert = compiler.process(upsert.insert.inline(), **options)
+    insert = compiler.process(write.insert.inline(), **options)
     changes = ", ".join(
         f"{names([column])} = {compiler.process(value, **options)}"
-        for column, value in upsert.changes.items()
+        for column, value in write.changes.items()
     )
     action = f"UPDATE SET {changes}" if changes else "NOTHING"
-    returning = f" RETURNING {names(upsert.returning)}" if upsert.returning else ""
-    return f"{insert} ON CONFLICT ({names(upsert.key)}) DO {action}{returning}"
+    returning = f" RETURNING {names(write.returning)}" if write.returning else ""
+    key = write.key or [each.name for each in write.insert.table.primary_key]
+    return f"{insert} ON CONFLICT ({names(key)}) DO {action}{returning}"

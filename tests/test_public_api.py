@@ -66,12 +66,26 @@ def test_every_returned_type_is_exported():
     assert returned - {*nbstore.__all__, "Any", "Iterator", "None"} == set()
 
 
-@pytest.mark.parametrize("package", [nbstore, nbstore.plugin])
-def test_every_exported_name_can_be_imported(package):
+def test_every_exported_name_can_be_imported():
+    names = [name for name in nbstore.__all__ if name != "hookimpl"]
+    assert [getattr(nbstore, name).__name__ for name in names] == names
+
+
+def test_the_plugin_interface_keeps_its_released_names():
     names = [
-        name for name in package.__all__ if name not in ("hookimpl", "Edit", "Scores", "limits")
+        "CandidateGenerator",
+        "Command",
+        "Counts",
+        "ErrorModel",
+        "Extractor",
+        "InputFile",
+        "Method",
+        "Reader",
+        "Smoother",
+        "TextCounts",
+        "Vocabulary",
     ]
-    assert [getattr(package, name).__name__ for name in names] == names
+    assert [getattr(nbstore.plugin, name).__name__ for name in names] == names
 
 
 def texts_for_every_caller(node):

@@ -4,18 +4,15 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import nbstore
 from nbstore.cli.options import Format, option
 from nbstore.cli.output import plural, print_summary, say
 from nbstore.errors import Error, SettingError
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
 
 WORK = "Dividing the work"
 
@@ -44,13 +41,10 @@ class Work:
         int, option("N", "The most records of a file in one commit.", panel=WORK, min=1)
     ] = 100_000
 
-    @contextmanager
-    def pace(self) -> Iterator[nbstore.Pace]:
+    def pace(self) -> AbstractContextManager[nbstore.Pace]:
         if self.scheduler:
-            with _dask_executor(self.scheduler) as (executor, workers):
-                yield nbstore.Pace(self.batch_size, executor, workers)
-        else:
-            yield nbstore.Pace(self.batch_size, jobs=self.jobs)
+            return _on_dask(self.scheduler, self.batch_size)
+        return nullcontext(nbstore.Pace(self.batch_size, jobs=self.jobs))
 
 
 @contextmanager
@@ -70,8 +64,7 @@ def progress(verb: str, files: Sequence[object]) -> Iterator[Callable[[int], Non
 
 
 @contextmanager
-def _dask_executor(address: str) -> Iterator[tuple[Executor, int]]:
-    """Give a cluster's executor, and how many tasks it runs at once."""
+def _on_dask(address: str, batch_size: int) -> Iterator[nbstore.Pace]:
     from concurrent.futures import CancelledError
 
     try:
@@ -86,7 +79,7 @@ def _dask_executor(address: str) -> Iterator[tuple[Executor, int]]:
         if not (threads := sum(client.nthreads().values())):
             raise Error(f"The Dask cluster at {address} has no workers; start one.")
         try:
-            yield client.get_executor(pure=False), threads
+            yield nbstore.Pace(batch_size, client.get_executor(pure=False), threads)
         except (KilledWorker, CancelledError, ImportError) as error:
             raise Error(
                 f"The Dask cluster failed ({error}); check that its workers run and have nbstore"
@@ -105,8 +98,7 @@ def report_ingested(
         say(note)
     if new := report.new_classes:
         more = f" and {len(new) - 20:,} more" if len(new) > 20 else ""
-        what = "class" if len(new) == 1 else "classes"
-        say(f"New {what}: {', '.join(map(repr, new[:20]))}{more}.")
+        say(f"New class{'es' * (len(new) > 1)}: {', '.join(map(repr, new[:20]))}{more}.")
     if report.unusable:
         say(f"{plural(report.unusable, noun)} {unusable}.")
     added, skipped, replaced = report.added, report.skipped, report.replaced

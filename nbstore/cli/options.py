@@ -82,10 +82,8 @@ class Models:
     lexicon: Annotated[str | None, option("NAME", "A lexicon.")] = None
 
     def named(self, store: "nbstore.Store") -> "list[nbstore.Classifier | nbstore.Lexicon]":
-        return [
-            *([] if self.model is None else [store.classifier(self.model)]),
-            *([] if self.lexicon is None else [store.lexicon(self.lexicon)]),
-        ]
+        kinds = (store.classifier, self.model), (store.lexicon, self.lexicon)
+        return [find(name) for find, name in kinds if name is not None]
 
 
 _scoring = partial(option, panel="Scoring")

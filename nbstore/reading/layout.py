@@ -1,6 +1,7 @@
 """Where each role is found among a row's cells, and what the cells of its attributes hold."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, compress, groupby, islice, repeat
@@ -53,7 +54,8 @@ class RowReader(ABC, Generic[T]):
         self._block: list[Row] = []
         self._size = 0
         self._room = _REMEMBERED_CELLS // (len(columns.attributes) + 1)
-        self._categories: dict[str, Remembered] = {}
+        category = partial(Remembered, partial(read_category, columns.blanks), self._room)
+        self._categories = defaultdict[str, Remembered](category)
         self._numbers: dict[str, NumberColumn] = {}
         self._layouts: dict[tuple[str, ...], Layout] = {}
 
@@ -147,8 +149,6 @@ class RowReader(ABC, Generic[T]):
             return [read_text(blanks, cell) for cell in cells]
         if kind == "number":
             return self.numbers(name).read_all(cells)
-        if name not in self._categories:
-            self._categories[name] = Remembered(partial(read_category, blanks), self._room)
         return list(map(getitem, repeat(self._categories[name]), cells))
 
     def blame(self, row: Row, position: int | None, error: InputError) -> InputError:
@@ -264,5 +264,4 @@ def too_wide(where: str) -> LimitError:
 
 
 def _if_headless(source: Source) -> str:
-    advice = f"; if the first row is a record, give {header_options()}"
-    return advice if source.header_is_guessed else ""
+    return f"; if the first row is a record, give {header_options()}" * source.header_is_guessed

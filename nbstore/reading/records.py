@@ -51,9 +51,8 @@ class _RecordReader(RowReader[Record]):
         self, source: Source, columns: Columns, label_required: bool, unique_ids: bool
     ) -> None:
         label = source.options.label
-        super().__init__(
-            source, columns, columns.expected(labelled=label_required and label is None)
-        )
+        expected = columns.expected(labelled=label_required and label is None)
+        super().__init__(source, columns, expected)
         self._label_for_all = None if label is None else clean_name(label, "label")
         self._label_required = label_required
         self._labels_beside = Remembered(partial(read_name, columns.blanks, "label"))

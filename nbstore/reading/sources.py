@@ -78,8 +78,6 @@ class Source(Findings, ABC):
 
 
 class FileSource(Source):
-    path: Path
-
     @cached_property
     def is_mail(self) -> bool:
         return mail_reader(self._open()) is not None
@@ -98,17 +96,13 @@ class FileSource(Source):
         return OpenFile(self, self.name, self.path, chunks, expected)
 
 
-class StreamSource(Source):
+class StreamSource(FileSource):
     """Standard input, an open file, or the pipe at a path."""
 
     def __init__(self, name: str, device: Path | BinaryIO | None, options: ReadOptions) -> None:
         super().__init__(name, None, options)
         self._file = OpenFile(self, name, None, read_bytes(device, name, options.on_bytes))
         self._rows: Lookahead[Row] | None = None
-
-    @cached_property
-    def is_mail(self) -> bool:
-        return mail_reader(self._file) is not None
 
     def rows(self, expected: Expected) -> Lookahead[Row]:
         if self._rows is None:
@@ -117,8 +111,10 @@ class StreamSource(Source):
             self._rows = Lookahead(read_rows(self._file))
         return self._rows
 
-    def text(self, with_mark: bool = False) -> Iterator[str]:
-        return self._file.text(with_mark)
+    preview = Source.preview
+
+    def _open(self, expected: Expected | None = None, show_progress: bool = False) -> OpenFile:
+        return self._file
 
 
 class Example(NamedTuple):

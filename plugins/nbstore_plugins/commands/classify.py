@@ -96,10 +96,8 @@ def classify(
 
 def _blank_answer(
     classifier: nbstore.Classifier, header: list[str], question: dict[str, Any]
-) -> nbstore.Prediction:
-    answer = classifier.classify({}, **question)
-    answer.cells = dict.fromkeys(header, "")
-    return answer
+) -> Any:
+    return next(_echoing([dict.fromkeys(header, "")], [classifier.classify({}, **question)]))
 
 
 def _queries(texts: list[str], values: dict[str, str], classifier: nbstore.Classifier) -> list[Any]:

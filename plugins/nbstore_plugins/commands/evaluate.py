@@ -13,7 +13,7 @@ from nbstore.cli.output import plural, print_csv, print_jsonl, print_rows, print
 from nbstore.cli.reading_options import Labelled
 
 if TYPE_CHECKING:
-    from nbstore import Evaluation, Finding, Tuning
+    from nbstore import Evaluation, Finding
 
 _EXCERPT_CHARACTERS = 100
 _REASONS_SHOWN = 3
@@ -53,16 +53,11 @@ def evaluate(
 
 
 def _print_evaluation(evaluation: "Evaluation", format_: opt.Format) -> None:
-    if format_ is opt.Format.jsonl:
-        print_jsonl([evaluation.as_dict()])
-    elif format_ is opt.Format.csv:
-        print_csv([evaluation.summary()])
-    else:
-        print_table([evaluation.summary()])
+    figures = evaluation.as_dict() if format_ is opt.Format.jsonl else evaluation.summary()
+    print_rows([figures], format_)
+    if format_ is opt.Format.table:
         print()
-        print_table(
-            {"label": label, **each._asdict()} for label, each in evaluation.classes.items()
-        )
+        print_table({"label": name, **row._asdict()} for name, row in evaluation.classes.items())
         if confusions := evaluation.commonest_confusions():
             print("\nCommonest confusions:")
             print_table(confusions)
@@ -91,10 +86,6 @@ def tune(
         stages = {"before": tuning.before, "after": tuning.after}
         print_rows(({"tuning": name, **each.summary()} for name, each in stages.items()), format_)
     sys.stdout.flush()
-    _say_what_was_stored(tuning)
-
-
-def _say_what_was_stored(tuning: "Tuning") -> None:
     say(f"Stored alpha {tuning.alpha:g} and temperature {tuning.temperature:g}.")
     if len(tuning.weights) > 1:
         say(f"Stored a weight for each of {plural(len(tuning.weights), 'attribute')}.")

@@ -106,15 +106,11 @@ def print_explanation(explanation: Explanation) -> None:
     if rest:
         leads.append((f"({len(rest)} more)", "", _finite_lead(rest)))
     longest = max((abs(lead) for *_, lead in leads if math.isfinite(lead)), default=0) or 1
-    total = _finite_lead(explanation.terms)
+    rows = [(*row, _bar(row[2] / longest)) for row in leads]
+    rows.append(("(total)", "", _finite_lead(explanation.terms), ""))
     print(printable(f"Why {' rather than '.join(labels)}, in log odds:"))
-    print_table(
-        {"feature": name, " : ".join(labels) + " ": counts, "lead": lead, "": bar}
-        for name, counts, lead, bar in [
-            *((*row, _bar(row[2] / longest)) for row in leads),
-            ("(total)", "", total, ""),
-        ]
-    )
+    names = ("feature", " : ".join(labels) + " ", "lead", "")
+    print_table(dict(zip(names, row, strict=True)) for row in rows)
     zeros = [sum(t.times for t in explanation.terms if t.shares[each] is None) for each in labels]
     if any(zeros):
         print(

@@ -78,9 +78,9 @@ class Model(ABC, Generic[State]):
         """As `_snapshot`, in fewer round trips. If a write comes between, `work` runs again."""
         if self._database.is_remote and (cached := self._cached):
             revision, state = cached
-            premise = models.still_at(revision, self.counts.kind, self.name)
+            unchanged = models.still_at(revision, self.counts.kind, self.name)
             with suppress(ChangedError):
-                return self._database.ask(premise, lambda tx: work(tx, state))
+                return self._database.ask(unchanged, lambda tx: work(tx, state))
         for _ in range(_QUICK_ATTEMPTS):
             try:
                 with self._database.read(retryable=True) as tx:

@@ -3,7 +3,6 @@
 import os
 import shutil
 import sqlite3
-import sys
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
@@ -156,10 +155,9 @@ class SQLiteFile(Connections):
     def _is_passing(self, error: BaseException, tx: Transaction | None, failures: int) -> bool:
         """Another user may have just made the -wal and -shm files, and not yet shared them."""
         is_shut_out = error_name(error).startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN"))
-        if (is_shut_out or isinstance(error, ChangedError)) and failures < 5:
+        if is_passing := (is_shut_out or isinstance(error, ChangedError)) and failures < 5:
             time.sleep(0.02 * failures)
-            return True
-        return False
+        return is_passing
 
     def _connect(self, wait: Wait) -> _Connection:
         path = self._path
@@ -304,11 +302,9 @@ def _remove(path: Path, *suffixes: str) -> None:
 
 def _name_the_log(path: Path, driver: _Connection) -> None:
     """Note in the lock file whose the log is, and hold it open. Share it with the file's group."""
-    if sys.platform == "win32":  # where an open file can be neither deleted nor replaced
-        return
-    import fcntl
+    with suppress(ImportError, OSError):
+        import fcntl  # Windows has none, and neither deletes nor replaces an open file
 
-    with suppress(OSError):
         if not driver.log:
             driver.log = FileIO(_beside(path, "wal"))
             for suffix in ("wal", "shm"):
@@ -316,19 +312,16 @@ def _name_the_log(path: Path, driver: _Connection) -> None:
         note = _note(os.fstat(driver.log.fileno()), driver.identity)
         with suppress(FileNotFoundError):  # until something is written, the log is harmless
             if lock_file(path).read_bytes() != note:
-                file = os.open(lock_file(path), os.O_WRONLY | os.O_NOFOLLOW)
-                with os.fdopen(file, "wb") as lock:
+                with FileIO(os.open(lock_file(path), os.O_WRONLY | os.O_NOFOLLOW), "w") as lock:
                     lock.write(note)
             driver.is_noted = True
         fcntl.flock(driver.log, fcntl.LOCK_SH)
 
 
 def _log_is_foreign(path: Path) -> bool:
-    if sys.platform == "win32":
-        return False
-    import fcntl
+    with suppress(ImportError, OSError), _beside(path, "wal").open("rb") as log:
+        import fcntl
 
-    with suppress(OSError), _beside(path, "wal").open("rb") as log:
         ours = _note(os.fstat(log.fileno()), identity_of(path) or (0, 0))
         noted = lock_file(path).read_bytes()
         if noted != ours and noted.split()[:2] == ours.split()[:2]:

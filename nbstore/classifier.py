@@ -453,6 +453,7 @@ class Classifier(Model[ClassifierState]):
             "features": sum(totals.attributes[name].features for name in state.with_features()),
             "inferred": list(state.columns.inferred),
             "ignored": list(state.columns.ignored),
+            **({"where": dict(state.columns.where)} if state.columns.where else {}),
             "aliases": settings.get("aliases", {}),
         }
 

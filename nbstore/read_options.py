@@ -1,8 +1,9 @@
 """What a caller can say about how input is written, and how messages name those options."""
 
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from nbstore.errors import SettingError
 from nbstore.wording import phrase, setting
@@ -16,12 +17,13 @@ class ReadOptions:
         label: One label for all of the input.
         encoding: A Python codec's name, if the text is not UTF-8.
         input_format: The name of an installed reader, if the file's name misleads.
-        delimiter: What separates a table's cells: one character, or "tab".
+        delimiter: What separates a table's cells: one character, "tab" or "space".
         decimal: The decimal mark of numbers, "." or ",".
         sheet: The sheet of a workbook.
         no_header: The first row is a record. Columns are named 1, 2, 3 and so on.
         columns: Names for the columns of a table whose first row is a record.
         header: The first row is names, whatever it looks like. `columns` then replaces them.
+        header_rows: As `header`, for a header that takes so many rows, such as a survey's.
         skip_bad_rows: Go on past unreadable rows, and say which they were.
         on_bytes: Told now and then how many more bytes have been read from disk.
         on_header: Told the column names of a table of queries, even if no row follows them.
@@ -45,14 +47,21 @@ class ReadOptions:
     skip_bad_rows: bool = False
     on_bytes: Callable[[int], None] | None = None
     on_header: Callable[[Sequence[str]], None] | None = None
+    header_rows: int | None = None
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise SettingError(
                 f"{self.decimal!r} is no decimal mark; give {setting('decimal')} '.' or ','."
             )
-        if self.delimiter in ("tab", "\\t"):  # A real tab is hard to type in a shell.
-            object.__setattr__(self, "delimiter", "\t")
+        if named := {"tab": "\t", "\\t": "\t", "space": " "}.get(self.delimiter or ""):
+            object.__setattr__(self, "delimiter", named)  # These are hard to type in a shell.
+        if self.header_rows is not None:
+            if self.header_rows < 1 or self.no_header:
+                raise SettingError(
+                    f"Give {setting('header_rows')} 1 or more, or {setting('no_header')}."
+                )
+            object.__setattr__(self, "header", True)
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
             raise SettingError(
                 f"{self.delimiter!r} cannot separate fields; give {setting('delimiter')} one"
@@ -77,6 +86,21 @@ class ReadOptions:
         """The options that were given, and that decide which records a file holds."""
         given = vars(self) | {"columns": self.names}
         return {name: value for name, value in given.items() if value and not callable(value)}
+
+
+Where = Mapping[str, Any] | Iterable[str] | None
+
+
+def conditions(where: Where) -> Iterator[tuple[str, Any]]:
+    """Each column and value, of a mapping to a value or a list, or of `COLUMN=VALUE` texts."""
+    for each in [where] if isinstance(where, str) else where or ():
+        if isinstance(where, Mapping):
+            values = where[each] if isinstance(where[each], list | tuple | set) else [where[each]]
+            yield from ((each, value) for value in values)
+        elif "=" in each:
+            yield each.partition("=")[::2]
+        else:
+            raise SettingError(f"Give {setting('where')} a COLUMN=VALUE, not {each!r}.")
 
 
 def read_option(name: str, value: object = True) -> str:

@@ -331,5 +331,5 @@ def with_columns(settings: Settings, columns: Columns, *replaced: Columns) -> Se
 def _reads_alike(old: Columns, new: Columns) -> bool:
     """A newly inferred attribute does not matter: it had no value in the files before."""
     added = new.attributes.keys() - old.attributes.keys()
-    roles = attrgetter("label", "id", "weight", "ignored", "missing", "row_ids")
+    roles = attrgetter("label", "id", "weight", "ignored", "missing", "row_ids", "where")
     return roles(old) == roles(new) and added.issubset(new.inferred)

@@ -1,5 +1,6 @@
 """Puts the commands together, and turns errors into one sentence and an exit code."""
 
+import errno
 import io
 import logging
 import os
@@ -63,7 +64,7 @@ class _Notices(logging.Handler):
 def run(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
+        sys.stdout.reconfigure(encoding="utf-8", newline="\n")  # On Windows too.
     log, notices = logging.getLogger("nbstore"), _Notices(logging.WARNING)
     log.addHandler(notices)
     try:
@@ -73,12 +74,13 @@ def run(arguments: list[str] | None = None) -> None:
         finally:
             log.removeHandler(notices)
             sys.stdout.flush()
-    except BrokenPipeError:  # as in `nbstore dump | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(1)
     except Error as error:
         say(f"Error: {error}")
         sys.exit(1)
     except OSError as error:
+        # A closed pipe, as in `nbstore dump | head`. Windows calls it an invalid argument.
+        if error.errno in (errno.EPIPE, errno.EINVAL) and not error.filename:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(1)
         say(f"Error: {error.filename or 'The output'} cannot be used ({error.strerror}); check it.")
         sys.exit(1)

@@ -1,5 +1,6 @@
 """Options that choose a database and a model, and say how it answers."""
 
+import glob
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -31,6 +32,22 @@ def argument(metavar: str, help_: str) -> Any:
     return typer.Argument(metavar=metavar, help=help_)
 
 
+def paths(metavar: str) -> Any:
+    """An argument that names files."""
+    help_ = "Files or folders; - is standard input."
+    return typer.Argument(metavar=metavar, help=help_, callback=expand_wildcards)
+
+
+def expand_wildcards(names: list[str] | None) -> list[str]:
+    """Windows' shells leave `*.csv` to the program. A name that matches nothing stays."""
+
+    def matches(name: str) -> list[str]:
+        is_pattern = ("*" in name or "?" in name) and not os.path.lexists(name)
+        return sorted(glob.glob(name.replace("[", "[[]"))) if is_pattern else []  # noqa: PTH207
+
+    return [path for name in names or () for path in matches(name) or [name]]
+
+
 class Format(StrEnum):
     table = "table"
     jsonl = "jsonl"
@@ -42,7 +59,7 @@ Db = Annotated[
 ]
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print results.")]
 LexiconName = Annotated[str, option("NAME", "The lexicon.")]
-Files = Annotated[list[str], argument("FILE...", "Files or folders; - is standard input.")]
+Files = Annotated[list[str], paths("FILE...")]
 Jobs = Annotated[int | None, option("N", "Cores for a large input; by default 2.", min=1)]
 Top = Annotated[int, option("N", "How many suggestions to give.", min=1)]
 

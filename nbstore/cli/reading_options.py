@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import nbstore
-from nbstore.cli.options import argument, flag, option
+from nbstore.cli.options import flag, option, paths
 from nbstore.errors import InputError
 
 READING = "Reading files"
@@ -26,9 +26,7 @@ def _column(help_: str, metavar: str = "COLUMN") -> Any:
 
 OnBytes = Callable[[int], None] | None
 Encoding = Annotated[str | None, _reading("NAME", "Such as windows-1252, if it is not UTF-8.")]
-FilesOrNone = Annotated[
-    list[str] | None, argument("[FILE]...", "Files or folders; - is standard input.")
-]
+FilesOrNone = Annotated[list[str] | None, paths("[FILE]...")]
 IdColumns = Annotated[
     list[str] | None,
     _table("COLUMN", "The ids, if not the primary key. Repeat for several.", "--id-column"),
@@ -55,6 +53,9 @@ class ReadingText:
     header: Annotated[
         bool, flag("--header", "The first row is names, whatever it looks like.", READING)
     ] = False
+    header_rows: Annotated[
+        int | None, _reading("N", "How many rows the header takes, as in a survey.", min=1)
+    ] = None
     skip_bad_rows: Annotated[
         bool, flag("--skip-bad-rows", "Go on past unreadable rows, and say which.", READING)
     ] = False
@@ -91,6 +92,9 @@ class Roles:
     number: Annotated[list[str] | None, _column("Measurements or amounts.")] = None
     ignore: Annotated[list[str] | None, _column("A column to leave out.")] = None
     missing: Annotated[list[str] | None, _column("Means no value.", metavar="CELL")] = None
+    where: Annotated[
+        list[str] | None, _column("Learn only the rows that match.", metavar="COLUMN=VALUE")
+    ] = None
 
     def columns(self) -> "nbstore.Columns":
         roles = {name.removesuffix("_column"): given for name, given in vars(self).items()}

@@ -6,9 +6,10 @@ from functools import cached_property
 from typing import Any, Self
 
 from nbstore.errors import SettingError
-from nbstore.read_options import role_flag, role_option
+from nbstore.read_options import Where, conditions, role_flag, role_option
 from nbstore.reading.numbers import as_whole
 from nbstore.reading.rows import PLAIN, Expected, column_key
+from nbstore.reading.values import as_category, to_cell
 from nbstore.records import TEXT, Kind
 from nbstore.text import clean, clean_name
 
@@ -54,6 +55,9 @@ class Columns:
     row_ids: bool = False
     keep_last: bool = False
 
+    where: Mapping[str, list[str]] = field(default_factory=dict)
+    """By column, the values of which a row needs one to be learned."""
+
     @classmethod
     def stated(
         cls,
@@ -68,6 +72,7 @@ class Columns:
         infer_rest: bool = False,
         row_ids: bool = False,
         keep_last: bool = False,
+        where: Where = None,
     ) -> Self:
         """Give columns their roles. Those left out are inferred, unless there is a text.
 
@@ -83,6 +88,8 @@ class Columns:
             infer_rest: Use the unnamed columns even beside a text.
             row_ids: Make each row's id of all its cells, so that overlapping exports count once.
             keep_last: Files are logs of changes: of the rows with one id, the last stands.
+            where: Learn only the rows that match: `{"answer": "accept"}`, where a value may be a
+                list of choices, or `"answer=accept"`, or several of those.
 
         >>> columns = Columns.stated(id=["Date", "Ref"], text="Payee", number="Amount")
         >>> columns.id, columns.kinds
@@ -104,6 +111,7 @@ class Columns:
         ids = tuple(_keys(id))
         if ids and row_ids:
             raise SettingError(f"Give only one of {role_option('id')} and {role_flag('row_ids')}.")
+        wanted = sorted((_keys(n)[0], as_category(to_cell(v))) for n, v in conditions(where))
         by_kind: dict[Kind, Names] = {"text": text, "category": category, "number": number}
         return cls(
             label=min(claim("label", label), default=None),
@@ -115,6 +123,7 @@ class Columns:
             infer_rest=infer_rest,
             row_ids=row_ids,
             keep_last=keep_last,
+            where={name: [v for n, v in wanted if n == name] for name, _ in wanted},
         )
 
     def merged(self, other: "Columns") -> "Columns":
@@ -137,6 +146,7 @@ class Columns:
             missing=_ordered(self.missing + other.missing),
             inferred=_ordered(set(self.inferred + other.inferred) - stated),
             numerals=_ordered(set(self.numerals + other.numerals) - stated),
+            where={n: v for n, v in self.where.items() if n not in other.ignored} | {**other.where},
             **flags,
         )
         for role in ("label", "id", "weight"):
@@ -151,7 +161,7 @@ class Columns:
         plain = {name: getattr(self, name) for name in ("label", "id", "weight", "kinds", *_LISTS)}
         plain |= {name: list(value) for name, value in plain.items() if isinstance(value, tuple)}
         plain["kinds"] = dict(sorted(self.kinds.items()))
-        return plain | {name: True for name in _FLAGS if getattr(self, name)}
+        return plain | {name: vars(self)[name] for name in (*_FLAGS, "where") if vars(self)[name]}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
@@ -164,7 +174,7 @@ class Columns:
         return name if name in self.attributes else None
 
     def has_role(self, name: str) -> bool:
-        return column_key(name) in self.named
+        return column_key(name) in self.used
 
     def keys_of(self, names: tuple[str, ...]) -> list[str]:
         """A row's names as the model knows them."""
@@ -172,7 +182,7 @@ class Columns:
 
     def expected(self, *, labelled: bool = False, querying: bool = False) -> Expected:
         # Columns that are named 1, 2, 3 would be found in many a row of data.
-        names = frozenset(name for name in self.named | {LABEL, TEXT} if not name.isdecimal())
+        names = frozenset(name for name in self.used | {LABEL, TEXT} if not name.isdecimal())
         return Expected(names, (self.label or LABEL) if labelled else None, querying, self.inferred)
 
     @property
@@ -204,6 +214,11 @@ class Columns:
         """Every column that has a role."""
         names = (self.label, *self.id_columns, self.weight, *self.kinds, *self.ignored)
         return frozenset(filter(None, names))
+
+    @cached_property
+    def used(self) -> frozenset[str]:
+        """Also those that only choose rows."""
+        return self.named.union(self.where)
 
     @cached_property
     def blanks(self) -> frozenset[str]:

@@ -18,7 +18,7 @@ from nbstore.reading.numbers import as_whole
 from nbstore.reading.rows import PLAIN, UNREADABLE, Expected, Lookahead, at, column_key, too_long
 from nbstore.reading.values import to_cell, to_row
 from nbstore.text import readable_path
-from nbstore.wording import listing, locate, setting
+from nbstore.wording import locate, setting
 
 _PACKED = re.compile(r"\.(gz|bz2|xz)$", re.IGNORECASE)
 _FOREIGN = (".zip", ".tar", ".tgz", ".feather", ".pkl", ".pdf", ".doc", ".docx")
@@ -82,11 +82,11 @@ class OpenFile:
         labels: Iterable[str] | None = None,
     ) -> Row:
         try:
-            row = to_row(place, content, finished)
-            if labels is not None and not self.is_queried:
-                row.label = _only_label(labels)
+            row = to_row(place, content, self._names, finished)
         except InputError as error:
             return self.bad_row(place, error)
+        if labels is not None:
+            row.label = to_cell(sorted(set(map(as_whole, labels))))
         return row
 
     def row(self, place: int | str, names: tuple[str, ...], values: Iterable[Any]) -> Row:
@@ -123,15 +123,6 @@ class OpenFile:
 
     def note(self, message: str) -> None:
         self._findings.note(message)
-
-
-def _only_label(given: Iterable[str]) -> str:
-    if len(labels := sorted(set(map(as_whole, given)))) > 1:
-        raise InputError(
-            f"There are several labels, {listing(labels)}, but a record has one; keep one, or"
-            " repeat the line for each."
-        )
-    return "".join(labels)
 
 
 def read_rows(file: InputFile, reader: Reader | None = None) -> Iterator[Row]:

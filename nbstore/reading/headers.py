@@ -3,15 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, dropwhile, islice, pairwise
+from itertools import accumulate, chain, compress, dropwhile, islice, pairwise, takewhile
 
 from nbstore.errors import InputError
 from nbstore.plugin import InputFile, Row
 from nbstore.read_options import header_options, read_option
 from nbstore.reading.findings import Findings
-from nbstore.reading.numbers import readings
 from nbstore.reading.rows import UNREADABLE, RunOn, column_key
-from nbstore.reading.values import is_date
+from nbstore.reading.values import looks_like
+from nbstore.reading.wrong_files import ROWS_TO_COMPARE, more_header_rows
 from nbstore.wording import listing, locate, quote, setting
 
 _HEAD_ROWS = 100
@@ -25,19 +25,34 @@ def read_table(
 ) -> Iterator[Row]:
     """Give rows their names. A workbook has no delimiter."""
     options = file.options
-    rows = dropwhile(lambda row: not _filled(row.cells), unnamed_rows)
+    rows: Iterator[Row] = dropwhile(lambda row: not _filled(row.cells), unnamed_rows)
     if not (head := list(islice(rows, 1))):
         return iter(())
     is_stated = options.is_headless or options.header
     if not options.is_headless and file.known_names(head[0].cells) < min(2, len(head[0].cells)):
         head += islice(rows, _HEAD_ROWS)
+    elif file.path or not file.is_queried:  # The answer to a pipe's question is not held back.
+        head += islice(rows, ROWS_TO_COMPARE)
     start = 0 if options.is_headless else _find_header([row.cells for row in head], file)
-    first = head[start]
+    first, rows = head[start], chain(head[start + (not options.is_headless) :], rows)
     header = [cell.strip() for cell in first.cells]
     known = 0 if is_stated else file.known_names(header)
+    below = [[cell.strip() for cell in row.cells] for row in head[start + 1 :]]
+    below = [cells for cells in below if len(cells) == len(header) and any(cells)]
+    # The names may be in any of a header's rows. A title above them is narrower.
+    widest_title = min(2, len(header) // 2)
+    above = list(takewhile(lambda row: _filled(row.cells) > widest_title, head[:start][::-1]))
+    if options.header_rows:
+        filled = (row for row in rows if _filled(row.cells))
+        more = list(islice(filled, max(options.header_rows - len(above) - 1, 0)))
+        header = _spread(header, more[0].cells) if more else header
+        repeats = [row.cells for row in (*above, first, *more)]  # As where files were joined.
+        rows = filter(lambda row: row.cells not in repeats, rows)
+    elif not options.is_headless:
+        _check_rows_below(file, header, below, len(above) + 1)
     if not is_stated:
-        _check_header(file, first, head[start + 1 :], known)
-    if start:
+        _check_header(file, first, below, known)
+    if start > len(above) * bool(options.header_rows):
         file.note(f"Passed over what is above the header, in {locate(file.name, first.place)}.")
     if options.columns:
         header = options.names + [""] * (len(header) - len(options.names)) * (not header[-1])
@@ -46,14 +61,43 @@ def read_table(
     file.declare(header)
     findings.header_is_guessed = not (is_stated or known)
     findings.usual_decimal = None if delimiter == ";" else "."
-    if options.is_headless:
-        body: Iterable[Row] = chain(head, rows)
-    else:
-        body = dropwhile(_underlines, chain(head[start + 1 :], rows))
+    body: Iterable[Row] = rows if options.is_headless else dropwhile(_underlines, rows)
     keys = list(map(column_key, header))
-    if not is_stated and file.label_column in keys and known <= 1:
+    if not is_stated and file.label_column in keys and known <= 1 and not _stand_out(header, below):
         body = _unless_label_is_name(file, body, header, keys.index(file.label_column))
     return _fitted(file, header, body, delimiter)
+
+
+def _spread(names: list[str], below: Sequence[str]) -> list[str]:
+    """Columns that share a name, or a merged cell, add their own: `Order.Soup`, `Order.Bread`."""
+    shared = list(accumulate(names, lambda before, name: name or before, initial=""))[1:]
+    owns = [*map(str.strip, below), *[""] * len(names)]
+    times = Counter(compress(shared, owns))
+    columns = zip(names, shared, owns, strict=False)
+    return [
+        f"{s}.{own}".lstrip(".") if own and (times[s] > 1 or not name) else name
+        for name, s, own in columns
+    ]
+
+
+def _check_rows_below(file: InputFile, names: list[str], below: list[list[str]], high: int) -> None:
+    """Refuse a header that goes on below its first `high` rows."""
+    rows = [cells for cells in below[:ROWS_TO_COMPARE] if _keys(cells) != _keys(names)]
+    more = more_header_rows(names, rows)
+    # A row without a label, such as one of units, is skipped as it is.
+    needed = [at for at, name in enumerate(names) if column_key(name) in ("", file.label_column)]
+    if more and (not needed or any(row[at] for row in rows[:more] for at in needed)):
+        raise InputError(
+            f"{file.name} seems to have a header of several rows; give"
+            f" {read_option('header_rows', high + more)} or, if {quote(', '.join(rows[0]))} is a"
+            f" record, {read_option('header_rows', high)}."
+        )
+
+
+def _stand_out(names: list[str], below: list[list[str]]) -> bool:
+    """Whether a word stands above a column of numbers, dates or sentences, as only a name does."""
+    columns = (column for name, *column in zip(names, *below, strict=True) if name.isidentifier())
+    return any(sum(map(bool, map(looks_like, column))) > 0.8 * len(column) for column in columns)
 
 
 def _find_header(rows: list[Sequence[str]], file: InputFile) -> int:
@@ -80,7 +124,7 @@ def _find_header(rows: list[Sequence[str]], file: InputFile) -> int:
     )
 
 
-def _check_header(file: InputFile, header: Row, below: list[Row], known: int) -> None:
+def _check_header(file: InputFile, header: Row, rows: list[list[str]], known: int) -> None:
     """A record that is taken for the header would be lost, so that is refused or at least said."""
     names = [cell.strip() for cell in header.cells]
     if names[-1].endswith(";"):
@@ -91,8 +135,7 @@ def _check_header(file: InputFile, header: Row, below: list[Row], known: int) ->
         )
     if known > 1:
         return
-    rows = [row.cells for row in below if _filled(row.cells)]
-    sign = _sign_of_record(names, [cells for cells in rows if len(cells) == len(names)])
+    sign = _sign_of_record(names, rows)
     if not known and (sign or (header.finished and not rows)):
         raise _looks_like_record(file, header.place, sign or "no row follows it")
     if not known or sign:
@@ -102,28 +145,21 @@ def _check_header(file: InputFile, header: Row, below: list[Row], known: int) ->
         )
 
 
-def _sign_of_record(names: list[str], rows: list[Sequence[str]]) -> str | None:
+def _sign_of_record(names: list[str], rows: list[list[str]]) -> str | None:
     """What makes a first row look like those below it, if anything."""
     digits = [int(name) for name in names if name.isdecimal() and len(name) < 6]
     # Columns are numbered so by pandas, which may put its row numbers under an empty name.
     is_series = all(later == each + 1 for each, later in pairwise(digits))
     are_numbered = len(digits) > 1 and digits[0] <= 1 and is_series
-    others = [cells for cells in rows if [cell.strip() for cell in cells] != names]
     for position, name in enumerate(names):
-        column = [cells[position].strip() for cells in others]
+        column = [cells[position] for cells in rows if cells != names]
         if not name or not column or (are_numbered and name.isdecimal()):
             continue
         if name in column:
             return f"{quote(name)} comes again in its column"
-        if (kind := _kind(name)) and 2 * [*map(_kind, column)].count(kind) >= len(column):
+        if (kind := looks_like(name)) and 2 * [*map(looks_like, column)].count(kind) >= len(column):
             return f"{quote(name)} is a {kind}, like the cells below it"
     return None
-
-
-def _kind(cell: str) -> str | None:
-    if readings(cell):
-        return "number"
-    return "date" if is_date(cell) else "sentence" if cell.count(" ") >= 3 else None
 
 
 def _unless_label_is_name(

@@ -1,22 +1,22 @@
 """Gives a role to each of a source's columns, guessing those that nobody has stated."""
 
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import filterfalse
+from itertools import chain, filterfalse
 
 from nbstore import limits
 from nbstore.errors import InputError
 from nbstore.plugin import Numeral, Row
 from nbstore.read_options import kind_options, role_option
 from nbstore.reading.columns import ID, LABEL, Columns
-from nbstore.reading.layout import checked_names, label_column, too_wide
+from nbstore.reading.layout import checked_names, label_column, matching, too_wide
 from nbstore.reading.numbers import NO_NUMBER, as_whole, bare_amount, readings
-from nbstore.reading.rows import CELLS, sample
+from nbstore.reading.rows import CELLS, Expected, sample
 from nbstore.reading.sources import MemorySource, Source
-from nbstore.reading.values import INVISIBLE, ONLY_EMPTY, is_date, read_category, read_text
+from nbstore.reading.values import as_category, count_words, is_date, label_key, read_text, trim
+from nbstore.reading.wrong_files import check_layout
 from nbstore.records import TEXT, Kind
 from nbstore.wording import listing, quote
 
@@ -31,9 +31,9 @@ _MOST_KEYWORDS = 20
 
 _NAMES_OF_TEXT = r"(?:.*[ ._])?(?:subject|title|body|message|description|comment|summary|text)"
 
-# Thai, Lao, kana and Han are written without spaces; two such characters make about one word.
-_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
-_WORD = rf"[{_UNSPACED}]{{1,2}}|[^\s{_UNSPACED}]+"
+_NAMES_OF_DATE = r"date|datum|fecha|timestamp|created|updated|[ _](at|on)$|дата|日期"
+_DAY_NUMBER = r"(2[5-9]|[345]\d)\d{3}([.,]\d+)?"  # A spreadsheet's days from 1968 to 2064.
+_VECTOR = r"[\[{(]?\s*(-?[\d.]++([eE][-+]?\d+)?(,\s*|\s+)){8}[-+\d.eE,\s]*+[\]})]?"
 
 _IS_USUAL = re.compile(r"0|-?[1-9][0-9]*+|-?(?:0|[1-9][0-9]*+)?\.0*+[1-9][0-9]*+").fullmatch
 _PLACEHOLDER = r"\W+|\D{3,}"  # Not the K of school grades, or a 2A among codes.
@@ -47,8 +47,9 @@ def infer_columns(source: Source, stated: Columns, stored: Columns) -> Columns:
         is_attribute = len(key) == 1 and key[0] in stored.merged(stated).attributes
         stated = stated if is_attribute else replace(stated, id=key if len(key) > 1 else key[0])
     # A caller's mappings may each lack an attribute, and may come one at a time.
-    required = stated.named - stored.named if isinstance(source, MemorySource) else stated.named
+    required = stated.used - stored.used if isinstance(source, MemorySource) else stated.used
     survey = _Survey(source, stored.merged(stated), required)
+    source.may_hold_tags = not stored.kinds
     columns = survey.columns
     unused = [name for name in stated.id_columns if name not in columns.kinds]
     if isinstance(stated.id, tuple) and unused and not stored.id:
@@ -77,6 +78,7 @@ def infer_columns(source: Source, stated: Columns, stored: Columns) -> Columns:
     if len(columns.kinds) > limits.ATTRIBUTES:
         raise too_wide(source.name)
     if survey.rows and not columns.attributes:
+        check_layout(source.name, chain(*survey.rows.values()))
         raise InputError(
             f"{source.name} has nothing to learn from in its columns {listing(survey.names)}, as"
             f" ids and dates are left out; add a column of values, or name one with"
@@ -98,7 +100,8 @@ class _Survey:
         for_all, blanks = source.options.label, columns.blanks
         is_label: dict[str, bool] = {}
         names: tuple[str, ...] = ()
-        for row in sample(source.preview(columns.expected(labelled=for_all is None))):
+        rows = source.preview(columns.expected(labelled=for_all is None))
+        for row in sample(matching(source, rows, columns)):
             if row.names is not names and row.names != names:
                 names, position = row.names, self._meet(row)
                 if self.columns.named_only and required <= self.names.keys():
@@ -112,6 +115,7 @@ class _Survey:
                 self.rows[names].append(row)
 
         if self.names and (absent := required - self.names.keys()):
+            check_layout(source.name, sample(source.preview(Expected())))
             raise InputError(
                 f"{source.name} has no column {min(absent)!r}; its columns are"
                 f" {listing(self.names)}."
@@ -133,7 +137,7 @@ class _Survey:
         columns = self.columns
         cells_of: dict[str, list[str]] = defaultdict(list)
         rows_of: dict[str, list[Row]] = defaultdict(list)
-        known = columns.named.difference(columns.numerals) | {""}
+        known = columns.used.difference(columns.numerals) | {""}
         for names, rows in self.rows.items():
             keys = columns.keys_of(names)
             labels = {LABEL, label_column(self._source, keys, columns)}
@@ -173,7 +177,7 @@ class _Column:
         unusual = list(filterfalse(_IS_USUAL, self.counts))
         unusual += filter(_IS_USUAL, self.counts.keys() & columns.blanks)
         for cell, count in [(cell, self.counts.pop(cell)) for cell in unusual]:
-            written = read_text(ONLY_EMPTY, cell.strip(INVISIBLE)) or ""
+            written = trim(cell) or ""
             value = as_whole(written)
             if value in columns.blanks or value.lower() in NO_NUMBER:
                 continue
@@ -225,7 +229,19 @@ class _Column:
                 f" {role_option('number', self.name)}."
             )
 
+    def _refuse_disguises(self) -> None:
+        """Dates that a spreadsheet wrote as numbers, and embeddings."""
+        is_dated = re.search(_NAMES_OF_DATE, self.name) and not self._declared
+        for pattern, values, what, role in (
+            (_DAY_NUMBER, self._numbers if is_dated else (), "a spreadsheet's date", "number"),
+            (_VECTOR, self._others, "a list of numbers", "text"),
+        ):
+            if self._is_mostly(found := [each for each in values if re.fullmatch(pattern, each)]):
+                ways = f"{role_option('ignore', self.name)} or {role_option(role, self.name)}"
+                raise self._doubt(found[0], f"looks like {what}; give {ways}")
+
     def kind(self) -> Kind:
+        self._refuse_disguises()
         if self._declared in ("number", "category"):
             return self._declared
         if not self._declared:
@@ -282,7 +298,7 @@ class _Column:
     def _refuse_amounts(self) -> None:
         """Prices and percentages as a spreadsheet shows them: as categories, few would match."""
         short = [value for value in self._others if len(value) < 40]
-        as_category = role_option("category", self.name)
+        to_category = role_option("category", self.name)
         amounts = [value for value in short if re.search(_MONEY, value) and bare_amount(value)]
         signed = [value for value in short if readings(value.strip("()-"))]
         if len(signed) + len(self._numbers) > _MOST_CODES:
@@ -290,7 +306,7 @@ class _Column:
         if amounts and self._is_mostly([*amounts, *self._numbers], 0.5):
             as_number = role_option("number", self.name)
             raise self._doubt(
-                amounts[0], f"looks like an amount; give {as_number} or {as_category}"
+                amounts[0], f"looks like an amount; give {as_number} or {to_category}"
             )
         found = list(filter(None, (re.fullmatch(_WITH_UNIT, value) for value in short)))
         are_all_alike = len(found) == len(self.counts) and len({each[2] for each in found}) == 1
@@ -301,7 +317,7 @@ class _Column:
             raise self._doubt(
                 short[0],
                 "is a number with a unit; save the column as plain numbers, or give"
-                f" {as_category} or {role_option('ignore', self.name)}",
+                f" {to_category} or {role_option('ignore', self.name)}",
             )
 
     def _are_phrases(self) -> bool:
@@ -309,7 +325,7 @@ class _Column:
         counts = self.counts
         if self._total <= 2 and re.fullmatch(_NAMES_OF_TEXT, self.name):
             return True  # A first lesson may well be one word, which shows nothing.
-        words = sum(len(re.findall(_WORD, value[:200])) * n for value, n in counts.items())
+        words = sum(count_words(value) * n for value, n in counts.items())
         seen_once = sum(count == 1 for count in counts.values())
         are_varied = seen_once > self._total / 4 or len(counts) > min(100, self._total / 2)
         return words >= 5 * self._total or (words >= 1.5 * self._total and are_varied)
@@ -318,8 +334,8 @@ class _Column:
         """Among a few keywords, `Red` beside `red` is mostly a slip; but `Aa` is not `AA`."""
         spellings: dict[str, str] = {}
         for value in self.counts if len(self.counts) <= _MOST_KEYWORDS else ():
-            spelling = read_category(ONLY_EMPTY, value) or ""
-            keyword = unicodedata.normalize("NFKC", spelling).casefold().removesuffix(".")
+            spelling = as_category(value)
+            keyword = label_key(spelling)
             if spellings.setdefault(keyword, spelling) != spelling:
                 raise self._doubt(
                     value,

@@ -1,7 +1,7 @@
 """Where each role is found among a row's cells, and what the cells of its attributes hold."""
 
 from abc import ABC, abstractmethod
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, compress, groupby, islice, repeat
@@ -10,14 +10,15 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from nbstore import limits
 from nbstore.errors import InputError, LimitError
-from nbstore.plugin import Row
+from nbstore.plugin import Listed, Row
 from nbstore.read_options import header_options, read_option, role_option
 from nbstore.reading.columns import LABEL, Columns
 from nbstore.reading.numbers import NumberColumn, shown_mark
-from nbstore.reading.rows import CELLS, PLAIN, Expected, at, column_key, sample, too_long
+from nbstore.reading.rows import CELLS, PLAIN, Expected, Lookahead, at, column_key, sample, too_long
 from nbstore.reading.sources import Source
-from nbstore.reading.values import Remembered, read_category, read_text
-from nbstore.wording import listing, quote
+from nbstore.reading.values import Remembered, as_category, read_category, read_text
+from nbstore.reading.wrong_files import check_layout
+from nbstore.wording import listing, quote, setting
 
 _REMEMBERED_CELLS = 100_000
 _BLOCK_ROWS = 250
@@ -51,6 +52,8 @@ class RowReader(ABC, Generic[T]):
         self.columns = columns
         self._expected = expected
         self._rows = source.rows(expected)
+        if columns.where and not expected.querying:
+            self._rows = Lookahead(matching(source, self._rows, columns))
         self._block: list[Row] = []
         self._size = 0
         self._room = _REMEMBERED_CELLS // (len(columns.attributes) + 1)
@@ -109,6 +112,7 @@ class RowReader(ABC, Generic[T]):
                 return
             seen |= dict.fromkeys(PLAIN if row.names is PLAIN else filter(None, names))
         if seen and lacks_label:
+            check_layout(source.name, self.coming())
             raise _no_label(source, columns, seen)
         if seen and not columns.attributes:
             raise InputError(f"{source.name} has no label in any of its first rows; fill them in.")
@@ -146,7 +150,10 @@ class RowReader(ABC, Generic[T]):
     def _read_column(self, name: str, cells: Sequence[str]) -> Sequence[str | None]:
         kind, blanks = self.columns.kinds[name], self.columns.blanks
         if kind == "text":
-            return [read_text(blanks, cell) for cell in cells]
+            joined, texts = "".join(cells), list(map(str.strip, cells))
+            is_clean = joined.isascii() and "\0" not in joined and "\r" not in joined
+            is_done = is_clean and blanks.isdisjoint(texts)  # As most blocks are.
+            return texts if is_done else [read_text(blanks, cell) for cell in cells]
         if kind == "number":
             return self.numbers(name).read_all(cells)
         return list(map(getitem, repeat(self._categories[name]), cells))
@@ -174,12 +181,12 @@ class RowReader(ABC, Generic[T]):
         kinds = self.columns.attributes
         others = {other for other in kinds if kinds[other] == "number" and other != name}
         return (
-            shown_mark(self._coming_cells({name}))
+            shown_mark(self.coming_cells({name}))
             or next((column.mark for column in self._numbers.values() if column.mark), None)
-            or shown_mark(self._coming_cells(others))
+            or shown_mark(self.coming_cells(others))
         )
 
-    def _coming_cells(self, wanted: Collection[str]) -> Iterator[str]:
+    def coming_cells(self, wanted: Collection[str]) -> Iterator[str]:
         for row in self.coming():
             yield from compress(row.cells, (column_key(name) in wanted for name in row.names))
 
@@ -195,17 +202,15 @@ class RowReader(ABC, Generic[T]):
         names = checked_names(self.source, row, columns)
         label = label_column(self.source, names, columns)
         roles = {label, *columns.id_columns, columns.weight}
-        positions: dict[str | None, int] = {}
-        unknown_columns = []
-        for position, name in enumerate(names):
-            if name in roles or name in columns.attributes:
-                if positions.setdefault(name, position) != position:
-                    raise InputError(
-                        f"{self.source.name} has two columns named {name!r}; rename one, or leave"
-                        f" both out with {role_option('ignore', name)}."
-                    )
-            elif name and name not in columns.named:
-                unknown_columns.append(position)
+        read = [name for name in names if name in roles or name in columns.attributes]
+        if repeated := [name for name, times in Counter(read).items() if times > 1]:
+            raise InputError(
+                f"{self.source.name} has more than one column named {listing(repeated)}; rename"
+                f" them, or give {' '.join(role_option('ignore', name) for name in repeated)}."
+            )
+        positions: dict[str | None, int] = {name: at for at, name in enumerate(names)}
+        known = columns.used | roles
+        unknown = [at for at, name in enumerate(names) if name and name not in known]
         # Sorted, so that the order of a file's columns makes no difference.
         attributes = sorted(columns.attributes.keys() & names)
         return Layout(
@@ -214,8 +219,29 @@ class RowReader(ABC, Generic[T]):
             positions.get(label),
             [positions[name] for name in columns.id_columns if name in positions],
             positions.get(columns.weight),
-            unknown_columns,
+            unknown,
         )
+
+
+def matching(source: Source, rows: Iterable[Row], columns: Columns) -> Iterator[Row]:
+    """The rows that `where` lets through. It passes all of a source that lacks its column."""
+    coming, left_out = Lookahead(rows), 0
+
+    def cells(row: Row) -> dict[str, str]:
+        return dict(zip(columns.keys_of(row.names), row.cells, strict=False))
+
+    def matches(name: str, cell: str) -> bool:
+        items = cell.split(", ") if type(cell) is Listed else [cell]
+        return any(as_category(item) in columns.where[name] for item in items)
+
+    names = [n for n in columns.where if any(n in cells(row) for row in sample(coming.peek()))]
+    for row in coming:
+        if not row.names or all(matches(name, cells(row).get(name, "")) for name in names):
+            yield row
+        else:
+            left_out += 1
+    if left_out:
+        source.note(f"{setting('where')} left out {left_out:,} of the rows in {source.name}.")
 
 
 def checked_names(source: Source, row: Row, columns: Columns) -> list[str]:

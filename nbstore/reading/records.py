@@ -29,6 +29,7 @@ from nbstore.reading.values import (
     read_weight,
     to_content,
 )
+from nbstore.reading.wrong_files import REJECTIONS, TAG_MARK, check_tags, check_verdicts
 from nbstore.records import TEXT, Kind, Record
 from nbstore.text import clean, clean_name
 from nbstore.wording import listing, phrase, quote, setting
@@ -70,6 +71,9 @@ class _RecordReader(RowReader[Record]):
         if not rows[0].names:
             return list(map(self.stand_in, rows))
         labels = self._labels(rows, layout)
+        if self.source.may_hold_tags and TAG_MARK.search("".join(filter(None, labels))):
+            check_tags(self.source.name, {*self._label_cells, *self._coming_labels()})
+            self.source.may_hold_tags = False
         if all(labels) or not self._label_required:
             return self._records(rows, labels, layout)
         labelled, its_labels = list(compress(rows, labels)), list(filter(None, labels))
@@ -91,6 +95,8 @@ class _RecordReader(RowReader[Record]):
             )
             for row, label, values in zip(rows, labels, self.values(rows, layout), strict=True)
         ]
+        if self._is_file and any(each.label for each in records if not each.values):
+            self.source.note(f"Some rows of {self.source.name} have a label, but nothing to learn.")
         if self.columns.id or layout.weight is not None:
             for row, record in zip(rows, records, strict=True):
                 if self.columns.id and not row.id:
@@ -175,6 +181,9 @@ class _RecordReader(RowReader[Record]):
             error = InputError("The model has no text attribute for this; give values by name.")
             raise self.blame(rows[0], None, error)
         names = {place: column_key(rows[0].names[place]) for place in layout.unknown_columns}
+        for position, name in names.items() if self._is_file else ():
+            if any(row.cells[position] in REJECTIONS for row in rows):
+                check_verdicts(self.source.name, name, self.coming_cells({name}))
         if self.source.if_unknown_column == "note" and set(names.values()) != {ID}:
             self.source.note(
                 f"Left out {listing(names.values())}: beside a text, a column is used only if it"
@@ -263,7 +272,7 @@ def query_values(query: str | Mapping[str, object], columns: Columns) -> Mapping
 def _mapping_values(query: Mapping[str, object], columns: Columns) -> dict[str, str]:
     attributes = columns.attributes
     known: dict[str, str] = {}
-    for name, cell in flatten(query).items():
+    for name, cell in flatten(query, columns.named).items():
         if name in attributes or (name := column_key(name)) in attributes:
             if name in known:
                 raise InputError(f"The query names {name!r} twice; keep one.")

@@ -38,6 +38,9 @@ class Source(Findings, ABC):
         self.if_unknown_column: Literal["pass", "note", "refuse"] = "pass"
         """What becomes of values in a column without a role. `infer_columns` chooses."""
 
+        self.may_hold_tags = False
+        """Whether to look for tags joined into labels, as is done in a model's first source."""
+
     @property
     def is_mail(self) -> bool:
         return False
@@ -149,6 +152,7 @@ class MemorySource(Source):
         self._rows = Lookahead(starmap(self._row, enumerate(items, 1)))
 
     def rows(self, expected: Expected) -> Lookahead[Row]:
+        self._asked = expected.names
         return self._rows
 
     def locate(self, place: int | str) -> str:
@@ -161,7 +165,7 @@ class MemorySource(Source):
         if type(item) is tuple and len(item) == 2 and type(item[0]) is type(item[1]) is str:
             return Row(number, PLAIN, item[:1], True, item[1])  # As most are.
         try:
-            return _example_row(number, item)
+            return _example_row(number, item, self._asked)
         except InputError as error:
             raise at(self.locate(number), error) from None
 
@@ -180,10 +184,10 @@ def memory_source(items: Iterable[Any]) -> Source:
     return MemorySource(items)
 
 
-def _example_row(number: int, item: Any) -> Row:
+def _example_row(number: int, item: Any, asked: frozenset[str]) -> Row:
     if not isinstance(item, Example) and not (isinstance(item, tuple | list) and len(item) == 2):
         raise InputError("This is not a pair; give (text or mapping, label), or an Example.")
-    row = to_row(number, item[0])
+    row = to_row(number, item[0], asked)
     row.label = as_typed(item[1])
     if isinstance(item, Example):
         if item.id is not None:

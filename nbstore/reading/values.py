@@ -5,6 +5,7 @@ import sys
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from decimal import Decimal
+from functools import lru_cache
 from numbers import Real
 from typing import Any
 
@@ -13,9 +14,9 @@ from nbstore.errors import InputError, LimitError
 from nbstore.plugin import Listed, Numeral, Row
 from nbstore.read_options import role_option
 from nbstore.reading.numbers import NumberColumn, UnclearColumn, as_whole, readings, with_point
-from nbstore.reading.rows import PLAIN, refuse_run_on
+from nbstore.reading.rows import PLAIN, column_key, refuse_run_on
 from nbstore.text import clean, clean_name
-from nbstore.wording import quote
+from nbstore.wording import quote, setting
 
 ONLY_EMPTY = frozenset({""})
 """For cells in which `?` and the like do not mean "no value"."""
@@ -24,7 +25,7 @@ ONLY_EMPTY = frozenset({""})
 _BOOLEANS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
 
 # Besides spaces, the marks that come along unseen when a value is pasted or files are joined.
-INVISIBLE = " \u200b\u200e\u200f\u2060\ufeff"
+_INVISIBLE = " \u200b\u200e\u200f\u2060\ufeff"
 
 _PANDAS_GAPS = ("NAType", "NaTType")
 
@@ -37,6 +38,10 @@ _DAY = (
 )
 _TIME = r"\d\d?:\d\d[\d:.]*(?:\s?[ap]m)?\s?(?:[a-z]{1,4})?(?:[-+][\d:]{2,5})?"
 _DATE = rf"(?i)(?:[a-z]{{3,9}},? )?(?:{_DAY})(?:,?[ T]{_TIME})?|\d\d:\d\d:\d\d"
+
+# Thai, Lao, kana and Han are written without spaces; two such characters make about one word.
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
+_WORD = rf"[{_UNSPACED}]{{1,2}}|[^\s{_UNSPACED}]+"
 
 _ID_PART = re.compile(r'(?:^|,)(?: *"((?:[^"]|"")*)"(?=,|$)|([^,]*))')
 _ROUNDED = re.compile(r"[0-9](?:[.,][0-9]+)?[eE]\+[0-9]{2}")
@@ -65,13 +70,23 @@ def read_text(blanks: frozenset[str], cell: str) -> str | None:
     return None if len(text) <= limits.NAME_CHARACTERS and text in blanks else text
 
 
+def trim(cell: str, blanks: frozenset[str] = ONLY_EMPTY) -> str | None:
+    """As `read_text`, for a value that is compared whole."""
+    return read_text(blanks, cell.strip(_INVISIBLE))
+
+
 def read_category(blanks: frozenset[str], cell: str) -> str | None:
     refuse_run_on(cell)
-    if (value := read_text(blanks, cell.strip(INVISIBLE))) is None:
+    if (value := trim(cell, blanks)) is None:
         return None
     if not value[0].isalpha() and (value := with_point(as_whole(value))) in blanks:
         return None
     return _BOOLEANS.get(value) or value.replace("\xa0", " ")
+
+
+def as_category(cell: str) -> str:
+    """The form in which a cell is compared with another, whatever it holds."""
+    return read_category(ONLY_EMPTY, str(cell)) or ""
 
 
 def read_name(blanks: frozenset[str], what: str, cell: str) -> str | None:
@@ -80,14 +95,28 @@ def read_name(blanks: frozenset[str], what: str, cell: str) -> str | None:
         return str(cell)  # As most ids are, and every row has another.
     refuse_run_on(cell)
     if type(cell) is Listed:
-        raise InputError(f"{quote(cell)} is a list, but a record has one {what}; keep one.")
-    name = read_text(blanks, as_whole(cell) if type(cell) is Numeral else cell.strip(INVISIBLE))
+        or_tags = f", or give {setting('tags', True)}" * (what == "label")
+        advice = f"keep one{or_tags}, or reach into objects by a path such as labels.name"
+        raise InputError(f"{quote(cell)} is a list, but a record has one {what}; {advice}.")
+    name = trim(as_whole(cell) if type(cell) is Numeral else cell, blanks)
     return name and clean_name(name.replace("\xa0", " "), what)
+
+
+def count_words(cell: str) -> int:
+    """In its first 200 characters."""
+    return len(re.findall(_WORD, cell[:200]))
 
 
 def is_date(cell: str) -> bool:
     """Whether a cell is a day, a time of day, or both."""
     return 6 <= len(cell) < 50 and re.fullmatch(_DATE, cell) is not None
+
+
+def looks_like(cell: str) -> str | None:
+    """What a cell is, if it is something that a column's name seldom is."""
+    if readings(cell):
+        return "number"
+    return "date" if is_date(cell) else "sentence" if count_words(cell) >= 4 else None
 
 
 def read_weight(cell: str, numbers: NumberColumn | None = None) -> int:
@@ -105,28 +134,47 @@ def read_weight(cell: str, numbers: NumberColumn | None = None) -> int:
     return int(weight)
 
 
-def to_row(place: int | str, content: Any, finished: bool = True) -> Row:
+def to_row(place: int | str, content: Any, asked: frozenset[str], finished: bool = True) -> Row:
     """A text, or a mapping of Python values, as a row."""
-    if type(content) not in (str, dict):
-        content = to_content(content)
-    if isinstance(content, str):
+    if isinstance(content := to_content(content), str):
         return Row(place, PLAIN, [content], finished)
-    cells = flatten(content)
+    cells = flatten(content, asked)
     return Row(place, tuple(cells), list(cells.values()), finished)
 
 
-def flatten(values: Mapping[Any, Any], depth: int = 1) -> dict[str, str]:
-    """The cells of a mapping, by name. A nested one gives names such as `user.city`."""
+def flatten(
+    values: Mapping[Any, Any], asked: frozenset[str], prefix: str = "", depth: int = 1
+) -> dict[str, str]:
+    """The cells of a mapping, by name. A nested one gives names such as `user.city`.
+
+    A list is one cell, unless `asked` has paths through it, such as `labels.name`. Then the rest
+    of it is left out, as it would give such a label away.
+    """
     _check_depth(depth)
     cells = {}
-    for name, value in values.items():
+    for key, value in values.items():
+        name = f"{prefix}{key}"
         if isinstance(value, str):
-            cells[str(name)] = value
+            cells[name] = value
         elif isinstance(value, dict):
-            cells |= {f"{name}.{key}": cell for key, cell in flatten(value, depth + 1).items()}
+            cells |= flatten(value, asked, f"{name}.", depth + 1)
+        elif isinstance(value, list | tuple) and (paths := _paths_into(name, asked)):
+            items = [flatten({name: item}, asked, "", depth + 1) for item in value]
+            for path in paths:
+                found = [c for item in items for key, c in item.items() if column_key(key) == path]
+                if path == column_key(name):
+                    cells[name] = to_cell(value, depth + 1)
+                elif found or not value:
+                    cells[path] = to_cell([*dict.fromkeys(filter(None, found))])
         else:
-            cells[str(name)] = to_cell(value, depth + 1)
+            cells[name] = to_cell(value, depth + 1)
     return cells
+
+
+@lru_cache(maxsize=256)
+def _paths_into(name: str, asked: frozenset[str]) -> list[str]:
+    paths = sorted(path for path in asked if f"{path}.".startswith(f"{column_key(name)}."))
+    return [] if paths == [column_key(name)] else paths
 
 
 def to_cell(value: Any, depth: int = 1) -> str:
@@ -172,7 +220,7 @@ def _from_library(value: Any, depth: int) -> str:
 
 def to_content(value: Any) -> str | Mapping[Any, Any]:
     """What a caller gives as a record or a query. A missing value is an empty text."""
-    if isinstance(value, str | dict | Mapping):
+    if isinstance(value, (str, dict, Mapping)):
         return value
     kind = type(value).__name__
     if kind == "Series":  # A row of a data frame.
@@ -199,7 +247,7 @@ def given_label(value: object, known: Collection[str] = ()) -> str:
 
 def label_key(label: str) -> str:
     """What is left of a label without the differences that are slips, such as letter case."""
-    return as_whole(unicodedata.normalize("NFKC", label)).casefold()
+    return as_whole(unicodedata.normalize("NFKC", label)).casefold().removesuffix(".")
 
 
 def id_spellings(value: object) -> list[str]:

@@ -84,10 +84,10 @@ class TableSource(Source):
             fault = "The query cannot be run", "give one SELECT, which only reads"
         with catalog.blaming(*fault), self.database() as db, db.transaction("tables") as tx:
             catalog.read_whole(tx, partial(self._read, tx, db))
-        self.declare({each.name: kind for each in self.columns if (kind := _kind_of(each))})
+        kinds = {each.name: kind for each in self.columns if (kind := _kind_of(each))}
+        self.declare(kinds)
+        self.announce(column.name for column in self.columns)
         self._has_good_ids = False
-        if self.options.on_header:
-            self.options.on_header([column.name for column in self.columns])
 
     def _read(self, tx: Transaction, database: Database) -> None:
         typed, sql = self._table.name, self._table.sql
@@ -259,7 +259,8 @@ class TableSource(Source):
             values = list(map(_as_declared, self.columns, page)) if self._is_sqlite else page
             cells = zip(*map(self._cells, range(len(names)), values), strict=True)
             rows = map(Row, places, repeat(names), cells, repeat(True), repeat(None), ids)
-            yield from _with_keys_of([(n, values[n]) for n in nested], rows) if nested else rows
+            objects = [(n, values[n]) for n in nested]
+            yield from _with_keys_of(objects, rows, expected.names) if nested else rows
 
     def _cells(self, position: int, values: Sequence[Any]) -> Sequence[str]:
         types = set(map(type, values))
@@ -342,14 +343,16 @@ def _key_cell(value: Any) -> str:
     return value.hex() if isinstance(value, bytes) else _cell(value)
 
 
-def _with_keys_of(objects: list[tuple[int, Sequence[Any]]], rows: Iterator[Row]) -> Iterator[Row]:
+def _with_keys_of(
+    objects: list[tuple[int, Sequence[Any]]], rows: Iterator[Row], asked: frozenset[str]
+) -> Iterator[Row]:
     """Give each key of a JSON object a cell of its own, named as in `details.plan`."""
     for number, row in enumerate(rows):
         row.cells = cells = list(row.cells)
         for position, values in objects:
-            if isinstance(values[number], dict):
-                inner = flatten({row.names[position]: values[number]})
-                cells[position] = ""
+            if isinstance(values[number], dict | list):
+                inner = flatten({row.names[position]: values[number]}, asked)
+                cells[position] = inner.pop(row.names[position], "")
                 cells += inner.values()
                 row.names += tuple(inner)
         yield row

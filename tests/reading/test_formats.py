@@ -69,7 +69,7 @@ def test_a_last_line_that_is_still_being_written_waits(write, ingest):
         ("in.jsonl", '{"label": ["a", "b"], "text": "x"}', "column 'label': 'a, b' is a list"),
         ("in.json", json.dumps(OBJECTS, indent=0)[:-2], "item 3: this is not valid JSON"),
         ("in.json", '[\n{"label": "a",\n"text" "x"}]', "item 1: this is not valid JSON"),
-        ("in.txt", "__label__a __label__b text\n", "line 1: there are several labels"),
+        ("in.txt", "__label__a __label__b text\n", "line 1: 'a, b' is a list.*--tags"),
         ("in.txt", 'Dear all,\n"Hello" there, and, so on\n', "has no labels.*--label NAME"),
         ("in.zip", "PK\3\4", "unpack it"),
     ],
@@ -211,7 +211,7 @@ def test_faults_in_folders_are_named(write, ingest):
 
 
 def test_importing_loads_no_format():
-    heavy = {"arff", "gzip", "price_parser", "pyarrow", "python_calamine", "webencodings"}
+    heavy = {"gzip", "price_parser", "pyarrow", "python_calamine", "webencodings"}
     script = "import sys, nbstore.reading, nbstore_plugins.readers; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
     assert heavy.isdisjoint(loaded.stdout.decode().split())

@@ -154,7 +154,9 @@ def test_the_true_cause_is_named_and_its_advice_works(pairs, name, content, caus
 
 
 def test_columns_of_one_name_can_be_left_out(pairs):
-    with pytest.raises(InputError, match=r"two columns named 'watchers'.*--ignore watchers"):
+    with pytest.raises(
+        InputError, match=r"more than one column named 'watchers'.*--ignore watchers"
+    ):
         pairs(TWICE, stated=Columns.stated(label="type"))
 
 
@@ -185,7 +187,7 @@ def test_every_line_is_learned_or_named(pairs, notes, lines):
     notes.clear()
     found = pairs("label,text\n" + "".join(f"{line}\n" for line in lines), skip_bad_rows=True)
     assert [label == "a" for label, _ in found] == [line == "a,ok" for line in lines]
-    named = [int(note.split()[3].rstrip(":")) for note in notes]
+    named = sorted(int(note.split()[3].rstrip(":")) for note in notes)
     assert named == [number for number, line in enumerate(lines, 2) if line != "a,ok"]
 
 

@@ -49,6 +49,19 @@ def test_arff_declares_its_kinds_and_its_label(write, ingest, name):
     assert ingest(write(name, WEATHER), Columns.stated(label="sky"))[1][0].values["class"] == "go"
 
 
+def test_arffs_quotes_and_escapes(pairs):
+    content = r"""@relation r
+        @attribute "the text" string
+        @attribute c {'a, b', "?"}
+        @data
+        'it\'s 5\% \u00e9 \\ 猫,\nor "so"' , 'a, b'
+        {0 plain, 1 'a, b'}"""
+    assert pairs(content, "in.arff", Columns.stated(text="the text")) == [
+        ("a, b", {"the text": 'it\'s 5% é \\ 猫,\nor "so"'}),
+        ("a, b", {"the text": "plain"}),
+    ]
+
+
 def test_sparse_arff(pairs):
     content = "@relation r\n@attribute x real\n@attribute c {a,b}\n@data\n{1 b}\n{0 2.5}\n"
     assert pairs(content, "in.arff") == [("b", {"x": "0.0"}), ("a", {"x": "2.5"})]
@@ -104,6 +117,7 @@ def test_parquet_that_cannot_be_read(pairs, monkeypatch):
     with pytest.raises(InputError, match="cannot be read as Parquet"):
         pairs(content[:-20], "in.parquet")
     monkeypatch.setitem(sys.modules, "pyarrow", None)
+    monkeypatch.delitem(sys.modules, "nbstore_plugins.readers.parquet")
     with pytest.raises(InputError, match="`parquet` extra"):
         pairs(content, "in.parquet")
 

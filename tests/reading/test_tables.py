@@ -130,7 +130,7 @@ def test_long_fields_nuls_and_odd_labels_are_kept(pairs):
         ("label,text\na,x\ntext,label\ny,b\n", "line 3: the header comes again .* another order"),
         ("label,text;;\na,x;;\n", "column name 'text;;'.*semicolons"),
         ("label,x\n,p\n", "no label in any of its first rows"),
-        ("label,text,Text\na,x,y\n", "two columns named 'text'"),
+        ("label,text,Text\na,x,y\n", "more than one column named 'text'"),
         ("class,text\na,x\n", "no label column 'label', only 'class', 'text'.*--label-column"),
         ("spam,win a prize\n", "looks like a record.*no row follows it.*--no-header"),
         (b"label,text\na,x\nb,caf\xe9\n", "in.csv, line 3: this is not UTF-8 text.*--encoding"),

@@ -29,7 +29,8 @@ def classify(
         list[str] | None, argument("[TEXT]...", "Each is one query; - reads standard input.")
     ] = None,
     inputs: Annotated[
-        list[str] | None, option("FILE", "Classify each record of a file or folder.", "--input")
+        list[str] | None,
+        option("FILE", "Classify each record in it.", "--input", callback=opt.expand_wildcards),
     ] = None,
     values: Annotated[
         list[str] | None, option("NAME=VALUE", "An attribute of one query. Repeatable.", "--set")

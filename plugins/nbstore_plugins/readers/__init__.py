@@ -94,9 +94,9 @@ def nbstore_readers() -> list[Reader]:
         BuiltIn("fasttext", "Lines with __label__NAME.", "lines", "", _is_fasttext),
         BuiltIn("jsonl", "A JSON object on each line.", "objects", ".jsonl .ndjson"),
         BuiltIn("json", "JSON objects, in an array or not.", "objects", ".json", _is_json),
-        BuiltIn("arff", "Weka's tables.", "typed", ".arff", _is_arff),
+        BuiltIn("arff", "Weka's tables.", "arff", ".arff", _is_arff),
         BuiltIn("mail", "One mail.", "mail", ".eml", partial(_is_mail, "mail"), "mail"),
         BuiltIn("mbox", "Many mails.", "mail", ".mbox .mbx", partial(_is_mail, "mbox"), "mail"),
-        BuiltIn("parquet", "Apache Parquet.", "typed", ".parquet .pq", _starts(b"PAR1\x15")),
+        BuiltIn("parquet", "Apache Parquet.", "parquet", ".parquet .pq", _starts(b"PAR1\x15")),
         BuiltIn("excel", "A sheet of a workbook.", "workbooks", workbooks, is_workbook),
     ]

@@ -16,14 +16,15 @@ def read_text(file: InputFile) -> Iterator[Row]:
 
 def read_fasttext(file: InputFile) -> Iterator[Row]:
     for number, line, finished in _texts(file):
-        row = file.record(number, _LABEL.sub("", line), finished, _LABEL.findall(line))
-        if row.label and _RUNS_ON.search(row.label):
-            row = file.bad_row(
+        labels = _LABEL.findall(line)
+        if not file.is_queried and (odd := next(filter(_RUNS_ON.search, labels), None)):
+            yield file.bad_row(
                 number,
-                f"The label {row.label[:40]!r} seems to run on into the text; put a space after"
+                f"The label {odd[:40]!r} seems to run on into the text; put a space after"
                 " each label, and no comma or semicolon inside one.",
             )
-        yield row
+        else:
+            yield file.record(number, _LABEL.sub("", line), finished, labels)
 
 
 def _texts(file: InputFile) -> Iterator[tuple[int, str, bool]]:

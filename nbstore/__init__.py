@@ -27,7 +27,8 @@ if TYPE_CHECKING:
     from nbstore.reading import Columns as Columns
     from nbstore.reading import Example as Example
     from nbstore.reading import ReadOptions as ReadOptions
-    from nbstore.spelling.documents import ProseFiles as ProseFiles
+    from nbstore.spelling.document import Document as Document
+    from nbstore.spelling.files import ProseFiles as ProseFiles
     from nbstore.spelling.lexicon import Lexicon as Lexicon
     from nbstore.spelling.results import Accuracy as Accuracy
     from nbstore.spelling.results import Change as Change
@@ -51,7 +52,8 @@ _HOMES = {
     "ingestion.feed": ["Forgotten", "Ingested"],
     "plugin": ["hookimpl"],
     "reading": ["Columns", "Example", "ReadOptions"],
-    "spelling.documents": ["ProseFiles"],
+    "spelling.document": ["Document"],
+    "spelling.files": ["ProseFiles"],
     "spelling.lexicon": ["Lexicon"],
     "spelling.results": [
         "Accuracy",

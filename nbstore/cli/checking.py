@@ -44,7 +44,7 @@ class Checking(opt.Spelling):
 
     def accepted(self) -> list[str]:
         """The text of each of the word lists."""
-        from nbstore.spelling.documents import read_word_list
+        from nbstore.spelling.files import read_word_list
 
         return [read_word_list(path, self.encoding) for path in self.word_lists or []]
 

@@ -28,6 +28,14 @@ def say(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
+def print_text(text: str) -> None:
+    """Print lines exactly as they are, unless a terminal would act on them."""
+    if sys.stdout.isatty():
+        text = "\n".join(map(printable, text.replace("\r\n", "\n").expandtabs().split("\n")))
+    # As bytes, so that no platform changes a line end and an argument's odd bytes come back.
+    sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
+
+
 def hint_at_input(texts: Iterable[str]) -> None:
     for name in (text for text in texts if "." in text and os.path.isfile(text)):  # noqa: PTH113
         say(f"Taking {name!r} as a text; to read that file, use --input.")

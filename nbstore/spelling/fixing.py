@@ -1,14 +1,18 @@
 """Writes corrections into a file, and changes nothing else about it."""
 
+import codecs
+import io
 import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from difflib import unified_diff
 from pathlib import Path
 
 from nbstore.errors import ConflictError, InputError
 from nbstore.reading import decode
+from nbstore.spelling.document import Document
 from nbstore.spelling.markup import spliced
 from nbstore.spelling.results import Misspelling
 
@@ -18,22 +22,38 @@ _BACKUP_SUFFIX = ".nbstore-backup"
 
 
 def fix_file(
-    name: str, text: str, misspellings: Sequence[Misspelling], encoding: str | None
+    text: Document, misspellings: Sequence[Misspelling], encoding: str | None, *, write: bool = True
 ) -> list[Misspelling]:
     """Write the replacements into the file that `text` was read from. Gives those written.
 
     One that the file's encoding cannot hold is left out.
     """
-    path = Path(name).resolve()  # a symbolic link stays, and its target is fixed
-    if not path.is_file() or not os.access(path, os.W_OK):
+    name, path = text.name, Path(text.name).resolve()  # a symbolic link stays; its target is fixed
+    if not path.is_file() or (write and not os.access(path, os.W_OK)):
         raise InputError(f"{name} is not a file that you may write, so it was not fixed.")
     old = path.read_bytes()
     encode = _encoder(name, text, old, encoding)
+    if text.may_hide_code:
+        raise InputError(f"{name} may be code of an unknown kind, so it was not fixed; edit it.")
     fixed = [each for each in misspellings if each.replacement and _can(encode, each.replacement)]
-    if fixed:
-        edits = ((each.start, each.end, each.replacement or "") for each in fixed)
-        _replace(name, path, old, encode(spliced(text, edits)))
+    if fixed and write:
+        _replace(name, path, old, encode(_mended(text, fixed)))
     return fixed
+
+
+def diff(text: Document, fixed: Sequence[Misspelling]) -> str:
+    """As `diff -u` gives it, and `patch -p0` takes it."""
+    mark = "\ufeff" if Path(text.name).read_bytes().startswith(codecs.BOM_UTF8) else ""
+    old, new = (io.StringIO(mark + each).readlines() for each in (text, _mended(text, fixed)))
+    name = text.name + "\t" * (" " in text.name)  # or `patch` would end the name at the space
+    return "".join(
+        line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
+        for line in unified_diff(old, new, name, name)
+    )
+
+
+def _mended(text: str, fixed: Sequence[Misspelling]) -> str:
+    return spliced(text, ((each.start, each.end, each.replacement or "") for each in fixed))
 
 
 def clear_up(names: Iterable[str]) -> Iterator[ConflictError]:

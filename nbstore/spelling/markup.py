@@ -145,6 +145,15 @@ _SPECIAL_NAME = r"""__(?: [A-Z]++
 )__"""
 
 
+# What the writer has marked as meant
+
+_SIC = r"(?r) \S{0,100} \s* \\? [\[(] [*_]* (?i:sic) [.!]? [*_]* \\? [\])]"  # sought backwards
+_IGNORED_LINE = r"""
+    (?<![^\r\n]) [^\r\n]*? (?:nbstore|codespell):[ ]?ignore\b
+    (?:-next-line[^\r\n]*+\r?\n?)? [^\r\n]*+"""
+_MEANT = [(["sic", "Sic", "SIC"], _SIC), (["nbstore:", "codespell:"], _IGNORED_LINE)]
+
+
 def covered(text: str) -> str:
     """The text at the same length, with only its prose left to read.
 
@@ -162,9 +171,29 @@ def covered(text: str) -> str:
     if not text.isascii():
         text = _cover(text, _EMOJI, EMOJI)
     if "_" in text or "~~" in text:  # as asterisks, which no identifier has
-        marks = sorted(_emphasis_marks(text))
-        text = spliced(text, ((start, end, INLINE_MARKUP * (end - start)) for start, end in marks))
+        text = filled(text, _emphasis_marks(text), INLINE_MARKUP)
     return text[1:-1]
+
+
+def without_meant(plain: str, text: str) -> str:
+    """Also cover each word before `[sic]`, and each line that is marked to be ignored.
+
+    The marks are sought in the text itself, as one may stand in markup or code.
+    """
+    for signs, pattern in _MEANT:
+        if any(sign in text for sign in signs):
+            matches = _compiled(pattern).finditer(text, overlapped=True)
+            plain = filled(plain, (match.span() for match in matches), CODE)
+    return plain
+
+
+def filled(text: str, spans: Iterable[tuple[int, int]], filler: str) -> str:
+    """The text with the filler in these spans, which may overlap."""
+    edits, reached = [], 0
+    for start, end in sorted(spans):
+        start, reached = max(start, reached), max(end, reached)
+        edits.append((start, reached, filler * (reached - start)))
+    return spliced(text, edits)
 
 
 def spliced(text: str, edits: Iterable[tuple[int, int, str]]) -> str:

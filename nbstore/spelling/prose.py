@@ -15,6 +15,7 @@ from typing import NamedTuple
 import regex
 
 from nbstore.spelling import markup
+from nbstore.spelling.document import Document
 from nbstore.spelling.words import BREAK, LONGEST, WORD, fold
 
 _PIECE = re.compile(r"\S+\s*|\s+")
@@ -72,7 +73,8 @@ class Prose:
 
     def __init__(self, text: str) -> None:
         self.source = text
-        self.plain = markup.covered(text)
+        plain = text.covered() if isinstance(text, Document) else markup.covered(text)
+        self.plain = markup.without_meant(plain, text)
         """The text at the same length, with its code and markup covered."""
         self._pieces: list[str] = _PIECE.findall(self.plain)
         self._words_by_piece = list(map(_words_of.__getitem__, self._pieces))

@@ -105,6 +105,40 @@ def test_each_bad_file_is_named_and_the_rest_is_fixed(cli, garden):
     cli("check", "docs", *(f"--exclude={name}" for name in bad))
 
 
+def test_diff_writes_nothing_and_patch_makes_of_it_what_fix_writes(cli, garden):
+    texts = {
+        "a b.md": "\ufeffthe gardn\r\n" + "a rose\r\n" * 9 + "é\x0c\u2028 in blom",
+        "old/c.md": "the gardn\ra rose\n",
+        "t.c": "int blom; /* the gardn */\n",
+        "unknown.md": "the zorp\n",
+    }
+    for name, text in texts.items():
+        write(f"patched/{name}", text)
+        write(f"fixed/{name}", text)
+    Path("patched/link.md").symlink_to("old/c.md")
+
+    def read(folder):
+        return {name: Path(folder, name).read_bytes().decode() for name in texts}
+
+    diff = cli("check", "patched", "patched/t.c", "--diff", "--fix", "--strict", code=3).out
+    assert read("patched") == texts
+    assert "-int blom; /* the gardn */\n+int blom; /* the garden */\n" in diff
+    subprocess.run(["patch", "-p0", "--binary", "--batch"], input=diff.encode(), check=True)
+    cli("check", "fixed", "fixed/t.c", "--fix")
+    assert read("patched") == read("fixed") != texts
+    assert cli("check", "fixed", "--diff").out == ""
+
+
+@pytest.mark.parametrize("name", ["a.conf", "requirements.txt"])
+def test_what_may_be_code_of_an_unknown_kind_is_reported_and_not_fixed(cli, garden, name):
+    write(name, "the gardn")
+    for option in ("--fix", "--diff"):
+        outcome = cli("check", name, option, code=1)
+        assert f"{name} may be code" in outcome.err
+        assert "+the garden" not in outcome.out
+    assert Path(name).read_text() == "the gardn"
+
+
 KILLED_AT_SYNC = """
 import os, signal, sys
 from nbstore.cli.app import run
@@ -136,7 +170,14 @@ def test_the_only_whole_copy_of_a_half_written_file_stays(cli, garden):
 
 
 @pytest.mark.parametrize(
-    "arguments", ["- --fix", "a.md --fix --list-unknown", "a.md --english --db other.db"]
+    "arguments",
+    [
+        "- --fix",
+        "- --diff",
+        "a.md --fix --list-unknown",
+        "a.md --diff --format csv",
+        "a.md --english --db other.db",
+    ],
 )
 def test_options_that_contradict_each_other(cli, arguments):
     write("a.md", "gardn")

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from nbstore import Document
 from nbstore.errors import ConflictError, InputError
-from nbstore.spelling.documents import read_text
+from nbstore.spelling.files import read_text
 from nbstore.spelling.fixing import clear_up, fix_file
 from nbstore.spelling.results import Misspelling
 
@@ -29,7 +30,7 @@ def checked(path, encoding=None):
         Misspelling(match[0], *match.span(), 1, 1, [], replacement=RIGHT[match[0]])
         for match in re.finditer("|".join(RIGHT), text)
     ]
-    return str(path), text, found, encoding
+    return Document(text, str(path)), found, encoding
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,10 @@ def words(text):
         "- item\n\n    A gardn with `a_b = 1`, as at https://example.org/a_b?c=d:\n\ngardn",
         "f(bxo, bxo) and (gardn), https://example.org. gardn",
         "\x1b[1;32mgardn gardn.\x1b[0m gardn\0",
+        'gardn bxo [sic] gardn "bxo," [*sic*] bxo[Sic!] bxo\n(sic) bxo \\[sic\\], gardn (sick)',
+        "gardn\nbxo <!-- nbstore: ignore --> bxo\ngardn\nbxo `a` # codespell:ignore\ngardn",
+        "<!-- codespell:ignore-next-line -->\nbxo\ngardn",
+        "``` nbstore: ignore\nbxo\n```\ngardn, which nbstore: ignores",
         "<td>gardn</td><td>gardn<br>gardn</td>",
         "gardn&nbsp;gardn &ldquo;gardn&rdquo; :bxo_bxo: gardn",
         "😀gardn ❤️gardn ☀️gardn 👩🏽‍💻gardn 1️⃣gardn 🇫🇷gardn gardn✔gardn®",
@@ -131,6 +135,7 @@ SCRAPS = [
         "\r",
         "    ",
     ],
+    *["[sic]", "nbstore: ignore"],
     *["```", "~~", ".. ", "::", ">>> ", "<b>", "<p>", "](", "]:", "&shy;", "://", "---", "{{"],
     *" `_*$()[]\\\"'-.,:7",
 ]

@@ -14,7 +14,7 @@ import nbstore
 from nbstore.cli import options as opt
 from nbstore.cli.checking import Checking, distinct_words
 from nbstore.cli.options import flag
-from nbstore.cli.output import plural, print_jsonl, print_rows, printable, say
+from nbstore.cli.output import plural, print_jsonl, print_rows, print_text, printable, say
 
 MISSPELT = 3
 """The exit code of `check` when it finds something that it has not fixed."""
@@ -26,16 +26,21 @@ def check(
     paths: opt.Files,
     options: Checking,
     fix: Annotated[bool, flag("--fix", "Write the confident corrections into the files.")] = False,
+    diff: Annotated[
+        bool, flag("--diff", "Show what --fix would write, and write nothing.")
+    ] = False,
     list_unknown: Annotated[
         bool, flag("--list-unknown", "Print the unknown words that seem right, to seed --words.")
     ] = False,
     format_: opt.FormatOption = opt.Format.table,
 ) -> None:
     """List each probable typo as file:line:column, and exit 3 if there is one."""
-    if fix and list_unknown:
-        raise typer.BadParameter("Give --fix or --list-unknown, not both.")
-    if fix and "-" in paths:
-        raise typer.BadParameter("--fix needs files; `nbstore correct` mends standard input.")
+    if (fix or diff) and list_unknown:
+        raise typer.BadParameter("--list-unknown goes with neither --fix nor --diff.")
+    if (fix or diff) and "-" in paths:
+        raise typer.BadParameter("Only files are fixed; `nbstore correct` mends standard input.")
+    if diff and format_ is not opt.Format.table:
+        raise typer.BadParameter("Give --diff or --format, not both.")
 
     accept, strict = options.accepted(), options.strict or list_unknown
     files = nbstore.ProseFiles(*paths, exclude=options.exclude or [], encoding=options.encoding)
@@ -44,7 +49,9 @@ def check(
         with options.open_lexicon() as lexicon:
             texts = files.texts.values()
             found = lexicon.check_many(texts, accept=accept, top=options.top, strict=strict)
-    fixed = files.fix(found) if fix else None
+    if diff:
+        print_text(files.diff(found))
+    fixed = files.fix(found) if fix and not diff else None
     for error in files.errors:
         say(f"Error: {error}")
 
@@ -52,11 +59,12 @@ def check(
     if list_unknown:
         _print_unknown_words(list(chain(*found)), format_)
     elif any(found):
-        _print_misspellings(dict(zip(files.texts, found, strict=True)), fixed, format_)
+        if not diff:
+            _print_misspellings(dict(zip(files.texts, found, strict=True)), fixed, format_)
         mended = sum(map(len, (fixed or {}).values()))
         left = sum(map(len, found)) - mended
         summary = plural(left, "unknown word" if strict else "probable typo")
-        say(f"{plural(mended, 'typo')} fixed, {summary} left." if fix else f"{summary}.")
+        say(f"{summary}." if fixed is None else f"{plural(mended, 'typo')} fixed, {summary} left.")
     raise typer.Exit(1 if files.errors else MISSPELT if left else 0)
 
 

@@ -11,11 +11,11 @@ import typer
 
 from nbstore.cli import options as opt
 from nbstore.cli.options import argument, flag, option
-from nbstore.cli.output import Row, hint_at_input, print_jsonl, print_rows, printable
+from nbstore.cli.output import Row, hint_at_input, print_jsonl, print_rows, print_text
 from nbstore.cli.reading_options import Encoding, text_of
 
 if TYPE_CHECKING:
-    from nbstore import Correction, Suggestions
+    from nbstore import Suggestions
 
 
 def correct(
@@ -46,16 +46,7 @@ def correct(
         print_rows(({"text": c.text, "changes": len(c.changes)} for c in corrections), format_)
     else:
         for correction in corrections:
-            _print_text(correction, end="" if is_file else "\n")
-
-
-def _print_text(correction: Correction, end: str) -> None:
-    text = correction.text + end
-    if sys.stdout.isatty():
-        lines = text.replace("\r\n", "\n").expandtabs().split("\n")
-        text = "\n".join(map(printable, lines))
-    # As bytes, so that no platform changes a line end and an argument's odd bytes come back.
-    sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
+            print_text(correction.text + ("" if is_file else "\n"))
 
 
 def suggest(

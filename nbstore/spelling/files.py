@@ -1,4 +1,4 @@
-"""Finds and reads the files that `check` and `correct` are given."""
+"""Finds and reads the files that `check` is given."""
 
 import os
 import re
@@ -10,14 +10,10 @@ from pathlib import Path
 from nbstore.errors import Error, InputError
 from nbstore.reading import decode, read_bytes
 from nbstore.reading.streams import unreadable
+from nbstore.spelling import fixing
+from nbstore.spelling.document import FOR_PROGRAMS, PROSE_SUFFIXES, Document
 from nbstore.spelling.results import Misspelling
 
-PROSE_SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".txt", ".adoc")
-
-# Programs read these, so a package's name in one must never be taken for a typo.
-_FOR_PROGRAMS = re.compile(
-    r"(?i)/(?:[^/]*(?:requirements|constraints)[^/]*|requirements/[^/]*|cmake[^/]*|robots)\.txt$"
-)
 _PROSE_FILE = re.compile(rf"(?is)[^.].*({'|'.join(map(re.escape, PROSE_SUFFIXES))})")
 _NOT_THE_AUTHORS = re.compile(r"^\.|(node_modules|site-packages|\.egg-info)$")
 
@@ -52,7 +48,7 @@ class ProseFiles:
     def __init__(
         self, *paths: str | Path, exclude: Sequence[str] = (), encoding: str | None = None
     ) -> None:
-        self.texts: dict[str, str] = {}
+        self.texts: dict[str, Document] = {}
         """By the file's name."""
         self.errors: list[Error] = []
         """One for each file that could not be read or fixed. The others are not held up."""
@@ -65,8 +61,19 @@ class ProseFiles:
 
     def fix(self, found: Iterable[list[Misspelling]]) -> dict[str, list[Misspelling]]:
         """Write the replacements that were found in each of `texts`. Gives those written."""
-        from nbstore.spelling.fixing import clear_up, fix_file
+        fixed = self._fix(found, write=True)
+        self.errors += fixing.clear_up(self.texts)
+        return fixed
 
+    def diff(self, found: Iterable[list[Misspelling]]) -> str:
+        """What `fix` would write, as a unified diff."""
+        fixed = self._fix(found, write=False)
+        names = {_identity(name): name for name in sorted(fixed, key=os.path.islink, reverse=True)}
+        return "".join(
+            fixing.diff(self.texts[name], fixed[name]) for name in sorted(names.values())
+        )
+
+    def _fix(self, found: Iterable[list[Misspelling]], write: bool) -> dict[str, list[Misspelling]]:
         fixed = {}
         by_file: dict[object, list[Misspelling]] = {}  # several names may be links to one file
         for (name, text), its_own in zip(self.texts.items(), found, strict=True):
@@ -74,14 +81,13 @@ class ProseFiles:
                 continue
             try:
                 if (written := by_file.get((_identity(name), text))) is None:
-                    written = fix_file(name, text, its_own, self._encoding)
+                    written = fixing.fix_file(text, its_own, self._encoding, write=write)
                 fixed[name] = by_file[_identity(name), text] = written
             except OSError as error:
                 message = f"{name} was not fixed ({error.strerror}); check its folder."
                 self.errors.append(InputError(message))
             except Error as error:
                 self.errors.append(error)
-        self.errors += clear_up(self.texts)
         return fixed
 
     def _read(self, name: str, is_named: bool) -> None:
@@ -89,7 +95,7 @@ class ProseFiles:
             # A pipe that is named has a writer. One that is only found may never get one.
             if not (is_named or stat.S_ISREG(Path(name).stat().st_mode)):
                 raise InputError(f"{name} is not a regular file; exclude it.")
-            self.texts[name] = read_text(name, self._encoding)
+            self.texts[name] = Document(read_text(name, self._encoding), name)
         except OSError as error:
             self.errors.append(unreadable(name, error))
         except InputError as error:
@@ -104,7 +110,7 @@ class ProseFiles:
         for folder, folders, names in os.walk(top, onerror=report):
             folders[:] = sorted(name for name in folders if not _NOT_THE_AUTHORS.search(name))
             found += (Path(folder, name) for name in sorted(names) if _PROSE_FILE.fullmatch(name))
-        prose = [str(path) for path in found if not _FOR_PROGRAMS.search(f"/{path.as_posix()}")]
+        prose = [str(path) for path in found if not FOR_PROGRAMS.search(f"/{path.as_posix()}")]
         if not prose:
             kinds = ", ".join(PROSE_SUFFIXES)
             self.errors.append(InputError(f"{top} has no {kinds} file of prose; name its files."))

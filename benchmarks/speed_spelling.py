@@ -5,11 +5,13 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 from collections import Counter
 from collections.abc import Callable
 from functools import cache, partial
+from statistics import median
 
-from harness import DATA, NBSTORE, Bench, print_memory, print_race, run
+from harness import DATA, NBSTORE, Bench, duration, print_memory, print_race, print_row, run
 from spelling_accuracy import read_pairs, readmes
 from spelling_peers import CODESPELL, new_symspell
 
@@ -18,6 +20,7 @@ import nbstore
 BIG = DATA / "spelling/big.txt.gz"
 BOOK_CHARACTERS = 570_000
 """big.txt opens with The Adventures of Sherlock Holmes."""
+EDITED_WORDS = 5_000
 
 SYMSPELL_SCRIPT = """
 import re, sys
@@ -81,6 +84,26 @@ def check_docs(bench: Bench) -> None:
     print_race(f"`check` a docs folder ({size}), whole command", "codespell", times)
 
 
+def check_after_edit(bench: Bench) -> None:
+    """From sending the text to having its marks. Each edit types a typo that is new."""
+    from editor import Editor
+
+    words = re.findall(r"\S+\s+", _big_text()[:BOOK_CHARACTERS])[:EDITED_WORDS]
+    cells = []
+    for backend in bench.backends:
+        times, text = [], words.copy()
+        with Editor("--db", _english(bench, backend)) as editor:
+            editor.marks("book.md", "".join(text))
+            for number, typo in enumerate(_misspellings()[::10]):
+                text[number * 100] = f"{typo} "
+                start = time.perf_counter()
+                marks = editor.marks("book.md", "".join(text))
+                times.append(time.perf_counter() - start)
+        assert len(marks) > len(times) / 2
+        cells.append(f"{duration(median(times))}; slowest {duration(max(times))}")
+    print_row([f"`lsp`: {EDITED_WORDS:,} words checked again after an edit, median", "-", *cells])
+
+
 def correct_book(bench: Bench) -> None:
     book = bench.folder / "book.txt"
     book.write_text(_big_text()[:BOOK_CHARACTERS], encoding="utf-8")
@@ -108,6 +131,7 @@ ROWS: dict[str, Callable[[Bench], None]] = {
     "spelling-pyspellchecker": beside_pyspellchecker,
     "spelling-aspell": suggest_command,
     "spelling-check": check_docs,
+    "spelling-lsp": check_after_edit,
     "spelling-book": correct_book,
     "spelling-first": first_correction,
     "spelling-english": load_english,

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -15,6 +16,7 @@ from nbstore.cli.options import flag, option
 from nbstore.cli.output import say
 from nbstore.cli.reading_options import Encoding
 from nbstore.errors import StorageError
+from nbstore.spelling import files
 
 if TYPE_CHECKING:
     from nbstore import Lexicon, Misspelling
@@ -42,11 +44,16 @@ class Checking(opt.Spelling):
                 "--english has a lexicon of its own; leave out --db and --lexicon."
             )
 
-    def accepted(self) -> list[str]:
-        """The text of each of the word lists."""
-        from nbstore.spelling.files import read_word_list
+    def read_words(self, paths: Iterable[str]) -> list[str]:
+        """The text of each of these word lists."""
+        return [files.read_word_list(path, self.encoding) for path in paths]
 
-        return [read_word_list(path, self.encoding) for path in self.word_lists or []]
+    def add_word(self, word: str, path: str) -> None:
+        files.add_to_word_list(path, word, self.encoding)
+
+    def excludes(self, path: str) -> bool:
+        """Patterns are matched below the working folder, as they are by `check .` there."""
+        return files.is_excluded(path.removeprefix(f"{Path.cwd()}{os.sep}"), self.exclude or [])
 
     @contextmanager
     def open_lexicon(self) -> Iterator[Lexicon]:
@@ -65,14 +72,14 @@ def distinct_words(found: Iterable[Misspelling]) -> set[str]:
 def _cached_english() -> str:
     """A database of the English list alone, made in the user's cache on first use."""
     import hashlib
-    from importlib.resources import files
+    from importlib import resources
 
     from platformdirs import user_cache_path
 
     from nbstore.storage.revisions import HEAD
 
     # Releases that differ in their schema or their list each have a file, so need no upgrade.
-    totals = (files("nbstore_corpora") / "english/totals.json").read_bytes()
+    totals = (resources.files("nbstore_corpora") / "english/totals.json").read_bytes()
     name = f"english-{HEAD}-{hashlib.sha256(totals).hexdigest()[:8]}.db"
     path = user_cache_path("nbstore", appauthor=False) / name
     is_ready = path.with_suffix(".ready")

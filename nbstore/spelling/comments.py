@@ -78,7 +78,7 @@ def _blocks(source: str, lexer: Lexer) -> Iterator[tuple[int, int]]:
         if not source.startswith(value, position):
             break  # the lexer has lost its place, so the rest is taken for code
         start, position = position, position + len(value)
-        if kind in Punctuation:
+        if kind is Punctuation:
             depth += sum(map(value.count, "([{")) - sum(map(value.count, ")]}"))
         # Python's lexer takes any long string that starts a line for a docstring.
         is_value = value.startswith(("'", '"')) and (depth or previous == "\\")

@@ -28,6 +28,16 @@ def read_word_list(path: str, encoding: str | None) -> str:
     return "\n".join(line.partition("#")[0] for line in read_text(path, encoding).splitlines())
 
 
+def add_to_word_list(path: str, word: str, encoding: str | None) -> None:
+    """Put a word on a line of its own at the end. The file is made if need be."""
+    try:
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        Path(path).touch()
+        fixing.add_line(path, read_text(path, encoding), word, encoding)
+    except (OSError, UnicodeError):
+        raise InputError(f"{word!r} cannot be written to {path}; check that file.") from None
+
+
 class ProseFiles:
     """Reads the files that are named and the prose files in folders, and writes fixes into them.
 
@@ -56,7 +66,7 @@ class ProseFiles:
         for path in map(str, paths):
             is_folder = os.path.isdir(path)  # noqa: PTH112, as Path's may raise
             for name in self._prose_in(path) if is_folder else [path]:
-                if name not in self.texts and not _is_excluded(name, exclude):
+                if name not in self.texts and not is_excluded(name, exclude):
                     self._read(name, is_named=not is_folder)
 
     def fix(self, found: Iterable[list[Misspelling]]) -> dict[str, list[Misspelling]]:
@@ -103,7 +113,7 @@ class ProseFiles:
 
     def _prose_in(self, top: str) -> list[str]:
         def report(error: OSError) -> None:  # or a folder that cannot be read would pass as clean
-            if not _is_excluded(error.filename, self._exclude):
+            if not is_excluded(error.filename, self._exclude):
                 self.errors.append(unreadable(error.filename, error))
 
         found: list[Path] = []
@@ -122,7 +132,7 @@ def _identity(path: str) -> tuple[int, int]:
     return status.st_dev, status.st_ino
 
 
-def _is_excluded(path: str, patterns: Sequence[str]) -> bool:
+def is_excluded(path: str, patterns: Sequence[str]) -> bool:
     """A pattern may match any run of whole names in the path, as `old` does in docs/old/a.md."""
     return any(
         fnmatchcase(f"/{Path(path).as_posix()}/", f"*/{Path(pattern).as_posix().strip('/')}/*")

@@ -41,6 +41,14 @@ def fix_file(
     return fixed
 
 
+def add_line(name: str, text: str, line: str, encoding: str | None) -> None:
+    """Append to the file that `text` was read from, in its encoding and with its line ends."""
+    path, end = Path(name).resolve(), "\r\n" if "\r\n" in text else "\n"
+    encode = _encoder(name, text, old := path.read_bytes(), encoding)
+    start = "" if text[-1:] in ("", "\n") else end
+    _replace(name, path, old, encode(text + start + line + end))
+
+
 def diff(text: Document, fixed: Sequence[Misspelling]) -> str:
     """As `diff -u` gives it, and `patch -p0` takes it."""
     mark = "\ufeff" if Path(text.name).read_bytes().startswith(codecs.BOM_UTF8) else ""

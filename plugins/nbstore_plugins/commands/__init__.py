@@ -15,6 +15,7 @@ _COMMANDS = {
     "Spelling": {
         "spelling": ["correct", "suggest"],
         "check": ["check"],
+        "lsp": ["lsp"],
         "words": [
             f"words {name}" for name in ("ingest", "forget", "english", "add", "ban", "evaluate")
         ],

@@ -42,7 +42,7 @@ def check(
     if diff and format_ is not opt.Format.table:
         raise typer.BadParameter("Give --diff or --format, not both.")
 
-    accept, strict = options.accepted(), options.strict or list_unknown
+    accept, strict = options.read_words(options.word_lists or []), options.strict or list_unknown
     files = nbstore.ProseFiles(*paths, exclude=options.exclude or [], encoding=options.encoding)
     found = []
     if files.texts:

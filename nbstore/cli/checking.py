@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -19,7 +20,7 @@ from nbstore.errors import StorageError
 from nbstore.spelling import files
 
 if TYPE_CHECKING:
-    from nbstore import Lexicon, Misspelling
+    from nbstore import Document, Lexicon, Misspelling
 
 
 @dataclass
@@ -56,10 +57,17 @@ class Checking(opt.Spelling):
         return files.is_excluded(path.removeprefix(f"{Path.cwd()}{os.sep}"), self.exclude or [])
 
     @contextmanager
-    def open_lexicon(self) -> Iterator[Lexicon]:
+    def open_lexicon(self, texts: Iterable[Document] = ()) -> Iterator[Lexicon]:
+        """Name the texts that will be checked, and the time that this takes is not lost."""
+        from nbstore.spelling.prose import found_meanwhile
+
         settings = {field.name: getattr(self, field.name) for field in fields(opt.Spelling)}
-        with opt.connect(_cached_english() if self.english else self.db) as store:
-            yield store.lexicon(self.lexicon, **settings)
+        with ExitStack() as stack:
+            with found_meanwhile(texts):
+                db = _cached_english() if self.english else self.db
+                lexicon = stack.enter_context(opt.connect(db)).lexicon(self.lexicon, **settings)
+            gc.freeze()  # all that is loaded stays, and to search it for garbage takes 50 ms
+            yield lexicon
 
 
 def distinct_words(found: Iterable[Misspelling]) -> set[str]:

@@ -5,17 +5,19 @@ word becomes a `Token` only when it is asked for: an ordinary word costs no step
 """
 
 import re
+from array import array
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence, Sized
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import accumulate, chain
 from typing import NamedTuple
 
 import regex
 
+from nbstore.parallel import chunked, cores
 from nbstore.spelling import markup
-from nbstore.spelling.document import Document
+from nbstore.spelling.document import Document, Layout
 from nbstore.spelling.words import BREAK, LONGEST, WORD, fold
 
 _PIECE = re.compile(r"\S+\s*|\s+")
@@ -36,6 +38,7 @@ _USUAL_PIECE = re.compile(
 )
 _LONGEST_KEPT_PIECE = 80
 _MOST_KEPT_PIECES = 100_000
+_WORTH_A_PROCESS, _CHARACTERS_DURING_START = 200_000, 1_000_000
 
 
 @dataclass(slots=True)
@@ -61,6 +64,33 @@ class Token:
         return self.start + len(self.text)
 
 
+def layout(text: str) -> Layout:
+    plain = text.covered() if isinstance(text, Document) else markup.covered(text)
+    plain = markup.without_meant(plain, text)
+    pieces = _PIECE.findall(plain)
+    words = list(map(_words_of.__getitem__, pieces))
+    return Layout(plain, list(chain.from_iterable(words)), _offsets(pieces), _offsets(words))
+
+
+@contextmanager
+def found_meanwhile(texts: Iterable[Document]) -> Iterator[None]:
+    """Find the words of the first texts on a second core, while this one opens a database."""
+    first = next(chunked(texts, 1_000, len, _CHARACTERS_DURING_START))
+    if sum(map(len, first)) < _WORTH_A_PROCESS or cores() < 2:
+        yield
+        return
+    from nbstore.helpers import meanwhile
+
+    with meanwhile(layout, first) as layouts:
+        yield
+    for text, found in zip(first, layouts, strict=False):
+        text.layout = found
+
+
+def _offsets(parts: Iterable[Sized]) -> Sequence[int]:
+    return array("q", accumulate(map(len, parts), initial=0))
+
+
 class Prose:
     """The words of one text.
 
@@ -73,13 +103,8 @@ class Prose:
 
     def __init__(self, text: str) -> None:
         self.source = text
-        plain = text.covered() if isinstance(text, Document) else markup.covered(text)
-        self.plain = markup.without_meant(plain, text)
-        """The text at the same length, with its code and markup covered."""
-        self._pieces: list[str] = _PIECE.findall(self.plain)
-        self._words_by_piece = list(map(_words_of.__getitem__, self._pieces))
-        self.stream = list(chain.from_iterable(self._words_by_piece))
-        """The folded words, with a BREAK where more than spaces and a line end lie between two."""
+        found = text.layout if isinstance(text, Document) else None
+        self.plain, self.stream, self._starts, self._first_indexes = found or layout(text)
         self._last_read: tuple[int, list[_Word | None]] = (-1, [])
 
     def tokens(self) -> Iterator[Token]:
@@ -89,7 +114,7 @@ class Prose:
         """The word at this place in the stream."""
         piece = bisect_right(self._first_indexes, index) - 1
         if self._last_read[0] != piece:  # a piece may hold many words, as a row of a CSV file does
-            self._last_read = piece, _read(self._pieces[piece])
+            self._last_read = piece, _read(self.plain[slice(*self._starts[piece : piece + 2])])
         found = self._last_read[1][index - self._first_indexes[piece]]
         if found is None:
             raise ValueError(f"The stream has a break at {index}, not a word.")
@@ -104,14 +129,6 @@ class Prose:
             self.plain,
             index,
         )
-
-    @cached_property
-    def _first_indexes(self) -> list[int]:
-        return list(accumulate(map(len, self._words_by_piece), initial=0))
-
-    @cached_property
-    def _starts(self) -> list[int]:
-        return list(accumulate(map(len, self._pieces), initial=0))
 
 
 def tokens(text: str) -> Iterator[Token]:

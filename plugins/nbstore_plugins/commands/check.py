@@ -46,8 +46,7 @@ def check(
     files = nbstore.ProseFiles(*paths, exclude=options.exclude or [], encoding=options.encoding)
     found = []
     if files.texts:
-        with options.open_lexicon() as lexicon:
-            texts = files.texts.values()
+        with options.open_lexicon(texts := files.texts.values()) as lexicon:
             found = lexicon.check_many(texts, accept=accept, top=options.top, strict=strict)
     if diff:
         print_text(files.diff(found))

@@ -17,11 +17,11 @@ from nbstore.spelling import markup
 _INTERPRETER = re.compile(r"#! ?\S*/(?:env +(?:-\S+ +)*)?([a-z]+)")
 _CGO = re.compile(r'\s*import "C"')  # the comment before it is a program in C
 _OPENER = re.compile(r"""\s*+(<!--|[rRuU]?["']{3}|[{(][-*]+|(?i:rem)\b|[/*#;%!'"]+<?|--+)""")
-_CLOSER = r"""(?:\*+/|-->|"{3}|'{3})(?=[ \t]*$)"""
+_CLOSER = r"""(?:\*+[/)]|-->|-\}|"{3}|'{3})(?=[ \t]*$)"""
 
 # These are sought in a comment without its markers. To miss a typo is the lesser evil.
 _DIRECTIVE = r"""
-      [a-z][\w\-]*+(?::\S|[ ]:[ ]) | \+build | -\*- | (?i:falls?[ \-]?thr)
+      [a-z][\w\-]*+(?::\S|[ ]:[ ]) | \+ | \#[ ][A-Z]{4} | -\*- | (?i:falls?[ \-]?thr)
     | (?:type|pragma|noqa|fmt|isort|mypy|py(?:lint|right)|ruff|(?:en)?coding|vim?|name):
     | (?:es|js|ts|style|yaml|hado|no)[lh]int | (?:shellcheck|istanbul|noinspection|nosec)\b
     | (?:global|export)(?:s|ed)?[ ]\w++(?:,|[ ]*+$)

@@ -76,7 +76,7 @@ class Document(str):
 
     @cached_property
     def _lexer(self) -> Lexer | None:
-        if self._is_prose:  # and Pygments is not loaded
+        if self._is_prose or self.name in ("", "-"):  # and Pygments is not loaded
             return None
         from nbstore.spelling import comments
 

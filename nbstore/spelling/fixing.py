@@ -7,7 +7,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from difflib import unified_diff
+from itertools import chain, groupby
 from pathlib import Path
 
 from nbstore.errors import ConflictError, InputError
@@ -19,6 +19,8 @@ from nbstore.spelling.results import Misspelling
 _UNICODE_CODECS = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 _COPY_PREFIX, _COPY_SUFFIX = ".nbstore-", ".fixed"
 _BACKUP_SUFFIX = ".nbstore-backup"
+_CONTEXT = 3
+_NO_LINE_END = "\n\\ No newline at end of file\n"
 
 
 def fix_file(
@@ -50,14 +52,23 @@ def add_line(name: str, text: str, line: str, encoding: str | None) -> None:
 
 
 def diff(text: Document, fixed: Sequence[Misspelling]) -> str:
-    """As `diff -u` gives it, and `patch -p0` takes it."""
+    """As `patch -p0` takes it. Each line keeps its place, which difflib takes minutes to find."""
     mark = "\ufeff" if Path(text.name).read_bytes().startswith(codecs.BOM_UTF8) else ""
-    old, new = (io.StringIO(mark + each).readlines() for each in (text, _mended(text, fixed)))
-    name = text.name + "\t" * (" " in text.name)  # or `patch` would end the name at the space
-    return "".join(
-        line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
-        for line in unified_diff(old, new, name, name)
+    pairs = list(
+        zip(io.StringIO(mark + text), io.StringIO(mark + _mended(text, fixed)), strict=True)
     )
+    near = (
+        range(n - _CONTEXT, n + _CONTEXT + 1) for n, (old, new) in enumerate(pairs) if old != new
+    )
+    shown = set(chain.from_iterable(near))
+    name = text.name + "\t" * (" " in text.name)  # or `patch` would end the name at the space
+    lines = [f"--- {name}\n", f"+++ {name}\n"] if shown else []
+    for is_shown, run in groupby(range(len(pairs)), shown.__contains__):
+        if is_shown and (hunk := list(run)):
+            lines.append("@@ -{0},{1} +{0},{1} @@\n".format(hunk[0] + 1, len(hunk)))
+            for old, new in pairs[hunk[0] : hunk[-1] + 1]:
+                lines += [f" {old}"] if old == new else [f"-{old}", f"+{new}"]
+    return "".join(line if line.endswith("\n") else line + _NO_LINE_END for line in lines)
 
 
 def _mended(text: str, fixed: Sequence[Misspelling]) -> str:

@@ -95,7 +95,9 @@ mod bxo {
 """,
     "a.js": "/* global bxo */\n// eslint-disable-line bxo\n/** @param {a} bxo gardn */\nlet bxo",
     "a.yaml": "#######\n# A gardn\n#######\nbxo: a bxo # gardn\n# bxo: 1\nb: |\n  # bxo\n",
-    "a.sql": "-- A gardn\nselect bxo from a where b = '-- bxo'",
+    "a.sql": "-- A gardn\nselect /*+ bxo */ bxo from a where b = '-- bxo'",
+    "a.hs": "{-# INLINE bxo #-}\n-- | A gardn\nbxo = 1\n{- A gardn -}",
+    "A.java": "/** A gardn {@code a bxo a}. */ class bxo {}",
     "a.xml": "<a>bxo</a><!-- A gardn -->",
     "Makefile": "# A gardn\nall: bxo\n",
     "CMakeLists.txt": "# A gardn\nset (a bxo)\n",
@@ -137,6 +139,7 @@ def test_fix_mends_a_comment_and_leaves_the_code(cli, tmp_path):
         'int f(void) {{\n  /* when we {} it */\n  a = req->atime; puts("tme"); goto fail;\n}}\n'
     )
     (path := tmp_path / "t.c").write_text(source.format("recieve"))
+    assert cli("correct", "--input", "t.c").out == source.format("receive")
     assert cli("check", "t.c", "--fix").out == "t.c:2:14: recieve -> receive (fixed)\n"
     assert path.read_text() == source.format("receive")
 

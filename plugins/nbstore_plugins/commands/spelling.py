@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import nbstore
 from nbstore.cli import options as opt
 from nbstore.cli.options import argument, flag, option
 from nbstore.cli.output import Row, hint_at_input, print_jsonl, print_rows, print_text
@@ -37,7 +38,8 @@ def correct(
         raise typer.BadParameter("Give a text to correct, or --input FILE.")
     hint_at_input(texts or ())
     if is_file := not texts or texts == ["-"]:
-        texts = ["".join(text_of(input_ or "-", encoding, with_mark=True))]
+        name = input_ or "-"
+        texts = [nbstore.Document("".join(text_of(name, encoding, with_mark=True)), name)]
     with chosen.open(**vars(settings)) as lexicon:
         corrections = lexicon.corrections(texts or [], query=query, context=context)
     if format_ is opt.Format.jsonl:

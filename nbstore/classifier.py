@@ -197,6 +197,20 @@ class Classifier(Model[ClassifierState]):
         """
         learning.relabel(self._writer(), record_id, label)
 
+    def labels_of(self, *ids: str) -> dict[str, str]:
+        """The label under which each of these records counts. Unknown ids are left out.
+
+        >>> import nbstore
+        >>> with nbstore.connect(":memory:") as store:
+        ...     report = store.classifier().ingest([nbstore.Example("lunch", "ham", id="m1")])
+        ...     store.classifier().labels_of("m1", "m2")
+        {'m1': 'ham'}
+        """
+        with self._writer().reading() as model:
+            counted = model.versions.counted(ids, brief=True).values() if model else ()
+            corrected = model.versions.corrections(ids) if model else {}
+        return {each.id: corrected.get((each.id, each.label), each.label) for each in counted}
+
     def configure(
         self,
         *,

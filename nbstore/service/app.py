@@ -83,17 +83,15 @@ def health(models: Models) -> Health:
 def list_models(models: Models, request: Request) -> Listing:
     """Every classifier and lexicon, with its settings and sizes."""
     listing = Listing(classifiers=[], lexicons=[], read_only=request.app.state.settings.read_only)
-    found = []
     with suppress(NotFoundError):  # nothing has been ingested yet
-        found = models.store.models()
-    for model in found:
-        with suppress(NotFoundError):  # it was dropped just now
-            # The page asks every few seconds, and an open model need not read its totals again.
-            if isinstance(model, Classifier):
-                opened = models.classifier(model.name)
-                listing.classifiers.append(opened.describe() | {"categories": opened.categories()})
-            else:
-                listing.lexicons.append(models.lexicon(model.name).describe())
+        for model in models.store.models():
+            with suppress(NotFoundError):  # it was dropped just now
+                # The page asks every few seconds, and an open model need not read its totals again.
+                if isinstance(model, Classifier):
+                    kept = models.classifier(model.name)
+                    listing.classifiers.append(kept.describe() | {"categories": kept.categories()})
+                else:
+                    listing.lexicons.append(models.lexicon(model.name).describe())
     return listing
 
 

@@ -58,8 +58,11 @@ class Records(ForClassifier):
         return Columns.stated(**self.model_dump(exclude={"model", "records"}))
 
 
-class Forgetting(ForClassifier):
+class Ids(ForClassifier):
     ids: Batch[Name] = Field(default_factory=list)
+
+
+class Forgetting(Ids):
     records: Batch[Record] = Field(default_factory=list)
 
     @model_validator(mode="after")
@@ -159,3 +162,9 @@ async def relabel(body: Relabelling, models: Models) -> None:
     """Move a record to another class, until its source changes its own label for it."""
     classifier = models.classifier(body.model)
     await models.write(body.model, lambda: classifier.relabel(body.id, str(body.label)))
+
+
+@router.post("/labels")
+def labels(body: Ids, models: Models) -> dict[str, str]:
+    """Give the label under which each record counts, by id. Unknown ids are left out."""
+    return models.classifier(body.model).labels_of(*map(str, body.ids))

@@ -52,9 +52,8 @@ async def _of_validation(_: Request, error: RequestValidationError) -> JSONRespo
     first = error.errors()[0]
     place = ".".join(map(str, first["loc"][1:])) or "the body"
     if first["type"] in ("too_long", "string_too_long"):
-        limit, unit = first["ctx"]["max_length"], "items"
-        if first["type"] == "string_too_long":
-            unit = "characters"
+        limit = first["ctx"]["max_length"]
+        unit = "items" if first["type"] == "too_long" else "characters"
         return failure(413, f"There are over {limit:,} {unit} in {place}; send them in parts.")
     reason = first["msg"].removeprefix("Value error, ")
     return failure(422, f"Check {place}: {reason[0].lower()}{reason[1:]}.")

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Annotated, TypeVar
+from typing import Annotated, TypeVar, cast
 from weakref import WeakValueDictionary
 
 from fastapi import Depends, Request
@@ -55,8 +55,7 @@ class OpenModels:
 
 
 async def _of_app(request: Request) -> OpenModels:
-    models: OpenModels = request.app.state.models
-    return models
+    return cast(OpenModels, request.app.state.models)
 
 
 Models = Annotated[OpenModels, Depends(_of_app)]

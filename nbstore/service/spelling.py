@@ -50,6 +50,10 @@ class Added(BaseModel):
     added: int
 
 
+class Banned(BaseModel):
+    banned: int
+
+
 class Unmarked(BaseModel):
     unmarked: int
 
@@ -82,6 +86,19 @@ async def add_words(body: Words, models: Models) -> Added:
     """Accept words, making the lexicon if need be."""
     lexicon = models.lexicon(body.lexicon)
     return Added(added=await models.write(body.lexicon, lambda: lexicon.add(body.words)))
+
+
+@router.post("/words/ban", dependencies=WRITES)
+async def ban_words(body: Words, models: Models) -> Banned:
+    """Never accept or suggest words, making the lexicon if need be."""
+    lexicon = models.lexicon(body.lexicon)
+    return Banned(banned=await models.write(body.lexicon, lambda: lexicon.ban(body.words)))
+
+
+@router.post("/words/marks")
+def marks(body: Words, models: Models) -> dict[str, str]:
+    """Say which of some words are added, and which banned."""
+    return models.lexicon(body.lexicon).marks(body.words)
 
 
 @router.post("/words/unmark", dependencies=WRITES)

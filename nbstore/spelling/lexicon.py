@@ -397,6 +397,20 @@ class Lexicon(Model[LexiconState]):
         """
         return self._mark(words, None)
 
+    def marks(self, words: Texts) -> dict[str, str]:
+        """Which of these words are "added", and which "banned". Others are left out.
+
+        >>> import nbstore
+        >>> words = nbstore.connect(":memory:").lexicon()
+        >>> words.ban("teh"), words.marks(["Teh", "the"])
+        (1, {'Teh': 'banned'})
+        """
+        named = {word: sorted(named_words(word)) for word in strings(words)}
+        with self._snapshot() as (tx, state):
+            counts, parts = LexiconQueries(tx, state.model_id).counts, named_words(named)
+            marks = {w: g.section for g in (ADDED, BANNED) for w in +Counter(counts(g, parts))}
+        return {word: marks[part] for word in named for part in named[word] if part in marks}
+
     def configure(
         self,
         *,

@@ -81,6 +81,15 @@ def test_records_with_ids_are_safe_to_send_again(client):
     post(client, "/classify", 409, input="prize")
 
 
+def test_labels_are_those_under_which_records_count(client):
+    assert post(client, "/labels", ids=[1]) == {}
+    post(client, "/ingest", records=INBOX)
+    assert post(client, "/labels", ids=[1, "2", "3"]) == {"1": "spam", "2": "ham"}
+    post(client, "/relabel", 204, id=1, label="ham")
+    post(client, "/forget", ids=[2])
+    assert post(client, "/labels", ids=[1, 2]) == {"1": "ham"}
+
+
 def test_the_report_names_classes_that_are_new(client):
     assert post(client, "/ingest", records=INBOX)["new_classes"] == []
     assert post(client, "/ingest", records=[record("cash", "sapm")])["new_classes"] == ["sapm"]
@@ -131,6 +140,13 @@ def test_an_added_word_can_be_taken_back(client):
     post(client, "/words/add", words=["garden", "gardn"])
     assert post(client, "/words/unmark", words=["gardn", "party"]) == {"unmarked": 1}
     assert post(client, "/correct", text="gardn")["text"] == "garden"
+
+
+def test_a_word_has_the_mark_that_it_was_given_last(client):
+    post(client, "/words/add", words=["garden", "gardn"])
+    assert post(client, "/words/ban", words=["gardn"]) == {"banned": 1}
+    marks = post(client, "/words/marks", words=["Garden", "gardn", "party"])
+    assert marks == {"Garden": "added", "gardn": "banned"}
 
 
 def test_a_batch_to_explain_has_limits_of_its_own(taught_db, open_client):

@@ -24,7 +24,7 @@ def operations(client, **headers):
 def test_every_endpoint_needs_the_token_once_there_is_one(path, open_client):
     client = open_client(path, token="sesame")
     every = [*operations(client, authorization="Bearer sesame"), ("get", "/openapi.json")]
-    assert len(every) == 14
+    assert len(every) == 17
     for given in (b"", b"Bearer sesam", b"Bearer sesame!", b"Basic sesame", b"Bearer \xe9"):
         for method, url in every:
             headers = {"authorization": given}
@@ -40,7 +40,7 @@ def test_read_only_refuses_every_write(path, open_client):
         url: client.request(how, url, json={}).status_code for how, url in operations(client)
     }
     refused = {url for url, status in statuses.items() if status == 403}
-    words = {"/words/add", "/words/unmark", "/words/english"}
+    words = {"/words/add", "/words/ban", "/words/unmark", "/words/english"}
     assert refused == {"/ingest", "/forget", "/relabel", *words}
     assert post(client, "/classify", input="red")["label"] == "a"
 

@@ -24,4 +24,4 @@ def test_no_request_gets_a_5xx_or_an_undescribed_answer(db, backend, tmp_path):
         ]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr + service.log
-        assert "Tested: 12" in done.stdout
+        assert "Tested: 15" in done.stdout

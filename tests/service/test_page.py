@@ -153,19 +153,253 @@ def test_from_an_empty_database_to_teaching_correcting_and_undoing(page, db, sto
         assert classes(model) == {"ham": 1, "spam": 1}
 
 
-def test_teaching_again_after_a_lost_answer_counts_once(page, visit):
-    def lose_the_answer(route):
-        route.fetch()
-        route.abort()
+def lose_the_answer(route):
+    route.fetch()
+    route.abort()
 
+
+def press(page, name):
+    page.get_by_role("button", name=name).first.click()
+
+
+def poll(page):
+    """Have the page look for others' writes now, rather than wait until it does."""
+    page.evaluate("document.dispatchEvent(new Event('written'))")
+
+
+def test_teaching_again_after_a_lost_answer_counts_once(page, visit):
     model = visit(INBOX)
     type_text(page, "free")
     page.route("**/ingest", lose_the_answer, times=1)
     bar(page, "spam").click()
     expect(page.get_by_role("alert")).to_contain_text("not answering")
     bar(page, "spam").click()
+    expect(page.get_by_role("alert")).to_be_empty()
+    expect(page.locator("#news")).to_have_text("Taught as spam.")
+    assert classes(model) == {"ham": 1, "spam": 2}
+    press(page, "Undo")
+    expect(page.locator("#news")).to_have_text("Undone.")
+    assert classes(model) == {"ham": 1, "spam": 1}
+
+
+def test_failed_and_interrupted_lessons_outlive_a_reload(page, visit):
+    model = visit(INBOX)
+    failures = page.locator("#failures p")
+    for count, (text, path, handle) in enumerate(
+        [("unsent", "labels", lambda route: route.abort()), ("lost", "ingest", lose_the_answer)], 1
+    ):
+        page.route(f"**/{path}", handle, times=1)
+        type_text(page, text)
+        bar(page, "spam").click()
+        expect(failures).to_have_count(count)
+    hold(page, "ingest")
+    type_text(page, "interrupted")
+    with page.expect_request("**/ingest"):
+        bar(page, "spam").click()
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.reload()
+
+    expect(failures).to_contain_text(["“unsent”", "“lost”", "“interrupted”"])
+    doubted = page.locator("#failures p", has_text="may have been saved")
+    expect(doubted).to_contain_text(["“lost”", "“interrupted”"])
+    expect(doubted).to_have_count(2)
+    for _ in range(3):
+        press(page, "Retry")
+    expect(page.locator("#lessons p")).to_have_text(
+        ["spam interrupted", "spam lost", "spam unsent"]
+    )
+    assert classes(model) == {"ham": 1, "spam": 4}
+    page.reload()
+    expect(page.locator("#lessons p")).to_have_count(3)
+    expect(failures).to_have_count(0)
+
+
+def test_a_long_mail_leaves_its_answer_in_view_and_is_listed_by_subject(page, visit):
+    page.set_viewport_size({"width": 1280, "height": 800})
+    visit(INBOX, extractor="email")
+    route = "Received: from relay.example.org by mx.example.org\n" * 30
+    subject = "Subject: =?utf-8?Q?Caf=C3=A9_?=\n =?utf-8?B?b2ZmZXI=?= inside\n"
+    text_box(page).focus()
+    page.keyboard.insert_text(f"{route}{subject}\n" + "and so on\n" * 200 + "a free prize")
+    expect(page.locator("#verdict strong")).to_have_text("spam")
+    expect(page.locator("#verdict")).to_be_in_viewport(ratio=1)
+    expect(page.locator("#features td", has_text="prize")).to_be_in_viewport(ratio=1)
+    expect(page.locator("#evidence .first", has_text="prize")).to_be_in_viewport()
+    bar(page, "spam").click()
+    expect(page.locator("#lessons p")).to_have_text("spam Café offer inside")
+
+
+def test_an_added_word_can_be_taken_back_after_a_reload_which_restores_a_ban(page, visit, shared):
+    lexicon = shared[1].lexicon(visit(INBOX).name)
+    lexicon.ban("gardn")
+    type_text(page, "the gardn partty")
+    for word in ("gardn", "partty"):
+        press(page, f"Add word {word}")
+        expect(page.locator("#added")).to_contain_text(word)
+    assert (lexicon.describe()["added"], lexicon.describe()["banned"]) == (5, 0)
+    page.reload()
+    for word in ("gardn", "partty"):
+        press(page, f"Take back the word {word}")
+    expect(page.locator("#added li")).to_have_count(0)
+    assert lexicon.marks(["gardn", "partty"]) == {"gardn": "banned"}
+
+
+def test_one_text_taught_in_two_tabs_is_one_record(page, visit):
+    model = visit(INBOX)
+    teach(page, "free lunch", "spam")
+    other = page.context.new_page()
+    other.goto(page.url)
+    teach(other, " free  lunch", "ham")
+    expect(other.locator("#news")).to_have_text("Corrected to ham.")
+    assert classes(model) == {"ham": 2, "spam": 1}
+    poll(page)
+    expect(bar(page, "ham")).to_contain_text("taught")
+    press(other, "Undo")
+    expect(other.locator("#news")).to_have_text("Undone: it is spam again.")
+    assert classes(model) == {"ham": 1, "spam": 2}
+
+
+def test_a_lesson_whose_label_was_renamed_can_be_undone(page, visit):
+    model = visit(INBOX)
+    teach(page, "free lunch", "ham")
+    model.configure(rename_labels={"ham": "good"})
+    poll(page)
+    expect(page.locator("#lessons p")).to_have_text("good free lunch")
+    press(page, "Undo")  # the renaming looks like a correction, which comes back as it is now
+    expect(page.locator("#news")).to_contain_text("Undone")
+    press(page, "Undo")
+    expect(page.locator("#news")).to_have_text("Undone.")
+    assert classes(model) == {"good": 1, "spam": 1}
+
+
+def test_the_lessons_of_a_dropped_model_leave_the_list(page, visit):
+    model = visit(INBOX)
+    teach(page, "free lunch", "spam")
     expect(bar(page, "spam")).to_contain_text("taught")
-    assert model.describe()["classes"] == {"ham": 1, "spam": 2}
+    model.drop()
+    model.ingest(INBOX * 2)
+    poll(page)
+    expect(page.locator("#lessons li")).to_have_count(0)
+    expect(bar(page, "spam")).not_to_contain_text("taught")
+
+
+def test_clicks_and_open_lists_survive_the_writes_of_others(page, visit):
+    def write_meanwhile():
+        model.ingest([("free", "spam")])
+        with page.expect_response("**/classify") as asked, page.expect_response("**/check"):
+            poll(page)
+        probability = asked.value.json()["probabilities"]["spam"]
+        expect(bar(page, "spam")).to_have_css("--probability", str(probability))
+
+    def click_slowly(target):
+        target.hover()
+        page.mouse.down()
+        write_meanwhile()
+        page.mouse.up()
+
+    model = visit(INBOX * 9)
+    type_text(page, "lunch free gardn")
+    click_slowly(page.get_by_role("button", name="Replace gardn"))
+    expect(text_box(page)).to_have_value("lunch free garden")
+    click_slowly(bar(page, "ham"))
+    expect(page.locator("#news")).to_have_text("Taught as ham.")
+    page.get_by_label("To teach").press("Enter")
+    click_slowly(page.locator("#label-choices button", has_text="spam"))
+    expect(page.locator("#news")).to_have_text("Corrected to spam.")
+    click_slowly(page.get_by_role("button", name="Undo"))
+    expect(page.locator("#news")).to_contain_text("Undone")
+
+
+@pytest.mark.parametrize("text", ["free at last", "zzz"])
+def test_a_second_click_in_one_place_teaches_the_same_label(page, visit, text):
+    page.set_viewport_size(PHONE)
+    model = visit(INBOX)
+    type_text(page, text)
+    second = page.locator(".bar").nth(1)
+    label = second.locator("bdi").inner_text()
+    second.hover(position={"x": 100, "y": 4})
+    place = second.bounding_box()
+    page.mouse.down()
+    page.mouse.up()
+    expect(page.locator("#verdict strong")).to_have_text(label)
+    assert bar(page, label).bounding_box() == place
+    with page.expect_response("**/labels"):
+        page.mouse.down()
+        page.mouse.up()
+    expect(page.locator("#waiting")).to_be_empty()
+    assert classes(model) == {"ham": 1, "spam": 1} | {label: 2}
+
+
+def test_an_old_answer_is_dimmed_and_cannot_be_taught(page, visit, shared):
+    shared[1].classifier("other").ingest([("free", "gratis"), ("prize", "award")])
+    visit(INBOX)
+    type_text(page, "free")
+    for ask_again in [
+        lambda: type_text(page, "lunch prize"),
+        lambda: page.get_by_label("Classifier", exact=True).select_option("other"),
+    ]:
+        expect(bar(page, "spam")).to_be_enabled()
+        release = hold(page, "classify")
+        ask_again()
+        expect(bar(page, "spam")).to_be_disabled()
+        expect(page.locator("#bars")).to_have_css("opacity", "0.4")
+        release()
+        expect(page.locator("#bars")).to_have_css("opacity", "1")
+    expect(bar(page, "award")).to_be_enabled()
+
+
+PEOPLE = [
+    ({"age": 45.5, "sex": "Male"}, "rich"),
+    ({"age": 45.5, "sex": "Male"}, "poor"),
+    *[({"age": 20.5, "sex": "Female"}, "poor")] * 5,
+]
+
+
+def test_the_prior_is_among_the_visible_reasons(page, visit):
+    visit(PEOPLE, nbstore.Columns.stated(category=["sex"], number=["age"]))
+    page.get_by_label("sex", exact=True).fill("Male")
+    prior = page.locator("#features tr", has_text="prior")
+    expect(prior).to_be_in_viewport(ratio=1)
+    expect(prior.locator("mark")).to_have_text("poor")
+
+
+def test_a_new_value_is_a_step_of_its_own_and_a_bad_number_is_explained(page, visit):
+    model = visit(PEOPLE, nbstore.Columns.stated(category=["sex"], number=["age"]))
+    age, sex = (page.get_by_label(name, exact=True) for name in ("age", "sex"))
+    alert = page.locator("#failures")
+    age.fill("forty")
+    page.get_by_label("To teach").fill("rich")
+    page.keyboard.press("Enter")
+    expect(alert).to_contain_text("was stopped. Enter a number for age.")
+    expect(alert.get_by_role("button")).to_have_text(["Dismiss"])
+    expect(age).to_have_accessible_description(re.compile("“forty” is not a number"))
+
+    age.fill("15,024")
+    expect(alert).to_be_empty()
+    expect(age).to_have_accessible_description(re.compile("“15,024” can be read in two ways"))
+    press(page, "Use 15024")
+    expect(age).to_have_value("15024")
+
+    sex.fill("male")
+    bar(page, "rich").click()
+    expect(alert).to_contain_text("has not seen “male” for sex")
+    assert classes(model) == {"poor": 6, "rich": 1}
+    press(page, "Teach it with the new value")
+    expect(bar(page, "rich")).to_contain_text("taught")
+    assert model.categories() == {"sex": ["Female", "Male", "male"]}
+
+
+def test_suggestions_can_be_accepted_one_after_another_by_keyboard(page, visit):
+    visit(INBOX)
+    type_text(page, "gardn partty gardn gardeen")
+    page.get_by_role("button", name="Replace gardn").first.focus()
+    page.route("**/check", lambda route: None)  # the next need not wait for the service
+    for word in ("partty", "gardn", "gardeen"):
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("button", name=f"Replace {word}")).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(text_box(page)).to_have_value("garden party garden garden")
+    expect(text_box(page)).to_be_focused()
 
 
 @pytest.mark.parametrize("extractor", ["phrases", "bigrams", "words", "chars", "email"])
@@ -265,7 +499,7 @@ def test_typing_goes_on_while_a_lesson_is_saved(page, visit):
     page.keyboard.type("ha")
     text_box(page).click()
     page.keyboard.type(" lun")
-    expect(page.locator("#waiting")).to_contain_text("Saving")
+    expect(page.locator("#waiting")).to_contain_text("Teaching “free” as spam")
     release()
     expect(page.locator("#about")).to_contain_text("3 records")
     page.keyboard.type("ch")
@@ -454,7 +688,6 @@ def test_long_labels_and_values_are_whole_at_any_width(page, visit):
     page.get_by_label("native-country").fill(value)
     bar(page, long).click()
     expect(bar(page, long)).to_contain_text("taught")
-    page.get_by_text("The strongest features").click()
     page.get_by_label("To teach").fill("e")
     for width in (1280, 820, 320):
         page.set_viewport_size({"width": width, "height": 640})

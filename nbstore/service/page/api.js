@@ -39,12 +39,17 @@ export function asNote(error) {
   return { note: error.message };
 }
 
-/** Wrap a question, so that it gives undefined if a newer one has been asked meanwhile. */
-export function newestOnly(ask) {
-  let newest;
+/**
+ * Wrap a question, so that it gives undefined if a later one has been answered already.
+ * Waiting for the very latest would show nothing while questions come faster than answers.
+ */
+export function inOrder(ask) {
+  let [asked, answered] = [0, 0];
   return async (...given) => {
-    const asked = (newest = ask(...given));
-    await Promise.allSettled([asked]);
-    return asked === newest ? asked : undefined;
+    const turn = ++asked;
+    const answer = await ask(...given);
+    if (turn < answered) return undefined;
+    answered = turn;
+    return answer;
   };
 }

@@ -34,28 +34,61 @@ export function named(name, properties = {}) {
   return element("bdi", properties, nodes);
 }
 
-/** Replace the children. The keyboard stays on the button with the same `key`, or else nearby. */
+/**
+ * Make the children look like these. Elements with the same tag and `key` are kept and brought up
+ * to date, since a button that was replaced would lose a click that has begun, and the focus.
+ */
 export function fill(parent, children) {
   const focused = parent.contains(document.activeElement) && document.activeElement;
-  parent.replaceChildren(...children);
-  if (!focused) return;
-  const buttons = [...parent.querySelectorAll("button")];
-  const same = focused.isConnected ? focused : buttons.find(({ key }) => key && key === focused.key);
-  (same ?? parent.closest("[tabindex]"))?.focus({ preventScroll: true });
+  const place = [...parent.children].findIndex((child) => child.contains(focused || null));
+  update(parent, children.map((child) => (child instanceof Node ? child : new Text(child))));
+  if (focused && focused.isConnected) focused.focus({ preventScroll: true }); // it may have moved
+  else if (focused) (buttonNear(parent, place) ?? parent.closest("[tabindex]")).focus();
+}
+
+/** The first button in the child at this place or, if there are too few, in the last one. */
+export const buttonNear = (list, place) =>
+  (list.children[place] ?? list.lastElementChild)?.querySelector("button");
+
+function update(parent, wanted) {
+  const spare = [...parent.childNodes];
+  const nodes = wanted.map((node) => {
+    const at = spare.findIndex((old) => old.nodeName === node.nodeName && old.key === node.key);
+    return at < 0 ? node : imitate(spare.splice(at, 1)[0], node);
+  });
+  for (const node of spare) node.remove();
+  nodes.forEach((node, at) => {
+    if (parent.childNodes[at] !== node) parent.insertBefore(node, parent.childNodes[at] ?? null);
+  });
+}
+
+function imitate(old, node) {
+  if (old === node || (old instanceof Text && old.data === node.data)) return old;
+  if (old instanceof Text) return Object.assign(old, { data: node.data });
+  for (const name of old.getAttributeNames()) if (!node.hasAttribute(name)) old.removeAttribute(name);
+  for (const { name, value } of node.attributes) {
+    if (name === "style") old.style.cssText = value; // the security policy forbids the attribute
+    else old.setAttribute(name, value);
+  }
+  old.onclick = node.onclick;
+  update(old, [...node.childNodes]);
+  return old;
 }
 
 /** Set the options of a list. An unchanged one is left alone, as it may be open. */
-export function offer(list, names) {
+export function offer(list, names, blank = "") {
   const shown = [...list.options].map(({ value }) => value);
-  if (JSON.stringify(shown) === JSON.stringify(names)) return;
-  list.replaceChildren(...names.map((name) => new Option(name, name)));
+  if (same(shown, names)) return;
+  const chosen = list.value;
+  list.replaceChildren(...names.map((name) => new Option(name || blank, name, false, name === chosen)));
 }
 
 /** Offer models, and select the one in use, or else the one chosen on an earlier visit. */
 export function offerModels(select, names, wanted = select.value) {
   offer(select, names);
   const preferred = [wanted, localStorage.getItem(`nbstore-${select.id}`), "default", ...names];
-  select.value = preferred.find((name) => names.includes(name)) ?? "";
+  const chosen = preferred.find((name) => names.includes(name)) ?? "";
+  if (select.value !== chosen) select.value = chosen;
 }
 
 export const rememberChoice = (select) => localStorage.setItem(`nbstore-${select.id}`, select.value);
@@ -79,3 +112,18 @@ export function indexes(text) {
 }
 
 export const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+export const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
+
+/** A Map that outlives a reload once `keep` is called. */
+export function remembered(name) {
+  const map = new Map(JSON.parse(sessionStorage.getItem(name)));
+  map.keep = () => {
+    try {
+      sessionStorage.setItem(name, JSON.stringify([...map]));
+    } catch {
+      sessionStorage.removeItem(name); // it is too large to store, and an older one would mislead
+    }
+  };
+  return map;
+}

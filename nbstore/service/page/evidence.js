@@ -2,8 +2,11 @@
 
 import { byId, element, fill, indexes, marked, named, offer } from "./dom.js";
 
-const FEATURES_SHOWN = 12;
+const REASONS_AT_FIRST = 5;
+const REASONS = 20;
 const FAINTEST = 0.04; // of the strongest lead
+const LONGEST_PLAIN = 200; // characters
+const NOTICEABLE = 0.1; // in log odds
 const DECISIVE = 1; // in log odds: no weaker lead gets the full colour
 
 const segmenter = new Intl.Segmenter("en", { granularity: "word" });
@@ -13,17 +16,14 @@ export const rival = () => byId("against").value || null;
 
 export function showRivals(model) {
   const labels = Object.keys(model?.classes ?? {});
-  const chosen = rival();
-  offer(byId("against"), ["", ...labels]);
-  byId("against").options[0].text = "the runner-up";
-  if (labels.includes(chosen)) byId("against").value = chosen;
+  offer(byId("against"), ["", ...labels], "the runner-up");
   byId("comparing").hidden = labels.length < 3;
 }
 
-export function showEvidence(input, prediction, ranking, leftOut) {
-  byId("explaining").hidden = !prediction?.known || ranking.length < 2;
+/** `labels` are the one to explain and the one that it is set against. */
+export function showEvidence(input, prediction, labels, leftOut) {
+  byId("explaining").hidden = byId("reasoning").hidden = !prediction?.known || labels.length < 2;
   if (byId("explaining").hidden) return;
-  const labels = [ranking[0], rival() && rival() !== ranking[0] ? rival() : ranking[1]];
   const terms = prediction.explanation.terms.map((term) => ({ ...term, lead: lead(term, labels) }));
   const weighed = Object.entries(input).map(([name, value]) => (
     { name, value, parts: weigh(value, termsOf(name, terms)) }
@@ -33,12 +33,12 @@ export function showEvidence(input, prediction, ranking, leftOut) {
     .filter(Number.isFinite)
     .reduce((a, b) => Math.max(a, b), DECISIVE);
 
+  const isFaint = ({ lead }) => !(Math.abs(lead) / strongest >= FAINTEST);
+
   function colour({ lead }, text) {
-    const strength = Math.min(Math.abs(lead) / strongest, 1);
-    if (!(strength >= FAINTEST)) return text;
     const title = `${figure(Math.abs(lead))} for ${labels[lead > 0 ? 0 : 1]}`;
     const mark = element("mark", { className: side(lead), title }, text);
-    mark.style.setProperty("--strength", strength);
+    mark.style.setProperty("--strength", Math.min(Math.abs(lead) / strongest, 1));
     return mark;
   }
 
@@ -47,14 +47,22 @@ export function showEvidence(input, prediction, ranking, leftOut) {
       "p",
       { dir: "auto" },
       name === "text" ? [] : element("b", {}, named(name), ": "),
-      marked(value, parts, colour),
+      marked(value, parts.filter((part) => !isFaint(part)), colour).flatMap(fold),
       leftOut.includes(name) ? [" ", element("span", { className: "badge" }, "left out")] : [],
     );
 
   const key = (label, at) => element("mark", { className: side(1 - at) }, "for ", named(label));
   fill(byId("legend"), labels.map(key));
-  fill(byId("evidence"), weighed.map(line));
-  showFeatures(terms, labels);
+  byId("evidence").replaceChildren(...weighed.map(line));
+  showReasons(terms, labels);
+}
+
+/** Of a long stretch that says nothing, such as a mail's route, only the two ends are shown. */
+function fold(node) {
+  if (typeof node !== "string" || node.length <= LONGEST_PLAIN) return node;
+  const [start] = node.match(/^.{0,30}(?=\s)|/su);
+  const [end] = node.slice(-30).match(/\s.*|$/s);
+  return [start, element("span", { className: "hint" }, " […] "), end];
 }
 
 /** An attribute's own terms, and half of each pair that it is in, which is named as "x & y". */
@@ -90,17 +98,39 @@ function lead({ shares }, [first, second]) {
   return (shares[first] ?? -Infinity) - (shares[second] ?? -Infinity) || 0;
 }
 
-function showFeatures(terms, labels) {
-  const row = (tag, cells) => element("tr", {}, cells.map((cell) => element(tag, {}, cell)));
-  const strongest = terms.toSorted((a, b) => Math.abs(b.lead) - Math.abs(a.lead));
-  const rows = strongest.slice(0, FEATURES_SHOWN).map(({ attribute, feature, lead }) =>
-    row("td", [
-      named([null, "text"].includes(attribute) ? feature : `${attribute}: ${feature}`),
-      lead ? element("mark", { className: side(lead) }, named(labels[lead > 0 ? 0 : 1])) : "neither",
-      figure(Math.abs(lead)),
-    ]),
-  );
-  fill(byId("features"), [row("th", ["Feature", "Speaks for", "By"]), ...rows]);
+/** The strongest terms. The prior has no word to colour, so it is among them if it counts at all. */
+function showReasons(terms, labels) {
+  const byStrength = (a, b) => Math.abs(b.lead) - Math.abs(a.lead);
+  const isPrior = ({ attribute, feature }) => attribute === null && feature === "(prior)";
+  const comesFirst = (term) => isPrior(term) && Math.abs(term.lead) >= NOTICEABLE;
+  const ranked = terms.toSorted((a, b) => comesFirst(b) - comesFirst(a) || byStrength(a, b));
+
+  function name(term) {
+    if (isPrior(term)) return element("i", {}, "how common the label is (prior)");
+    const { attribute, feature } = term;
+    return named([null, "text"].includes(attribute) ? feature : `${attribute}: ${feature}`);
+  }
+
+  const speaksFor = ({ lead }) =>
+    lead ? element("mark", { className: side(lead) }, named(labels[lead > 0 ? 0 : 1])) : "neither";
+
+  function draw() {
+    const isOpen = byId("more-reasons").ariaExpanded === "true";
+    const row = (tag, cells) => element("tr", {}, cells.map((cell) => element(tag, {}, cell)));
+    const rows = ranked
+      .slice(0, isOpen ? REASONS : REASONS_AT_FIRST)
+      .sort(byStrength)
+      .map((term) => row("td", [name(term), speaksFor(term), figure(Math.abs(term.lead))]));
+    fill(byId("features"), [row("th", ["Feature", "Speaks for", "Log odds"]), ...rows]);
+    byId("more-reasons").hidden = ranked.length <= REASONS_AT_FIRST;
+    fill(byId("more-reasons"), [isOpen ? "Show fewer" : "Show more"]);
+    byId("more-reasons").onclick = () => {
+      byId("more-reasons").ariaExpanded = String(!isOpen);
+      draw();
+    };
+  }
+
+  draw();
 }
 
 const side = (lead) => (lead > 0 ? "first" : "second");

@@ -18,16 +18,11 @@ export function showFields(model) {
     offer(each.choices, each.known);
   }
   fields.forEach(fit);
-  const boxes = fields.map(({ box }) => box);
-  const shown = byId("fields").children;
-  if (boxes.length !== shown.length || boxes.some((box, at) => box !== shown[at])) {
-    fill(byId("fields"), boxes);
-  }
+  fill(byId("fields"), fields.map(({ box }) => box));
 }
 
 export const focusFields = () => fields[0].control.focus();
 export const textFields = () => fields.filter(({ kind }) => kind === "text");
-export const numberNames = () => fields.filter(({ kind }) => kind === "number").map((f) => f.name);
 
 /** The values by attribute, or null if there are none. */
 export function readInput() {
@@ -35,18 +30,13 @@ export function readInput() {
   return filled.length ? Object.fromEntries(filled.map((f) => [f.name, f.value()])) : null;
 }
 
-/** Say, under each field that the answer could not use, why not. */
-export function showRemarks(notNumbers, leftOut) {
+/** Say, under each field that the answer could not use, why not, and offer values that it could. */
+export function showRemarks(doubts) {
   for (const each of fields) {
-    const typed = each.value().trim();
-    let remark = [];
-    if (notNumbers.includes(each.name)) {
-      remark = [`“${typed}” is not a number. Enter one as in 1234.5.`];
-    } else if (each.kind === "category" && leftOut.includes(each.name)) {
-      const use = (value) => button(["Use ", named(value)], () => retype(each, value), { key: value });
-      const near = similar(typed, each.known).slice(0, VALUES_SUGGESTED);
-      remark = [`Left out: the classifier has not seen “${typed}”.`, ...near.map(use)];
-    }
+    const doubt = doubts.find(({ name }) => name === each.name);
+    const use = (value) => button(["Use ", named(value)], () => retype(each, value), { key: value });
+    const others = doubt && (doubt.readings ?? similar(each.value().trim(), each.known));
+    const remark = doubt ? [doubt.remark, ...others.slice(0, VALUES_SUGGESTED).map(use)] : [];
     const isNew = remark.length && !each.remark.hasChildNodes();
     each.control.ariaInvalid = String(remark.length > 0);
     each.remark.classList.toggle("wrong", each.kind === "number");
@@ -76,7 +66,7 @@ function field(name, kind) {
   const label = element("label", { htmlFor: id }, name === "text" ? "Text" : named(name));
   const remark = element("p", { id: `${id}-remark`, className: "remark" });
   parts.control.setAttribute("aria-describedby", remark.id);
-  const box = element("div", { className: `field ${kind}` }, label, parts.nodes, remark);
+  const box = element("div", { className: `field ${kind}`, key: id }, label, parts.nodes, remark);
   // Half an emoji, left by a careless paste, is not valid in JSON.
   const value = () => parts.control.value.replace(/\p{Surrogate}/gu, "\ufffd");
   const whole = { name, kind, box, remark, value, known: [], ...parts };
@@ -89,7 +79,8 @@ function textBox(id) {
   const control = element("textarea", { id, dir: "auto", spellcheck: false });
   const backdrop = element("div", { className: "backdrop", dir: "auto", ariaHidden: "true" });
   control.oninput = () => backdrop.replaceChildren(control.value);
-  return { control, backdrop, nodes: [element("div", { className: "editor" }, backdrop, control)] };
+  const editor = element("div", { className: "editor" }, backdrop, control);
+  return { control, backdrop, nodes: [editor] };
 }
 
 function valueBox(id, kind) {

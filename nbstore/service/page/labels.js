@@ -5,22 +5,29 @@ import { similar } from "./similar.js";
 import { teach } from "./teaching.js";
 
 let model;
+/** Whether every label is listed although nothing is typed. */
+let listsAll = false;
 
 /** The label as the service will store it. */
 const typed = () => byId("label").value.normalize("NFC").trim();
 const labels = () => Object.keys(model?.classes ?? {});
 
 export function showLabels(chosen) {
-  if (model && chosen?.name !== model.name) byId("label").value = "";
+  if (model && chosen?.name !== model.name) clear();
   model = chosen;
   showChoices();
 }
 
-function showChoices({ evenIfBlank = false } = {}) {
+function clear() {
+  byId("label").value = "";
+  listsAll = false;
+}
+
+function showChoices() {
   const label = typed();
-  const isOpen = labels().length > 0 && (label || evenIfBlank);
+  const isOpen = labels().length > 0 && (label || listsAll);
   const matches = isOpen ? similar(label, labels()) : [];
-  const choice = (each) => element("li", {}, button(named(each), () => choose(each), { key: each }));
+  const choice = (each) => element("li", { key: each }, button(named(each), () => choose(each)));
   fill(byId("label-choices"), matches.map(choice));
 
   const isNew = isOpen && label && !existing(label);
@@ -37,13 +44,17 @@ function existing(label) {
 }
 
 function choose(label) {
-  if (!teach(model?.name, label)) return;
-  byId("label").value = "";
+  if (!teach(model, label)) return;
+  clear();
   byId("label").focus({ preventScroll: true });
   showChoices();
 }
 
-byId("label").oninput = () => showChoices();
+byId("label").oninput = () => {
+  listsAll = false;
+  showChoices();
+};
+
 byId("make-label").onclick = () => choose(typed());
 
 byId("new-label").onsubmit = (event) => {
@@ -51,6 +62,7 @@ byId("new-label").onsubmit = (event) => {
   // A classifier's first label cannot be a slip for another.
   const label = labels().length ? existing(typed()) : typed();
   if (label) return choose(label);
-  showChoices({ evenIfBlank: true });
+  listsAll = !typed() && !listsAll;
+  showChoices();
   byId("new-label").scrollIntoView({ block: "nearest" });
 };

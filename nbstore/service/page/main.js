@@ -1,13 +1,13 @@
 // Choosing a classifier, and keeping the page in step with what is typed and what is stored.
 
-import { showAnswer } from "./answer.js";
-import { asNote, call, keepToken, newestOnly } from "./api.js";
-import { byId, offerModels, plural, rememberChoice } from "./dom.js";
+import { dimAnswer, showAnswer } from "./answer.js";
+import { asNote, call, inOrder, keepToken } from "./api.js";
+import { reconcile, showChanges } from "./changes.js";
+import { byId, offerModels, plural, rememberChoice, same } from "./dom.js";
 import { showRivals } from "./evidence.js";
 import { focusFields, showFields } from "./fields.js";
 import { showLabels } from "./labels.js";
 import { showLexicons, showSpelling } from "./spelling.js";
-import { showLessons } from "./teaching.js";
 
 const PAUSE_MILLISECONDS = 150;
 const POLL_MILLISECONDS = 2000;
@@ -26,7 +26,7 @@ function chosen() {
   return listing.classifiers.find((each) => each.name === name) ?? { name, records: 0, classes: {} };
 }
 
-const list = newestOnly(() => call("models").catch(asNote));
+const list = inOrder(() => call("models").catch(asNote));
 
 async function refresh() {
   const latest = await list();
@@ -37,7 +37,7 @@ async function refresh() {
     byId("outage").textContent = isNews ? latest.note : "";
     return;
   }
-  if (!isStale && JSON.stringify(latest) === JSON.stringify(listing)) return;
+  if (!isStale && same(latest, listing)) return;
   [listing, isStale] = [latest, false];
   byId("outage").textContent = "";
   document.body.classList.toggle("read-only", listing.read_only);
@@ -46,6 +46,7 @@ async function refresh() {
   byId("desk").hidden = false;
   showLexicons(listing.lexicons);
   showClassifiers();
+  reconcile();
 }
 
 /** Other processes write too. */
@@ -72,7 +73,7 @@ function showClassifiers(wanted) {
   showFields(model);
   showLabels(model);
   showRivals(model);
-  showLessons(model?.name);
+  showChanges();
   showResults();
 }
 
@@ -89,6 +90,7 @@ function showNewModel(isShown) {
 let pause;
 byId("fields").oninput = () => {
   byId("news").textContent = "";
+  dimAnswer();
   clearTimeout(pause);
   pause = setTimeout(showResults, PAUSE_MILLISECONDS);
 };

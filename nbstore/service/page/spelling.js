@@ -1,9 +1,12 @@
 // Misspellings: marked where they were typed, and listed with their suggestions.
 
-import { asNote, call, newestOnly } from "./api.js";
-import { button, byId, element, fill, indexes, marked, offerModels, plural, rememberChoice } from "./dom.js";
+import { asNote, call, inOrder } from "./api.js";
+import { change, defineChanges, showChanges } from "./changes.js";
+import {
+  button, buttonNear, byId, element, fill, indexes, marked, offerModels, plural, rememberChoice,
+} from "./dom.js";
 import { retype, textFields } from "./fields.js";
-import { isWaiting, write } from "./writes.js";
+import { defineWrite, isWaiting, write } from "./writes.js";
 
 const LISTED_AT_FIRST = 10;
 const SUGGESTIONS = 3;
@@ -11,8 +14,6 @@ const FAR_FETCHED = 0.01; // of the best suggestion's probability
 
 let lexicons = [];
 let listsAll = false;
-/** The words that were added here, newest first, as {lexicon, word}. */
-let added = [];
 
 const lexicon = () => byId("lexicon").value;
 
@@ -21,10 +22,9 @@ export function showLexicons(listed = lexicons) {
   offerModels(byId("lexicon"), lexicons.map(({ name }) => name));
   byId("lexicon").hidden = byId("strictness").hidden = !lexicons.length;
   byId("english").hidden = lexicons.some(({ name, english }) => english && name === lexicon());
-  fill(byId("added"), added.filter((each) => each.lexicon === lexicon()).map(addedRow));
 }
 
-const ask = newestOnly(async (fields) => {
+const ask = inOrder(async (fields) => {
   if (!lexicon()) return { note: "There is no word list to check against yet." };
   if (!fields.length) return { note: "Misspellings are marked as you type." };
   return Promise.all(fields.map(check)).then((lists) => ({ found: lists.flat() }), asNote);
@@ -45,15 +45,20 @@ export async function showSpelling() {
   byId("spelling").hidden = !fields.length;
   const outcome = await ask(fields.filter((field) => field.value().trim()));
   const { found = [], note } = outcome ?? {};
-  if (!outcome || !found.every(isCurrent)) return;
+  if (outcome && found.every(isCurrent)) draw(found, note);
+}
+
+function draw(found, note) {
+  const fields = textFields();
   for (const field of fields) {
     const own = found.filter((each) => each.field === field);
     const nodes = marked(field.value(), own, (_, word) => element("u", {}, word));
-    fill(field.backdrop, [element("span", {}, nodes)]);
+    field.backdrop.replaceChildren(element("span", {}, nodes));
   }
   byId("spelling-news").textContent = note ?? summary(found);
   listsAll &&= found.length > LISTED_AT_FIRST;
-  fill(byId("misspellings"), found.slice(0, listsAll ? Infinity : LISTED_AT_FIRST).map(row));
+  const listed = found.slice(0, listsAll ? Infinity : LISTED_AT_FIRST);
+  fill(byId("misspellings"), listed.map((each) => row(each, found)));
   byId("list-all").hidden = listsAll || found.length <= LISTED_AT_FIRST;
   byId("list-all").textContent = `Show all ${found.length.toLocaleString("en")}`;
   const clear = found.filter(({ replacement }) => replacement !== null);
@@ -75,56 +80,62 @@ function summary(found) {
 
 const isCurrent = ({ field, text }) => field.value() === text;
 
-function row(misspelling) {
-  const { word, suggestions, field, start, end } = misspelling;
+function row(misspelling, found) {
+  const { word, suggestions } = misspelling;
   const likely = suggestions.filter((s) => s.probability >= FAR_FETCHED * suggestions[0].probability);
   const replacements = likely.map(({ word: right }) =>
-    button(right, () => isCurrent(misspelling) && retype(field, right, start, end), {
-      key: `${start} ${right}`,
+    button(right, (click) => replace(misspelling, right, found, click), {
+      key: right,
       ariaLabel: `Replace ${word} with ${right}`,
     }),
   );
-  const accept = button("Add word", () => add({ lexicon: lexicon(), word }), {
+  const add = () => change({ kind: "word", model: lexicon(), id: word }, "added");
+  const accept = button("Add word", add, {
     className: "writes quiet",
-    key: `add ${start} ${word}`,
     ariaLabel: `Add word ${word} to the lexicon`,
   });
-  return element("li", {}, element("u", {}, word), replacements, accept);
+  return element("li", { key: word }, element("u", {}, word), replacements, accept);
 }
 
-function add(entry) {
-  const key = JSON.stringify(entry);
-  if (isWaiting(key)) return;
-
-  async function work() {
-    await call("words/add", { lexicon: entry.lexicon, words: [entry.word] });
-    added = [entry, ...added.filter((each) => JSON.stringify(each) !== key)];
-  }
-
-  write({ key, doing: `Adding “${entry.word}”`, failure: `Adding “${entry.word}” failed.`, work });
+/** The rest of the list is moved along at once, so that the next one can be accepted at once. */
+function replace(misspelling, right, found, click) {
+  if (!isCurrent(misspelling)) return;
+  const { field, start, end } = misspelling;
+  retype(field, right, start, end);
+  const rest = found.filter((each) => each !== misspelling).map((each) => {
+    if (each.field !== field) return each;
+    const shift = each.start > start ? right.length - (end - start) : 0;
+    return { ...each, text: field.value(), start: each.start + shift, end: each.end + shift };
+  });
+  draw(rest);
+  const isByKeyboard = click.detail === 0;
+  if (isByKeyboard) buttonNear(byId("misspellings"), found.indexOf(misspelling))?.focus();
 }
 
-function takeBack(entry) {
-  const key = JSON.stringify(entry);
-  if (isWaiting(key)) return;
+const MARKING = { added: "words/add", banned: "words/ban" };
 
-  async function work() {
-    await call("words/unmark", { lexicon: entry.lexicon, words: [entry.word] });
-    added = added.filter((each) => each !== entry);
-  }
+defineChanges("word", {
+  select: byId("lexicon"),
+  list: byId("added"),
+  read: (lexicon, words) => call("words/marks", { lexicon, words }),
+  send: ({ model, id }, mark) => call(MARKING[mark] ?? "words/unmark", { lexicon: model, words: [id] }),
+  describe: ({ id }, mark) => (mark === "added" ? `Adding “${id}”` : `Taking “${id}” back`),
+  row: ({ id }, mark, undo) =>
+    mark === "added" && [
+      element("p", {}, `Added “${id}”.`),
+      button("Take back", undo, { ariaLabel: `Take back the word ${id}` }),
+    ],
+});
 
-  write({ key, doing: "Undoing", failure: `Taking “${entry.word}” back failed.`, work });
-}
-
-function addedRow(entry) {
-  const properties = { key: entry.word, ariaLabel: `Take back the word ${entry.word}` };
-  const undo = button("Take back", () => takeBack(entry), properties);
-  return element("li", {}, element("p", {}, `Added “${entry.word}”.`), undo);
-}
+defineWrite("english", (job, sending) => {
+  sending();
+  return call("words/english", { lexicon: job.lexicon });
+});
 
 byId("lexicon").onchange = () => {
   rememberChoice(byId("lexicon"));
   showLexicons();
+  showChanges();
   showSpelling();
 };
 
@@ -137,12 +148,6 @@ byId("list-all").onclick = () => {
 };
 
 byId("english").onclick = () => {
-  if (isWaiting("english")) return;
-  const body = { lexicon: lexicon() || "default" };
-  write({
-    key: "english",
-    doing: "Loading the English list, which takes a few seconds",
-    failure: "Loading the English list failed.",
-    work: () => call("words/english", body),
-  });
+  const job = { key: "english", action: "english", lexicon: lexicon() || "default" };
+  if (!isWaiting(job.key)) write({ ...job, doing: "Loading the English list" });
 };

@@ -1,115 +1,80 @@
-// Teaching and undoing. An input keeps one id, so it counts once, under its latest label.
+// Lessons. An input's id follows from its content, so it counts once, whichever tab teaches it.
 
 import { Refusal, call } from "./api.js";
-import { button, byId, element, fill, named } from "./dom.js";
+import { classify } from "./asking.js";
+import { change, defineChanges } from "./changes.js";
+import { button, byId, element, fill, named, same } from "./dom.js";
 import { readInput } from "./fields.js";
-import { isWaiting, write } from "./writes.js";
+import { titleOf } from "./titles.js";
+import { Objection } from "./writes.js";
 
-const EXCERPT_CHARACTERS = 100;
-
-/** Oldest first. Each is {model, input, id, labels}, with the labels that it has had in turn. */
-const lessons = new Map(JSON.parse(sessionStorage.getItem("nbstore-lessons")) ?? []);
-let shownModel;
-
-/** Inputs that differ only in their spacing are one. */
-function keyOf(model, input) {
-  const tidy = (value) => value.normalize("NFC").trim().replace(/\s+/g, " ");
-  const names = Object.keys(input ?? {}).sort();
-  return JSON.stringify([model, names.map((name) => [name, tidy(input[name])])]);
+export function lessonOf(model, input) {
+  // Only values other than texts can be unusable, and only to a classifier that has learned.
+  const hasValues = model.records && Object.keys(input).some((n) => model.attributes[n] !== "text");
+  const attributes = hasValues ? model.attributes : null;
+  return { kind: "lesson", model: model.name, id: idOf(input), input, attributes };
 }
 
-export const taughtLabel = (model, input) => lessons.get(keyOf(model, input))?.labels.at(-1);
+/** Inputs that differ only in their spacing are one. */
+function idOf(input) {
+  const tidy = (value) => value.normalize("NFC").trim().replace(/\s+/g, " ");
+  const content = JSON.stringify(Object.keys(input).sort().map((name) => [name, tidy(input[name])]));
+  // This is 128-bit FNV-1a, as crypto.subtle is missing from pages that come over plain HTTP.
+  let hash = 0x6c62272e07bb014262b821756295c58dn;
+  for (const byte of new TextEncoder().encode(content)) {
+    hash = BigInt.asUintN(128, (hash ^ BigInt(byte)) * 0x1000000000000000000013bn);
+  }
+  return `page-${hash.toString(16)}`;
+}
 
 /** Teach what the fields hold now. Gives false if there is nothing to teach. */
 export function teach(model, label) {
   const input = readInput();
-  if (!model || !input) {
-    const lack = model ? "Type an example" : "Name a classifier";
-    byId("news").textContent = `${lack} first, then teach its label.`;
-    return false;
-  }
-  const key = keyOf(model, input);
-  // The id is kept before it is sent: if the answer is lost, the retry must use the same one.
-  if (!lessons.has(key)) lessons.set(key, { model, input, id: newId(), labels: [] });
-  const lesson = lessons.get(key);
-  keep();
-
-  async function work() {
-    const before = lesson.labels.at(-1);
-    await send(lesson, label);
-    if (label !== before) lesson.labels.push(label);
-    lessons.delete(key);
-    lessons.set(key, lesson); // now the latest
-    announce(before && before !== label ? "Corrected to " : "Taught as ", named(label), ".");
-  }
-
-  const failure = `Teaching “${excerpt(lesson)}” as ${label} failed.`;
-  write({ key: lesson.id, doing: "Saving the lesson", failure, work });
-  return true;
+  const lack = model ? "Type an example" : "Name a classifier";
+  if (model && input) change(lessonOf(model, input), label);
+  else fill(byId("news"), [`${lack} first, then teach its label.`]);
+  return Boolean(model && input);
 }
 
-function undo(lesson) {
-  if (isWaiting(lesson.id)) return;
-
-  async function work() {
-    const earlier = lesson.labels.at(-2);
-    await (earlier ? send(lesson, earlier) : forget(lesson));
-    lesson.labels.pop();
-    if (earlier) announce("Undone: it is ", named(earlier), " again.");
-    else announce("Undone.");
-  }
-
-  write({ key: lesson.id, doing: "Undoing", failure: `Undoing “${excerpt(lesson)}” failed.`, work });
+/** A slip in a value would be learned as a new value, so that takes a click of its own. */
+async function vet({ subject: { model, input, attributes }, isConfirmed }) {
+  if (!attributes || isConfirmed) return;
+  const asked = classify({ name: model, attributes }, input, { top: 1 });
+  const { note, doubts } = await asked.catch((error) => {
+    if (error.isTemporary) throw error;
+    return { doubts: [] }; // it has been emptied since, or the write will be refused as well
+  });
+  if (note) throw new Objection(note);
+  if (!doubts.length) return;
+  const values = doubts.map(({ name }) => `“${input[name].trim()}” for ${name}`).join(" or ");
+  const override = `Teach it with the new ${doubts.length > 1 ? "values" : "value"}`;
+  throw new Objection(`The classifier has not seen ${values}.`, override);
 }
 
 async function send({ model, id, input }, label) {
+  if (label === null) return call("forget", { model, ids: [id] });
   const { unusable } = await call("ingest", { model, records: [{ id, input, label }] });
   if (unusable) throw new Refusal(422, `“${label}” stands for no label; type another.`);
 }
 
-async function forget({ model, id }) {
-  await call("forget", { model, ids: [id] }).catch((error) => {
-    if (error.status !== 404) throw error; // else it is gone already
-  });
+function announce(isUndo, before, value) {
+  const say = (...news) => fill(byId("news"), news);
+  if (value === null) say("Undone.");
+  else if (isUndo) say("Undone: it is ", named(value), " again.");
+  else say(before === null || same(before, value) ? "Taught as " : "Corrected to ", named(value), ".");
 }
 
-// crypto.randomUUID is missing from pages that come over plain HTTP from another machine.
-const newId = () => `page-${crypto.getRandomValues(new BigUint64Array(2)).join("-")}`;
-
-function announce(...news) {
-  fill(byId("news"), news);
-  keep();
-  showLessons(shownModel);
-}
-
-function keep() {
-  try {
-    sessionStorage.setItem("nbstore-lessons", JSON.stringify([...lessons]));
-  } catch {
-    // They are too large to store, so they last only until a reload. Older ones would mislead.
-    sessionStorage.removeItem("nbstore-lessons");
-  }
-}
-
-export function showLessons(model) {
-  shownModel = model;
-  const taught = [...lessons.values()].filter((each) => each.model === model && each.labels.length);
-  fill(byId("lessons"), taught.reverse().map(row));
-}
-
-function excerpt({ input }) {
-  const text = Object.values(input).join(", ").trim();
-  if (text.length <= EXCERPT_CHARACTERS) return text;
-  return `${text.slice(0, EXCERPT_CHARACTERS).replace(/\s+\S*$/, "")}…`;
-}
-
-function row(lesson) {
-  const label = lesson.labels.at(-1);
-  const ariaLabel = `Undo teaching that “${excerpt(lesson)}” is ${label}`;
-  return element(
-    "li",
-    {},
-    element("p", {}, named(label, { className: "badge" }), " ", named(excerpt(lesson))),
-    button("Undo", () => undo(lesson), { key: lesson.id, ariaLabel }),
-  );
-}
+defineChanges("lesson", {
+  select: byId("model"),
+  list: byId("lessons"),
+  read: (model, ids) => call("labels", { model, ids }),
+  send,
+  vet,
+  announce,
+  describe: ({ input }, label, isUndo) =>
+    isUndo ? `Undoing “${titleOf(input)}”` : `Teaching “${titleOf(input)}” as ${label}`,
+  row: ({ input }, label, undo) => [
+    element("p", {}, named(label, { className: "badge" }), " ", named(titleOf(input))),
+    button("Undo", undo, { ariaLabel: `Undo teaching that “${titleOf(input)}” is ${label}` }),
+  ],
+});

@@ -22,10 +22,12 @@ bench: .venv/with-bench
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/tables.py
 	$(BIN)/python benchmarks/service.py
+	$(BIN)/python benchmarks/mail.py speed
 
 accuracy: .venv/with-bench
 	$(BIN)/python benchmarks/accuracy.py
 	$(BIN)/python benchmarks/overlaps.py
+	$(BIN)/python benchmarks/mail.py accuracy
 	$(BIN)/python benchmarks/spelling_accuracy.py $${NBSTORE_DATA:-../shared/data}
 
 # Installs nbstore with one of its extras, and again when its dependencies change.

@@ -24,6 +24,12 @@ DUMP_LINE_CHARACTERS = 100_000_000
 JSON_VALUES = 1_000_000
 """In one record. Each takes some hundred bytes once it is parsed, however short it is."""
 
+MAIL_BYTES = 50_000_000
+"""A message that is sent to the mail filter, which holds it whole."""
+
+MAIL_CLIENTS = 500
+"""Connected to the mail filter at once. It stays below the usual limit on open files."""
+
 JSON_DEPTH = 64
 ATTRIBUTES = 10_000
 CLASSES = 5_000

@@ -24,6 +24,7 @@ _COMMANDS = {
     "Operations": {
         "backup": ["dump", "load"],
         "serve": ["serve"],
+        "spamd": ["spamd"],
         "database": ["db upgrade", "db verify", "db compact"],
     },
 }

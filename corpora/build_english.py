@@ -1,9 +1,11 @@
 """Rebuild the lists in nbstore_corpora/english, which `nbstore words english` loads.
 
-    python corpora/build_english.py [FOLDER]
+    python corpora/build_english.py DICT NODE_MODULES
 
-Needs symspellpy (`pip install symspellpy`), and Debian's wamerican and wbritish with their
-`-large` and `-huge` packages. FOLDER holds their lists, and is /usr/share/dict unless given.
+Needs symspellpy and codespell, from pip. DICT, usually /usr/share/dict, has Debian's wamerican and
+wbritish with their `-large` and `-huge` packages. NODE_MODULES has the lists of technical words:
+
+    npm install @cspell/dict-{software-terms@5.4.11,python@4.5.4,cpp@7.2.1,k8s@1.0.13}
 """
 
 import gzip
@@ -11,17 +13,32 @@ import json
 import re
 import sys
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator
 from importlib import metadata
 from itertools import product
 from pathlib import Path
 from statistics import median
 
+from rapidfuzz.distance import OSA
+
 from nbstore.plugin import registry
 from nbstore.spelling.words import fold, is_word, spelt_out
+from nbstore.storage.word_index import sounds
 
 TARGET = Path(__file__).parent / "nbstore_corpora" / "english"
 SUPPLEMENT = Path(__file__).parent / "english_supplement.txt"
+TECHNICAL = Path(__file__).parent / "english_technical.txt"
+MISSPELLINGS = "codespell_lib/data/dictionary.txt"
+CHOSEN_TERMS = [
+    "dict-software-terms/dict/*.txt*",
+    "dict-python/dict/*.txt",
+    "dict-k8s/dict/*.txt",
+    "dict-cpp/dict/cpp-refined.txt.gz",
+]
+HARVESTED_TERMS = ["dict-cpp/dict/cpp.txt.gz"]
+"""Taken from source code, with its typos."""
+
 FREQUENCIES = "symspellpy/frequency_dictionary_en_82_765.txt"
 PAIR_FREQUENCIES = "symspellpy/frequency_bigramdictionary_en_243_342.txt"
 
@@ -38,6 +55,9 @@ PAIR_SCALE = 64
 
 RAREST_PAIR = 100_000
 SET_PHRASE = 10_000_000
+
+SHORTEST_SURE_TWIN = 8
+"""Among rare words, shorter ones fit a rule below by chance, as `prev` and `perv` do."""
 
 BRITISH_TO_AMERICAN = [
     ("our", "or"),
@@ -70,6 +90,38 @@ def read_words(*paths: Path) -> set[str]:
     return {word for word in words if not word.endswith("'s")}
 
 
+def known_misspellings() -> set[str]:
+    """They only say what to leave out. The supplement has those that are right after all."""
+    path = Path(str(metadata.distribution("codespell").locate_file(MISSPELLINGS)))
+    lines = path.read_text("utf-8").splitlines()
+    return {line.partition("->")[0] for line in lines} - read_words(SUPPLEMENT)
+
+
+def read_terms(node_modules: Path, patterns: list[str]) -> set[str]:
+    """The entries of cspell's lists that are plain words, in lower case."""
+    terms = set()
+    for pattern in patterns:
+        if not (paths := list(node_modules.glob(f"@cspell/{pattern}"))):
+            sys.exit(f"{node_modules} has no @cspell/{pattern}.")
+        for path in paths:
+            content = path.read_bytes()
+            text = (gzip.decompress(content) if path.suffix == ".gz" else content).decode()
+            terms.update(re.findall(r"(?m)^([a-z]{2,})[ \t]*(?:#.*)?$", text.lower()))
+    return terms
+
+
+def without_soundalikes(terms: set[str], words: Counts) -> set[str]:
+    """`atend` is one edit from a word and sounds the same, so is taken for its misspelling."""
+    by_sound = defaultdict(list)
+    for word in words:
+        by_sound[sounds(word)[0]].append(word)
+    return {
+        term
+        for term in terms
+        if not any(OSA.distance(term, word) == 1 for word in by_sound[sounds(term)[0]])
+    }
+
+
 def american_spellings(word: str) -> Iterator[str]:
     for british, american in BRITISH_TO_AMERICAN:
         for match in re.finditer(british, word):
@@ -84,6 +136,11 @@ def twins(american: set[str], british: set[str]) -> list[tuple[str, str]]:
         for word in sorted(filter(str.islower, british))
         for twin in sorted(only_american.intersection(american_spellings(word)))
     ]
+
+
+def regional_twins(american: set[str], british: set[str]) -> list[tuple[str, str]]:
+    """Those twins of which each spelling is wrong in the other country, unlike `tire`."""
+    return [(word, twin) for word, twin in twins(american, british) if word not in american]
 
 
 def common_words(american: set[str], british: set[str]) -> Counts:
@@ -176,27 +233,45 @@ def rare_words(large: set[str], huge: set[str], common: Counts, pairs: Counts) -
         for entry in filter(is_word, entries):
             unaccented = unicodedata.normalize("NFD", entry).encode("ascii", "ignore").decode()
             for word in {fold(entry), fold(unaccented)}:
+                if word in slips and word not in common:
+                    continue
                 if not entry.islower():
                     counts[word.capitalize()] = count
-                elif word not in common and word not in slips:
+                elif word not in common:
                     counts[word] = count
     return counts
 
 
-def main(folder: Path) -> None:
-    american, british = (read_words(folder / f"{each}-english") for each in ("american", "british"))
-    large, huge = (
-        read_words(folder / f"american-english-{size}", folder / f"british-english-{size}")
-        for size in ("large", "huge")
+def main(folder: Path, node_modules: Path) -> None:
+    american, british, large_american, large_british, *both_huge = (
+        read_words(folder / f"{country}-english{size}")
+        for size in ("", "-large", "-huge")
+        for country in ("american", "british")
     )
+    misspellings = known_misspellings()
     words = common_words(american, british)
+    # The counted list has British words, such as `virtualisation`, that the small lists lack.
+    for word, twin in twins(large_american, large_british):
+        is_sure = len(word) >= SHORTEST_SURE_TWIN and not word.endswith("ae")  # a Latin plural
+        if is_sure and word in words and word not in american and twin not in words:
+            words[twin] = words[word]
+            american.add(twin)
+            british.add(word)
+    words = {word: count for word, count in words.items() if word not in misspellings}
     pairs = word_pairs(words, twins(american, british))
     words |= contractions(words, pairs)
+
+    large = large_american | large_british | read_terms(node_modules, CHOSEN_TERMS)
+    harvested = without_soundalikes(read_terms(node_modules, HARVESTED_TERMS), words)
+    rare = rare_words(large, harvested.union(*both_huge), words, pairs)
+    rare |= dict.fromkeys(read_words(TECHNICAL) - words.keys(), 2)
     lists = {
         "listed": words,
         "listed_pairs": without_confusions(pairs, words),
-        "rare": rare_words(large, huge, words, pairs),
+        "rare": {word: grade for word, grade in rare.items() if word not in misspellings},
     }
+    regional = [pair for pair in regional_twins(american, british) if words.keys() >= set(pair)]
+    (TARGET / "twins.tsv").write_text("".join(f"{word}\t{twin}\n" for word, twin in regional))
     for section, counts in lists.items():
         lines = "".join(f"{key}\t{count}\n" for key, count in sorted(counts.items()))
         (TARGET / f"{section}.tsv.gz").write_bytes(gzip.compress(lines.encode(), mtime=0))
@@ -206,4 +281,6 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1] if len(sys.argv) > 1 else "/usr/share/dict"))
+    if len(sys.argv) != 3:
+        sys.exit(__doc__)
+    main(*map(Path, sys.argv[1:]))

@@ -68,7 +68,7 @@ PULL_TO_GUESS = 0.3
 def first_guess(name: str) -> float:
     if name in ("PRIOR", "REAL_WORD_PRIOR", "JOINED_PRIOR") or name.endswith("CONTEXT"):
         return 0.5
-    if name in ("UNLISTED", "CODE", "UNPROMISING_EDIT"):
+    if name in ("UNLISTED", "CODE", "UNPROMISING_EDIT", "MISSING_SPACE"):
         return -5.0
     return 4.0 if EDIT_COST.match(name) else 0.0
 
@@ -200,7 +200,7 @@ class Typist:
                 position = end
         # One also turns up in a link or in code, now and then.
         typed = [sample.text[start:end] for start, end in sample.errors]
-        linked = [f"`{word}`" for word in typed if self.random.random() < 0.005]
+        linked = [f"`{word}`" for word in typed if self.random.random() < 0.002]
         sample.text += " ".join([text[position:], *linked])
         return sample
 
@@ -337,8 +337,8 @@ class Choices:
 
     def add_texts(self, lexicon: nbstore.Lexicon, samples: list[Sample], *, query: bool) -> None:
         def read(vocabulary):
-            reader = doubts.Proofreader(vocabulary, query=query, every_unknown=True)
-            return list(reader.doubts(sample.text for sample in samples))
+            reader = doubts.Proofreader(vocabulary, query=query)
+            return [each.doubts for each in reader.read(sample.text for sample in samples)]
 
         for sample, found in zip(samples, lexicon._ask(read, with_codes=query), strict=True):
             for doubt in found:
@@ -405,8 +405,8 @@ def fit(data: Path) -> dict[str, float]:
     lines = (data / "spelling/typos-train.tsv").read_text().splitlines()
     misspellings = [(wrong, right) for wrong, right in map(str.split, lines)]
     typist = Typist(misspellings)
-    # Every doubt is an example, however slight, and whatever else claims its words.
-    doubts.LEAST_DOUBT, doubts.LEAST_CONFUSION, doubts._without_overlaps = 0, 0, list
+    # Every doubt is an example, however slight.
+    doubts.SLIGHTEST_DOUBT, doubts._HOPELESS = 0, math.inf
     values = guess = np.array([first_guess(name) for name in CONSTANTS])
 
     with nbstore.connect(":memory:") as store:

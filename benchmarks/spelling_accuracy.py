@@ -11,11 +11,13 @@ import json
 import random
 import re
 import sys
+import tarfile
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property, partial
 from importlib import metadata
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,6 +31,7 @@ Pairs = list[tuple[str, str]]
 
 _TAGGED = re.compile(r"<ERR targ=([^>]*)> (.*?) </ERR>")
 _SENDER = re.compile(r"From: \S+ \(([A-Z][a-z]+) ([A-Z][a-z]+)\)")
+_RIGHT_FIXES = Path(__file__).with_name("right_fixes.tsv")
 _CATALOGUE_COLUMNS = ["title", "category", "brand", "modelno"]
 
 
@@ -88,30 +91,72 @@ def as_openings(lexicon: nbstore.Lexicon, pairs: Pairs) -> float:
     return sum(c.text == text for c, text in zip(corrections, expected, strict=True)) / len(pairs)
 
 
+def read_holbrook(path: Path) -> tuple[list[str], list[list[Edit]]]:
+    """Children's sentences, and the errors that are tagged in each."""
+    texts, errors = [], []
+    for line in path.read_text().splitlines():
+        text, tagged, pieces = "", [], _TAGGED.split(line)
+        for plain, right, wrong in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=False):
+            text += plain + wrong
+            tagged.append(Edit(len(text) - len(wrong), len(text), wrong, right))
+        texts.append(text + pieces[-1])
+        errors.append(tagged)
+    return texts, errors
+
+
 def holbrook(lexicon: nbstore.Lexicon, path: Path, *, context: bool) -> tuple[int, int]:
     """How many of the tagged non-words get the right word, with no threshold, and of how many."""
-    texts, errors = [], []
-    for line in (
-        path.read_text().lower().replace("err>", "ERR>").replace("<err", "<ERR").split("\n")
-    ):
-        text = ""
-        pieces = _TAGGED.split(line)
-        for plain, right, wrong in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=False):
-            text += plain
-            if wrong.isalpha() and right.isalpha():
-                errors.append((len(texts), len(text), wrong, right))
-            text += wrong
-        texts.append(text + pieces[-1])
+    texts, tagged = read_holbrook(path)
+    errors = [
+        (number, error.start, error.original.lower(), error.replacement.lower())
+        for number, own in enumerate(tagged)
+        for error in own
+        if error.original.isalpha() and error.replacement.isalpha()
+    ]
     answers = lexicon.suggest_many([wrong for _, _, wrong, _ in errors], top=1)
     errors = [error for error, a in zip(errors, answers, strict=True) if a.status != "known"]
+    corrections = lexicon.corrections(map(str.lower, texts), threshold=0, context=context)
     made = {
         (number, change.start): change.replacement
-        for number, each in enumerate(lexicon.corrections(texts, threshold=0, context=context))
+        for number, each in enumerate(corrections)
         for change in each.changes
     }
-    return sum(made.get((number, start)) == right for number, start, _, right in errors), len(
-        errors
-    )
+    mended = sum(made.get((number, start)) == right for number, start, _, right in errors)
+    return mended, len(errors)
+
+
+def as_paragraphs(texts: list[str], errors: list[list[Edit]]) -> tuple[list[str], list[list[Edit]]]:
+    """The same sentences and errors, as one text."""
+    starts = accumulate((len(text) + 2 for text in texts), initial=0)
+    moved = [
+        error._replace(start=start + error.start, end=start + error.end)
+        for start, own in zip(starts, errors, strict=False)
+        for error in own
+    ]
+    return ["\n\n".join(texts)], [moved]
+
+
+def read_manuals(path: Path) -> dict[str, list[str]]:
+    """The documents in each top folder of an archive."""
+    manuals = defaultdict(list)
+    with tarfile.open(path) as archive:
+        for member in archive:
+            if member.isfile() and member.name.endswith((".md", ".mdx", ".rst", ".txt")):
+                text = archive.extractfile(member).read().decode()
+                manuals[member.name.partition("/")[0]].append(text)
+    return manuals
+
+
+def fixes_by(lexicon: nbstore.Lexicon, documents: list[str]) -> Pairs:
+    """What one `check --fix` of all these would write."""
+    found = chain.from_iterable(lexicon.check_many(documents, top=1))
+    return [(each.word, each.replacement) for each in found if each.replacement]
+
+
+def wrong_fixes(fixes: Pairs) -> Pairs:
+    """A change that has no verdict counts as wrong."""
+    right = {tuple(line.split("\t")) for line in _RIGHT_FIXES.read_text().splitlines()}
+    return [fix for fix in fixes if fix not in right]
 
 
 def seeded_typos(path: Path, number: int = 1_000) -> Pairs:
@@ -204,6 +249,8 @@ def read_queries(path: Path) -> dict[str, Pairs]:
     """What was typed and what was meant, by kind of query."""
     kinds = defaultdict(list)
     for kind, typed, right in (line.split("\t") for line in path.read_text().splitlines()):
+        if kind == "model" and re.findall(r"\d+", typed) != re.findall(r"\d+", right):
+            kind, right = "another number, to be left", typed
         kinds["clean" if kind.startswith("clean") else kind].append((typed, right))
     return kinds
 
@@ -241,6 +288,33 @@ class Report:
             "Changes that are right", *(1 - len(w) / n for w, n in zip(wrong, made, strict=True))
         )
         self._show(f"{each.original}>{each.replacement}" for each in wrong[0])
+
+    def essays(self) -> None:
+        """Children's writing, where one word in ten is wrong."""
+        sentences = read_holbrook(self._data / "holbrook-tagged.dat")
+        total = sum(map(len, sentences[1]))
+        self._header(f"`correct` on Holbrook's {total:,} errors", self._peers)
+        for title, given in (
+            ("By sentence", sentences),
+            ("As one text", as_paragraphs(*sentences)),
+        ):
+            edits = self._edits(given[0])
+            missed, wrong = zip(*(judge(*given, each) for each in edits), strict=True)
+            print_row(f"{title}: mended", *(1 - len(each) / total for each in missed))
+            right = (1 - len(w) / sum(map(len, e)) for w, e in zip(wrong, edits, strict=True))
+            print_row(f"{title}: changes that are right", *right)
+
+    def manuals(self) -> None:
+        """Real manuals with their real typos, each checked in one run."""
+        manuals = read_manuals(self._data / "manuals.tar.xz")
+        fixes = {name: fixes_by(self._english, texts) for name, texts in manuals.items()}
+        wrong = wrong_fixes(english := fixes["libuv"] + fixes["helm"])
+        self._header("`check --fix` on manuals")
+        print_row("libuv and Helm: wrong changes", len(wrong))
+        self._show(map(">".join, wrong))
+        print_row("libuv and Helm: right changes (model-labelled)", len(english) - len(wrong))
+        print_row("Helm in four other languages: changes", len(fixes["translated"]))
+        self._show(map(">".join, fixes["translated"]))
 
     def suggest(self) -> None:
         """Misspellings without their context."""

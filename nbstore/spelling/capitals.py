@@ -39,7 +39,7 @@ _SELDOM_AFTER_NAME = regex.compile(
     "an?|the|this|that|these|those|i|it|you|we|they|he|she|me|us|them|my|your|our|their|its|his|her"
 )
 
-_NAME_FOR_NAME = -2.0
+_NAME_FOR_NAME = -3.0
 """Set, not fitted: to rename someone is worse than to leave a slip in a name."""
 
 _LONGEST_ACRONYM = 4
@@ -91,7 +91,7 @@ class NameEvidence:
         offered = {candidate for _, ranking in words for candidate in ranking.scores}
         self._probabilities = vocabulary.probabilities(offered)
         self._names = vocabulary.rare([candidate.capitalize() for candidate in offered])
-        self._nouns = vocabulary.capitalised(offered)
+        self._capitalised = vocabulary.capitalised(offered) | {w for w in offered if w[:2] == "i'"}
         # What follows `he` follows a name.
         following = {("he", token.after) for token, _ in words if token.after and context}
         self._as_subject = {
@@ -118,15 +118,13 @@ class NameEvidence:
             + weights.BEFORE_PRONOUN * bool(_SELDOM_AFTER_NAME.fullmatch(token.after or ""))
         )
         letters = sorted(token.word)
-        for_name = weights.NAME_AMID
-        if not is_amid:
-            for_name = weights.NAME_OPENING + _NAME_FOR_NAME * bool(is_placed_as_name)
+        for_name = 0 if is_amid else _NAME_FOR_NAME  # amid, it may be a word such as `Wednesday`
         scores = {
             word: score
             + weights.CAPITAL_PRIOR * math.log(self._probabilities.get(word, _USUAL) / _USUAL)
             + weights.CAPITAL_SWAP * (sorted(word.replace("'", "")) == letters)
             + for_name * (word.capitalize() in self._names)
-            + capital * (word in self._nouns)  # a German noun explains the capital as a name does
+            + capital * (word in self._capitalised)  # `I'm` or a German noun explains it too
             for word, score in ranking.scores.items()
         }
         return Ranking(ranking.word, scores, unchanged)

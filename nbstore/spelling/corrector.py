@@ -5,7 +5,8 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 
 from nbstore.errors import InputError
-from nbstore.spelling.doubts import Doubt, Proofreader
+from nbstore.spelling.carelessness import weigh
+from nbstore.spelling.doubts import Doubt, Kind, Proofreader, Reading
 from nbstore.spelling.markup import spliced
 from nbstore.spelling.ranking import Ranker
 from nbstore.spelling.results import (
@@ -22,14 +23,19 @@ from nbstore.spelling.words import batches, fold, is_word
 _PROBABLE = 0.8
 """How sure `check` has to be that a word is wrong, where no one suggestion is sure enough."""
 
-_SHORT_WORD = 4
-_PROBABLE_IF_SHORT = 0.9
-"""An abbreviation lies near so many words that together they seem likely."""
+_LEAST_DOUBT = 0.5
+"""What is not an unknown word is let be, whatever the threshold, unless it is likelier wrong."""
+
+_LEAST_CONFUSION = 0.9
+"""The same, for one real word in place of another. Two neighbours say little of a sentence."""
+
+_LEAST_BY_WORD = {"its": 0.95, "id": 0.95}
+"""`it's` and `I'd` borrow the pairs of `it` and `I`, which are common whatever follows."""
+
+_SURE_JOIN = 0.7
+_UNKNOWN = (Kind.UNKNOWN, Kind.NAMELIKE)
 
 _LINE_END = re.compile(r"\r\n?|\n")
-
-_LOW_THRESHOLD = 0.1
-"""Below this, even a word that is nearly certain to be right may be changed."""
 
 
 def suggest(vocabulary: StoredVocabulary, given: Sequence[str], top: int) -> list[Suggestions]:
@@ -73,11 +79,11 @@ def correct(
 ) -> list[Correction]:
     if threshold is None:
         threshold = vocabulary.settings.threshold
-    reader = Proofreader(
-        vocabulary, query=query, context=context, every_unknown=threshold < _LOW_THRESHOLD
-    )
+    readings = Proofreader(vocabulary, query=query, context=context).read(texts)
+    if not query:
+        readings = weigh(readings, together=False, is_english=vocabulary.has_listed_pairs)
     corrections = []
-    for text, doubts in zip(texts, reader.doubts(texts), strict=True):
+    for text, doubts in zip(texts, map(_standing, readings), strict=True):
         is_curly = _has_curly_apostrophes(text)
         changes = [change for doubt in doubts if (change := _change(doubt, threshold, is_curly))]
         edits = ((change.start, change.end, change.replacement) for change in changes)
@@ -93,11 +99,36 @@ def check(
     *,
     strict: bool,
 ) -> list[list[Misspelling]]:
-    reader = Proofreader(vocabulary, accepted=accepted, every_unknown=strict, top=top)
+    readings = Proofreader(vocabulary, accepted=accepted, top=top).read(texts)
+    readings = weigh(readings, together=True, is_english=vocabulary.has_listed_pairs)
     return [
         list(_misspellings(vocabulary, text, doubts, top, strict))
-        for text, doubts in zip(texts, reader.doubts(texts), strict=True)
+        for text, doubts in zip(texts, map(_standing, readings), strict=True)
     ]
+
+
+def _standing(reading: Reading) -> list[Doubt]:
+    """The doubts that count, in order. Of two that overlap, the surer stays."""
+
+    def claim(doubt: Doubt) -> float:  # two words that surely spell one have beaten each alone
+        return doubt.ranking.probability_wrong() if " " in doubt.ranking.word else _SURE_JOIN
+
+    kept: list[Doubt] = []
+    for doubt in sorted(filter(_is_serious, reading.doubts), key=lambda d: (d.start, -d.end)):
+        if not kept or kept[-1].end <= doubt.start:
+            kept.append(doubt)
+        elif claim(doubt) > claim(kept[-1]):
+            kept[-1] = doubt
+    return kept
+
+
+def _is_serious(doubt: Doubt) -> bool:
+    # Joining changes no letter, so being wrong about it costs less.
+    is_confusion = doubt.kind is Kind.REAL and " " not in doubt.ranking.word
+    least = (
+        _LEAST_BY_WORD.get(doubt.ranking.word, _LEAST_CONFUSION) if is_confusion else _LEAST_DOUBT
+    )
+    return doubt.kind in _UNKNOWN or doubt.ranking.probability_wrong() >= least
 
 
 def _misspellings(
@@ -109,9 +140,9 @@ def _misspellings(
     for doubt in doubts:
         ranking = doubt.ranking
         change = _change(doubt, vocabulary.settings.threshold, is_curly)
-        least = _PROBABLE if len(ranking.word) > _SHORT_WORD else _PROBABLE_IF_SHORT
-        probable = bool(change) or ranking.probability_wrong() >= least or ranking.word in banned
-        if probable or (strict and doubt.is_unknown):
+        is_wrong = ranking.probability_wrong() >= _PROBABLE or ranking.word in banned
+        probable = is_wrong or bool(change)
+        if probable or (strict and doubt.kind in _UNKNOWN):
             for line_end in _LINE_END.finditer(text, position, doubt.start):
                 line, line_start = line + 1, line_end.end()
             position = doubt.start
@@ -133,9 +164,8 @@ def evaluate(vocabulary: StoredVocabulary, pairs: Sequence[tuple[str, str]]) -> 
     rights = [fold(right) for _, right in pairs]
     unknown = Ranker(vocabulary).unknown(rights)
     first = among_five = 0
-    for answer, right in zip(
-        suggest(vocabulary, [wrong for wrong, _ in pairs], 5), rights, strict=True
-    ):
+    answers = suggest(vocabulary, [wrong for wrong, _ in pairs], 5)
+    for answer, right in zip(answers, rights, strict=True):
         offered = [fold(suggestion.word) for suggestion in answer.suggestions]
         first += right in offered[:1]
         among_five += right in offered
@@ -150,7 +180,8 @@ def _has_curly_apostrophes(text: str) -> bool:
 def _change(doubt: Doubt, threshold: float, is_curly: bool) -> Change | None:
     for best in doubt.ranking.suggestions(1, like=doubt.typed):
         # A word of which no letter stays is most likely in another alphabet.
-        if best.probability >= threshold and best.distance < len(doubt.ranking.word):
+        is_alike = doubt.kind is Kind.REAL or best.distance < len(doubt.ranking.word)
+        if best.probability >= threshold and is_alike:
             word = best.word.replace("'", "’") if is_curly else best.word
             return Change(doubt.start, doubt.end, doubt.typed, word, best.probability)
     return None

@@ -9,48 +9,57 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import cached_property
 from itertools import chain, compress, count
-from operator import add
+from operator import add, attrgetter
 
 from rapidfuzz.distance import OSA
 
 from nbstore.parallel import chunked
-from nbstore.spelling import weights
+from nbstore.spelling import foreign, weights
 from nbstore.spelling.capitals import Capitals, NameEvidence, as_name, capitals_of
+from nbstore.spelling.english import in_own_spelling, regional_spellings
 from nbstore.spelling.prose import Prose, Token
 from nbstore.spelling.ranking import Ranker, Ranking
 from nbstore.spelling.search import Search
 from nbstore.spelling.vocabulary import Pair, StoredVocabulary
 from nbstore.spelling.words import BREAK, LONGEST, batches
 
-LEAST_DOUBT = 0.5
-"""What is not an unknown word is let be, whatever the threshold, unless it is likelier wrong."""
-
-LEAST_CONFUSION = 0.9
-"""The same, for one real word in place of another. Two neighbours say little of a sentence."""
-
-LEAST_CONTRACTION = 0.95
-"""The same, for `it's` in place of `its`. A contraction borrows the pairs of its two words, which
-overstate its case: `because it` is common whatever follows."""
+SLIGHTEST_DOUBT = 0.01
+"""No text is so careless as to make up for less."""
 
 _CONTENDERS = 12
-_HOPELESS = 8.0
-"""No neighbours make up for so great a lead of a word's being right."""
+
+_SHORT_WORD = 4
+"""Of the rare words, only the rarest and shortest get typed by chance, as `wos` does."""
+
+_HOPELESS = 7.0
+"""No neighbours make up for so great a lead of another reading."""
 
 _MOST_RECURRENCES = 4
 """A writer may misspell a word every time."""
 
 _ONLY_LETTERS = bytes(n if chr(n).isalpha() or chr(n) == "'" else ord(" ") for n in range(256))
-_HIDDEN_NEIGHBOUR = re.compile(r"\s++[\W\d]")
+_HIDDEN_NEIGHBOUR = re.compile(r"\s++[\W\d_]")
 """Code, a number or a quotation follows, so the context is not what it seems."""
 
 _FUNCTION_WORD = 0.001
 """The share of a text that a word such as `some`, `out` or `my` has."""
 
+_USUAL_WORD = 1e-7
+"""A rarer one, such as `struct`, is seldom a half of another word by chance."""
+
+_LIGATURES = frozenset(["ff", "fi", "fl", "ffi", "ffl"])
+"""Text copied from a PDF may have spaces around these, as in `veri fi cation`."""
+
 _DETERMINERS = frozenset(["a", "an", "the", "my", "your", "his", "its", "our", "their"])
+
+_FOR_INFINITIVES = ("of", "chose")
+_MODALS = frozenset(["to", "can", "could", "will", "would", "should", "may", "might", "must"])
+"""Only after these do `of` and `chose` stand for `have` and `choose`."""
+
 _REST_OF_TERM = re.compile(r"^[\w\-‐‑]*")
-_SURE_JOIN = 0.7
 _AS_NAMES = (Capitals.AMID, Capitals.HEADING)
 _TEXTS_AT_ONCE = 10_000
 _CHARACTERS_AT_ONCE = 2_000_000
@@ -59,14 +68,36 @@ Window = tuple[str, str, str]
 """The word before, what was typed, and the word after. A BREAK stands for no word."""
 
 
+class Kind(Enum):
+    UNKNOWN = auto()
+    """Nothing vouches for it: no list, no count, and no capital that marks a name."""
+    NAMELIKE = auto()
+    """Unknown, but in capitals as an acronym is, or in the list as a name."""
+    SPARED = auto()
+    """A rare word, a name, a word that was seen once, or two pieces of a word."""
+    REAL = auto()
+    """One known word, or two."""
+
+
 @dataclass(slots=True)
 class Doubt:
     start: int
     end: int
     typed: str
     ranking: Ranking
-    is_unknown: bool = False
-    """Whether nothing vouches for it: no list, no count, and no capital that marks a name."""
+    kind: Kind
+    index: int
+    """Its place among the text's words."""
+    recurs: float = 0.0
+    """What its recurring in the text has added to the score of its being right."""
+
+
+@dataclass(slots=True)
+class Reading:
+    """The doubts about one text, which may overlap, and how many words it has."""
+
+    doubts: list[Doubt]
+    words: int
 
 
 class _Text:
@@ -86,9 +117,8 @@ class _Text:
 
     @cached_property
     def _runs_of_letters(self) -> Counter[bytes]:
-        return Counter(
-            self.source.encode("ascii", "replace").lower().translate(_ONLY_LETTERS).split()
-        )
+        letters = self.source.encode("ascii", "replace").lower().translate(_ONLY_LETTERS)
+        return Counter(letters.split())
 
     def window(self, index: int, width: int = 1) -> Window:
         before = self.stream[index - 1] if index else BREAK
@@ -106,7 +136,6 @@ class Proofreader:
         accepted: Collection[str] = (),
         query: bool = False,
         context: bool = True,
-        every_unknown: bool = False,
         top: int = 1,
     ) -> None:
         self._vocabulary = vocabulary
@@ -116,14 +145,13 @@ class Proofreader:
         self._query = query
         self._context = context
         self._context_weight = weights.QUERY_CONTEXT if query else weights.CONTEXT
-        self._every_unknown = every_unknown
         self._top = max(top, _CONTENDERS)
-        self._alone: dict[str, Ranking] = {}
+        # An editor asks about the same words after each keystroke.
+        self._alone: dict[str, Ranking] = vocabulary.memo.setdefault((query, self._top), {})
         # Only the English list's pairs are many enough to tell against a real word of prose.
         self._doubts_real_words = context and (query or vocabulary.has_listed_pairs)
 
-    def doubts(self, sources: Iterable[str]) -> Iterator[list[Doubt]]:
-        """Those of each text, in order. None overlaps another."""
+    def read(self, sources: Iterable[str]) -> Iterator[Reading]:
         for group in chunked(sources, _TEXTS_AT_ONCE, len, _CHARACTERS_AT_ONCE):
             texts = [_Text(Search(each) if self._query else Prose(each)) for each in group]
             words = set[str]().union(*(text.counts for text in texts)) - {BREAK}
@@ -134,19 +162,29 @@ class Proofreader:
                 self._doubt_real_words(texts, words - doubtful)
             if self._model.missing_space is not None:
                 self._doubt_spaces(texts, doubtful)
-            yield from (_without_overlaps(text.doubts) for text in texts)
+            if self._vocabulary.is_broad and not self._query:
+                self._spare_foreign(texts, words, unknown)
+            yield from (Reading(t.doubts, len(t.stream) - t.counts[BREAK]) for t in texts)
+
+    def _spare_foreign(self, texts: list[_Text], words: set[str], unknown: set[str]) -> None:
+        listed = foreign.listed_odds(self._vocabulary, words, unknown)
+        for text in filter(attrgetter("doubts"), texts):
+            unlisted = (each.ranking for each in text.doubts if each.kind is Kind.UNKNOWN)
+            slips = {ranking.word: ranking.probability_wrong() for ranking in unlisted}
+            is_foreign = foreign.passages(text.stream, listed, slips, self._vocabulary)
+            for doubt in text.doubts:
+                if is_foreign(doubt.index):
+                    doubt.ranking = Ranking(doubt.ranking.word, {}, 0.0)
 
     # A word that is unknown, rare or seen only once
 
     def _doubt_words(self, texts: list[_Text], doubtful: set[str], unknown: set[str]) -> None:
         allowed = doubtful - self._vocabulary.banned(doubtful)
         spared = self._vocabulary.rare([*allowed, *map(as_name, allowed)])
+        if not self._query:
+            doubtful -= {w for w, grade in spared.items() if grade > 1 or len(w) > _SHORT_WORD}
         found = [(text, *each) for text in texts for each in self._suspects(text, doubtful, spared)]
         self._rank_alone({token.word for _, token, _ in found})
-        if not self._every_unknown:
-            words = {token.word for _, token, _ in found}
-            hopeful = {word for word in words if not _is_hopeless(self._alone[word])}
-            found = [each for each in found if each[1].word in hopeful]
         windows = [text.window(token.index) for text, token, _ in found]
         rankings = self._in_context(windows, self._alone, self._context_weight)
         capitalised = [
@@ -155,28 +193,38 @@ class Proofreader:
             if capitals is not Capitals.NONE
         ]
         names = NameEvidence(self._vocabulary, capitalised, context=self._context)
+        # Whoever has banned one spelling of a word has a rule of their own.
+        has_own_rule = self._vocabulary.banned(chain(*regional_spellings()))
 
         for (text, token, capitals), window in zip(found, windows, strict=True):
             # Without a list, the lexicon has itself been made of what recurs in such texts.
             times = text.counts[token.word] if self._vocabulary.has_list else 1
+            recurs = weights.RECURS * math.log(min(times, _MOST_RECURRENCES))
             unchanged = (
                 rankings[window].unchanged
+                + recurs
                 + weights.SET_APART * _is_set_apart(token)
-                + weights.RECURS * math.log(min(times, _MOST_RECURRENCES))
                 + weights.IN_CODE * (not self._query and text.has_in_code(token.word))
             )
-            ranking = Ranking(token.word, rankings[window].scores, unchanged)
+            scores = rankings[window].scores
+            if self._vocabulary.has_listed_pairs and not has_own_rule:
+                scores = in_own_spelling(scores, text.counts.keys())
+            ranking = Ranking(token.word, scores, unchanged)
             is_unknown = token.word in unknown and token.word not in spared
+            is_listed = as_name(token.word) in spared
             if capitals is not Capitals.NONE:
-                is_listed = as_name(token.word) in spared
                 ranking = names.weighed(ranking, token, capitals, is_listed=is_listed)
                 is_unknown &= capitals not in _AS_NAMES and not is_listed
                 # An error model that lets no unlisted word be right would change every name.
                 is_protected = capitals in _AS_NAMES and unchanged == -math.inf
                 if is_protected or ranking.is_capitalised_candidate(token.text):
                     continue
-            if is_unknown or ranking.probability_wrong() >= LEAST_DOUBT:
-                text.doubts.append(Doubt(token.start, token.end, token.text, ranking, is_unknown))
+            if is_unknown or ranking.probability_wrong() >= SLIGHTEST_DOUBT:
+                kind = Kind.NAMELIKE if is_listed or capitals is Capitals.ALL else Kind.UNKNOWN
+                kind = kind if is_unknown else Kind.SPARED
+                text.doubts.append(
+                    Doubt(token.start, token.end, token.text, ranking, kind, token.index, recurs)
+                )
 
     def _suspects(
         self, text: _Text, doubtful: set[str], spared: Collection[str]
@@ -189,7 +237,8 @@ class Proofreader:
             known = self._vocabulary.known(terms.values())
             yield from ((t, Capitals.NONE) for t in tokens if terms.get(t.index) not in known)
             return
-        cases = [(token, capitals_of(token)) for token in tokens]
+        whole = [each for each in tokens if _LIGATURES.isdisjoint(text.window(each.index))]
+        cases = [(token, capitals_of(token)) for token in whole]
         # A word that is a name in mid-sentence is one wherever its text capitalises it.
         amid = {as_name(token.word) for token, case in cases if case is Capitals.AMID}
         for token, case in cases:
@@ -224,15 +273,15 @@ class Proofreader:
             )
             for word in typed & priors.keys()
         }
-        places = [(text, index) for text in texts for index in _places(text.stream, alone)]
-        # After `the` or `his` comes a noun, such as `cant` or `wont`, and never a contraction.
         nouns = {word for word in alone if all("'" in each for each in alone[word].scores)}
         places = [
             (text, index)
-            for text, index in places
-            if text.stream[index] not in nouns or text.window(index)[0] not in _DETERMINERS
+            for text in texts
+            for index in _places(text.stream, alone)
+            if text.stream[index] not in nouns or _may_be_contraction(text.window(index), known)
+            if text.stream[index] not in _FOR_INFINITIVES or text.window(index)[0] in _MODALS
         ]
-        self._doubt_places(places, 1, alone, weights.REAL_WORD_CONTEXT)
+        self._doubt_places(places, 1, alone, weights.REAL_WORD_CONTEXT, Kind.REAL)
 
     # Two words that spell one
 
@@ -263,15 +312,17 @@ class Proofreader:
             self._rejoin(real, doubtful, prior, context, weights.REAL_WORD_EXTRA_SPACE)
 
     def _not_compounds(self, places: list[tuple[_Text, int]]) -> list[tuple[_Text, int]]:
-        """`with out` is an error, but `saw mill` a matter of style, and `a n` often a symbol."""
+        """`with out` is an error, but `saw mill` a matter of style, and `am or` mere chance."""
         pairs = [text.stream[index : index + 2] for text, index in places]
         probabilities = self._vocabulary.probabilities(chain.from_iterable(pairs))
-        common = {word for word, p in probabilities.items() if self._query or p >= _FUNCTION_WORD}
-        return [
-            place
-            for place, pair in zip(places, pairs, strict=True)
-            if min(map(len, pair)) > 1 and not common.isdisjoint(pair)
-        ]
+
+        def may_be_one(pair: list[str]) -> bool:
+            rarer, commoner = sorted(probabilities.get(word, 0) for word in pair)
+            is_usual = rarer >= _USUAL_WORD and commoner >= _FUNCTION_WORD
+            is_likely = self._query or (is_usual and max(map(len, pair)) > 2)
+            return is_likely and min(map(len, pair)) > 1
+
+        return list(compress(places, map(may_be_one, pairs)))
 
     def _rejoin(
         self,
@@ -282,7 +333,8 @@ class Proofreader:
         extra_space: float,
     ) -> None:
         """The one word competes with the best reading of each of the two."""
-        pairs = {(text.stream[index], text.stream[index + 1]) for text, index in places}
+        barred = self._vocabulary.offensive({text.joined[index] for text, index in places})
+        pairs = {text.window(i)[1:] for text, i in places if text.joined[i] not in barred}
         parts, wholes = set(chain.from_iterable(pairs)), set(map("".join, pairs))
         probabilities = self._vocabulary.probabilities((parts - doubtful) | wholes)
         priors = {word: prior_weight * math.log(p) for word, p in probabilities.items()}
@@ -302,15 +354,13 @@ class Proofreader:
             f"{one} {two}": Ranking(
                 f"{one} {two}",
                 together(one, two),
-                apart[one]
-                + apart[two]
-                + context_weight * affinity
-                + weights.QUERY_SEEN_APART * (is_seen and self._query),
+                apart[one] + apart[two] + context_weight * affinity,
             )
-            for (one, two), (affinity, is_seen) in self._vocabulary.affinities(pairs).items()
+            for (one, two), (affinity, _) in self._vocabulary.affinities(pairs).items()
             if one in apart and two in apart
         }
-        self._doubt_places(places, 2, alone, context_weight)
+        kind = Kind.REAL if parts.isdisjoint(doubtful) else Kind.SPARED
+        self._doubt_places(places, 2, alone, context_weight, kind)
 
     # Neighbours
 
@@ -320,18 +370,21 @@ class Proofreader:
         width: int,
         alone: Mapping[str, Ranking],
         context_weight: float,
+        kind: Kind,
     ) -> None:
-        """Doubt the plain words that are likelier wrong than right between their neighbours."""
+        """Doubt the plain words that may be wrong between their neighbours."""
         windows = [text.window(index, width) for text, index in places]
         wanted = {window for window in windows if window[1] in alone}
         rankings = self._in_context(wanted, alone, context_weight, as_typed=True)
-        wrong = {key for key, its in rankings.items() if _is_decisive(its)}
+        wrong = {key for key, its in rankings.items() if its.probability_wrong() >= SLIGHTEST_DOUBT}
         for (text, index), window in zip(places, windows, strict=True):
             if window in wrong:
                 first, last = text.token(index), text.token(index + width - 1)
                 typed = text.source[first.start : last.end]
                 if self._is_plain(first, last) and len(typed) == len(window[1]):
-                    text.doubts.append(Doubt(first.start, last.end, typed, rankings[window]))
+                    text.doubts.append(
+                        Doubt(first.start, last.end, typed, rankings[window], kind, index)
+                    )
 
     def _is_plain(self, first: Token, last: Token) -> bool:
         """Whether nothing in how the words are written speaks for leaving them."""
@@ -358,20 +411,21 @@ class Proofreader:
         if not self._context:
             return {window: alone[window[1]] for window in windows}
         links = {
-            (before, typed, after): {
-                reading: _links(before, reading, after)
-                for reading in chain(alone[typed].scores, [typed] * as_typed)
-            }
+            (before, typed, after): [
+                (reading, pair)
+                for reading in alone[typed].within(_HOPELESS) + [typed] * as_typed
+                for pair in _links(before, reading, after)
+            ]
             for before, typed, after in set(windows)
         }
-        asked = {pair for own in links.values() for pairs in own.values() for pair in pairs}
-        affinities = self._vocabulary.affinities(asked)
+        affinities = self._vocabulary.affinities({p for own in links.values() for _, p in own})
         rankings = {}
         for window, own in links.items():
             typed = window[1]
-            fit = {each: weight * sum([affinities[p][0] for p in own[each]]) for each in own}
-            scores = {each: score + fit[each] for each, score in alone[typed].scores.items()}
-            rankings[window] = Ranking(typed, scores, alone[typed].unchanged + fit.get(typed, 0))
+            scores = alone[typed].scores | {typed: alone[typed].unchanged}
+            for reading, pair in own:
+                scores[reading] += weight * affinities[pair][0]
+            rankings[window] = Ranking(typed, scores, scores.pop(typed))
         return rankings
 
 
@@ -384,15 +438,10 @@ def _links(before: str, reading: str, after: str) -> list[Pair]:
     return links if after == BREAK else [*links, (reading.rpartition(" ")[2], after)]
 
 
-def _is_decisive(ranking: Ranking) -> bool:
-    if " " in ranking.word:  # joining changes no letter, so being wrong about it costs less
-        return ranking.probability_wrong() >= LEAST_DOUBT
-    is_contraction = "'" in "".join(ranking.best(1))
-    return ranking.probability_wrong() >= (LEAST_CONTRACTION if is_contraction else LEAST_CONFUSION)
-
-
-def _is_hopeless(ranking: Ranking) -> bool:
-    return ranking.unchanged - _HOPELESS > max(ranking.scores.values(), default=-math.inf)
+def _may_be_contraction(window: Window, known: set[str]) -> bool:
+    """None follows `the`, and only the likes of `can't` end a phrase or come before jargon."""
+    before, typed, after = window
+    return before not in _DETERMINERS and (after in known or typed.endswith("nt"))
 
 
 def _unhyphenated(token: Token) -> str:
@@ -407,18 +456,3 @@ def _is_set_apart(token: Token) -> bool:
     """A part of a compound, or a lone word in emphasis, is often a term or a parameter's name."""
     around = token.plain[token.start - 1 : token.start] + token.plain[token.end : token.end + 1]
     return token.hyphenated or around == "**"
-
-
-def _without_overlaps(doubts: list[Doubt]) -> list[Doubt]:
-    """Two words that surely spell one have beaten each alone. Of two such, the surer stays."""
-
-    def claim(doubt: Doubt) -> float:
-        return doubt.ranking.probability_wrong() if " " in doubt.ranking.word else _SURE_JOIN
-
-    kept: list[Doubt] = []
-    for doubt in sorted(doubts, key=lambda each: (each.start, -each.end)):
-        if not kept or kept[-1].end <= doubt.start:
-            kept.append(doubt)
-        elif claim(doubt) > claim(kept[-1]):
-            kept[-1] = doubt
-    return kept

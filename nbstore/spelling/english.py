@@ -3,12 +3,17 @@
 import gzip
 import json
 from collections import Counter
+from collections.abc import Set
+from functools import cache
 from importlib.resources import files
 
 from nbstore.storage.lexicon_sql import LISTED, LISTED_PAIRS, RARE, LexiconQueries
 from nbstore.tally import Group, Tally
 
 _FOLDER = files("nbstore_corpora") / "english"
+
+_MAJORITY = 3
+"""A text is American if it has over this many times as many words of that kind as British ones."""
 
 
 def english_update(stored: LexiconQueries) -> tuple[Tally, int]:
@@ -29,3 +34,25 @@ def read(group: Group) -> Counter[str]:
     text = gzip.decompress((_FOLDER / f"{group.section}.tsv.gz").read_bytes()).decode()
     cells = text.replace("\n", "\t").split("\t")[:-1]
     return Counter(dict(zip(cells[::2], map(int, cells[1::2]), strict=True)))
+
+
+@cache
+def offensive_words() -> frozenset[str]:
+    return frozenset((_FOLDER / "offensive.txt").read_text("utf-8").split())
+
+
+def in_own_spelling(scores: dict[str, float], text: Set[str]) -> dict[str, float]:
+    """Respell the candidates as American or British, if the words of a text are clearly one."""
+    british, american = regional_spellings()
+    for own, other in ((british, american), (american, british)):
+        if other.keys() & scores and len(own.keys() & text) > _MAJORITY * len(other.keys() & text):
+            # Where both spellings are candidates, the better score comes last and stands.
+            return {other.get(w, w): scores[w] for w in sorted(scores, key=scores.__getitem__)}
+    return scores
+
+
+@cache
+def regional_spellings() -> tuple[dict[str, str], dict[str, str]]:
+    """The words that are only British, and only American, each with its other spelling."""
+    british = dict(map(str.split, (_FOLDER / "twins.tsv").read_text("utf-8").splitlines()))
+    return british, {twin: word for word, twin in british.items()}

@@ -89,7 +89,7 @@ class Lexicon(Model[LexiconState]):
         query: bool = False,
         context: bool = True,
     ) -> list[Correction]:
-        """As `correct`, for one text or several, with each change and its offsets.
+        """As `correct`, for one text or several, each on its own, with the changes and offsets.
 
         >>> import nbstore
         >>> words = nbstore.connect(":memory:").lexicon()
@@ -130,7 +130,7 @@ class Lexicon(Model[LexiconState]):
     def check_many(
         self, texts: Texts, *, accept: Texts = (), top: int = 5, strict: bool = False
     ) -> list[list[Misspelling]]:
-        """As `check`, for several texts. A word that they share is weighed only once.
+        """As `check`, for the documents of one project. Each is taken to be as careful as the rest.
 
         >>> import nbstore
         >>> words = nbstore.connect(":memory:").lexicon()
@@ -357,7 +357,7 @@ class Lexicon(Model[LexiconState]):
         >>> import nbstore
         >>> words = nbstore.connect(":memory:").lexicon()
         >>> words.load_english(), words.correct("Thats a letter form my bank.")
-        (95593, "That's a letter from my bank.")
+        (95505, "That's a letter from my bank.")
         """
         from nbstore.spelling.english import english_update
 

@@ -27,6 +27,9 @@ _LONG_PART = 5
 _FREE_COMPOUND = 5.0
 """The fit is for English. A plain list may be of a language that makes compounds at will."""
 
+_NUMBER = re.compile(r"\b\d+[a-z]{1,3}\b|\d+")
+"""A quantity, such as `512gb`, is one with its unit."""
+
 _LONGEST_CLITIC = 2
 _AROUND_STEM = re.compile(r"([^']{1,2}')?([^']{3,})('s)?")
 _APOSTROPHE_AND_LETTER = re.compile("'(.)")
@@ -50,6 +53,11 @@ class Ranking:
     def peak(self) -> float:
         """The score of the best reading."""
         return max(self.unchanged, max(self.scores.values(), default=-math.inf))
+
+    def within(self, lead: float) -> list[str]:
+        """The candidates that are less than so far behind the best reading."""
+        least = self.peak - lead
+        return [candidate for candidate, score in self.scores.items() if score > least]
 
     def probability_wrong(self) -> float:
         if self.unchanged == -math.inf:
@@ -89,9 +97,7 @@ class Ranker:
         self._model = vocabulary.settings.model
         self._query = query
         self._splits_words = self._model.missing_space is not None
-        self._missing_space = (
-            0.0 if self._model.missing_space is None else self._model.missing_space
-        )
+        self._missing_space = self._model.missing_space or 0.0
 
     def unknown(self, words: Collection[str], accepted: Collection[str] = ()) -> set[str]:
         """`garden's` and `l'école` need not be listed: it is enough that their stems are."""
@@ -115,6 +121,8 @@ class Ranker:
         self._drop_sighted_slips(rankings.values())
         if self._query and self._splits_words:
             self._split_and_mend(rankings)
+        for ranking in rankings.values():
+            self._withhold(ranking)
         return rankings
 
     def prior(self, probability: float) -> float:
@@ -130,6 +138,14 @@ class Ranker:
             scores[word][pair] = score
         unchanged = self._unchanged(words)
         return {word: Ranking(word, scores[word], unchanged[word]) for word in words}
+
+    def _withhold(self, ranking: Ranking) -> None:
+        """A reading that may not be written speaks for leaving the word, not for the next best."""
+        barred = self._vocabulary.offensive(ranking.scores)
+        if self._query:
+            numbers = _NUMBER.findall(ranking.word)
+            barred.update(each for each in ranking.scores if _NUMBER.findall(each) != numbers)
+        ranking.unchanged = max([ranking.unchanged, *map(ranking.scores.pop, barred)])
 
     def _scores(self, words: Collection[str], depth: int) -> Scores:
         found = self._candidates(words, depth)
@@ -168,8 +184,7 @@ class Ranker:
         rare = vocabulary.rare([*allowed, *map(str.capitalize, allowed)])
         for word in allowed if rare else ():
             if word in rare:
-                grade = weights.UNCOMMON if rare[word] > 1 else weights.RARE
-                scores[word] = self._model.prior_weight * _RARE_WORD + grade
+                scores[word] = self._model.prior_weight * _RARE_WORD + weights.RARE
             elif word.capitalize() in rare:
                 scores[word] += weights.NAME
         if self._query:
@@ -229,22 +244,20 @@ class Ranker:
             {two for one, two in cuts if one in known} | {one for one, two in cuts if two in known}
         )
         found = self._swapped_at_cut(rankings)
+
+        def readings(rest: str) -> list[tuple[str, float]]:
+            return [(best, rests[rest].scores[best]) for best in rests[rest].best(5)]
+
         for one, two in cuts:
-            for best in rests[two].best(5) if one in known else ():
-                found.append(
-                    (one + two, one, best, self.prior(known[one]) + rests[two].scores[best])
-                )
-            for best in rests[one].best(5) if two in known else ():
-                found.append(
-                    (one + two, best, two, rests[one].scores[best] + self.prior(known[two]))
-                )
+            if one in known:
+                found += [(one + two, one, w, self.prior(known[one]) + s) for w, s in readings(two)]
+            if two in known:
+                found += [(one + two, w, two, self.prior(known[two]) + s) for w, s in readings(one)]
         meetings = [(first.split()[-1], second.split()[0]) for _, first, second, _ in found]
         affinities = self._vocabulary.affinities(set(meetings))
         for (word, first, second, score), meeting in zip(found, meetings, strict=True):
-            space = self._missing_space + _split_in_query(*affinities[meeting])
-            _offer(
-                rankings[word], f"{first} {second}", score + space + weights.QUERY_SPLIT_WITH_TYPO
-            )
+            score += self._missing_space + _split_in_query(*affinities[meeting])
+            _offer(rankings[word], f"{first} {second}", score + weights.QUERY_SPLIT_WITH_TYPO)
 
     def _swapped_at_cut(self, words: Iterable[str]) -> list[tuple[str, str, str, float]]:
         """In `blaciknk`, one slip has spoilt both halves."""
@@ -295,13 +308,9 @@ def _offer(ranking: Ranking, candidate: str, score: float) -> None:
 def _stems(word: str) -> set[str]:
     """The words that have to be known for this one to be."""
     if "'" not in word:
-        return {unpointed(word)} - {word}
+        # Turkish `Işık` was stored as `işık`, since `I` lowers to `i` in other languages.
+        return {re.sub("^ı", "i", unpointed(word))} - {word}
     # French drops the e of `jusque` and `lorsque` before a vowel.
-    parts = (
-        word.replace("qu'", "que'").split("'")
-        if len(word.partition("'")[0]) > 2
-        else word.split("'")
-    )
-    return {part for part in parts if len(part) > _LONGEST_CLITIC} or {
-        max(reversed(parts), key=len)
-    }
+    parts = re.sub(r"(?<=\wqu)'", "e'", word).split("'")
+    long = {part for part in parts if len(part) > _LONGEST_CLITIC}
+    return long or {max(reversed(parts), key=len)}

@@ -8,6 +8,7 @@ from typing import Any
 
 from nbstore.plugin.spelling import Edit
 from nbstore.spelling import edits
+from nbstore.spelling.english import offensive_words
 from nbstore.spelling.settings import LexiconSettings
 from nbstore.spelling.words import is_code, spelt_out
 from nbstore.storage import lexicon_sql as sections
@@ -27,16 +28,20 @@ The English list's raw counts are in the billions, and would drown any corpus.
 _PLAIN_LIST_COUNT = 0.5
 """A word of a plain list has no count of its own, and counts as this part of a sighting."""
 
+_RARER_LETTERS = slice(8, 14)
+"""Long words are rarer, so each letter from the 9th to the 14th halves that."""
+
 _OWN_PAIR_SMOOTHING = 0.3
 _OWN_PAIR_POWER = 2
 """Small counts are smoothed towards chance, so what still shows in them counts for more."""
 
-_RAREST_LISTED_PAIR = 100_000
-_UNLISTED_PAIR_SHARE = 0.3
-"""A pair that the English list lacks is rarer than its rarest, and than chance, by about this."""
+_UNLISTED_PAIR = 30_000
+"""The count of a pair that the English list lacks is about this at most: 0.3 of its rarest."""
 
 _LETTER_SMOOTHING = 10
 _ANY_LETTER = 1 / 30
+
+_BROAD = 20_000
 
 _LARGEST_CACHE = 200_000
 
@@ -50,8 +55,9 @@ class Cache:
     counts: dict[str, tuple[int, int]] = field(default_factory=dict)
     """Of the accepted words: in the user's text, and in the English list."""
     seen_once: set[str] = field(default_factory=set)
+    only_listed: set[str] = field(default_factory=set)
     last_letters: dict[str, float] = field(default_factory=dict)
-    """ln P(a run's last letter | the letters before it)."""
+    """P(a run's last letter | the letters before it)."""
     memo: dict[Any, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -85,6 +91,8 @@ class StoredVocabulary:
         self.has_plain_list = "accepted" in totals
         self.has_list = "listed" in totals or self.has_plain_list
         self.has_listed_pairs = "listed_pairs" in totals
+        self.is_broad = totals.get(sections.DISTINCT, 0) >= _BROAD
+        """Whether it knows most words of any sentence in its language."""
         self._with_codes = with_codes and "codes" in totals
         own = totals.get("words", 0) + totals.get("added", 0)
         list_weight = own + _LIST_HEAD_START if self.has_list else 0
@@ -109,10 +117,14 @@ class StoredVocabulary:
         found, cache = dict.fromkeys(words, 0.0), self._cache
         rows = self._queries.accepted_words(words, self.settings.min_count)
         for word, count, listed, added, accepted in rows:
-            weight = (count or added) + listed * self._listed_unit + accepted * _PLAIN_LIST_COUNT
+            weight = (count or added) + listed * self._listed_unit
+            if accepted:
+                weight += accepted * _PLAIN_LIST_COUNT / 2 ** len(word[_RARER_LETTERS])
             found[word] = weight / self._total
             cache.counts[word] = count, listed
-            if count == 1 and self.has_list and not (listed or added or accepted):
+            if not (count or added or accepted):
+                cache.only_listed.add(word)
+            elif count == 1 and self.has_list and not (listed or added or accepted):
                 cache.seen_once.add(word)
         cache.probabilities.update(found)  # last, as other threads take it to mean the rest
 
@@ -128,6 +140,13 @@ class StoredVocabulary:
     def seen_once(self, known: Iterable[str]) -> set[str]:
         """Those known words that no list has, and that one sighting alone vouches for."""
         return self._cache.seen_once.intersection(known)
+
+    def offensive(self, readings: Collection[str]) -> set[str]:
+        """Those with an obscene word or a slur that only the English list has."""
+        found = offensive_words().intersection(" ".join(readings).replace("'", " ").split())
+        if not (barred := found and self.known(found) & self._cache.only_listed):
+            return set()
+        return {each for each in readings if barred.intersection(each.replace("'", " ").split())}
 
     def banned(self, words: Iterable[str]) -> set[str]:
         return self._marked(sections.BANNED, words)
@@ -190,11 +209,14 @@ class StoredVocabulary:
     def letter_by_letter(self, words: Collection[str]) -> dict[str, float]:
         runs = {word: _runs(f"^{word}$") for word in words}
         cached = self._cache.last_letters
-        if missing := set(filterfalse(cached.__contains__, chain.from_iterable(runs.values()))):
+        if missing := list(filterfalse(cached.__contains__, chain.from_iterable(runs.values()))):
             endings = {run[start:] for run in missing for start in range(len(run) - 1)}
+            endings = set(filterfalse(cached.__contains__, endings))
             counts = self._queries.runs_of_letters(endings | {run[:-1] for run in endings})
-            cached.update({run: _last_letter(run, counts) for run in missing})
-        return {word: sum(map(cached.__getitem__, its_runs)) for word, its_runs in runs.items()}
+            for run in sorted(endings, key=len):  # a shorter run's estimate is a longer one's prior
+                seen = counts.get(run, 0) + _LETTER_SMOOTHING * cached.get(run[1:], _ANY_LETTER)
+                cached[run] = seen / (counts.get(run[:-1], 0) + _LETTER_SMOOTHING)
+        return {w: sum(map(math.log, map(cached.__getitem__, own))) for w, own in runs.items()}
 
     def sharing_deletes(self, words: Collection[str], depth: int) -> dict[str, list[str]]:
         return self._index.find({word: delete_keys(word, depth) for word in words})
@@ -227,26 +249,11 @@ def _start_of(word: str) -> str:
 
 
 def _listed_lift(seen: int, expected: float) -> float:
-    if not expected:
-        return 1.0
-    if seen:
+    if seen and expected:
         return seen / expected
-    return (
-        _UNLISTED_PAIR_SHARE
-        * _RAREST_LISTED_PAIR
-        / (expected + _UNLISTED_PAIR_SHARE * _RAREST_LISTED_PAIR)
-    )
+    return _UNLISTED_PAIR / (expected + _UNLISTED_PAIR)
 
 
 def _runs(padded: str) -> list[str]:
     """Each letter after the first, with those before it."""
     return [padded[max(0, end - LONGEST_RUN) : end] for end in range(2, len(padded) + 1)]
-
-
-def _last_letter(run: str, counts: dict[str, int]) -> float:
-    """The estimate from each number of letters before it is the prior of the next."""
-    probability = _ANY_LETTER
-    for length in range(2, len(run) + 1):
-        seen, chances = counts.get(run[-length:], 0), counts.get(run[-length:-1], 0)
-        probability = (seen + _LETTER_SMOOTHING * probability) / (chances + _LETTER_SMOOTHING)
-    return math.log(probability)

@@ -26,7 +26,7 @@ BREAK = "|"
 
 _LIGATURE = re.compile("[ﬀ-ﬆ]")  # as in text copied from a PDF
 _UNSTRESSED_GREEK = str.maketrans("ΆΈΉΊΌΎΏ", "ΑΕΗΙΟΥΩ")
-_READING_AID = regex.compile(r"(?<=\p{Cyrillic})\u0301|(?<=[\p{Hebrew}\p{Arabic}])\p{Mn}++")
+_READING_AID = regex.compile(r"(?<=\p{Cyrillic})\u0301|(?<=[\p{Hebrew}\p{Arabic}])\p{Mn}++|\u02bb")
 _CODE = re.compile(r"(?<![^\W_])(?=[a-z]*+\d)(?=\d*+[a-z])[a-z\d]{4,24}+(?![^\W_])")
 _CONTRACTION = re.compile("(.+?)(n't|'s|'re|'m|'ve|'ll|'d)")
 _CLITICS = {
@@ -133,7 +133,7 @@ def _in_capitals(word: str, like: str) -> str:
 
 
 def unpointed(word: str) -> str:
-    """Without the marks that only help a reader: Russian stress, Hebrew and Arabic vowels."""
+    """Without marks that are often left out: Russian stress, Semitic vowels, Hawaiian stops."""
     return word if word.isascii() else _READING_AID.sub("", word)
 
 

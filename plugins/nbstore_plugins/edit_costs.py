@@ -3,7 +3,6 @@
 import math
 import unicodedata
 from collections.abc import Collection
-from itertools import pairwise
 
 from nbstore.plugin import Edit, Vocabulary
 from nbstore_plugins import typo_weights as weights
@@ -25,30 +24,17 @@ def _either_way(pairs: str) -> frozenset[str]:
     return frozenset(way for pair in pairs.split() for way in (pair, pair[::-1]))
 
 
-def _next_keys(*rows: str) -> frozenset[str]:
-    """Each row of a keyboard lies half a key to the right of the one above."""
-    beside = [one + two for row in rows for one, two in pairwise(row)]
-    above = [
-        key + other
-        for upper, lower in pairwise(rows)
-        for place, key in enumerate(lower)
-        for other in upper[place : place + 2]
-    ]
-    return _either_way(" ".join(beside + above))
-
-
 _VOWELS = frozenset("aeiouy")
 _WITH_A_SILENT_LETTER = frozenset({"gh", "ck", "cq", "sc", "wh", "dg", "xc", "tc"})
 _SAME_SOUNDS = _either_way("ck cs sz")
 _LIKE_VOWELS = _either_way("ae ai ei iy")
 _LIKE_SOUNDS = _either_way("kq cq gj fv mn dt bp bd ct st xs xc xk fp uw")
-_NEXT_KEYS = _next_keys("qwertyuiop", "asdfghjkl", "zxcvbnm")
 
 
 def set_cost(edit: Edit) -> float:
     before, meant, after, typed = edit
     if len(meant) == 2:
-        cost = weights.SWAP_VOWELS if _VOWELS.issuperset(meant) else weights.SWAP
+        cost = weights.SWAP
     elif not typed:
         cost = _omission(before, meant, after)
     elif not meant:
@@ -56,13 +42,8 @@ def set_cost(edit: Edit) -> float:
     elif unaccented(meant) == unaccented(typed) and not meant.isascii():
         return _ACCENT
     else:
-        cost = _replacement(unaccented(meant) + unaccented(typed))
-    return (
-        cost
-        + weights.AT_START * (before == "^")
-        + weights.AT_END * (after == "$")
-        + weights.OF_DIGIT * (len(meant) < 2 and (meant + typed).isdigit())
-    )
+        cost = _replacement(unaccented(meant) + unaccented(typed), after)
+    return cost + weights.AT_START * (before == "^") + weights.AT_END * (after == "$")
 
 
 def _omission(before: str, letter: str, after: str) -> float:
@@ -72,34 +53,27 @@ def _omission(before: str, letter: str, after: str) -> float:
         return weights.OMIT_DOUBLE
     if letter in "ehw" or not _WITH_A_SILENT_LETTER.isdisjoint([before + letter, letter + after]):
         return weights.OMIT_SILENT
-    if letter in "lnr" and before in _VOWELS and after not in _VOWELS:
-        return weights.OMIT_AFTER_VOWEL
     return weights.OMIT_VOWEL if letter in _VOWELS else weights.OMIT
 
 
 def _insertion(before: str, letter: str, after: str) -> float:
     if letter == "e":
-        return weights.INSERT_E
-    if not _WITH_A_SILENT_LETTER.isdisjoint([before + letter, letter + after]):
-        return weights.INSERT_SILENT
+        return weights.INSERT_FINAL_E if after == "$" else weights.INSERT_E
     if letter in (before, after):
-        return weights.DOUBLE_VOWEL if letter in _VOWELS else weights.DOUBLE_CONSONANT
-    if letter in _VOWELS:
-        return weights.INSERT_VOWEL
-    is_next_key = before + letter in _NEXT_KEYS or letter + after in _NEXT_KEYS
-    return weights.INSERT_NEXT_KEY if is_next_key else weights.INSERT
+        return weights.DOUBLE
+    return weights.INSERT_VOWEL if letter in _VOWELS else weights.INSERT
 
 
-def _replacement(pair: str) -> float:
+def _replacement(pair: str, after: str) -> float:
+    if after == "r" and set(pair) <= set("eiu"):
+        return weights.REPLACE_BEFORE_R
     if pair in _SAME_SOUNDS:
         return weights.REPLACE_SAME_SOUND
     if pair in _LIKE_VOWELS:
         return weights.REPLACE_LIKE_VOWEL
     if pair in _LIKE_SOUNDS:
         return weights.REPLACE_LIKE_SOUND
-    if _VOWELS.issuperset(pair):
-        return weights.REPLACE_VOWEL
-    return weights.REPLACE_NEXT_KEY if pair in _NEXT_KEYS else weights.REPLACE
+    return weights.REPLACE_VOWEL if _VOWELS.issuperset(pair) else weights.REPLACE
 
 
 def unaccented(letter: str) -> str:

@@ -13,17 +13,17 @@ _NO_APOSTROPHE = "cant>can't hes>he's whats>what's wont>won't"
 _NO_APOSTROPHE_COMMON = "id>i'd ill>i'll its>it's lets>let's"
 _HOMOPHONES = """
     accept>except advice>advise affect>effect aloud>allowed bare>bear brake>break breath>breathe
-    choose>chose chose>choose desert>dessert effect>affect except>accept hear>here here>hear
-    hole>whole isle>aisle it's>its knew>new loose>lose loosing>losing new>knew peace>piece
-    quiet>quite quite>quiet suppose>supposed than>then their>there their>they're then>than
-    there>their there>they're they're>their threw>through to>too too>to waist>waste
-    wander>wonder wandering>wondering weather>whether were>we're were>where where>were
-    who's>whose whose>who's you're>your your>you're"""
+    desert>dessert effect>affect except>accept hear>here here>hear hole>whole isle>aisle it's>its
+    knew>new loose>lose loosing>losing new>knew peace>piece quiet>quite quite>quiet
+    suppose>supposed than>then their>there their>they're then>than there>their there>they're
+    they're>their threw>through to>too too>to waist>waste wander>wonder wandering>wondering
+    weather>whether were>we're were>where where>were who's>whose whose>who's you're>your
+    your>you're"""
 _SLIPS = """
-    an>and collage>college costumer>customer costumers>customers defiantly>definitely
-    diner>dinner ever>every form>from fro>for from>form manger>manager mush>much off>of out>our
-    sill>still sing>sign them>then thing>think think>thing though>thought thought>though tow>two
-    trough>through wit>with you>your"""
+    an>and choose>chose chose>choose collage>college costumer>customer costumers>customers
+    defiantly>definitely diner>dinner ever>every form>from fro>for from>form manger>manager
+    mush>much of>have off>of out>our sill>still sing>sign them>then thing>think think>thing
+    though>thought thought>though tow>two trough>through wit>with you>your"""
 
 _PREFIXES = """
     anti auto bio co counter cross de dis extra hyper hypo inter intra macro meta micro mid mis mono
@@ -36,6 +36,7 @@ _LONG_PART = 6
 # The data for the fit has too few accents, so these are set.
 _FOREIGN_ACCENTS = 6.0
 _BORROWED = 4.0
+_ONLY_ACCENTS_MISSING = 4.0
 
 
 class Distance(ErrorModel):
@@ -94,10 +95,11 @@ class Typo(ErrorModel):
                     - self._EDIT_WEIGHT * min([sum(map(cost, edits)) for edits in ways])
                     + weights.EDITED
                     + weights.FURTHER_EDIT * (len(ways[0]) - 1)
-                    + weights.SAME_SOUND * (word in alike[typed])
                     + weights.SOUND_EDIT * distance(sound, vocabulary.sound(word))
+                    + weights.SAME_START * (word[:2] == typed[:2])
                     + weights.STRAY_LETTER * len(letters.difference(word))
                     + weights.UNTYPED_LETTER * len(set(word) - letters)
+                    + _ONLY_ACCENTS_MISSING * (_unaccented(word) == typed)
                 )
         return scores
 
@@ -112,6 +114,8 @@ class Typo(ErrorModel):
             edits = distance(typed, word)
             scores[word] = prior + weights.UNPROMISING_EDIT * edits
             bonus = self._ROUGH_SAME_SOUND if word in alike else 0.0
+            if not word.isascii():
+                edits = min(edits, distance(typed, _unaccented(word)))
             promise.append((prior + self._ROUGH_EDIT * edits + bonus, word))
         best = sorted(promise, reverse=True)[: self._SHORTLIST]
         return scores, [word for rough, word in best if rough > best[0][0] - self._MARGIN]
@@ -173,7 +177,7 @@ def _made_of(word: str, known: set[str]) -> float:
         return 0.0
     heads = [word.removesuffix(part) for part in known if word.endswith(part)]
     by_length = weights.PER_LETTER_OF_PARTS * len(word)
-    if prefixes := list(filter(_IS_PREFIX, heads)):
+    if prefixes := list(filter(_IS_PREFIX, map(_unaccented, heads))):
         return weights.PREFIXED + weights.PER_PREFIX_LETTER * max(map(len, prefixes)) + by_length
     is_plural = word.endswith("s") and word[:-1] in known and word[-2] != "s"
     if is_plural or any(len(part) == len(word) for part in known):  # the same, but for accents

@@ -6,61 +6,56 @@ A score is a natural logarithm, so each of these is added to one or multiplies a
 # A candidate
 
 PRIOR = 0.57  # times ln P(c); below 1, as the evidence in one word is far from independent
-SAME_SOUND = 0.13  # it shares a phonetic key with what was typed
-SOUND_EDIT = -0.78  # for each edit between their keys
+SOUND_EDIT = -0.91  # for each edit between its phonetic key and that of what was typed
+SAME_START = 0.23  # the first two letters
 STRAY_LETTER = -0.61  # for each typed letter that it lacks
-UNTYPED_LETTER = -0.21  # for each of its letters that was not typed
-EDITED = 2.25
-FURTHER_EDIT = -0.44  # for each edit after the first
-UNPROMISING_EDIT = -2.19  # for each edit, where it is not worth aligning
-MISSING_SPACE = -2.92
+UNTYPED_LETTER = -0.2  # for each of its letters that was not typed
+EDITED = 2.42
+FURTHER_EDIT = -0.48  # for each edit after the first
+UNPROMISING_EDIT = -2.03  # for each edit, where it is not worth aligning
+MISSING_SPACE = -2.32
 
 # What an edit costs: -ln P(edit | a chance to make it)
 
-SWAP = 1.97
-SWAP_VOWELS = 2.19
-OMIT = 2.47
-OMIT_APOSTROPHE = -2.6
-OMIT_DOUBLE = 0.75
-OMIT_SILENT = 1.26
-OMIT_AFTER_VOWEL = 2.67  # l, n or r before a consonant
-OMIT_VOWEL = 1.88
-INSERT = 5.96
-INSERT_E = 3.35
-INSERT_SILENT = 5.77
-INSERT_VOWEL = 6.21
-INSERT_NEXT_KEY = 5.53
-DOUBLE_CONSONANT = 3.95
-DOUBLE_VOWEL = 4.01
-REPLACE = 5.6
-REPLACE_SAME_SOUND = 1.62  # c, k, s and z
-REPLACE_LIKE_SOUND = 3.51
-REPLACE_LIKE_VOWEL = 2.88
-REPLACE_VOWEL = 4.27
-REPLACE_NEXT_KEY = 5.62
-AT_START = 1.52  # added to any of those
-AT_END = 1.1
-OF_DIGIT = 1.19
+SWAP = 1.69
+OMIT = 2.26
+OMIT_APOSTROPHE = -2.53
+OMIT_DOUBLE = 0.61
+OMIT_SILENT = 1.09
+OMIT_VOWEL = 1.73
+INSERT = 5.38
+INSERT_E = 4.19
+INSERT_FINAL_E = 0.98
+INSERT_VOWEL = 6.0
+DOUBLE = 3.7
+REPLACE = 5.26
+REPLACE_SAME_SOUND = 1.39  # c, k, s and z
+REPLACE_LIKE_SOUND = 3.14
+REPLACE_LIKE_VOWEL = 2.7
+REPLACE_BEFORE_R = 1.28  # as `er`, `ir` and `ur` sound the same
+REPLACE_VOWEL = 4.09
+AT_START = 1.36  # added to any of those
+AT_END = 1.4
 
 # A word that no list has, taken to be right
 
-UNLISTED = 0.05
-LETTER_BY_LETTER = 0.23  # times ln P(its letters)
-PER_LETTER = -0.66
-SHORT = 0.76  # three letters or fewer
-PREFIXED = -2.44  # a prefix and a word
-PER_PREFIX_LETTER = 0.91
-PLURAL = -0.78
-SUFFIXED = -0.95
-COMPOUND = -2.39  # two words
-PER_LETTER_OF_PARTS = 0.43  # added to any of those four: a long word is seldom so by chance
-LONG_PART = 1.43  # it only starts or ends with a long word
-CODE = -7.88  # a model number, in place of all the above
-PER_CODE_CHARACTER = -0.83
+UNLISTED = -0.23
+LETTER_BY_LETTER = 0.26  # times ln P(its letters)
+PER_LETTER = -0.54
+SHORT = 0.9  # three letters or fewer
+PREFIXED = -2.81  # a prefix and a word
+PER_PREFIX_LETTER = 1.01
+PLURAL = -0.85
+SUFFIXED = -1.82
+COMPOUND = -2.24  # two words
+PER_LETTER_OF_PARTS = 0.4  # added to any of those four: a long word is seldom so by chance
+LONG_PART = 1.35  # it only starts or ends with a long word
+CODE = -6.33  # a model number, in place of all the above
+PER_CODE_CHARACTER = -1.15
 
 # A real word typed for another
 
-NO_APOSTROPHE = 3.41  # `wont` and `cant`, which are seldom meant
-NO_APOSTROPHE_COMMON = 0.17  # `its` and `ill`, which often are
-HOMOPHONE = -3.07  # `then`, `there`
-SLIP = -3.64  # `form`, `of`
+NO_APOSTROPHE = 3.44  # `wont` and `cant`, which are seldom meant
+NO_APOSTROPHE_COMMON = 0.4  # `its` and `ill`, which often are
+HOMOPHONE = -3.14  # `then`, `there`
+SLIP = -3.55  # `form`, `of`

@@ -1,6 +1,5 @@
 """Accuracy on real misspellings. The floors are what peers reach or somewhat more."""
 
-import tarfile
 from pathlib import Path
 
 import pytest
@@ -44,19 +43,16 @@ def test_context_corrects_more_of_childrens_writing(big, data, measures):
     assert (with_neighbours - alone) / total >= 0.03
 
 
-def test_edited_prose_full_of_jargon_is_left_alone(english, data, measures):
-    """A page that is dense with unknown words, and two chapters of a real manual."""
+def test_edited_prose_full_of_jargon_is_left_alone(english, measures):
+    """It has many times more unknown words than real documents do."""
     text = Path(__file__).with_name("edited_prose.md").read_text("utf-8")
-    with tarfile.open(data / "spelling/manuals.tar.xz") as manuals:
-        files = [manuals.extractfile(f"libuv/docs/src/{n}.rst") for n in ("design", "guide/basics")]
-        chapters = [file.read().decode() for file in files]
-    altered, total = measures.false_alarms(english, [text, *chapters])
-    assert total > 2_000
+    altered, total = measures.false_alarms(english, [text])
+    assert total > 400
     assert altered / total <= 0.003
     assert len(english.check(text, strict=True)) > 5 * len(english.check(text))
 
 
-@pytest.mark.parametrize(("name", "most"), [("medical", 6), ("news", 1)])
+@pytest.mark.parametrize(("name", "most"), [("medical", 4), ("news", 1)])
 def test_real_edited_prose_is_left_alone(english, data, name, most):
     [correction] = english.corrections((data / f"spelling/clean-{name}.txt").read_text("utf-8"))
     assert len(correction.changes) <= most
@@ -66,15 +62,33 @@ def test_errors_as_people_type_them_are_mended(english, data, measures):
     texts, errors = measures.read_marked_errors(data / "spelling/web-test.jsonl")
     edits = measures.edits_by(english, texts)
     missed, wrong = measures.judge(texts, errors, edits)
-    assert 1 - len(missed) / sum(map(len, errors)) >= 0.4
-    assert 1 - len(wrong) / sum(map(len, edits)) >= 0.9
+    assert 1 - len(missed) / sum(map(len, errors)) >= 0.41
+    assert 1 - len(wrong) / sum(map(len, edits)) >= 0.92
+
+
+def test_real_manuals_lose_their_typos_and_little_else(english, data, measures):
+    manuals = measures.read_manuals(data / "spelling/manuals.tar.xz")
+    fixes = [fix for name in ("libuv", "helm") for fix in measures.fixes_by(english, manuals[name])]
+    wrong = measures.wrong_fixes(fixes)
+    assert len(wrong) <= 3
+    assert len(fixes) - len(wrong) >= 42
+    assert len(measures.fixes_by(english, manuals["translated"])) <= 4
+
+
+def test_childrens_sentences_are_mended_as_well_in_one_text(english, data, measures):
+    def mended(texts, errors):
+        missed, _ = measures.judge(texts, errors, measures.edits_by(english, texts))
+        return 1 - len(missed) / sum(map(len, errors))
+
+    sentences = measures.read_holbrook(data / "spelling/holbrook-tagged.dat")
+    assert mended(*measures.as_paragraphs(*sentences)) >= mended(*sentences) >= 0.22
 
 
 def test_a_shops_queries_are_mended_and_its_clean_ones_left(store, data, measures):
     columns = ["title", "category", "brand", "modelno"]
     store.lexicon().ingest_files(data / "spelling/catalogue.csv", text=columns)
     queries = measures.read_queries(data / "spelling/shop-queries.tsv")
-    assert len(queries) == 6
+    assert len(queries) == 7
     for kind, pairs in queries.items():
         answers = store.lexicon().corrections([typed for typed, _ in pairs], query=True)
         right = sum(a.text == meant for a, (_, meant) in zip(answers, pairs, strict=True))
@@ -89,7 +103,8 @@ def test_few_names_that_open_a_sentence_are_altered(english, data, measures):
 
 def test_most_misspellings_are_mended_and_few_wrongly(english, measures, norvig):
     mended, precision = measures.mending(english, norvig[1])
-    assert mended > 0.6
+    assert mended >= 0.78
+    assert measures.as_openings(english, norvig[1]) >= 0.66
     assert precision >= 0.9
 
 

@@ -95,10 +95,10 @@ def test_no_words_are_joined_across_a_line_or_a_mark(english):
 
 
 def test_a_strict_check_adds_the_unknown_words_but_not_the_rare(english):
-    found = english.check("we recieve asyncio statins\rand teh end", strict=True)
+    found = english.check("we recieve zorblax statins\rand teh end", strict=True)
     assert [(each.word, each.probable, each.line) for each in found] == [
         ("recieve", True, 1),
-        ("asyncio", False, 1),
+        ("zorblax", False, 1),
         ("teh", True, 2),
     ]
 

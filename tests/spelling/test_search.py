@@ -1,5 +1,8 @@
 """A search box, with only a catalogue to go by."""
 
+import random
+import re
+
 import pytest
 
 CATALOGUE = """usb adapter
@@ -50,3 +53,24 @@ def test_other_queries_stay(shop, text):
 
 def test_model_numbers_are_no_words_of_prose(shop):
     assert shop.correct("r85hw1 rwh", threshold=0) == "r85hw1 rwh"
+
+
+SIZES = """phone 128gb black, memory card 64gb, water bottle 500ml, monitor 144hz, camera lens 35mm,
+laptop rtx3060, iphone13 case, iphone stand, stick 512mb, screen r85wh1"""
+
+
+def test_a_size_or_model_that_is_not_stocked_stays(taught):
+    queries = ["phone 512gb", "bottle 750ml", "lens 135mm", "laptop rtx4060", "iphone14 case"]
+    answers = taught(SIZES).corrections([*queries, "phne 512gb r85hw1"], query=True)
+    assert [each.text for each in answers] == [*queries, "phone 512gb r85wh1"]
+
+
+def test_no_slip_makes_one_number_into_another(taught):
+    generator, queries = random.Random(0), []
+    for term in generator.choices(re.findall(r"\w+ \w*\d\w*", SIZES), k=300):
+        cut, sign = generator.randrange(len(term)), generator.choice(["", " ", *"0123456789abgm"])
+        queries.append(term[:cut] + sign + term[cut + generator.randrange(2) :])
+    answers = taught(SIZES).corrections(queries, query=True, threshold=0)
+    assert sum(bool(each.changes) for each in answers) > 30
+    for query, answer in zip(queries, answers, strict=True):
+        assert re.findall(r"\d+", answer.text) == re.findall(r"\d+", query)

@@ -21,6 +21,7 @@ bench: .venv/with-bench
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/tables.py
+	$(BIN)/python benchmarks/frameworks.py
 	$(BIN)/python benchmarks/service.py
 	$(BIN)/python benchmarks/mail.py speed
 

@@ -80,7 +80,8 @@ def connect(target: Target = "nbstore.db", *, timeout: float | None = None) -> S
 
     Args:
         target: A SQLite path, a URL, `":memory:"` for a scratch database, or a SQLAlchemy engine.
-            Given a SQLAlchemy connection or session, nbstore works inside your transactions.
+            Given a SQLAlchemy connection or session, also inside `run_sync`, or Django's
+            connection, nbstore works inside your transactions.
         timeout: The most seconds to wait for a lock before raising BusyError; by default 600.
 
     >>> with connect(":memory:") as store:

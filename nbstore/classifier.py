@@ -380,7 +380,7 @@ class Classifier(Model[ClassifierState]):
         question = Question(1, threshold, False, None, priors)
         source = self._open_table(table, reading)
         answers = _answer_rows(self._predictor, [source], text, question, jobs)
-        return write_results(source, answers, results)
+        return write_results(source, answers, results, [*self.describe()["classes"]])
 
     @property
     def _predictor(self) -> Predictor:

@@ -22,13 +22,15 @@ class Model(ABC, Generic[State]):
     """A named model in a database. Making one reads and writes nothing."""
 
     counts: ClassVar[CountStore]
+    _options: Any = None
+    """Those of the caller's settings on which the state depends."""
 
     def __init__(self, database: Database, name: str) -> None:
         self.name = clean_name(name, f"{self.counts.kind}'s name")
         self.kind = self.counts.kind
         """`classifier` or `lexicon`."""
         self._database = database
-        self._cached: tuple[int, State] | None = None
+        self._kept: dict[str, tuple[int, State]] = {}
 
     @abstractmethod
     def describe(self) -> dict[str, Any]:
@@ -76,7 +78,7 @@ class Model(ABC, Generic[State]):
 
     def _query(self, work: Callable[[Transaction, State], Answer]) -> Answer:
         """As `_snapshot`, in fewer round trips. If a write comes between, `work` runs again."""
-        if self._database.is_remote and (cached := self._cached):
+        if self._database.is_remote and (cached := self._kept_for("the latest").get("state")):
             revision, state = cached
             unchanged = models.still_at(revision, self.counts.kind, self.name)
             with suppress(ChangedError):
@@ -86,7 +88,7 @@ class Model(ABC, Generic[State]):
                 with self._database.read(retryable=True) as tx:
                     return work(tx, self._current_state(tx))
             except ChangedError:
-                self._cached = None
+                self._kept.clear()
         with self._snapshot() as (tx, state):
             return work(tx, state)
 
@@ -97,15 +99,22 @@ class Model(ABC, Generic[State]):
             with self._database.read() as tx:
                 yield tx, self._current_state(tx)
         except ChangedError:
-            self._cached = None
+            self._kept.clear()
             raise
 
     def _current_state(self, tx: Transaction) -> State:
-        cached = self._cached
+        kept = self._kept_for(tx.tenant)
+        cached: tuple[int, State] | None = kept.get("state")
         if not cached or cached[0] != models.revision(tx, self.counts.kind, self.name):
             model = self._find(tx)
-            cached = self._cached = model.revision, self._read_state(tx, model)
+            cached = model.revision, self._read_state(tx, model)
+        kept["state"] = self._kept_for("the latest")["state"] = cached
         return cached[1]
+
+    def _kept_for(self, tenant: object) -> dict[str, tuple[int, State]]:
+        """Whichever tenant it came from, a state is used only at its own, random, revision."""
+        shared = self._database.shared(tenant, self.kind, self.name, self._options)
+        return self._kept if shared is None else shared
 
     def _find(self, tx: Transaction) -> ModelRow:
         return existing_model(tx, self.counts.kind, self.name)

@@ -25,7 +25,8 @@ class Store:
 
     Args:
         target: A SQLite path, a URL, `":memory:"` for a scratch database, or a SQLAlchemy engine.
-            Given a SQLAlchemy connection or session, it works inside your transactions.
+            Given a SQLAlchemy connection or session, or Django's connection, it works inside your
+            transactions.
         timeout: The most seconds to wait for a lock before raising BusyError; by default 600.
 
     >>> with Store(":memory:", timeout=5) as store:

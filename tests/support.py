@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import random
+import re
 import subprocess
 import sys
 from importlib.resources import files
@@ -40,6 +41,12 @@ def messages(number, seed=0, labels=("a", "b", "c"), vocabulary=2000):
 def spell(text):
     """Letters for digits, so that a lexicon sees words."""
     return text.translate(str.maketrans("0123456789", "bcdfghjklm"))
+
+
+def recipes(heading):
+    """The blocks of Python under a heading of docs/tables.md."""
+    section = (ROOT / "docs/tables.md").read_text().partition(f"## {heading}\n")[2]
+    return re.findall(r"```python\n(.*?)```", section.partition("\n## ")[0], re.S)
 
 
 def as_csv(pairs, header="text,label\n"):

@@ -133,6 +133,7 @@ def forget_files(
 def feed_to_forget(writer: Writer, source: Source, stated: Columns | None) -> Feed:
     from nbstore.ingestion.feed import Feed
 
+    writer.database.expect_write()
     with writer.existing() as model:
         settings = model.model.settings
     columns = stored_columns(settings).merged(stated or Columns())

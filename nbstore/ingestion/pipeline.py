@@ -54,6 +54,9 @@ def ingest_sources(
             f"{setting('if_changed', if_changed)} is for files that were ingested before, and"
             f" {stream.name} has no path to be known by; save it as a file, or leave that out."
         )
+    if any(each.path for each in sources):
+        feeds.writer.database.refuse_on_event_loop("a file")
+    feeds.writer.database.expect_write()
     with _Ingestion(pace, if_changed) as ingestion:
         _Sources(ingestion, feeds).ingest(sources)
         if if_changed == "replace" and any(each.folder for each in sources):

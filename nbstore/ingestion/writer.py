@@ -194,6 +194,7 @@ class Writer:
     @contextmanager
     def _locked(self) -> Iterator[OpenModel]:
         if not self.merge_settings:
+            self.database.expect_write()
             with self.database.read():  # raises, so that a mistyped database is not created
                 pass
         with self.database.write() as tx:

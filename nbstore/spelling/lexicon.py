@@ -438,7 +438,7 @@ class Lexicon(Model[LexiconState]):
         with self._writer().open() as model:
             model.save_settings(model.model.settings | asked.as_dict())
         self._options = self._options.giving_way_to(asked)
-        self._cached = None
+        self._kept.clear()
 
     def _mark(self, words: Texts, mark: Group | None) -> int:
         """Give the words this mark, or none. A word has at most one."""

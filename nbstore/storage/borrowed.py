@@ -4,6 +4,7 @@ nbstore ends no transaction that it did not begin, and leaves a connection's set
 """
 
 import threading
+from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -12,12 +13,12 @@ from typing import TYPE_CHECKING, Any
 import sqlalchemy as sa
 
 from nbstore.database_files import identity_of, reserve
-from nbstore.errors import BusyError, StorageError
+from nbstore.errors import BusyError, SettingError, StorageError
 from nbstore.storage import sqlite_file
-from nbstore.storage.connections import Connections, keep_for_ever
+from nbstore.storage.connections import Connections
 from nbstore.storage.postgresql import PostgreSQLTransaction
-from nbstore.storage.sqlite import SQLiteTransaction, add_mathematics
-from nbstore.storage.transaction import Purpose, Transaction
+from nbstore.storage.sqlite import SQLiteTransaction
+from nbstore.storage.transaction import Purpose, Transaction, commits_by_itself, in_transaction
 from nbstore.storage.waiting import Wait, WriterLock
 
 if TYPE_CHECKING:
@@ -27,22 +28,18 @@ OWN_LOCK_SECONDS = 5.0
 """How long a write waits for SQLite's lock where the calling thread itself may be holding it."""
 
 
-class BorrowedEngine(Connections):
-    def __init__(self, name: str, engine: sa.Engine, file: Path | None) -> None:
-        self.name = name
-        self._engine = engine
-        self._file = file
-        self._is_sqlite = engine.dialect.name == "sqlite"
-        self._identity = file and identity_of(file)
-        self._is_forked = False
-        self._clean_ups: dict[Transaction, ExitStack] = {}
-        self.transaction_type = SQLiteTransaction if self._is_sqlite else PostgreSQLTransaction
-        self.driver_error = engine.dialect.loaded_dbapi.Error
-        self.delays_forks = file is not None
-        # These pools give the application and us the very same connection.
-        self.is_callers |= isinstance(engine.pool, sa.StaticPool | sa.SingletonThreadPool)
-        if file:
-            reserve(file, engine)  # its pool keeps the file open after this store has gone
+class Borrowed(Connections):
+    """An application's connections, whichever library keeps them."""
+
+    is_borrowed = is_callers = True
+    _file: Path | None
+
+    def __init__(self, dialect: sa.Dialect) -> None:
+        self._dialect = dialect
+        is_sqlite = dialect.name == "sqlite"
+        self.transaction_type = SQLiteTransaction if is_sqlite else PostgreSQLTransaction
+        self.driver_error = dialect.loaded_dbapi.Error
+        self.delays_forks, self.is_async = is_sqlite, dialect.is_async
         super().__init__()
 
     def exists(self) -> bool:
@@ -51,8 +48,8 @@ class BorrowedEngine(Connections):
     @contextmanager
     def writing(self, wait: Wait) -> Iterator[None]:
         # The lock could not last until the application commits, and waiting for it while holding
-        # SQLite's own would be a deadlock.
-        if not self._file or self._is_inside_the_callers():
+        # SQLite's own would be a deadlock. An event loop must not wait for it at all.
+        if not self._file or self.is_async or self.is_inside_the_callers():
             yield
             return
         with self._writer_lock.held(self._file, wait), self._wary_of_the_caller(wait):
@@ -60,17 +57,10 @@ class BorrowedEngine(Connections):
                 sqlite_file.start_in_wal_mode(self, wait)
             yield
 
-    def _is_inside_the_callers(self) -> bool:
-        if not self.is_callers:
-            return False
-        entry = self._engine.pool._do_get()
-        return self._holds_work(entry.driver_connection, entry.in_use)
-
     @contextmanager
     def _wary_of_the_caller(self, wait: Wait) -> Iterator[None]:
         """No other nbstore is writing, so SQLite's lock is free or is an application's."""
-        pool = self._engine.pool
-        if self.is_callers or (isinstance(pool, sa.QueuePool) and not pool.checkedout()):
+        if self.is_callers or not self._is_in_use(if_unknown=True):
             yield
             return
         wait.shorten(OWN_LOCK_SECONDS)
@@ -84,104 +74,119 @@ class BorrowedEngine(Connections):
 
     def _take(self, purpose: Purpose, wait: Wait) -> Transaction:
         with ExitStack() as clean_up:
-            if self.is_callers:
-                self._queue_for_the_connection(purpose, wait, clean_up)
             if self._file:
-                self._notice_another_file(self._file)
-            driver, joined = self._borrow(purpose, clean_up)
-            if not joined:
-                self._take_over(driver, clean_up)
-            if self._is_sqlite:
-                (usual,) = driver.execute("PRAGMA busy_timeout").fetchone()
-                clean_up.callback(driver.execute, f"PRAGMA busy_timeout = {usual}")
-                # Inside the application's transaction, any statement may be the one that waits.
-                milliseconds = min(usual, 1000 * wait.left) if driver.in_transaction else 0
-                driver.execute(f"PRAGMA busy_timeout = {int(milliseconds)}")
-                add_mathematics(driver)
-            tx = self.transaction_type(driver, self._engine.dialect, purpose, wait, joined=joined)
+                sqlite_file.refuse_if_inherited(identity_of(self._file), self.name)
+            tx = self._borrow(purpose, wait, clean_up)
+            if purpose == "write" and any(tx.driver is each.driver for each in [*self._clean_ups]):
+                # The end of the read would undo it.
+                raise StorageError(
+                    "One connection cannot write in the middle of a read; read first."
+                )
+            if isinstance(tx, SQLiteTransaction):
+                clean_up.enter_context(tx.taking_over())
             self._clean_ups[tx] = clean_up.pop_all()
         return tx
 
     def _give_back(self, tx: Transaction) -> None:
         self._clean_ups.pop(tx).close()
 
-    def _queue_for_the_connection(self, purpose: Purpose, wait: Wait, clean_up: ExitStack) -> None:
-        wait.until(lambda seconds: self._one_at_a_time.acquire(timeout=seconds))
-        clean_up.callback(self._one_at_a_time.release)
-        if purpose == "write" and self._clean_ups:  # the end of the read would undo it
-            raise StorageError("One connection cannot write in the middle of a read; read first.")
+    @abstractmethod
+    def _borrow(self, purpose: Purpose, wait: Wait, clean_up: ExitStack) -> Transaction: ...
 
-    def _borrow(self, purpose: Purpose, clean_up: ExitStack) -> tuple[Any, bool]:
-        """A driver's connection, and whether the application has a transaction on it."""
-        if self._is_forked and not self._is_sqlite:
-            self._engine.dispose(close=False)
+    def _is_in_use(self, *, if_unknown: bool = False) -> bool:
+        """Whether the application has taken a connection from its pool."""
+        return if_unknown
+
+    def _reset(self) -> None:
+        self._writer_lock = WriterLock()
+        self._one_at_a_time = threading.RLock()
+        self._clean_ups: dict[Transaction, ExitStack] = {}
+
+    def _after_fork(self) -> None:
+        if self._file and (self._users or self._is_in_use()):
+            sqlite_file.note_inherited(self._file)
+        self._idle.extend(self._clean_ups.values())  # to be kept for ever
+        super()._after_fork()
+
+
+class BorrowedEngine(Borrowed):
+    def __init__(self, name: str, engine: sa.Engine, file: Path | None) -> None:
+        self.name, self._engine, self._file = name, engine, file
+        self._identity = file and identity_of(file)
         self._is_forked = False
+        # These pools give the application and us the very same connection.
+        self.is_callers = isinstance(engine.pool, sa.StaticPool | sa.SingletonThreadPool)
+        if file:
+            reserve(file, engine)  # its pool keeps the file open after this store has gone
+        super().__init__(engine.dialect)
+
+    def _borrow(self, purpose: Purpose, wait: Wait, clean_up: ExitStack) -> Transaction:
         if self.is_callers:
-            # Checking it out would do no harm, but checking it in again would roll it back.
-            entry = self._engine.pool._do_get()
-            if not entry.driver_connection:  # it was lost, and a checkout makes a new one
-                self._engine.raw_connection().close()
-                entry = self._engine.pool._do_get()
-            return entry.driver_connection, self._holds_work(entry.driver_connection, entry.in_use)
-        pooled = self._engine.raw_connection()
-        driver = pooled.driver_connection
-
-        def give_back() -> None:
-            if getattr(driver, "closed", False):
-                self._engine.pool._invalidate(pooled)  # and all that are as old as it
-            pooled.close()
-
-        clean_up.callback(give_back)
-        return driver, False
-
-    def _holds_work(self, driver: Any, is_in_use: bool) -> bool:
-        if self._clean_ups:  # a read of ours, inside another transaction of ours
-            return True
-        if not self._is_sqlite:
-            return bool(driver and driver.info.transaction_status)
-        is_always_in_one = getattr(driver, "autocommit", None) is False
-        return bool(driver and driver.in_transaction) and (is_in_use or not is_always_in_one)
-
-    def _take_over(self, driver: Any, clean_up: ExitStack) -> None:
-        """Keep the driver from beginning transactions. Any that is open came with the checkout."""
-        if self._is_sqlite and getattr(driver, "autocommit", None) is not False:
-            if driver.in_transaction:
-                driver.execute("COMMIT")
-        elif not driver.autocommit:
-            if not self._is_sqlite:
-                driver.commit()
-            driver.autocommit = True
-            clean_up.callback(_stop_autocommit, driver)
-
-    def _notice_another_file(self, file: Path) -> None:
-        identity = identity_of(file)
-        sqlite_file.refuse_if_inherited(identity, self.name)
+            wait.until(lambda seconds: self._one_at_a_time.acquire(timeout=seconds))
+            clean_up.callback(self._one_at_a_time.release)
+        identity = self._file and identity_of(self._file)
         if self._identity and identity != self._identity:
             raise StorageError(
                 f"{self.name} was deleted or replaced while your engine had it open; dispose of"
                 " the engine, and connect again."
             )
         self._identity = identity
+        tx = self._connect(purpose, wait, clean_up)
+        tx.schema = self._mapped_schema(tx.through or self._engine)
+        return tx
 
-    # Forks
+    def _connect(self, purpose: Purpose, wait: Wait, clean_up: ExitStack) -> Transaction:
+        if self._is_forked and not self._file:
+            self._engine.dispose(close=False)
+        self._is_forked = False
+        if driver := self._the_only_connection():  # giving it back to its pool would roll it back
+            joined = in_transaction(driver)
+            return self.transaction_type(driver, self._dialect, purpose, wait, joined)
+        connection = clean_up.enter_context(self._engine.connect())
+        connection.begin()
+        driver = connection.connection.driver_connection
+        tx = self.transaction_type(driver, self._dialect, purpose, wait, through=connection)
+        # Its listeners should hear of a commit, even one that was sent as a statement.
+        clean_up.callback(lambda: connection.commit() if tx.is_committed else None)
+        return tx
 
-    def _reset(self) -> None:
-        self._writer_lock = WriterLock()
-        self._one_at_a_time = threading.RLock()
-        self._clean_ups = {}
+    def _the_only_connection(self) -> Any:
+        """That of a pool which has just one, while someone is using it."""
+        if isinstance(pool := self._engine.pool, sa.StaticPool):
+            driver = pool.connection.driver_connection
+            return driver if driver and (pool.connection.in_use or _holds_work(driver)) else None
+        if isinstance(pool, sa.SingletonThreadPool):
+            (shared := pool.connect()).close()
+            return shared.dbapi_connection  # None once its last user has closed it
+        return None
+
+    def _mapped_schema(self, bind: sa.Engine | sa.Connection) -> str | None:
+        schemas = bind.get_execution_options().get("schema_translate_map") or {None: None}
+        if None not in schemas:
+            raise SettingError(
+                "The schema_translate_map does not say where nbstore's tables are; add `None:"
+                " schema` for each tenant's own models, or `None: None` for models that all share."
+            )
+        if self._dialect.name == "sqlite" and schemas[None] not in (None, "main"):
+            raise SettingError(
+                f"nbstore cannot keep its tables in the attached database {schemas[None]!r};"
+                " connect to that file itself."
+            )
+        return str(schemas[None]) if schemas[None] else None
+
+    def is_inside_the_callers(self) -> bool:
+        return bool(driver := self._the_only_connection()) and in_transaction(driver)
+
+    def _is_in_use(self, *, if_unknown: bool = False) -> bool:
+        if isinstance(pool := self._engine.pool, sa.QueuePool) and not self.is_async:
+            return pool.checkedout() > 0
+        return self.is_callers or if_unknown
 
     def _before_fork(self) -> None:
-        pool = self._engine.pool
-        if self._file and isinstance(pool, sa.QueuePool) and not pool.checkedout():
-            pool.dispose()
+        if self._file and not self._is_in_use():
+            self._engine.pool.dispose()
 
     def _after_fork(self) -> None:
-        pool = self._engine.pool
-        in_use = pool.checkedout() if isinstance(pool, sa.QueuePool) else self.is_callers
-        if self._file and (in_use or self._users):
-            sqlite_file.note_inherited(self._file)
-        if self._clean_ups:
-            keep_for_ever(self._clean_ups)
         self._is_forked = True
         super()._after_fork()
 
@@ -189,34 +194,32 @@ class BorrowedEngine(Connections):
 class BorrowedConnection(BorrowedEngine):
     """A SQLAlchemy connection or session, whose transactions the application ends."""
 
-    is_callers = True
-
     def __init__(self, name: str, given: "sa.Connection | Session", file: Path | None) -> None:
-        self._given = given
         super().__init__(name, engine_of(given), file)
+        self._given, self.is_callers = given, True
 
-    def _is_inside_the_callers(self) -> bool:
-        return self._borrow("write", ExitStack())[1]
+    def is_inside_the_callers(self) -> bool:
+        return self._connect("write", Wait(self.name, 0), ExitStack()).joined
 
-    def _borrow(self, purpose: Purpose, clean_up: ExitStack) -> tuple[Any, bool]:
+    def _connect(self, purpose: Purpose, wait: Wait, clean_up: ExitStack) -> Transaction:
         given = self._given
         connection = given if isinstance(given, sa.Connection) else given.connection()
-        if purpose == "write" and not connection.in_transaction():
+        driver = connection.connection.driver_connection
+        is_ours = purpose != "write" and not connection.in_transaction() and not _holds_work(driver)
+        if not connection.in_transaction():
             connection.begin()  # as any statement would, so that the application's commit counts
-        driver: Any = connection.connection.driver_connection
-        if self._holds_work(driver, connection.in_transaction()):
-            return driver, True
+        if is_ours:
+            clean_up.callback(connection.rollback)
         # The driver may have put off its BEGIN.
-        return driver, connection.in_transaction() and not self._commits_by_itself(driver)
-
-    def _commits_by_itself(self, driver: Any) -> bool:
-        mode = getattr(driver, "autocommit", None)
-        return mode if isinstance(mode, bool) else driver.isolation_level is None
+        is_open = in_transaction(driver) or not commits_by_itself(connection.connection)
+        joined = is_open and not is_ours
+        return self.transaction_type(driver, self._dialect, purpose, wait, joined, connection)
 
 
-def _stop_autocommit(driver: Any) -> None:
-    if not getattr(driver, "closed", False):
-        driver.autocommit = False
+def _holds_work(driver: Any) -> bool:
+    """With autocommit=False, SQLite's driver is in a transaction even when it is idle."""
+    is_always_in_one = hasattr(driver, "in_transaction") and not getattr(driver, "autocommit", True)
+    return in_transaction(driver) and not is_always_in_one
 
 
 def engine_of(given: "sa.Engine | sa.Connection | Session") -> sa.Engine:

@@ -27,6 +27,9 @@ class Connections(ABC):
     transaction_type: type[Transaction]
     driver_error: type[Exception]
 
+    is_borrowed = is_async = False
+    has_one_trip = False
+    """Whether a `OneTripQuery` may use the driver. It would go round SQLAlchemy's events."""
     is_callers = False
     """Whether all goes through one connection, on which the application has its transactions."""
     delays_forks = False
@@ -68,6 +71,7 @@ class Connections(ABC):
         if tx not in self._users:
             raise StorageError("A forked process cannot finish the write that its parent began.")
         tx.commit()
+        tx.is_committed = True
 
     def _end(self, tx: Transaction) -> None:
         try:
@@ -81,6 +85,10 @@ class Connections(ABC):
     def exists(self) -> bool:
         """False if connecting would make a file."""
         return True
+
+    def is_inside_the_callers(self) -> bool:
+        """Whether a write would be a part of the application's transaction."""
+        return False
 
     def writing(self, wait: Wait) -> AbstractContextManager[None]:
         """What has to surround a write's transaction."""
@@ -103,9 +111,8 @@ class Connections(ABC):
 
     def _is_passing(self, error: BaseException, tx: Transaction | None, failures: int) -> bool:
         """Whether a new connection may well begin where this one, whose server had gone, failed."""
-        is_lost = tx is not None and getattr(tx.driver, "closed", False)
         is_drivers = isinstance(error, self.driver_error)
-        return is_lost and is_drivers and failures == 1 and not self.is_callers
+        return bool(tx and tx.is_lost) and is_drivers and failures == 1 and not self.is_callers
 
     @abstractmethod
     def _reset(self) -> None:

@@ -1,9 +1,11 @@
 """Hands out transactions, on a schema that is there and current, with errors in plain words."""
 
+import sqlite3
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import NamedTuple, TypeVar
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeVar
 
 import sqlalchemy as sa
 
@@ -24,6 +26,11 @@ class Compacted(NamedTuple):
     after: int
 
 
+@lru_cache(maxsize=64)
+def _shared(database: str, *key: object) -> dict[str, Any]:
+    return {}
+
+
 class Database:
     def __init__(self, target: Target, timeout: float | None = None) -> None:
         if timeout is None:
@@ -33,10 +40,18 @@ class Database:
         self.timeout = timeout
         connections = self._connections = targets.connections_to(target)
         weakref.finalize(self, connections.close)
-        self.name = connections.name
         self.allows_threads = not connections.is_callers
         """False if all work has to stay on the thread that asked for it."""
         self.is_remote = connections.transaction_type.is_remote
+        if not self.is_remote and sqlite3.sqlite_version_info < (3, 35):
+            raise StorageError(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and nbstore needs 3.35 or later;"
+                " use a Python with a newer one, or PostgreSQL."
+            )
+
+    @property
+    def name(self) -> str:
+        return self._connections.name
 
     def close(self) -> None:
         self._connections.close()
@@ -47,6 +62,26 @@ class Database:
         A retryable read never waits for a writer, but may end in ChangedError instead.
         """
         return self.transaction("query" if retryable else "read")
+
+    def expect_write(self) -> None:
+        """Call this before the reads that lead up to a write.
+
+        After them, an application's transaction on SQLite could no longer wait for other writers.
+        """
+        if not self.is_remote and self._connections.is_inside_the_callers():
+            with self.transaction("write", bare=True):
+                pass
+
+    def refuse_on_event_loop(self, what: str) -> None:
+        if self._connections.is_async:
+            raise SettingError(
+                f"Reading {what} would hold up the event loop; connect with the database's URL, and"
+                " read it in `asyncio.to_thread`."
+            )
+
+    def shared(self, *key: object) -> dict[str, Any] | None:
+        """A place to keep things beyond a borrowed connection, which may last for one request."""
+        return _shared(self.name, *key) if self._connections.is_borrowed else None
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
@@ -73,7 +108,7 @@ class Database:
         """Run queries in one round trip each. Raises ChangedError once the model changes."""
         from nbstore.storage.one_trip import OneTripQuery
 
-        if self._connections.is_callers:
+        if not self._connections.has_one_trip:
             raise ChangedError
         with self.transaction("query", bare=True) as tx:
             return OneTripQuery(tx, relied_on).run(work)
@@ -101,10 +136,15 @@ class Database:
             raise self._explain(error, wait) from error
 
     def _has_schema(self, tx: Transaction) -> bool:
-        found = self._connections.schema_is_current or revisions.check(tx, self.name)
-        # What an application's transaction shows may yet be rolled back.
-        self._connections.schema_is_current = found and not self._connections.is_callers
-        return found
+        connections = self._connections
+        if not connections.is_borrowed:
+            found = connections.schema_is_current or revisions.check(tx, self.name)
+            connections.schema_is_current = found
+            return found
+        # Each transaction may be another tenant's, and what it shows may yet be rolled back.
+        known = _shared(self.name, tx.tenant) if tx.tenant and tx.purpose != "write" else {}
+        known["is current"] = known.get("is current") or revisions.check(tx, self.name)
+        return bool(known["is current"])
 
     def _explain(self, error: BaseException, wait: Wait) -> StorageError:
         self._connections.schema_is_current = False

@@ -3,6 +3,8 @@
 Each batch of statements is sent as one text, with its own snapshot and settings, and also reads
 the model's revision. As that changes with every write, batches that find the same revision have
 read the same counts, just as if they had shared a transaction.
+
+Inside Django's transaction a batch has no snapshot, so it reads the revision first and last.
 """
 
 import hashlib
@@ -12,7 +14,8 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from nbstore.storage.postgresql import SNAPSHOT, PostgreSQLTransaction, prepared_on
+from nbstore.storage.postgresql import SNAPSHOT, PostgreSQLTransaction, numbered, types_of
+from nbstore.storage.postgresql_server import prepared_on
 from nbstore.storage.transaction import (
     ChangedError,
     Parameters,
@@ -26,7 +29,7 @@ from nbstore.storage.transaction import (
 Answer = TypeVar("Answer")
 
 _MOST_PREPARED = 100
-_UNDEFINED_TABLE = "42P01"
+_UNDEFINED_TABLE, _IN_FAILED_TRANSACTION = "42P01", "25P02"
 _NOT_OUR_SESSION = ("26000", "42P05")  # a prepared statement is missing, or is there already
 
 
@@ -36,7 +39,7 @@ class OneTripQuery(PostgreSQLTransaction):
     def __init__(self, tx: Transaction, revision: Unchanged) -> None:
         if not is_psycopg(tx.driver):  # psycopg2 gives only the last result of a text
             raise ChangedError
-        super().__init__(tx.driver, tx.dialect, "query", tx.wait, joined=False)
+        super().__init__(tx.driver, tx.dialect, "query", tx.wait, tx.joined)
         self._revision = revision
         self._is_checked = False
         self._prepared = prepared_on.get(tx.driver)
@@ -49,26 +52,25 @@ class OneTripQuery(PostgreSQLTransaction):
             if not self._is_checked:
                 self.batch([])
 
-    def rows(self, statement: Statement, /, **parameters: Any) -> list[Any]:
-        return self.batch([(statement, parameters)])[0]
-
     def batch(self, queries: Iterable[tuple[Statement, Parameters]]) -> list[list[Any]]:
         settings = self.settings() | {"plan_cache_mode": "force_generic_plan"}
-        script = [f"SET LOCAL {name} = '{value}'" for name, value in settings.items()]
+        opening = ["SAVEPOINT nbstore" if self.joined else f"SET TRANSACTION {SNAPSHOT}"]
+        opening += [f"SET LOCAL {name} = '{value}'" for name, value in settings.items()]
+        closing = ["ROLLBACK TO nbstore", "RELEASE nbstore"] if self.joined else []
         new: dict[str, str] = {}
-        try:
-            texts = [self._spell(*query, new) for query in (self._revision[:2], *queries)]
-        except UnicodeEncodeError:
-            raise ChangedError from None
+        check, *texts = (self._spell(*query, new) for query in (self._revision[:2], *queries))
+        checked = [check, *texts, check] if self.joined and texts else [check, *texts]
         self._is_checked = True
         try:
-            whole = [f"SET TRANSACTION {SNAPSHOT}", *script, *new.values(), *texts]
-            cursor = self.driver.execute(";\n".join(whole), prepare=False)
+            whole = ";\n".join([*opening, *new.values(), *checked, *closing])
+            cursor = self.driver.execute(whole, prepare=False)
         except BaseException as error:
             code = getattr(error, "sqlstate", None)
             if new or code in _NOT_OUR_SESSION:  # which statements the session has is now unknown
                 prepared_on.pop(self.driver, None)
-            is_lost = isinstance(error, self.driver.Error) and self.driver.closed
+            if closing and code not in (None, _IN_FAILED_TRANSACTION) and not self.is_lost:
+                self.script(*closing)
+            is_lost = isinstance(error, self.driver.Error) and self.is_lost
             if is_lost or code in (_UNDEFINED_TABLE, *_NOT_OUR_SESSION):
                 raise ChangedError from error
             raise
@@ -76,10 +78,10 @@ class OneTripQuery(PostgreSQLTransaction):
             self._prepared.update(new)
         for _ in range(len(settings) + len(new)):
             cursor.nextset()
-        found, *results = [cursor.nextset() and cursor.fetchall() for _ in texts]
-        if found != self._revision.rows:
+        found, *results = [cursor.nextset() and cursor.fetchall() for _ in checked]
+        if any(each != self._revision.rows for each in (found, *results[len(texts) :])):
             raise ChangedError
-        return results
+        return results[: len(texts)]
 
     def cursor(self, query: str, parameters: Parameters | None = None) -> Any:
         raise ChangedError
@@ -95,10 +97,10 @@ class OneTripQuery(PostgreSQLTransaction):
         text, constants = compiled(statement, self.dialect.name)
         given = {**constants, **parameters}
         if self._prepared is not None:
-            types = tuple((key, _type_of(value)) for key, value in given.items())
-            name, preparation, used = _preparation(text, types)
+            definition, used = numbered(text, types_of(given))
+            name = _name_of(definition)
             if name not in self._prepared and len(self._prepared) < _MOST_PREPARED:
-                new[name] = preparation
+                new[name] = f"PREPARE {name} AS {definition}"
             if name in self._prepared or name in new:
                 values = ", ".join([self._literal(given[key]) for key in used])
                 return f"EXECUTE {name}({values})" if used else f"EXECUTE {name}"
@@ -114,18 +116,6 @@ class OneTripQuery(PostgreSQLTransaction):
         return quote(value, self.driver)
 
 
-def _type_of(value: Any) -> str:
-    """As the server would type its literal."""
-    if type(value) is int:
-        return "integer" if abs(value) < 2**31 else "bigint"
-    return "float8" if isinstance(value, float) else "unknown"
-
-
 @lru_cache(maxsize=256)
-def _preparation(text: str, types: tuple[tuple[str, str], ...]) -> tuple[str, str, list[str]]:
-    """A name, the statement that prepares the text under it, and the order of its parameters."""
-    used = {key: type_ for key, type_ in types if f"%({key})s" in text}
-    numbered = text % {key: f"${number}" for number, key in enumerate(used, 1)}
-    definition = f"({', '.join(used.values())}) AS {numbered}" if used else f" AS {numbered}"
-    name = f"nbstore_{hashlib.sha256(definition.encode()).hexdigest()[:16]}"
-    return name, f"PREPARE {name}{definition}", list(used)
+def _name_of(statement: str) -> str:
+    return f"nbstore_{hashlib.sha256(statement.encode()).hexdigest()[:16]}"

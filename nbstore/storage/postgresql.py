@@ -1,29 +1,27 @@
-"""Transactions on PostgreSQL, and nbstore's own connections to it.
+"""Transactions on PostgreSQL.
 
 A transaction leaves no state in its session, so a pooler may hand that to others.
 """
 
 import itertools
 import math
-import threading
-import weakref
 import zlib
+from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
-import sqlalchemy as sa
-
-from nbstore.errors import BusyError, SettingError, StorageError, UnknownOutcomeError
-from nbstore.storage.connections import Connections
+from nbstore.errors import BusyError, StorageError, UnknownOutcomeError
 from nbstore.storage.grants import OUR_RELATIONS
 from nbstore.storage.transaction import (
     ROWS_AT_ONCE,
     ChangedError,
     Parameters,
-    Purpose,
     Statement,
     Transaction,
     Unchanged,
+    commits_by_itself,
+    in_transaction,
     is_psycopg,
 )
 from nbstore.storage.waiting import Wait
@@ -38,7 +36,10 @@ _MODES = {
     # An application's rows are read in one statement, which may have to be repeated.
     "tables": "ISOLATION LEVEL READ COMMITTED READ ONLY",
 }
-_SCHEMA_LOCK = int.from_bytes(b"nbstore")
+_CASTS = {bytes: "::bytea", bool: "::boolean"}
+_TENANT = "to_regclass('nb_models')::oid"
+# They are wanted as text anyway, and Python has no form for 'infinity'.
+_READ_AS_TEXT = ("date", "time", "timetz", "timestamp", "timestamptz", "interval", "uuid")
 
 _OUR_TABLES = f"""
     SELECT t.oid::regclass::text, quote_ident(k.relname), pg_total_relation_size(t.oid)
@@ -46,48 +47,50 @@ _OUR_TABLES = f"""
     JOIN pg_index ON indrelid = t.oid AND indisprimary
     JOIN pg_class k ON k.oid = indexrelid"""
 
-prepared_on: "weakref.WeakKeyDictionary[Any, set[str]]" = weakref.WeakKeyDictionary()
-"""The statements prepared on each of our own connections that has a session to itself."""
-
-_KEEP_ALIVE = {"keepalives_idle": 30, "keepalives_interval": 10, "keepalives_count": 3}
-"""A server that vanishes is noticed in a minute."""
-
 _cursor_numbers = itertools.count()
 
 
 class PostgreSQLTransaction(Transaction):
     is_remote = True
 
-    _undo = ""
+    _is_open = False
+    _has_sent_begin = False
     _sees_later_commits = False
     """In an application's transaction at READ COMMITTED, each statement has its own snapshot."""
     _relied_on: tuple[Unchanged, ...] = ()
 
     def begin(self) -> None:
-        opening = f"BEGIN {_MODES.get(self.purpose, SNAPSHOT)}"
         settings = self.settings()
         if self.joined and self.purpose != "write":
             settings["transaction_read_only"] = "on"
         asked = [f"current_setting('{name}')" for name in ("transaction_isolation", *settings)]
         number = "txid_current()" if self.purpose == "write" else "0"
-        [(self._number, level, *values)] = self.script(
-            f"{'SAVEPOINT nbstore' if self.joined else opening};"
-            f" SELECT {', '.join([number, *asked, *_set_locally(settings)])}"
-        )
-        self._undo = "ROLLBACK TO nbstore; RELEASE nbstore" if self.joined else "ROLLBACK"
+        select = f"SELECT {', '.join([number, *asked, *_set_locally(settings), _TENANT])}"
+        [(self._number, level, *values, self.tenant)] = self.script(*self._opening(), select)
+        self._is_open = True
         self._callers_settings = dict(zip(settings, values, strict=False))
         self._sees_later_commits = level.startswith("read") and self.purpose in ("read", "query")
+
+    def _opening(self) -> list[str]:
+        if self.joined:
+            return ["SAVEPOINT nbstore"]
+        if in_transaction(self.driver):  # a listener of the application's has begun to use it
+            return []
+        driver = self.through.connection if self.through else self.driver
+        self._has_sent_begin = commits_by_itself(driver)
+        verb = "BEGIN" if self._has_sent_begin else "SET TRANSACTION"
+        return [f"{verb} {_MODES.get(self.purpose, SNAPSHOT)}"]
 
     def commit(self) -> None:
         self._close_cursors()
         if self.joined:  # our settings would last as long as the application's transaction
             restore = ", ".join(_set_locally(self._callers_settings))
-            self.script(f"SELECT {restore}; RELEASE nbstore")
+            self.script(f"SELECT {restore}", "RELEASE nbstore")
         else:
             try:
-                self.script("COMMIT")
-            except self.driver.Error as error:
-                if not self.driver.closed:
+                self._finish("commit")
+            except Exception as error:
+                if not self.is_lost:
                     raise
                 raise UnknownOutcomeError(
                     f"The connection to {self.wait.database} was lost during a commit, so it is"
@@ -95,20 +98,40 @@ class PostgreSQLTransaction(Transaction):
                     f" ask it `SELECT txid_status({self._number})` (files, and records with ids,"
                     " can safely be ingested again)."
                 ) from error
-        self._undo = ""
+        self._is_open = False
 
     def end(self) -> None:
-        has_changed = False
-        with suppress(self.driver.Error):  # a failure is being reported already
-            has_changed = any(self.batch([each[:2]]) != [each.rows] for each in self._relied_on)
-        with suppress(self.driver.Error):
+        with suppress(self.dialect.loaded_dbapi.Error):  # a failure is being reported already
             self._close_cursors()
-        if self._undo and not self.driver.closed:
-            self.script(self._undo)
-        if has_changed:
+        if self._is_open and not self.is_lost:
+            if self.joined:
+                self.script("ROLLBACK TO nbstore", "RELEASE nbstore")
+            else:
+                self._finish("rollback")
+
+    def _finish(self, verb: str) -> None:
+        if self._has_sent_begin:
+            self.script(verb.upper())
+        else:
+            getattr(self.through or self.driver, verb)()
+
+    def rows(self, statement: Statement, /, **parameters: Any) -> list[Any]:
+        return self.batch([(statement, parameters)])[0]
+
+    def batch(self, queries: Iterable[tuple[Statement, Parameters]]) -> list[list[Any]]:
+        """Rows that a write has overtaken are never given, as a process might keep them."""
+        run = super().rows
+        results = [run(statement, **parameters) for statement, parameters in queries]
+        if results and any(run(s, **given) != rows for s, given, rows in self._relied_on):
             raise ChangedError("The model was written while it was being read; try again.")
+        return results
+
+    def script(self, *statements: str) -> list[Any]:
+        return super().script(*statements) if self.through else self._run("; ".join(statements))
 
     def cursor(self, query: str, parameters: Parameters | None = None) -> Any:
+        if self._relied_on:  # it has to be asked again, with writers kept out
+            raise ChangedError
         name, is_psycopg2 = f"nbstore_{next(_cursor_numbers)}", not is_psycopg(self.driver)
         if is_psycopg2 and ";" in query.rstrip("; \t\r\n"):  # it would run all that follows
             raise StorageError("Through psycopg2, a query may hold no semicolon; take it out.")
@@ -116,25 +139,35 @@ class PostgreSQLTransaction(Transaction):
         cursor = self.driver.cursor(name, withhold=is_psycopg2)
         self._cursors.append(cursor)
         cursor.itersize = ROWS_AT_ONCE
+        if not is_psycopg2:
+            from psycopg.types import json, string
+
+            cursor.adapters.register_loader("jsonb", json.JsonbLoader)  # Django leaves it as text
+            for kind in _READ_AS_TEXT:
+                cursor.adapters.register_loader(kind, string.TextLoader)
         with self.wait.announced():  # it only plans the query, and locks its tables
             cursor.execute(query, parameters)
         return cursor
 
     def compact(self) -> tuple[int, int]:
-        tables = self.script(_OUR_TABLES)
+        def our_tables() -> list[Any]:
+            self.begin()
+            found = self.script(_OUR_TABLES)
+            self.commit()
+            return found
+
+        tables = our_tables()
         for table, key, _ in tables:
             self.begin()
             with self.wait.announced():  # commands read the first, and so say why they wait
                 self.script(f"LOCK TABLE nb_alembic_version, {table}")
             # Unlike VACUUM FULL, this can run in a transaction, and so with our settings.
-            self.script(f"CLUSTER {table} USING {key}; ANALYZE {table}")
+            self.script(f"CLUSTER {table} USING {key}", f"ANALYZE {table}")
             self.commit()
-        return sum(row[2] for row in tables), sum(row[2] for row in self.script(_OUR_TABLES))
+        return sum(row[2] for row in tables), sum(row[2] for row in our_tables())
 
     def has_table(self, name: str) -> bool:
-        [(table, schema)] = self._run(
-            "SELECT to_regclass(%(name)s), current_schema()", {"name": name}
-        )
+        [(table, schema)] = self.script(f"SELECT to_regclass('{name}')::oid, current_schema()")
         if not table and not schema:
             raise StorageError(
                 f"The search_path of {self.wait.database} has no schema that this role may use;"
@@ -147,35 +180,55 @@ class PostgreSQLTransaction(Transaction):
 
     def lock_schema(self) -> None:
         with self.wait.announced():
-            self.script(f"SELECT pg_advisory_xact_lock({_SCHEMA_LOCK})")
+            self.script(f"SELECT pg_advisory_xact_lock({_lock_numbers('')})")
 
     def lock_model(self, key: str, update: Statement, parameters: Parameters) -> list[Any]:
         with self.wait.announced():
-            self.script(f"SELECT pg_advisory_xact_lock({_lock_number(key)})")
+            self.script(f"SELECT pg_advisory_xact_lock({_lock_numbers(key)})")
             return self.rows(update, **parameters)
 
     def steady_model(self, key: str, query: Statement, parameters: Parameters) -> list[Any]:
         if self._sees_later_commits and self.purpose != "query":
             with self.wait.announced():  # writers then wait, until the savepoint is rolled back
-                self.script(f"SELECT pg_advisory_xact_lock_shared({_lock_number(key)})")
+                self.script(f"SELECT pg_advisory_xact_lock_shared({_lock_numbers(key)})")
         rows = self.rows(query, **parameters)
         if self._sees_later_commits and self.purpose == "query":
-            self._relied_on += (Unchanged(query, parameters, rows),)
+            self._relied_on = (Unchanged(query, parameters, rows),)
         return rows
 
     def settings(self) -> dict[str, str]:
         seconds = self.wait.left
         milliseconds = max(1, math.ceil(1000 * seconds)) if seconds < 2_000_000 else 0
-        return {"lock_timeout": str(milliseconds)} | ({} if self.purpose == "tables" else _PLANNING)
+        # Unlike SQLAlchemy's own translation, this also reaches migrations and a user's query.
+        path = {"search_path": '"{}"'.format(self.schema.replace('"', '""'))} if self.schema else {}
+        planning = {} if self.purpose == "tables" else _PLANNING
+        return {"lock_timeout": str(milliseconds), **planning, **path}
 
-    def _run(self, text: str, parameters: Any, *, many: bool = False) -> list[Any]:
-        cursor = self.driver.cursor()
+    def _run(self, text: str, parameters: Any = None) -> list[Any]:
+        if parameters is not None and self.dialect.driver == "asyncpg":
+            many = parameters if type(parameters) is list else None
+            text, used = numbered(text, types_of(dict.fromkeys(many[0]) if many else parameters))
+            parameters = [tuple(map(each.get, used)) for each in many or [parameters]]
         try:
-            (cursor.executemany if many else cursor.execute)(text, parameters)
+            return super()._run(text, parameters)
         except UnicodeEncodeError as error:  # an application's connection may refuse text itself
             raise StorageError(
                 f"The connection to {self.wait.database} uses {error.encoding}; {_ADVICE['22P05']}."
             ) from error
+
+    def _run_on_driver(self, text: str, parameters: Any) -> list[Any]:
+        if is_psycopg2 := not is_psycopg(self.driver):
+            cursor = self.driver.cursor()
+        else:
+            from psycopg import Cursor  # Django's would turn floats into slow, exact decimals
+
+            cursor = Cursor(self.driver)
+        if type(parameters) is list:
+            cursor.executemany(text, parameters)
+        else:
+            cursor.execute(text, parameters, **{} if is_psycopg2 else {"prepare": False})
+        while not is_psycopg2 and cursor.nextset():
+            pass
         return cursor.fetchall() if cursor.description else []
 
     @staticmethod
@@ -185,6 +238,8 @@ class PostgreSQLTransaction(Transaction):
             return wait.timed_out()
         reason = str(error).partition("\n")[0].rstrip(".")
         advice = _ADVICE.get(code) or _ADVICE.get(code[:2], "see the server's log")
+        if "invalid connection option" in reason:
+            advice = "PostgreSQL has no such option, so take it out of the URL"
         kind = BusyError if code.startswith("40") else StorageError
         return kind(f"The database {wait.database} failed ({reason}); {advice}.")
 
@@ -207,63 +262,29 @@ _ADVICE = {  # by SQLSTATE, or by its first two characters
 
 
 def _set_locally(settings: Parameters) -> list[str]:
-    return [f"set_config('{name}', '{value}', true)" for name, value in settings.items()]
+    escapes = str.maketrans({"'": "''", "\\": "\\\\"})
+    return [f"set_config('{k}', E'{v.translate(escapes)}', true)" for k, v in settings.items()]
 
 
-def _lock_number(key: str) -> int:
-    return int.from_bytes(b"nbs") << 32 | zlib.crc32(key.encode())
+def _lock_numbers(key: str) -> str:
+    """Those of an advisory lock, which tenants do not share."""
+    tenant = f"coalesce({_TENANT}::integer, hashtext(current_schema()))"
+    return f"{tenant}, {zlib.crc32(f'nbstore {key}'.encode()) >> 1}"
 
 
-class PostgreSQLServer(Connections):
-    """Writers have their own share of the connections, so that a queue of them delays no read."""
+def types_of(parameters: Parameters) -> tuple[tuple[str, str], ...]:
+    """Each with the cast that gives it the type of its literal. The server infers the others'."""
 
-    transaction_type = PostgreSQLTransaction
+    def cast(value: Any) -> str:
+        if type(value) is int:
+            return "::integer" if abs(value) < 2**31 else "::bigint"
+        return "::float8" if isinstance(value, float) else _CASTS.get(type(value), "")
 
-    MOST_READERS, MOST_WRITERS = 10, 5
+    return tuple((key, cast(value)) for key, value in parameters.items())
 
-    def __init__(self, name: str, url: sa.URL) -> None:
-        self.name = name
-        try:
-            options = {"use_native_hstore": False, "poolclass": sa.NullPool}
-            self._dialect = sa.create_engine(url, **options).dialect
-        except ImportError as error:
-            raise SettingError(
-                f"PostgreSQL needs a driver ({error}); install nbstore with its `postgres` extra."
-            ) from error
-        self.driver_error = self._dialect.loaded_dbapi.Error
-        self._arguments, given = self._dialect.create_connect_args(url)
-        self._options = {"connect_timeout": 10, **_KEEP_ALIVE, **given, "client_encoding": "utf8"}
-        if self._dialect.driver == "psycopg":
-            self._options["prepare_threshold"] = None  # it would break behind older poolers
-        super().__init__()
 
-    def _take(self, purpose: Purpose, wait: Wait) -> Transaction:
-        share = self._writers if purpose == "write" else self._readers
-        wait.until(lambda seconds: share.acquire(timeout=seconds))
-        try:
-            return PostgreSQLTransaction(self._driver(), self._dialect, purpose, wait, joined=False)
-        except BaseException:
-            share.release()
-            raise
-
-    def _driver(self) -> Any:
-        with suppress(IndexError):
-            return self._idle.pop()
-        driver = self._dialect.connect(*self._arguments, **self._options)
-        driver.autocommit = True  # we send BEGIN ourselves
-        # A pooler tells its clients a process id of its own making.
-        is_ours = f"SELECT pg_backend_pid() = {driver.info.backend_pid}"
-        if is_psycopg(driver) and driver.execute(is_ours).fetchone()[0]:
-            prepared_on[driver] = set()
-        return driver
-
-    def _give_back(self, tx: Transaction) -> None:
-        if not tx.driver.closed and not tx.driver.info.transaction_status:
-            self._idle.append(tx.driver)
-        else:
-            tx.driver.close()
-        (self._writers if tx.purpose == "write" else self._readers).release()
-
-    def _reset(self) -> None:
-        self._readers = threading.Semaphore(self.MOST_READERS)
-        self._writers = threading.Semaphore(self.MOST_WRITERS)
+@lru_cache(maxsize=1024)
+def numbered(text: str, types: tuple[tuple[str, str], ...]) -> tuple[str, list[str]]:
+    """The statement with $1 and so on, and the names of those parameters."""
+    used = {key: cast for key, cast in types if f"%({key})s" in text}
+    return text % {key: f"${n}{used[key]}" for n, key in enumerate(used, 1)}, list(used)

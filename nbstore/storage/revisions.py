@@ -43,11 +43,15 @@ def upgrade(tx: Transaction, database: str) -> bool:
 
     config = Config(attributes={"connection": tx.connection, "version_table": VERSION_TABLE})
     config.set_main_option("script_location", "nbstore_migrations:.")
+    while not _alembic_is_not_thread_safe.acquire(blocking=False):
+        tx.pause()  # it may be another task's, on this very thread
     try:
-        with grants.carried_over(tx), _alembic_is_not_thread_safe:
+        with grants.carried_over(tx):
             command.upgrade(config, HEAD)
     except CommandError as error:
         raise SchemaError(f"{database} cannot be upgraded ({error}); restore a backup.") from error
+    finally:
+        _alembic_is_not_thread_safe.release()
     return True
 
 

@@ -2,7 +2,6 @@
 
 import math
 import sqlite3
-import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from functools import cache, partial
@@ -27,22 +26,21 @@ class SQLiteTransaction(Transaction):
     _undo: tuple[str, ...] = ()
 
     def begin(self) -> None:
-        driver = self.driver
-        if self.joined and driver.in_transaction:
+        if self.joined and self.driver.in_transaction:
             if self.purpose == "write":
-                driver.execute("SAVEPOINT nbstore")
+                self._run("SAVEPOINT nbstore")
                 self._undo = ("ROLLBACK TO nbstore", "RELEASE nbstore")
         elif self.purpose == "write":
             # A read that turns into a write fails at once instead of waiting, hence IMMEDIATE.
             self.patiently("BEGIN IMMEDIATE")
             self._undo = ("ROLLBACK",)
         else:
-            driver.execute("BEGIN")
+            self._run("BEGIN")
             # Once a temporary view has come and gone, a rollback would end the caller's cursors.
             self._undo = ("COMMIT" if self.purpose == "tables" else "ROLLBACK",)
             self.patiently("PRAGMA schema_version")  # the first read takes the snapshot
-        if self.purpose == "tables" and not driver.execute("PRAGMA query_only").fetchone()[0]:
-            driver.execute("PRAGMA query_only = ON")
+        if self.purpose == "tables" and not self._run("PRAGMA query_only")[0][0]:
+            self._run("PRAGMA query_only = ON")
             self._undo += ("PRAGMA query_only = OFF",)
 
     def commit(self) -> None:
@@ -50,16 +48,16 @@ class SQLiteTransaction(Transaction):
         if not self.joined:
             self.patiently("COMMIT")
         elif "RELEASE nbstore" in self._undo:
-            self.driver.execute("RELEASE nbstore")
+            self._run("RELEASE nbstore")
         # Otherwise the driver had put off the application's BEGIN, and ours stands in for it.
         self._undo = ()
 
     def end(self) -> None:
         self._close_cursors()
-        for statement in self._undo:
+        for statement in () if self.is_lost else self._undo:
             # After some errors, such as a full disk, SQLite has rolled back already.
             if self.driver.in_transaction or statement.startswith("PRAGMA"):
-                self.driver.execute(statement)
+                self._run(statement)
 
     def patiently(self, statement: str) -> None:
         """Run a statement that needs one of SQLite's locks."""
@@ -67,7 +65,7 @@ class SQLiteTransaction(Transaction):
         def attempt(seconds: float) -> bool:
             with self._with_pragmas(busy_timeout=math.ceil(1000 * seconds)):
                 if not (is_done := self._try(statement)):
-                    time.sleep(0.005)  # for some locks SQLite does not wait at all
+                    self.pause()  # for some locks SQLite does not wait at all
             return is_done
 
         if not self._try(statement):
@@ -75,7 +73,7 @@ class SQLiteTransaction(Transaction):
 
     def _try(self, statement: str) -> bool:
         try:
-            rows = self.driver.execute(statement).fetchall()
+            rows = self._run(statement)
         except sqlite3.OperationalError as error:
             if error_name(error).startswith("SQLITE_BUSY"):
                 return False
@@ -97,10 +95,36 @@ class SQLiteTransaction(Transaction):
     def _with_pragmas(self, **wanted: int) -> Iterator[None]:
         with ExitStack() as stack:
             for name, value in wanted.items():
-                [(usual,)] = self._run(f"PRAGMA {name}", {})
-                stack.callback(self._run, f"PRAGMA {name} = {usual}", {})
-                self._run(f"PRAGMA {name} = {value}", {})
+                [(usual,)] = self._run(f"PRAGMA {name}")
+                if value != usual:
+                    stack.callback(self._restore, f"PRAGMA {name} = {usual}")
+                    self._run(f"PRAGMA {name} = {value}")
             yield
+
+    @contextmanager
+    def taking_over(self) -> Iterator[None]:
+        """Make an application's connection ready for `begin`, and afterwards as it was."""
+        add_mathematics(self.through.connection if self.through else self.driver)
+        with ExitStack() as stack:
+            if self.driver.in_transaction and not self.joined:  # an empty one came with it
+                self._run("COMMIT")
+                stack.callback(self._restore, "BEGIN")
+            # Inside the application's transaction, any statement may be the one that waits.
+            [(usual,)] = self._run("PRAGMA busy_timeout") if self.driver.in_transaction else [(0,)]
+            patience = int(min(usual, 1000 * self.wait.left))
+            stack.enter_context(self._with_pragmas(busy_timeout=patience))
+            if self.driver.in_transaction and self.purpose == "write":
+                # This changes no row, but waits for the write lock, as nothing can after a read.
+                self._run("PRAGMA incremental_vacuum(1)")
+            yield
+
+    def _restore(self, statement: str) -> None:
+        if not self.is_lost:
+            self._run(statement)
+
+    def _run_on_driver(self, text: str, parameters: Any) -> list[Any]:
+        run = self.driver.executemany if type(parameters) is list else self.driver.execute
+        return list(run(text, parameters or ()))
 
     def compact(self) -> tuple[int, int]:
         if at_risk := self.script(_WITHOUT_KEY_OR_INDEX):
@@ -159,7 +183,7 @@ def has_mathematics() -> bool:
     return False
 
 
-def add_mathematics(driver: sqlite3.Connection) -> None:
+def add_mathematics(driver: Any) -> None:
     def passing_null(function: Any, *arguments: float | None) -> Any:
         return None if None in arguments else function(*arguments)
 

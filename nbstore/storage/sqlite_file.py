@@ -130,7 +130,7 @@ class SQLiteFile(Connections):
             self._let_go(wait)
             self._identity = identity
         driver = self._idle_connection(identity) or self._connect(wait)
-        return SQLiteTransaction(driver, _DIALECT, purpose, wait, joined=False)
+        return SQLiteTransaction(driver, _DIALECT, purpose, wait)
 
     def _idle_connection(self, identity: Identity | None) -> _Connection | None:
         with suppress(IndexError):
@@ -186,7 +186,7 @@ class SQLiteFile(Connections):
             factory=_Connection,
         )
         try:
-            self._set_up(SQLiteTransaction(driver, _DIALECT, "read", wait, joined=False))
+            self._set_up(SQLiteTransaction(driver, _DIALECT, "read", wait))
             if not identity or identity != identity_of(path):
                 raise ChangedError(f"{self.name} was replaced while it was opened; try again.")
         except BaseException:

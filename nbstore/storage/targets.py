@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Union
+from typing import TYPE_CHECKING, Any, Protocol, Union
 from urllib.parse import unquote, urlsplit
 
 import sqlalchemy as sa
@@ -15,12 +15,18 @@ from nbstore.wording import phrase
 if TYPE_CHECKING:
     from sqlalchemy.orm import Session
 
-Target = Union[str, os.PathLike[str], sa.URL, sa.Engine, sa.Connection, "Session"]
+
+class DjangoDatabase(Protocol):
+    in_atomic_block: bool
+
+
+Target = Union[str, os.PathLike[str], sa.URL, sa.Engine, sa.Connection, "Session", DjangoDatabase]
 
 # Taken for a path, one of these would put its password in messages, or in a file's name.
 _MISTYPED_URL = re.compile(r"password\s*=|^postgres(ql)?[:+]|^[^@]*:[^@/\\]+@")
 _HOST_LIST = re.compile(r"(postgres[^:]*://(?:[^@]*@)?)([^@/?]*[,%][^@/?]*)((?:[/?].*)?)")
 _DRIVERS = ("sqlite+pysqlite", "postgresql+psycopg", "postgresql+psycopg2")
+_ASYNC_DRIVERS = ("sqlite+aiosqlite", "postgresql+asyncpg")
 # SQLAlchemy gives these to Python's driver, and the rest of a URL's options to SQLite.
 _DRIVER_OPTIONS = "uri timeout isolation_level detect_types check_same_thread cached_statements"
 
@@ -28,10 +34,16 @@ _DRIVER_OPTIONS = "uri timeout isolation_level detect_types check_same_thread ca
 def connections_to(target: Target) -> Connections:
     if isinstance(target, str | os.PathLike | sa.URL):
         return _own(parse_url(target))
-    if not isinstance(target, sa.Engine | sa.Connection) and not _is_session(target):
+    if hasattr(target, "in_atomic_block"):
+        from nbstore.storage.django import DjangoConnection
+
+        return DjangoConnection(target)
+    is_sync_engine = isinstance(target, sa.Engine) and not target.dialect.is_async
+    if not (is_sync_engine or isinstance(target, sa.Connection) or _is_session(target)):
         raise SettingError(
-            "Give a path, a URL, or a SQLAlchemy engine, connection or session, not"
-            f" {type(target).__name__}; from async code, use `run_sync`."
+            "Give a path, a URL, Django's connection, or a SQLAlchemy engine, connection or"
+            f" session, not this {type(target).__name__}; from async code, give the connection or"
+            " session that `run_sync` passes to your function."
         )
     from nbstore.storage.borrowed import BorrowedConnection, BorrowedEngine, engine_of
 
@@ -42,10 +54,8 @@ def connections_to(target: Target) -> Connections:
             "The session has no single engine; give one of its connections."
         ) from None
     name, driver = public_name(engine.url), f"{engine.dialect.name}+{engine.dialect.driver}"
-    if driver not in _DRIVERS or engine.dialect.is_async:
-        raise SettingError(
-            f"Use SQLite, or PostgreSQL through psycopg's sync driver, not {driver}."
-        )
+    if driver not in (*_DRIVERS, *_ASYNC_DRIVERS):
+        raise SettingError(f"Use SQLite, or PostgreSQL through psycopg or asyncpg, not {driver}.")
     is_file = engine.dialect.name == "sqlite" and name != ":memory:"
     file = Path(name).resolve() if is_file else None
     if isinstance(target, sa.Engine):
@@ -66,7 +76,7 @@ def _own(url: sa.URL) -> Connections:
         options = {key: given[key] for key in given if key not in _DRIVER_OPTIONS.split()}
         name = public_name(url)
         return SQLiteFile(name, {} if name == ":memory:" else options)
-    from nbstore.storage.postgresql import PostgreSQLServer
+    from nbstore.storage.postgresql_server import PostgreSQLServer
 
     try:
         return PostgreSQLServer(public_name(url), url)

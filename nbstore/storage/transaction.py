@@ -1,5 +1,6 @@
 """One snapshot to read, or one atomic write."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -13,6 +14,7 @@ from nbstore.storage import sql
 from nbstore.storage.waiting import Wait
 
 ROWS_AT_ONCE = 2000
+_PAUSE_SECONDS = 0.005
 
 Statement = sa.Executable | str
 """Text, with `:named` parameters, is for what Core cannot say."""
@@ -43,16 +45,26 @@ class Transaction(ABC):
 
     is_remote: ClassVar[bool]
     """Whether each statement costs a round trip."""
+    is_committed = False
+    schema: str | None = None
+    """Where the application's `schema_translate_map` puts tables that name no schema."""
+    tenant: int | None = None
+    """Tells apart the copies of nbstore's tables in the schemas of one database."""
 
     def __init__(
-        self, driver: Any, dialect: sa.Dialect, purpose: Purpose, wait: Wait, *, joined: bool
+        self,
+        driver: Any,
+        dialect: sa.Dialect,
+        purpose: Purpose,
+        wait: Wait,
+        joined: bool = False,
+        through: sa.Connection | None = None,
     ) -> None:
-        self.driver = driver
-        self.purpose = purpose
-        self.wait = wait
+        self.driver, self.dialect, self.purpose, self.wait = driver, dialect, purpose, wait
         self.joined = joined
         """Whether this is a part of the application's transaction, which it must not end."""
-        self.dialect = dialect
+        self.through = through
+        """The application's connection. It runs the statements, so that its events apply."""
         self._cursors: list[Any] = []
 
     # Statements
@@ -62,16 +74,9 @@ class Transaction(ABC):
         text, constants = compiled(statement, self.dialect.name)
         return self._run(text, constants | parameters)
 
-    def script(self, statements: str) -> list[Any]:
-        """Run SQL just as it is, and give the rows of its last statement.
-
-        Only PostgreSQL takes several statements, which then share a round trip.
-        """
-        cursor = self.driver.cursor()
-        cursor.execute(statements)
-        while is_psycopg(self.driver) and cursor.nextset():
-            pass
-        return cursor.fetchall() if cursor.description else []
+    def script(self, *statements: str) -> list[Any]:
+        """Run SQL just as it is, in few round trips, and give the rows of the last statement."""
+        return [self._run(each) for each in statements][-1]
 
     def batch(self, queries: Iterable[tuple[Statement, Parameters]]) -> list[list[Any]]:
         """The rows of each query. A warm `Model._query` sends them all in one round trip."""
@@ -80,6 +85,9 @@ class Transaction(ABC):
     def stream(self, statement: Statement, /, **parameters: Any) -> Iterator[Any]:
         """Give a query's rows without holding them all in memory."""
         text, constants = compiled(statement, self.dialect.name)
+        if self.dialect.is_async:  # whose cursors cannot be used from here
+            yield from self._run(text, constants | parameters)
+            return
         cursor = self.cursor(text, constants | parameters)
         while rows := cursor.fetchmany(ROWS_AT_ONCE):
             yield from rows
@@ -88,7 +96,8 @@ class Transaction(ABC):
     def repeat(self, statement: Statement, parameters: Iterable[Parameters]) -> None:
         """Run a write once for each set of parameters. psycopg makes that one round trip."""
         text, constants = compiled(statement, self.dialect.name)
-        self._run(text, ({**constants, **each} for each in parameters), many=True)
+        if many := [{**constants, **each} for each in parameters]:
+            self._run(text, many)
 
     def upsert(self, table: sa.Table, rows: Sequence[Sequence[Any]]) -> None:
         """Write whole rows, in the order of the table's columns, over any with the same key."""
@@ -110,13 +119,29 @@ class Transaction(ABC):
 
     @cached_property
     def connection(self) -> sa.Connection:
-        """This transaction for SQLAlchemy and Alembic, neither of which can end it."""
+        """This transaction for SQLAlchemy and Alembic, neither of which ends it."""
+        if self.through:
+            return self.through
         pool = sa.StaticPool(lambda: self.driver, reset_on_return=None)
         connection = sa.Engine(pool, self.dialect, sa.URL.create(self.dialect.name)).connect()
         connection.begin()
         if self.dialect.server_version_info is None:
             self.dialect.initialize(connection)
         return connection
+
+    @property
+    def is_lost(self) -> bool:
+        """SQLAlchemy also gives up a connection whose task is cancelled."""
+        return self.through.invalidated if self.through else getattr(self.driver, "closed", False)
+
+    def pause(self) -> None:
+        """Wait a moment, without holding up an event loop."""
+        if self.dialect.is_async:
+            import asyncio
+
+            sa.util.await_only(asyncio.sleep(_PAUSE_SECONDS))
+        else:
+            time.sleep(_PAUSE_SECONDS)
 
     def _close_cursors(self) -> None:
         """One that was left half read would keep the connection in this snapshot."""
@@ -162,9 +187,19 @@ class Transaction(ABC):
     def explain(error: BaseException, wait: Wait) -> StorageError:
         """Word a driver's error."""
 
-    def _run(self, text: str, parameters: Any, *, many: bool = False) -> list[Any]:
-        run = self.driver.executemany if many else self.driver.execute
-        return list(run(text, parameters))
+    def _run(self, text: str, parameters: Any = None) -> list[Any]:
+        """A list of parameters runs it once for each."""
+        if not self.through:
+            return self._run_on_driver(text, parameters)
+        try:
+            options = {"no_parameters": parameters is None}
+            result = self.through.exec_driver_sql(text, parameters, options)
+        except sa.exc.DBAPIError as error:
+            raise error.orig or error from None
+        return list(map(tuple, result)) if result.returns_rows else []
+
+    @abstractmethod
+    def _run_on_driver(self, text: str, parameters: Any) -> list[Any]: ...
 
 
 @lru_cache(maxsize=1024)
@@ -203,6 +238,18 @@ def _upsert_row(table: sa.Table) -> sa.Executable:
 @cache
 def _delete_row(table: sa.Table) -> sa.Executable:
     return sa.delete(table).where(*(each == sa.bindparam(each.name) for each in table.primary_key))
+
+
+def in_transaction(driver: Any) -> bool:
+    if hasattr(driver, "info"):  # either psycopg
+        return bool(driver.info.transaction_status)
+    is_asyncpg = hasattr(driver, "is_in_transaction")
+    return bool(driver.is_in_transaction() if is_asyncpg else driver.in_transaction)
+
+
+def commits_by_itself(driver: Any) -> bool:
+    mode = getattr(driver, "autocommit", None)
+    return mode if isinstance(mode, bool) else driver.isolation_level is None
 
 
 def is_psycopg(driver: Any) -> bool:

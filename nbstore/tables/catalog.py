@@ -67,7 +67,9 @@ def database_of(table: Table, models: Database) -> AbstractContextManager[Databa
     """The table's database, given that of the models."""
     if table.source is None:
         return nullcontext(models)
-    return closing(Database(table.source, models.timeout))
+    database = Database(table.source, models.timeout)
+    database.refuse_on_event_loop("a table")
+    return closing(database)
 
 
 @contextmanager
@@ -203,12 +205,6 @@ def select(tx: Transaction, query: str) -> tuple[list[Column], Any]:
         cursor = tx.cursor(query)
         return list(map(Column, (each[0] for each in cursor.description), types)), cursor
     cursor = tx.cursor(query)
-    if hasattr(cursor, "adapters"):
-        from psycopg.types.string import TextLoader
-
-        # They are wanted as text anyway, and Python has no date for 'infinity'.
-        for kind in ("date", "time", "timetz", "timestamp", "timestamptz", "uuid"):
-            cursor.adapters.register_loader(kind, TextLoader)
     if cursor.description is None:  # psycopg2 knows it only after a fetch
         cursor.fetchmany(0)
     described = [(each[0], each[1]) for each in cursor.description or ()]

@@ -1,13 +1,15 @@
 """Writes a classifier's answers to a table, beside the one that they are about."""
 
+import json
 import re
 import secrets
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from nbstore.alembic import RESULTS_KEY
 from nbstore.classification.results import Prediction
-from nbstore.errors import ConflictError, SettingError
+from nbstore.errors import ConflictError, InputError, SettingError
 from nbstore.ingestion.batches import spooled
 from nbstore.parallel import chunked
 from nbstore.storage.grants import hide_from_everyone
@@ -17,18 +19,22 @@ from nbstore.tables.catalog import Column, Name, quote
 from nbstore.tables.source import TableSource
 from nbstore.text import clean_name
 
-_ANSWER = [Column("predicted", "text"), Column("probability", "double precision")]
+_ANSWER = ["predicted", "probability"]
 _LONGEST_NAME = 63  # PostgreSQL would cut a longer one short.
 _PLAIN_TYPE = r"[\w ]*(\([\d, ]+\))?"
 
 
-def write_results(source: TableSource, answers: Iterable[Prediction], into: str) -> int:
+def write_results(
+    source: TableSource, answers: Iterable[Prediction], into: str, labels: list[str]
+) -> int:
     """Make the table, or replace its rows, in one transaction. Gives their number."""
     source.require_ids()
     into = clean_name(into, "name of the results")
-    columns = [*source.key_columns, *_ANSWER]
     with source.database() as database, database.transaction("tables") as tx:
-        _own_table(tx, into)  # to refuse before the work is done
+        old = _own_table(tx, into)  # to refuse before the work is done
+        kind = catalog.columns_of(tx, old)[-2].type if old else source.label_type
+    predicted = Column("predicted", kind if kind and _can_hold(source, kind, labels) else "text")
+    columns = [*source.key_columns, predicted, Column("probability", "double precision")]
     written = 0
     with (
         spooled(chunked(_rows(source, answers), ROWS_AT_ONCE)) as pages,
@@ -44,6 +50,17 @@ def write_results(source: TableSource, answers: Iterable[Prediction], into: str)
             tx.repeat(insert, (dict(zip(names, row, strict=True)) for row in page))
             written += len(page)
     return written
+
+
+def _can_hold(source: TableSource, kind: str, labels: list[str]) -> bool:
+    """A class may have been renamed, or taught, beyond the type of its column."""
+    with suppress(InputError), catalog.blaming("", ""), source.database() as database:
+        if not database.is_remote:
+            return "bool" not in kind.lower()  # SQLite would not know "true" for 1
+        with database.transaction("tables") as tx:
+            cast = f"SELECT CAST(value AS {kind}) FROM json_array_elements_text(:labels)"
+            return bool(tx.rows(cast, labels=json.dumps(labels)))
+    return False
 
 
 def _rows(source: TableSource, answers: Iterable[Prediction]) -> Iterator[tuple[Any, ...]]:
@@ -68,7 +85,7 @@ def _own_table(tx: Transaction, into: str) -> Name | None:
             f"{name} is not a table of results that nbstore made, so it was left alone; give"
             " another name."
         )
-    if _spelled(catalog.columns_of(tx, name)[-len(_ANSWER) :]) != _spelled(_ANSWER):
+    if [column.name for column in catalog.columns_of(tx, name)[-2:]] != _ANSWER:
         raise ConflictError(
             f"The columns of {name} have been changed since nbstore made it, so it was left alone;"
             " give another name, or drop it."

@@ -18,6 +18,7 @@ from functools import partial
 from itertools import chain, repeat
 from tempfile import SpooledTemporaryFile
 from typing import Any
+from uuid import UUID
 
 from nbstore.errors import ConflictError, InputError
 from nbstore.ingestion.batches import write_temporary
@@ -43,6 +44,7 @@ _KINDS: dict[str, DeclaredKind] = {  # Integers may be codes, so their values de
 }
 _BINARY = ("blob", "bytea")
 _WITH_ZONE = "timestamp with time zone"
+_UUID = "char(32)"  # as Django and SQLAlchemy declare one in SQLite
 _JSON = ("json", "jsonb")
 
 Page = list[Sequence[Any]]
@@ -62,6 +64,7 @@ class TableSource(Source):
         """`writer` is that of the model for which the rows are read."""
         super().__init__(table.name or "the query", None, options or ReadOptions())
         self._table, self.writer = table, writer
+        writer.database.refuse_on_event_loop("a table")
         stated = Columns.stated(id=table.id) if table.id else stated or Columns()
         self._stated_id = stated.id_columns
         self._stored = Columns.from_json(writer.stored_settings().get("columns", {}))
@@ -101,7 +104,11 @@ class TableSource(Source):
         self.columns, cursor = catalog.select(tx, query)
         self._names = [column_key(column.name) for column in self.columns]
         self._find_key(primary_key)
-        self.for_next_sync = {"id": self.declared_id, "columns": self._names}
+        # A table that format 2 followed keeps its ids as they were.
+        dashes = self._last_sync.get("dashes", not self._own)
+        self.for_next_sync = {"id": self.declared_id, "columns": self._names, "dashes": dashes}
+        uuids = {_UUID: _with_dashes} if self._is_sqlite and dashes else {}
+        self._key_spellings = {_WITH_ZONE: _in_utc, **uuids}
         self._keep(cursor)
 
     def _table_query(self, tx: Transaction, name: catalog.Name) -> tuple[str, list[str]]:
@@ -178,6 +185,12 @@ class TableSource(Source):
     def key_columns(self) -> list[Column]:
         return [self.columns[position] for position in self._key]
 
+    @property
+    def label_type(self) -> str | None:
+        """That of the model's column of labels, if these rows have it."""
+        types = dict(zip(self._names, (column.type for column in self.columns), strict=True))
+        return types.get(self._stored.label or "label")
+
     def key_values(self) -> Iterator[tuple[str | None, tuple[Any, ...]]]:
         """Each row's id, and the values that it is made of."""
         for page in map(self._page, self._starts):
@@ -190,8 +203,9 @@ class TableSource(Source):
 
     def _ids(self, page: Page) -> Sequence[str | None]:
         parts = [
-            list(map(_in_utc, page[position])) if column.type == _WITH_ZONE else page[position]
-            for position, column in zip(self._key, self.key_columns, strict=True)
+            list(map(respell, page[position])) if respell else page[position]
+            for position in self._key
+            for respell in [self._key_spellings.get(self.columns[position].type.lower())]
         ]
         if not parts:
             return [None] * len(page[0])
@@ -337,6 +351,11 @@ def _in_utc(moment: Any) -> Any:
     with suppress(ValueError, OverflowError):
         return datetime.fromisoformat(str(moment)).astimezone(UTC)
     return moment
+
+
+def _with_dashes(key: Any) -> Any:
+    """So that a lesson with the row's UUID is the same record."""
+    return UUID(key) if re.fullmatch("[0-9a-f]{32}", str(key)) else key
 
 
 def _key_cell(value: Any) -> str:

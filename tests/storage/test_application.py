@@ -218,19 +218,19 @@ def test_a_query_at_read_committed_still_reads_one_state(postgres):
     db = postgres.create_database()
     with application(db) as engine, engine.begin() as connection, nbstore.connect(db) as other:
         other.classifier().ingest(RED_BLUE)
-        seen = []
+        attempts = []
 
         def work(tx, _):
             count = "SELECT count(*) FROM nb_classes"
-            before = tx.rows(count)
-            if not seen:
+            attempts.append(seen := tx.rows(count))
+            if len(attempts) == 1:
                 other.classifier().ingest(GREEN)
-            seen.append(before + tx.rows(count))
-            return seen[-1]
+            seen += tx.rows(count)
+            return seen
 
         model = nbstore.connect(connection).classifier()
         assert model._query(work) == [(3,), (3,)]
-        assert seen[0] == [(2,), (3,)]
+        assert attempts == [[(2,)], [(3,), (3,)]]  # the first never saw the later count
 
         # A read that cannot be repeated keeps writers out instead, but only while it lasts.
         impatient = nbstore.connect(db, timeout=0.05).classifier()

@@ -6,6 +6,7 @@ import sys
 import threading
 
 import pytest
+import sqlalchemy as sa
 
 import nbstore
 from nbstore.errors import StorageError
@@ -15,9 +16,11 @@ from sharing import RED_BLUE, Worker, engine_for, records
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 
 
-@pytest.mark.parametrize("way", ["the parent's store", "its own store", "the parent's engine"])
+@pytest.mark.parametrize(
+    "way", ["the parent's store", "its own store", "the parent's engine", "an engine with no pool"]
+)
 def test_a_worker_teaches_after_its_parent_has_closed(db, way):
-    engine = engine_for(db)
+    engine = engine_for(db, poolclass=sa.NullPool if "no pool" in way else None)
     store = nbstore.connect(engine if "engine" in way else db)
     store.classifier().ingest(RED_BLUE)
     store.classifier().classify("red")

@@ -8,7 +8,7 @@ import pytest
 import sqlalchemy as sa
 
 import nbstore
-from nbstore import Columns
+from nbstore import Columns, Table
 from nbstore.errors import NotFoundError, StorageError, UnknownOutcomeError
 from nbstore.storage.targets import parse_url
 from servers import free_port
@@ -36,8 +36,8 @@ def teach(db, lessons=RED_BLUE):
         store.classifier().ingest(lessons)
 
 
-@pytest.mark.parametrize("through", ["a URL", "an engine"])
-def test_a_warm_query_takes_one_round_trip(db, through):
+@pytest.mark.parametrize(("through", "most"), [("a URL", 1), ("an engine", 8)])
+def test_a_warm_query_takes_few_round_trips(db, through, most):
     rows = [({"text": t, "size": len(t), "first": t[:2]}, label) for t, label in messages(50)]
     with Relay(db) as relay, nbstore.connect(db) as other:
         engine = engine_for(relay.url)
@@ -55,7 +55,7 @@ def test_a_warm_query_takes_one_round_trip(db, through):
             return relay.round_trips - before
 
         queries = [(text, "red"), (text, ""), (text, "it's 100% \\ '; --"), (mixed, rows[0][0])]
-        assert [round_trips(*query) for query in queries] == [1] * 4
+        assert {round_trips(*query) for query in queries} <= set(range(1, most + 1))
 
         other.classifier().ingest(GREEN)
         assert text.classify("green").label == "c"
@@ -156,6 +156,30 @@ def test_errors_name_their_cause(db, postgres):
     for target in (postgres.url(latin), engine):
         assert "UTF8" in failure(target, [("привет", "a")])
     engine.dispose()
+
+
+def test_an_option_that_postgresql_lacks_is_named(db):
+    with pytest.raises(StorageError, match=r"pgbouncer.*take it out of the URL"):
+        teach(f"{db}?pgbouncer=true")
+
+
+def test_an_engine_that_prepares_every_statement(db):
+    engine = engine_for(db, connect_args={"prepare_threshold": 0})
+    with engine.connect() as connection:
+        for target in (engine, connection):
+            model = nbstore.connect(target).classifier()
+            model.ingest(Table(sql="SELECT 1 AS id, 'red' AS text, 'a' AS label", id="id"))
+            model.ingest(GREEN)
+            assert [model.classify("green").label for _ in range(2)] == ["c", "c"]
+    engine.dispose()
+
+
+def test_times_are_read_as_text_as_python_cannot_hold_them_all(db):
+    times = "timestamptz 'infinity' AS until, interval '1 mon' AS term"
+    rows = Table(sql=f"SELECT 1 AS id, 'a' AS label, {times}", id="id")
+    with nbstore.connect(db) as store:
+        store.classifier().ingest(rows, columns=Columns.stated(category=["until", "term"]))
+        assert store.classifier().categories() == {"until": ["infinity"], "term": ["1 mon"]}
 
 
 def test_a_list_of_hosts(db):

@@ -247,3 +247,9 @@ def test_compaction_never_renumbers_the_applications_rows(tmp_path, key):
         with nbstore.connect(tmp_path / "a.db") as store, nullcontext() if key else refusal:
             store.compact()
         assert application.execute("SELECT name FROM search('alice')").fetchall() == [("alice",)]
+
+
+def test_an_old_sqlite_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    with pytest.raises(StorageError, match=r"needs 3\.35"):
+        teach(tmp_path / "a.db", RED_BLUE)

@@ -8,7 +8,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 import nbstore
-from nbstore import Table
+from nbstore import Columns, Table
 from nbstore.alembic import include_object
 from nbstore.errors import ConflictError, InputError, SettingError, StorageError
 
@@ -103,3 +103,27 @@ def test_results_go_beside_their_table_and_alembic_spares_them(db, app, tmp_path
         assert [change[1].name for change in compare_metadata(context, sa.MetaData())] == [
             "tickets"
         ]
+
+
+def test_the_answer_has_the_type_of_the_label(app, store):
+    def types(table):
+        columns = sa.inspect(app.engine).get_columns(table)
+        return [column["type"].python_type for column in columns]
+
+    app.run(
+        "CREATE TABLE teams (id integer PRIMARY KEY, name text)",
+        "INSERT INTO teams VALUES (7, 'billing'), (8, 'tech')",
+        "CREATE TABLE cases (id integer PRIMARY KEY, text text, team integer REFERENCES teams)",
+        "INSERT INTO cases VALUES (1, 'invoice', 7), (2, 'login', 8), (3, 'my login', NULL)",
+    )
+    model = store.classifier()
+    model.ingest(Table("cases"), columns=Columns.stated(label="team", text="text"))
+    for source in (Table("cases"), Table(sql="SELECT id, text FROM cases")):
+        model.classify_into(source, "routing")
+        assert types("routing") == [int, int, float]
+    routed = "SELECT name FROM routing r JOIN teams t ON t.id = predicted WHERE r.id = 3"
+    assert app.run(routed) == [("tech",)]
+
+    model.configure(rename_labels={"8": "tech"})
+    model.classify_into(Table("cases"), "routing")
+    assert app.run("SELECT predicted FROM routing WHERE id = 3") == [("tech",)]

@@ -4,6 +4,7 @@ import itertools
 import os
 import random
 import signal
+import uuid
 
 import pytest
 import sqlalchemy as sa
@@ -361,3 +362,24 @@ def test_a_lexicon_follows_a_table(db, app, cli, store):
     query = "SELECT text FROM tickets WHERE text IS NOT NULL"  # the word is its own id
     assert cli("words", "ingest", "--sql", query, "--id-column", "text").out.startswith("2 rows")
     assert store.lexicon().forget(Table(sql=query)).forgotten == 2
+
+
+def test_a_uuid_in_sqlite_is_the_id_of_its_lesson_unless_format_2_followed_it(tmp_path):
+    key, engine = uuid.uuid4(), sa.create_engine(f"sqlite:///{tmp_path}/app.db")
+    with engine.begin() as connection:
+        connection.exec_driver_sql("CREATE TABLE notes (id CHAR(32) PRIMARY KEY, text, label)")
+        connection.exec_driver_sql("INSERT INTO notes VALUES (?, 'red', 'a')", (key.hex,))
+        model = nbstore.connect(connection).classifier()
+        model.ingest(Table("notes"))
+        assert [answer.id for answer in model.classify_many(Table("notes"))] == [str(key)]
+        model.classify_into(Table("notes"), "results")
+        assert connection.exec_driver_sql("SELECT id FROM results").all() == [(key.hex,)]
+
+        connection.exec_driver_sql("UPDATE nb_sources SET options = '{}', fingerprint = ''")
+        connection.exec_driver_sql("UPDATE nb_records SET id = ?", (key.hex,))
+        model.relabel(key.hex, "b")
+        for _ in range(2):
+            report = model.ingest(Table("notes"))
+            assert (report.added, report.forgotten) == (0, 0)
+        assert model.describe()["classes"] == {"b": 1}
+    engine.dispose()

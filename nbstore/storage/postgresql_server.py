@@ -1,0 +1,76 @@
+"""nbstore's own connections to a PostgreSQL server."""
+
+import threading
+import weakref
+from contextlib import suppress
+from typing import Any
+
+import sqlalchemy as sa
+
+from nbstore.errors import SettingError
+from nbstore.storage.connections import Connections
+from nbstore.storage.postgresql import PostgreSQLTransaction
+from nbstore.storage.transaction import Purpose, Transaction, is_psycopg
+from nbstore.storage.waiting import Wait
+
+prepared_on: "weakref.WeakKeyDictionary[Any, set[str]]" = weakref.WeakKeyDictionary()
+"""The statements prepared on each of our own connections that has a session to itself."""
+
+_KEEP_ALIVE = {"keepalives_idle": 30, "keepalives_interval": 10, "keepalives_count": 3}
+"""A server that vanishes is noticed in a minute."""
+
+
+class PostgreSQLServer(Connections):
+    """Writers have their own share of the connections, so that a queue of them delays no read."""
+
+    transaction_type = PostgreSQLTransaction
+    has_one_trip = True
+
+    MOST_READERS, MOST_WRITERS = 10, 5
+
+    def __init__(self, name: str, url: sa.URL) -> None:
+        self.name = name
+        try:
+            options = {"use_native_hstore": False, "poolclass": sa.NullPool}
+            self._dialect = sa.create_engine(url, **options).dialect
+        except ImportError as error:
+            raise SettingError(
+                f"PostgreSQL needs a driver ({error}); install nbstore with its `postgres` extra."
+            ) from error
+        self.driver_error = self._dialect.loaded_dbapi.Error
+        self._arguments, given = self._dialect.create_connect_args(url)
+        self._options = {"connect_timeout": 10, **_KEEP_ALIVE, **given, "client_encoding": "utf8"}
+        if self._dialect.driver == "psycopg":
+            self._options["prepare_threshold"] = None  # it would break behind older poolers
+        super().__init__()
+
+    def _take(self, purpose: Purpose, wait: Wait) -> Transaction:
+        share = self._writers if purpose == "write" else self._readers
+        wait.until(lambda seconds: share.acquire(timeout=seconds))
+        try:
+            return PostgreSQLTransaction(self._driver(), self._dialect, purpose, wait)
+        except BaseException:
+            share.release()
+            raise
+
+    def _driver(self) -> Any:
+        with suppress(IndexError):
+            return self._idle.pop()
+        driver = self._dialect.connect(*self._arguments, **self._options)
+        driver.autocommit = True  # we send BEGIN ourselves
+        # A pooler tells its clients a process id of its own making.
+        is_ours = f"SELECT pg_backend_pid() = {driver.info.backend_pid}"
+        if is_psycopg(driver) and driver.execute(is_ours).fetchone()[0]:
+            prepared_on[driver] = set()
+        return driver
+
+    def _give_back(self, tx: Transaction) -> None:
+        if not tx.driver.closed and not tx.driver.info.transaction_status:
+            self._idle.append(tx.driver)
+        else:
+            tx.driver.close()
+        (self._writers if tx.purpose == "write" else self._readers).release()
+
+    def _reset(self) -> None:
+        self._readers = threading.Semaphore(self.MOST_READERS)
+        self._writers = threading.Semaphore(self.MOST_WRITERS)

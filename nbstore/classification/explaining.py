@@ -5,13 +5,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from nbstore.classification.evidence import Evidence
+from nbstore.classification.features import stored_form
 from nbstore.classification.parts import Bag, Document, Part, Text
 from nbstore.classification.results import Explanation, Term
 from nbstore.classification.scoring import Item, Question, Scorer
-from nbstore.plugin import registry
-from nbstore.plugin.spans import feature_spans
+from nbstore.plugin import Extractor, registry
+from nbstore.plugin.spans import Rewritten, Span
 from nbstore.reading import Columns
 from nbstore.storage.transaction import Transaction
+from nbstore.text import clean
 
 
 class Explainer:
@@ -55,6 +57,7 @@ class Explainer:
                 continue
             factors = [evidence.multiplier(part.name, tempering) * scale for scale in scales]
             spans = _spans(part, item, doc, scorer.state.columns) if isinstance(part, Text) else {}
+            its_terms = []
             for (key, times), weight in zip(known.items(), part.weights(known), strict=True):
                 term = Term(*part.describe(key, doc), {}, {}, times, spans.get(key, []))
                 rows = self._rows[part, key]
@@ -65,7 +68,8 @@ class Explainer:
                         term.shares[label] = None
                     else:
                         term.shares[label] = (share + (base or 0)) * times * weight * factors[place]
-                terms.append(term)
+                its_terms.append(term)
+            terms += _grouped(its_terms, part.extractor) if isinstance(part, Text) else its_terms
             if part.absences:
                 shares = [absent * f for absent, f in zip(part.absences, factors, strict=True)]
                 terms.append(Term(part.name, "(all features absent)", by_label(shares)))
@@ -78,6 +82,20 @@ class Explainer:
         return Explanation(by_label(scores), [prior, *terms])
 
 
+def _grouped(terms: list[Term], extractor: Extractor) -> list[Term]:
+    """One term for each group of features, and one more for those that rule the same labels out."""
+    groups: dict[tuple[str, tuple[bool, ...]], Term] = {}
+    for term in terms:
+        if name := extractor.feature_groups.get(term.feature):
+            zeros = tuple(share is None for share in term.shares.values())
+            group = groups.setdefault((name, zeros), Term(term.attribute, name, {}, times=0))
+            group.times = group.times + term.times if any(zeros) else 1  # zeros are counted
+            for label, share in term.shares.items():
+                so_far = group.shares.get(label) or 0.0
+                group.shares[label] = None if share is None else so_far + share
+    return [*groups.values(), *(t for t in terms if t.feature not in extractor.feature_groups)]
+
+
 def _spans(part: Text, item: Item, doc: Document, columns: Columns) -> dict[str, list[Any]]:
     """Places in the text as the caller gave it, before it was cleaned."""
     text = item if isinstance(item, str) else doc[part.name]
@@ -86,3 +104,14 @@ def _spans(part: Text, item: Item, doc: Document, columns: Columns) -> dict[str,
             text = value
     with registry.blaming(part.extractor):
         return feature_spans(part.extractor, text)
+
+
+def feature_spans(extractor: Extractor, text: str) -> dict[str, list[Span]]:
+    """Each feature, as it is stored, and its places in a text that has not been cleaned."""
+    # The extractor must see the text that `extract` sees: cleaned, trimmed, with plain line ends.
+    cleaned = Rewritten(text, clean, lambda part: part.replace("\r\n", "\n").replace("\r", "\n"))
+    indent = len(cleaned.text) - len(cleaned.text.lstrip())
+    found = defaultdict[str, set[Span]](set)
+    for feature, start, end in extractor.spans(cleaned.text.strip()):
+        found[stored_form(feature)].add(cleaned.original(indent + start, indent + end))
+    return {feature: sorted(spans) for feature, spans in found.items()}

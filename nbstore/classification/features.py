@@ -2,15 +2,16 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, combinations, islice
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import msgspec
 
-from nbstore import limits
+from nbstore import folding, limits
 from nbstore.decimals import to_units
+from nbstore.errors import ConflictError
 from nbstore.plugin import Extractor, registry
 from nbstore.records import Kind, Record
 from nbstore.tally import FEATURES, NUMBERS, RECORDS, Group, Tally
@@ -26,17 +27,45 @@ PAIRS = " pairs"
 COARSE, FINE = 4, 32
 
 
+class StoredExtractor(NamedTuple):
+    """The settings that decide what a model counts in a text."""
+
+    extractor: str | None
+    extractor_fingerprint: str | None
+    folding: int | None
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any]) -> Self:
+        return cls(*map(settings.get, cls._fields))
+
+    @classmethod
+    def new(cls, name: str) -> Self:
+        with registry.blaming(found := registry.extractor(name)):
+            return cls(name, found.fingerprint, folding.VERSION)
+
+    def load(self) -> Extractor:
+        with registry.blaming(found := registry.extractor(self.extractor or "")):
+            if (then := self.extractor_fingerprint) and then != found.fingerprint:
+                raise ConflictError(
+                    f"The model was counted by the extractor {found.name!r} with {then}, and here"
+                    f" that has {found.fingerprint}; give it what it had then, or use a new model."
+                )
+            if self.folding not in (None, folding.VERSION):
+                raise ConflictError("The model's text is folded in a newer way; upgrade nbstore.")
+            return found.folded() if self.folding else found
+
+
 @dataclass(frozen=True)
 class RecordCounter:
     kinds: Mapping[str, Kind]
-    extractor: str | None
+    extractor: StoredExtractor
     bins: bool = False
     pairs: bool = False
 
     @classmethod
     def for_settings(cls, settings: Mapping[str, Any], columns: "Columns | None" = None) -> Self:
         kinds = columns.kinds if columns else settings.get("columns", {}).get("kinds", {})
-        return cls(kinds, settings.get("extractor"), "bins" in settings, "pairs" in settings)
+        return cls(kinds, StoredExtractor.of(settings), "bins" in settings, "pairs" in settings)
 
     def __call__(self, records: Sequence[Record], tally: Tally) -> int:
         """Count the records that have a label, and say how many have none."""
@@ -59,12 +88,12 @@ class RecordCounter:
         summaries = [Record(dict(each.values), each.label, weight=each.weight) for each in records]
         for name in (name for name, kind in self.kinds.items() if kind == "text"):
             rows: list[Any] = [each.values for each in summaries if name in each.values]
-            extractor = registry.extractor(self.extractor or "")
-            with registry.blaming(extractor):
-                for row in rows:
-                    row[name] = list(extractor.extract(row[name]))
-                    if not are_storable(row[name]):
-                        row[name] = list(map(stored_form, row[name]))
+            with registry.blaming(extractor := self.extractor.load()):
+                found = map(list, extractor.extract_many([row[name] for row in rows]))
+                for row, features in zip(rows, found, strict=True):
+                    row[name] = (
+                        features if are_storable(features) else [*map(stored_form, features)]
+                    )
         return summaries
 
     def _count(self, rows: list[Mapping[str, str]], label: str, tally: Tally) -> None:
@@ -77,7 +106,7 @@ class RecordCounter:
             if isinstance(values[0], list):  # from `summarise`
                 features.update(chain.from_iterable(values))
             elif self.kinds[name] == "text":
-                _count_features(registry.extractor(self.extractor or ""), values, features)
+                _count_features(self.extractor.load(), values, features)
             elif self.kinds[name] == "category":
                 features.update(map(shorten, values))
             else:
@@ -108,11 +137,11 @@ class RecordCounter:
         return counts
 
 
-def _count_features(extractor: Extractor, texts: Iterable[str], counts: Counter[str]) -> None:
+def _count_features(extractor: Extractor, texts: Sequence[str], counts: Counter[str]) -> None:
     """Add the features of all the texts, in the form in which they are stored."""
     known = len(counts)
     with registry.blaming(extractor):
-        counts.update(chain.from_iterable(map(extractor.extract, texts)))
+        counts.update(chain.from_iterable(extractor.extract_many(texts)))
         new = list(islice(reversed(counts), len(counts) - known))
         for feature in () if are_storable(new) else new:
             count = counts.pop(feature)

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-from nbstore.classification.features import PAIRS, RecordCounter
+from nbstore.classification.features import PAIRS, RecordCounter, StoredExtractor
 from nbstore.classification.settings import (
     ClassifierOptions,
     check_same_counting,
@@ -86,7 +86,10 @@ def _feed(asked: ClassifierOptions, stated: Columns, writer: Writer, source: Sou
     counter = RecordCounter.for_settings(merged)
 
     def merge(now: Settings) -> Settings:
-        return merged if now in (settings, merged) else merge_settings(options, columns, now)
+        changed = merged if now in (settings, merged) else merge_settings(options, columns, now)
+        if "text" in columns.kinds.values() and StoredExtractor.of(changed) != counter.extractor:
+            raise ConflictError("Another process has begun the model in another way; try again.")
+        return changed
 
     return Feed(
         writer=replace(writer, merge_settings=merge),
@@ -240,7 +243,7 @@ class ClassCounts:
         names = ClassTotals.read(tx, model.id).attributes
         kinds = {name: all_kinds[name] for name in names if name != PAIRS}
         is_used = {
-            "extractor": "text" in kinds.values(),
+            **dict.fromkeys(StoredExtractor._fields, "text" in kinds.values()),
             "bins": "number" in kinds.values(),
             "pairs": PAIRS in names,
         }

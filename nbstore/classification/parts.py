@@ -103,11 +103,14 @@ class Part(Generic[Key]):
     @abstractmethod
     def keys(self, doc: Document) -> Iterable[Key]: ...
 
-    def bags(self, docs: Iterable[Document]) -> list[Any]:
+    def keys_of_many(self, docs: Sequence[Document]) -> Iterable[Iterable[Key]]:
+        return map(self.keys, docs)
+
+    def bags(self, docs: Sequence[Document]) -> list[Any]:
         """Each document's distinct keys, as they are stored: counted, if the part repeats them."""
         with self.blaming():
             gather = Counter if self.repeats else set
-            return [gather(self.stored_forms(list(self.keys(doc)))) for doc in docs]
+            return [gather(self.stored_forms(list(keys))) for keys in self.keys_of_many(docs)]
 
     def blaming(self) -> AbstractContextManager[None]:
         """For work that calls a plugin."""
@@ -174,7 +177,7 @@ class Part(Generic[Key]):
         """An attribute and a feature, as an explanation shows them."""
 
 
-def counted_bags(part: Part[Any], docs: Iterable[Document]) -> list[Bag[Any]]:
+def counted_bags(part: Part[Any], docs: Sequence[Document]) -> list[Bag[Any]]:
     """In order: a set's follows the hash seed, and a sum's last digits follow its order."""
     return [dict(sorted(Counter(bag).items())) for bag in part.bags(docs)]
 
@@ -209,7 +212,7 @@ class Text(Part[str]):
         tx, model, totals, smoother, tuned = setup
         super().__init__(setup, statements := scoring_sql.text_statements(method, smoother))
         self.name, self._method, [self._weight] = name, method, tuned.weights_of([name])
-        self.extractor = registry.extractor(model.settings["extractor"])
+        self.extractor = features.StoredExtractor.of(model.settings).load()
 
         attribute = totals.attributes[name]
         self.size, self.repeats = attribute.features, not self.extractor.once_per_document
@@ -234,6 +237,11 @@ class Text(Part[str]):
 
     def keys(self, doc: Document) -> Iterable[str]:
         return self.extractor.extract(doc[self.name]) if self.name in doc else ()
+
+    def keys_of_many(self, docs: Sequence[Document]) -> Iterable[Iterable[str]]:
+        name = self.name
+        found = iter(self.extractor.extract_many([doc[name] for doc in docs if name in doc]))
+        return (next(found) if name in doc else () for doc in docs)
 
     def blaming(self) -> AbstractContextManager[None]:
         return registry.blaming(self.extractor)

@@ -8,6 +8,7 @@ from operator import attrgetter
 from typing import Literal, Self, TypedDict, get_args
 
 from nbstore import limits
+from nbstore.classification.features import StoredExtractor
 from nbstore.errors import ConflictError, LimitError, SettingError
 from nbstore.options import Options
 from nbstore.plugin import Method, registry
@@ -231,7 +232,8 @@ def counting_options(
 
 def counting_settings(settings: Settings) -> Settings:
     """Those without which the counts cannot be understood or added to."""
-    return {name: settings[name] for name in ("extractor", "bins", "pairs") if name in settings}
+    names = *StoredExtractor._fields, "bins", "pairs"
+    return {name: settings[name] for name in names if name in settings}
 
 
 def check_same_counting(stored: Settings, loaded: Settings) -> None:
@@ -240,6 +242,10 @@ def check_same_counting(stored: Settings, loaded: Settings) -> None:
     both = stored, loaded
     if ours and theirs and ours != theirs:
         difference = f"The dump was counted with the extractor {theirs!r}, the model with {ours!r}"
+    elif all(map(_has_text, both)) and stored.get("folding") != loaded.get("folding"):
+        difference = "Only one of the dump and the model began before text was folded"
+    elif all(map(_has_text, both)) and StoredExtractor.of(stored) != StoredExtractor.of(loaded):
+        difference = f"The dump and the model were counted with different versions of {ours!r}"
     elif all(_has_begun(each) or "pairs" in each for each in both) and (
         stored.get("pairs") != loaded.get("pairs")
     ):
@@ -269,6 +275,10 @@ def _has_begun(settings: Settings) -> bool:
     return bool(stored_columns(settings).kinds)
 
 
+def _has_text(settings: Settings) -> bool:
+    return "text" in stored_columns(settings).kinds.values()
+
+
 def _has_numbers(settings: Settings) -> bool:
     return "number" in stored_columns(settings).kinds.values()
 
@@ -287,6 +297,11 @@ def merge_settings(asked: ClassifierOptions, columns: Columns, settings: Setting
     # Bins must hold every number or none, so a model that has numbers without bins stays so.
     if "number" in columns.kinds.values() and not _has_numbers(settings):
         merged["bins"] = True
+    # Likewise, the first text fixes how all are extracted.
+    has_begun_text = "extractor" in settings and _has_text(settings)
+    if options.extractor and "text" in columns.kinds.values() and not has_begun_text:
+        fixed = StoredExtractor.new(options.extractor)._asdict()
+        merged = {name: value for name, value in (merged | fixed).items() if value is not None}
     return with_columns(tuned_in_force(asked, settings).stored_in(merged), columns)
 
 

@@ -133,7 +133,7 @@ class Batch:
         part, before = kept.part, len(kept.numbers)
         number, numbers, ends = kept.numbers.__getitem__, list[int](), [0]
         with part.blaming():
-            for keys in map(part.keys, docs):
+            for keys in part.keys_of_many(docs):
                 numbers += map(number, keys)
                 ends.append(len(numbers))
             new = list(islice(reversed(kept.numbers), len(kept.numbers) - before))[::-1]

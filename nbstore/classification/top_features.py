@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from nbstore.classification import scoring_sql
 from nbstore.classification.results import TopFeature
 from nbstore.classification.scoring import ClassifierState, require_top
+from nbstore.plugin import registry
 from nbstore.storage.class_totals import ClassTotals
 from nbstore.storage.sql import to_json
 from nbstore.storage.transaction import Transaction
@@ -17,9 +18,13 @@ def top_features(tx: Transaction, state: ClassifierState, top: int) -> list[TopF
     labels = {each.id: label for label, each in totals.classes.items()}
     names = {each.id: name for name, each in totals.attributes.items()}
     counted = {name: totals.attributes[name].id for name in state.with_features()}
-    ranked = tx.rows(
-        scoring_sql.top_features(), model=state.model.id, top=top, input=to_json(counted)
-    )
+    # Features that are explained only as a group would say nothing here.
+    extractor = state.model.settings.get("extractor")
+    hidden = registry.extractor(extractor).feature_groups if extractor else {}
+    asked = {"model": state.model.id, "top": top + len(hidden), "input": to_json(counted)}
+    texts = {counted[name] for name in state.attributes("text")}
+    rows = tx.rows(scoring_sql.top_features(), **asked)
+    ranked = [row for row in rows if not (row[1] in texts and row[2] in hidden)]
     by_label: dict[str, list[TopFeature]] = {label: [] for label in totals.classes}
     for class_id, attribute_id, *rest in (*ranked, *_means(tx, totals)):
         label = labels[class_id]

@@ -6,6 +6,9 @@ Each name is imported as itself, which tells type checkers that it is exported.
 from nbstore import limits as limits
 from nbstore.errors import InputError as InputError
 from nbstore.errors import LimitError as LimitError
+from nbstore.errors import PluginError as PluginError
+from nbstore.folding import drop_invisibles as drop_invisibles
+from nbstore.folding import fold as fold
 from nbstore.plugin.classification import Counts as Counts
 from nbstore.plugin.classification import Extractor as Extractor
 from nbstore.plugin.classification import Smoother as Smoother

@@ -5,9 +5,13 @@ from __future__ import annotations
 import re
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
+from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple
+
+from nbstore import folding
+from nbstore.plugin.spans import Rewritten
 
 if TYPE_CHECKING:
     from sqlalchemy import ColumnElement
@@ -21,9 +25,28 @@ class Extractor(ABC):
     once_per_document: bool = False
     """Whether `extract` never repeats a feature, which the `bernoulli` method needs."""
 
+    fingerprint: str | None = None
+    """Names what else decides the features, such as a pretrained model. A model stores it, and is
+    never used with another."""
+
+    feature_groups: Mapping[str, str] = MappingProxyType({})
+    """Features that say nothing to a reader, each with the name of the one row that they share in
+    an explanation."""
+
     @abstractmethod
     def extract(self, text: str) -> Iterable[str]:
         """Give each feature as often as it counts. The same text must give the same features."""
+
+    def extract_many(self, texts: Sequence[str]) -> Iterable[Iterable[str]]:
+        """What `extract` gives for each text. Override it if many can be done sooner."""
+        return map(self.extract, texts)
+
+    def folded(self) -> Extractor:
+        """This extractor as new models use it: by default, given text that has been through `fold`.
+
+        Return `self` to see the text as it is written, or to fold it once it has been decoded.
+        """
+        return _Folded(self)
 
     def weight(self, feature: str) -> float:
         """How much a feature says in the `weighted` method, where a word says 1.
@@ -55,6 +78,24 @@ class Extractor(ABC):
             for written, start, end in singles + pairs:
                 for feature in features & {written, written.lower(), written.casefold()}:
                     yield feature, start, end
+
+
+class _Folded(Extractor):
+    def __init__(self, plain: Extractor) -> None:
+        self._plain = plain
+        for name in ("name", "once_per_document", "feature_groups", "weight", "is_punctuation"):
+            setattr(self, name, getattr(plain, name))
+
+    def extract(self, text: str) -> Iterable[str]:
+        return self._plain.extract(folding.fold(text))
+
+    def extract_many(self, texts: Sequence[str]) -> Iterable[Iterable[str]]:
+        return self._plain.extract_many(list(map(folding.fold, texts)))
+
+    def spans(self, text: str) -> Iterable[tuple[str, int, int]]:
+        folded = Rewritten(text, *folding.STEPS)
+        for feature, start, end in self._plain.spans(folded.text):
+            yield feature, *folded.original(start, end)
 
 
 class Counts(NamedTuple):

@@ -115,7 +115,8 @@ def blaming(strategy: Strategy) -> Iterator[None]:
     except Error:
         raise
     except Exception as fault:
-        offer = next(each for each in installed().offers.values() if each.strategy is strategy)
+        role = next(role for base, role in ROLES.items() if isinstance(strategy, base))
+        offer = installed().offers[role, strategy.name]
         raise PluginError(
             f"The {offer.role} {strategy.name!r} failed with {_describe(fault)};"
             f" report it to the makers of {offer.provider}."

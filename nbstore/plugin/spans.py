@@ -1,17 +1,9 @@
 """Finds features in a text again, although cleaning and case folding have changed its length."""
 
-from __future__ import annotations
-
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
 from collections.abc import Callable
 from operator import attrgetter
-from typing import TYPE_CHECKING, NamedTuple
-
-from nbstore.text import clean, shorten, storable
-
-if TYPE_CHECKING:
-    from nbstore.plugin.classification import Extractor
+from typing import NamedTuple
 
 Span = tuple[int, int]
 """A start and an end in code points, as in `text[start:end]`."""
@@ -69,14 +61,3 @@ def _edits(text: str, change: Callable[[str], str]) -> list[_Edit]:
             edits.append(_Edit(position, position + len(new), *letter.span()))
         position += len(new)
     return edits
-
-
-def feature_spans(extractor: Extractor, text: str) -> dict[str, list[Span]]:
-    """Each feature, as it is stored, and its places in a text that has not been cleaned."""
-    # The extractor must see the text that `extract` sees: cleaned, trimmed, with plain line ends.
-    cleaned = Rewritten(text, clean, lambda part: part.replace("\r\n", "\n").replace("\r", "\n"))
-    indent = len(cleaned.text) - len(cleaned.text.lstrip())
-    found = defaultdict[str, set[Span]](set)
-    for feature, start, end in extractor.spans(cleaned.text.strip()):
-        found[shorten(storable(feature))].add(cleaned.original(indent + start, indent + end))
-    return {feature: sorted(spans) for feature, spans in found.items()}

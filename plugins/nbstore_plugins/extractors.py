@@ -11,7 +11,7 @@ from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from nbstore.plugin import Extractor, Rewritten, hookimpl
+from nbstore.plugin import Extractor, Rewritten, drop_invisibles, hookimpl
 
 if TYPE_CHECKING:
     import regex
@@ -23,13 +23,6 @@ Located = tuple[str, int, int]
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _WORD = rf"{_UNSPACED}\p{{M}}*|[\w--{_UNSPACED}]+"
 _WORD_OR_MARK = rf"{_WORD}|[^\s\x1c-\x1f]"
-
-# Unicode's "default ignorable" characters, spelt out so that a later Unicode changes no feature.
-_INVISIBLE = re.compile(
-    "[\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u206f"
-    "\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufff8\U0001bca0-\U0001bca3\U0001d173-\U0001d17a"
-    "\U000e0000-\U000e0fff]"
-)
 
 # ASCII text gets the same tokens from `bytes.translate` and `split`, which are much quicker.
 _ASCII_WORDS_ONLY = bytes(
@@ -59,7 +52,7 @@ def split_words(text: str) -> list[str]:
 
 
 def split_words_and_marks(text: str) -> list[str]:
-    text = _fold(text)
+    text = _lowered(text)
     for mark in set(_ascii_marks(text)):
         text = text.replace(mark, f" {mark} ")
     if text.isascii():
@@ -70,20 +63,10 @@ def split_words_and_marks(text: str) -> list[str]:
     return tokens
 
 
-def locate_words(text: str) -> list[Located]:
-    """What `split_words` gives, with each word's place."""
-    return _locate(_WORD, text, str.lower)
-
-
 def without_invisibles(text: str) -> str:
-    """Drop soft hyphens, zero-width spaces and the like, which hide a word from a filter."""
-    if text.isascii() or not _INVISIBLE.search(text):
-        return text
-    return _compose(_drop_invisibles(text))
-
-
-def _drop_invisibles(text: str) -> str:
-    return _INVISIBLE.sub("", text)
+    """For models from before `fold`, where only `phrases` did this."""
+    visible = drop_invisibles(text)
+    return text if len(visible) == len(text) else _compose(visible)
 
 
 def _compose(text: str) -> str:
@@ -91,7 +74,7 @@ def _compose(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-def _fold(text: str) -> str:
+def _lowered(text: str) -> str:
     """In lower case, and without the curls that phones and word processors put on quotes."""
     text = text.lower()
     if text.isascii():
@@ -118,7 +101,7 @@ class Words(Extractor):
         return split_words(text)
 
     def spans(self, text: str) -> list[Located]:
-        return locate_words(text)
+        return _locate(_WORD, text, str.lower)
 
 
 class WordSet(Words):
@@ -147,7 +130,7 @@ class Bigrams(Extractor):
         return super().is_punctuation(feature.removeprefix(START).removesuffix(END))
 
     def spans(self, text: str) -> Iterator[Located]:
-        return self._located_features(_locate(_WORD_OR_MARK, text, _fold))
+        return self._located_features(_locate(_WORD_OR_MARK, text, _lowered))
 
     def _features(self, tokens: list[str]) -> set[str]:
         if not tokens:
@@ -199,7 +182,7 @@ class Phrases(Bigrams):
 
     def extract(self, text: str) -> set[str]:
         if not text.isascii():
-            text = _fold(without_invisibles(text))
+            text = _lowered(without_invisibles(text))
         if len(text) > 3 * self._OPENING_CHARACTERS and text.isascii():
             # Past the opening the order of the tokens does not matter, which saves time.
             *opening, _cut_off = split_words_and_marks(text[: self._OPENING_CHARACTERS]) or [""]
@@ -210,8 +193,8 @@ class Phrases(Bigrams):
         return self._features(split_words_and_marks(text))
 
     def spans(self, text: str) -> Iterator[Located]:
-        changes = (_drop_invisibles, _compose) if _INVISIBLE.search(text) else ()
-        return self._located_features(_locate(_WORD_OR_MARK, text, *changes, _fold))
+        changes = () if drop_invisibles(text) == text else (drop_invisibles, _compose)
+        return self._located_features(_locate(_WORD_OR_MARK, text, *changes, _lowered))
 
 
 class Chars(Extractor):
@@ -221,14 +204,14 @@ class Chars(Extractor):
     once_per_document = True
 
     def extract(self, text: str) -> set[str]:
-        padded = f" {' '.join(_fold(text).split())} "
+        padded = f" {' '.join(_lowered(text).split())} "
         return {
             padded[at : at + size] for size in _RUN_SIZES for at in range(len(padded) - size + 1)
         }
 
     def spans(self, text: str) -> Iterator[Located]:
         # The spaces around the text make its ends like those of any word.
-        characters = _locate(r"[\s\x1c-\x1f]+|.", f" {text} ", _fold)
+        characters = _locate(r"[\s\x1c-\x1f]+|.", f" {text} ", _lowered)
         padded = "".join(" " if each.isspace() else each for each, _, _ in characters)
         for size in _RUN_SIZES:
             for at in range(len(padded) - size + 1):

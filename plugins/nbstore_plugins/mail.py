@@ -5,14 +5,17 @@ base64, quoted-printable and seven-bit charsets are decoded here.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from copy import copy
 from typing import TYPE_CHECKING
 
-from nbstore.plugin import Extractor, clean, hookimpl
-from nbstore_plugins.extractors import locate_words, split_words
+from nbstore.plugin import Extractor, clean, fold, hookimpl
+from nbstore_plugins.extractors import Words, split_words
 
 if TYPE_CHECKING:
     from email.message import Message
+
+Fold = Callable[[str], str]
 
 # Only headers that the sender writes. Those that a filter or a client adds later, such as
 # X-Spam-Status, would give the answer away in training and be absent from new mail.
@@ -44,23 +47,33 @@ class Email(Extractor):
     name = "email"
     once_per_document = True
 
+    _fold: Fold = staticmethod(str)
+
+    def folded(self) -> Extractor:
+        """Text is folded once it has been decoded, and never the source around it."""
+        folding = copy(self)
+        folding._fold = fold
+        return folding
+
     def extract(self, text: str) -> set[str]:
         import email
 
+        fold = self._fold
         # An mbox escapes "From " at the start of a line.
         source = re.sub(r"(?m)^>+(?=From )", "", text) if ">From " in text else text
         try:
             message = email.message_from_string(source)
             if any(name in message for name in _SIGNS_OF_MAIL):
-                return {*_header_features(message), *_part_features(message)}
+                return {*_header_features(message, fold), *_part_features(message, fold)}
         except (RecursionError, TypeError, ValueError):
             # `email` fails on malformed parameters and endless nesting, but words remain.
             pass
-        return _text_features(source)
+        return _text_features(fold(source))
 
     def spans(self, text: str) -> Iterator[tuple[str, int, int]]:
         """Words that are written out in the source. Encoded ones have no place."""
         features = self.extract(text)
+        locate_words = (Words().folded() if self._fold is fold else Words()).spans
         is_mail = any(feature.startswith("type:") for feature in features)
         body = len(text.partition("\n\n")[0]) if is_mail else 0
         for header in re.finditer(r"(?m)^([\w-]+):(.*(?:\n[ \t].*)*)", text[:body]):
@@ -73,11 +86,11 @@ class Email(Extractor):
                 yield word, body + start, body + end
 
 
-def _header_features(message: "Message") -> Iterator[str]:
+def _header_features(message: "Message", fold: Fold) -> Iterator[str]:
     # Asking the message for each name would search all its headers each time. The first counts.
     headers = {name.lower(): value for name, value in reversed(message.items())}
     for name in filter(headers.get, _COUNTED_HEADERS):
-        value = _decode_header(headers[name])
+        value = fold(_decode_header(headers[name]))
         if name == "subject":
             value = re.sub(_FILTER_VERDICT, "", value)
             yield from split_words(value)
@@ -85,7 +98,7 @@ def _header_features(message: "Message") -> Iterator[str]:
     yield from (f"header:{name}" for name in _COUNTED_BY_PRESENCE if name in headers)
 
 
-def _part_features(part: "Message") -> Iterator[str]:
+def _part_features(part: "Message", fold: Fold) -> Iterator[str]:
     kind = part.get_content_type()
     yield f"type:{clean(kind)}"
     if extension := re.search(r"\.(\w{1,8})$", part.get_filename("")):
@@ -94,12 +107,12 @@ def _part_features(part: "Message") -> Iterator[str]:
         if kind.startswith(("multipart/", "message/rfc822")):
             for inner in part.get_payload():
                 if not isinstance(inner, str):
-                    yield from _part_features(inner)
+                    yield from _part_features(inner, fold)
     elif (
         kind.startswith(("text/", "multipart/")) and part.get_content_disposition() != "attachment"
     ):
         text = _decode_body(part)
-        yield from _html_features(text) if kind == "text/html" else _text_features(text)
+        yield from _html_features(text, fold) if kind == "text/html" else _text_features(fold(text))
 
 
 def _text_features(text: str) -> set[str]:
@@ -107,7 +120,7 @@ def _text_features(text: str) -> set[str]:
     return {*split_words(clean(text)), *_links(text)}
 
 
-def _html_features(source: str) -> set[str]:
+def _html_features(source: str, fold: Fold) -> set[str]:
     import html
 
     # Comments and inline tags leave no space, as spammers put them inside words.
@@ -115,7 +128,7 @@ def _html_features(source: str) -> set[str]:
     text = re.sub(r"<[/!?a-zA-Z][^<>]*>", " ", text)
     # `unescape` cannot take a number of thousands of digits.
     text = html.unescape(re.sub(r"&#\d{10,};?", " ", text))
-    return _text_features(text).union(_links(source))
+    return _text_features(fold(text)).union(_links(fold(source)))
 
 
 def _links(text: str) -> set[str]:

@@ -6,8 +6,8 @@ import regex
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from nbstore.classification.explaining import feature_spans
 from nbstore.plugin import Extractor
-from nbstore.plugin.spans import feature_spans
 from nbstore_plugins.extractors import (
     Bigrams,
     Chars,

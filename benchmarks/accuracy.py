@@ -1,10 +1,11 @@
 """Prints the tables of docs/accuracy.md: nbstore beside scikit-learn's defaults.
 
-Name parts to print only those: python accuracy.py text tables mail scope labels
+Name parts to print only those: python accuracy.py text meaning tables mail scope labels
 """
 
 import random
 import sys
+from functools import cache
 from io import StringIO
 from statistics import mean
 
@@ -24,8 +25,10 @@ from sklearn.svm import LinearSVC
 import nbstore
 from nbstore import limits
 from nbstore.errors import InputError
+from nbstore.plugin import clean, fold, registry
 
 TEXTS = ("sms", "20news", "banking77", "mr", "trec6", "waimai", "ohsumed")
+ENGLISH = tuple(name for name in TEXTS if name != "waimai")
 TEN_TABLES = (
     *("anneal", "car", "chess", "credit", "diabetes"),
     *("hypothyroid", "letter", "page-blocks", "segment", "spambase"),
@@ -92,6 +95,46 @@ def text() -> None:
     print_header("Set", "Threshold", "Coverage foretold", "Coverage", "Precision")
     for row in thresholds:
         print_row(row)
+
+
+def five_of_each(pairs: Pairs, seed: int) -> Pairs:
+    by_label: dict[str, Pairs] = {}
+    for pair in random.Random(seed).sample(pairs, len(pairs)):
+        by_label.setdefault(pair[1], []).append(pair)
+    return [pair for alike in by_label.values() for pair in alike[:5]]
+
+
+def measure_meaning(train: Pairs, test: Pairs) -> list[float]:
+    with nbstore.connect(":memory:") as store:
+        results = []
+        for name in ("phrases", "meaning"):
+            model = store.classifier(name, extractor=name)
+            model.ingest(train, pace=nbstore.Pace(jobs=1))
+            results.append(model.evaluate(test))
+
+    def vectors(pairs: Pairs) -> tuple[list, list[str]]:
+        encode = registry.extractor("meaning").vector
+        return [encode(fold(clean(text).strip())) for text, _ in pairs], [c for _, c in pairs]
+
+    peer = LogisticRegression(max_iter=1000).fit(*vectors(train)).score(*vectors(test))
+    return [*(each.accuracy for each in results), peer, results[-1].ece]
+
+
+def meaning() -> None:
+    """With all the training records, and with five of each class: the mean of three draws."""
+    extractor = registry.extractor("meaning")
+    extractor.vector = cache(extractor.vector)  # so that the peer's turn encodes nothing again
+    sets = {name: [read_texts(name, split) for split in ("train", "test")] for name in ENGLISH}
+    for title, seeds in (("All records", [None]), ("Five a class", range(3))):
+        print_header(title, "`phrases`", "`meaning`", "Logistic regression", "ECE")
+        rows = []
+        for name, (train, test) in sets.items():
+            draws = [train if seed is None else five_of_each(train, seed) for seed in seeds]
+            figures = [measure_meaning(each, test) for each in draws]
+            rows.append([mean(column) for column in zip(*figures, strict=True)])
+            print_figures(name, rows[-1], errors=1)
+        print_mean(rows, errors=1)
+        print()
 
 
 def table_peers(train: pd.DataFrame, test: pd.DataFrame) -> list[float]:
@@ -192,7 +235,7 @@ def labels() -> None:
     print_row([str(len(swapped)), *map(percent, found)])
 
 
-PARTS = {part.__name__: part for part in (text, tables, mail, scope, labels)}
+PARTS = {part.__name__: part for part in (text, meaning, tables, mail, scope, labels)}
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:

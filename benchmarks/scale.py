@@ -1,15 +1,32 @@
-"""Prints how time and memory grow with ten times the records, or ten times the vocabulary."""
+"""Prints how time and memory grow with ten times the records, or ten times the vocabulary.
 
+Then what `--extractor meaning` costs. `python scale.py meaning` prints that alone.
+"""
+
+import os
 import random
+import sys
 import time
 from collections.abc import Sequence
 from itertools import accumulate, islice
 from pathlib import Path
 from string import ascii_lowercase
 
-from harness import NBSTORE, Bench, bench, duration, peak_megabytes, print_header, print_row, race
+from harness import (
+    NBSTORE,
+    Bench,
+    bench,
+    data_file,
+    duration,
+    peak_megabytes,
+    print_header,
+    print_row,
+    race,
+    read_texts,
+)
 
 import nbstore
+from nbstore.plugin import registry
 
 INGESTIONS = [
     ("ingest", "SQLite", 50_000),
@@ -121,9 +138,34 @@ def queries(prepared: Bench) -> None:
                 print_growth(f"one `{verb}`, {VOCABULARY:,} words", backend, seconds, peaks)
 
 
+def meaning(prepared: Bench) -> None:
+    """Whole commands on banking77's short texts, on SQLite. Commands inherit this one's cores."""
+    train, test = (data_file("text/banking77", split) for split in ("train", "test"))
+    learned, asked = (len(read_texts("banking77", split)) for split in ("train", "test"))
+    print_header("With `--extractor meaning`", "Cores", "Time", "Texts a second", "Peak memory")
+
+    def print_cost(work: str, texts: int, *command: object) -> None:
+        seconds, megabytes = timed(*command, "--db", database)
+        cores, rate = str(len(os.sched_getaffinity(0))), f"{texts / seconds:,.0f}"
+        print_row([work, cores, duration(seconds), rate, f"{megabytes:.0f} MB"])
+
+    assert registry.extractor("meaning").fingerprint  # the download is no part of the time
+    cores = sorted(os.sched_getaffinity(0))
+    for some in (cores[:1], cores[:2]):
+        os.sched_setaffinity(0, some)
+        database = prepared.backends["SQLite"]()
+        print_cost(f"ingest {learned:,} texts", learned, "ingest", train, "--extractor=meaning")
+    print_cost(f"classify {asked:,} texts", asked, "classify", "--input", test)
+    print_cost("start to first answer", 1, "classify", "my card has not come")
+    os.sched_setaffinity(0, cores)
+
+
 if __name__ == "__main__":
-    with bench() as prepared:
-        print_header("Work, then ten times as much", "Database", "Time", "Peak memory")
-        ingestion(prepared)
-        small_files(prepared)
-        queries(prepared)
+    with bench(postgresql=sys.argv[1:] != ["meaning"]) as prepared:
+        if sys.argv[1:] != ["meaning"]:
+            print_header("Work, then ten times as much", "Database", "Time", "Peak memory")
+            ingestion(prepared)
+            queries(prepared)
+            print()
+        if hasattr(os, "sched_setaffinity"):  # Linux
+            meaning(prepared)

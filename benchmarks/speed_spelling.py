@@ -38,20 +38,20 @@ LOADING_SYMSPELL = "symspellpy, which builds its index on each start"
 
 
 def suggest_alone(bench: Bench, error_model: str) -> None:
-    askers = {"peer": _ask_symspell()}
-    askers |= {b: partial(x.suggest, top=1) for b, x in _lexicons(bench, error_model).items()}
-    times = bench.race({name: partial(_ask_each, ask) for name, ask in askers.items()}, 5)
-    print_race(f"one `suggest` call, `{error_model}`", "symspellpy", times, len(_misspellings()))
+    def ask(lexicon: nbstore.Lexicon) -> None:
+        _ask_each(partial(lexicon.suggest, top=1))
+
+    ours = _with_new_lexicons(bench, error_model, ask)
+    times = bench.race({"peer": partial(_ask_each, _ask_symspell()), **ours}, 5)
+    title = f"one `suggest` of a new word, `{error_model}`"
+    print_race(title, "symspellpy", times, len(_misspellings()))
 
 
 def suggest_batch(bench: Bench, error_model: str) -> None:
     words = _misspellings()
-    ours = {
-        backend: partial(lexicon.suggest_many, words, top=1)
-        for backend, lexicon in _lexicons(bench, error_model).items()
-    }
+    ours = _with_new_lexicons(bench, error_model, lambda each: each.suggest_many(words, top=1))
     times = bench.race({"peer": partial(_ask_each, _ask_symspell()), **ours}, 5)
-    print_race(f"suggest a word in a batch, `{error_model}`", "symspellpy", times, len(words))
+    print_race(f"suggest a new word in a batch, `{error_model}`", "symspellpy", times, len(words))
 
 
 def beside_pyspellchecker(bench: Bench) -> None:
@@ -59,10 +59,9 @@ def beside_pyspellchecker(bench: Bench) -> None:
 
     peer, words = SpellChecker(language=None), _misspellings()[::10]
     peer.word_frequency.load_json(_counts())
-    askers = {"peer": peer.correction}
-    askers |= {b: partial(x.suggest, top=1) for b, x in _lexicons(bench, "typo").items()}
-    times = bench.race({name: lambda f=f: [*map(f, words)] for name, f in askers.items()}, 2)
-    print_race("one `suggest` call, `typo`", "pyspellchecker", times, len(words))
+    ours = _with_new_lexicons(bench, "typo", lambda each: [each.suggest(w, top=1) for w in words])
+    times = bench.race({"peer": lambda: [*map(peer.correction, words)], **ours}, 2)
+    print_race("one `suggest` of a new word, `typo`", "pyspellchecker", times, len(words))
 
 
 def suggest_command(bench: Bench) -> None:
@@ -153,7 +152,7 @@ def _ask_each(ask: Callable[[str], object]) -> None:
 
 @cache
 def _misspellings() -> list[str]:
-    return [wrong for wrong, _ in read_pairs(DATA / "spelling/norvig2.tsv")]
+    return list(dict(read_pairs(DATA / "spelling/norvig2.tsv")))
 
 
 def _big_text() -> str:
@@ -182,8 +181,14 @@ def _stores(bench: Bench) -> dict[str, nbstore.Store]:
     return stores
 
 
-def _lexicons(bench: Bench, error_model: str) -> dict[str, nbstore.Lexicon]:
-    return {b: store.lexicon(error_model=error_model) for b, store in _stores(bench).items()}
+def _with_new_lexicons(
+    bench: Bench, error_model: str, ask: Callable[[nbstore.Lexicon], object]
+) -> dict[str, Callable[[], object]]:
+    """A `Lexicon` keeps what it has looked up, so each round has a new one."""
+    return {
+        backend: lambda store=store: ask(store.lexicon(error_model=error_model))
+        for backend, store in _stores(bench).items()
+    }
 
 
 def _new_english(bench: Bench, backend: str) -> str:

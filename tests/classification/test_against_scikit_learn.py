@@ -7,6 +7,7 @@ from sklearn.naive_bayes import BernoulliNB, CategoricalNB, ComplementNB, Gaussi
 from sklearn.preprocessing import OrdinalEncoder
 
 from nbstore import Columns
+from nbstore.plugin import fold
 from nbstore_plugins.extractors import split_words
 from support import read_table
 
@@ -36,7 +37,7 @@ def test_text(store, data, name, extractor, peers):
     queries = [row["text"] for row in read_table(data / "text" / name, "test")[::15][:30]]
     model = store.classifier(extractor=extractor)
     model.ingest(zip(texts, labels, strict=True))
-    vectorizer = CountVectorizer(analyzer=split_words)
+    vectorizer = CountVectorizer(analyzer=lambda text: split_words(fold(text)))
     matrix = vectorizer.fit_transform(texts)
     for method, peer in peers.items():
         fitted = peer().fit(matrix, labels)

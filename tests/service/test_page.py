@@ -423,6 +423,13 @@ def test_the_words_share_out_all_of_the_evidence(page, visit, extractor):
     assert sum(word["lead"] for word in words) == pytest.approx(sum(abs(t.lead) for t in terms))
 
 
+def test_meaning_is_one_row(page, visit):
+    visit([("my parcel is late", "delivery"), ("refund my bill", "billing")], extractor="meaning")
+    type_text(page, "shipment still missing")
+    names = page.locator("#features td:first-child")
+    expect(names).to_have_text(["meaning", "how common the label is (prior)"])
+
+
 def test_the_evidence_can_be_set_against_any_label(page, visit):
     others = [(f"apple {number}", f"other {number}") for number in range(9)]
     visit([("red apple", "apple")] * 9 + [("a green pear too", "pear"), *others])

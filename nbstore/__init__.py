@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from nbstore.measuring.evaluation import Mistake as Mistake
     from nbstore.measuring.review import Finding as Finding
     from nbstore.measuring.review import Review as Review
+    from nbstore.measuring.tag_evaluation import TagEvaluation as TagEvaluation
     from nbstore.measuring.tuning import Tuning as Tuning
     from nbstore.plugin import hookimpl as hookimpl
     from nbstore.reading import Columns as Columns
@@ -47,6 +48,7 @@ _HOMES = {
     "measuring.evaluation": ["ClassScores", "Coverage", "Evaluation", "Mistake"],
     "classification.results": ["Explanation", "Prediction", "Term", "TopFeature"],
     "measuring.review": ["Finding", "Review"],
+    "measuring.tag_evaluation": ["TagEvaluation"],
     "measuring.tuning": ["Tuning"],
     "ingestion.batches": ["Pace"],
     "ingestion.feed": ["Forgotten", "Ingested"],

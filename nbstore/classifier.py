@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, BinaryIO, Unpack
 
+from nbstore import tags
 from nbstore.classification import learning
 from nbstore.classification.predictor import Predictor
 from nbstore.classification.results import Prediction, TopFeature
@@ -64,10 +66,15 @@ class Classifier(Model[ClassifierState]):
     counts = learning.ClassCounts()
 
     def __init__(
-        self, database: Database, name: str, options: ClassifierOptions | None = None
+        self,
+        database: Database,
+        name: str,
+        options: ClassifierOptions | None = None,
+        has_tags: bool = False,
     ) -> None:
         super().__init__(database, name)
         self.options = options or ClassifierOptions()
+        self._has_tags = has_tags
 
     # Learning
 
@@ -95,12 +102,12 @@ class Classifier(Model[ClassifierState]):
 
         if isinstance(records, Table):
             return self.ingest_files(records, columns=columns, pace=pace)
-        feeds = learning.feeds(self._writer(), self.options, columns)
+        feeds = learning.feeds(self._writer(), self.options, self._stated(columns))
         return ingest_sources(feeds, [memory_source(records)], pace, "refuse")
 
     def ingest_files(
         self,
-        *paths: PathLike | Table,
+        *paths: PathLike | BinaryIO | Table,
         columns: Columns | None = None,
         reading: ReadOptions | None = None,
         if_changed: IfChanged = "refuse",
@@ -124,7 +131,7 @@ class Classifier(Model[ClassifierState]):
         """
         from nbstore.ingestion.pipeline import ingest_sources
 
-        feeds = learning.feeds(self._writer(), self.options, columns)
+        feeds = learning.feeds(self._writer(), self.options, self._stated(columns))
         if table := only_table(paths):
             from nbstore.tables.sync import sync
 
@@ -185,8 +192,10 @@ class Classifier(Model[ClassifierState]):
 
         return forget_ids(self._writer(), [id_spellings(each) for each in ids])
 
-    def relabel(self, record_id: str | int | tuple[str | int, ...], label: str) -> None:
-        """Move a record to another class, until its source changes its own label for it.
+    def relabel(
+        self, record_id: str | int | tuple[str | int, ...], label: str | int | Collection[str | int]
+    ) -> None:
+        """Give a record another label, or list of tags, until its source changes its own.
 
         >>> import nbstore
         >>> with nbstore.connect(":memory:") as store:
@@ -197,8 +206,8 @@ class Classifier(Model[ClassifierState]):
         """
         learning.relabel(self._writer(), record_id, label)
 
-    def labels_of(self, *ids: str) -> dict[str, str]:
-        """The label under which each of these records counts. Unknown ids are left out.
+    def labels_of(self, *ids: str) -> dict[str, str | list[str]]:
+        """The label, or the tags, under which each record counts. Unknown ids are left out.
 
         >>> import nbstore
         >>> with nbstore.connect(":memory:") as store:
@@ -206,10 +215,12 @@ class Classifier(Model[ClassifierState]):
         ...     store.classifier().labels_of("m1", "m2")
         {'m1': 'ham'}
         """
+        from nbstore.ingestion.ids import counted_receipt
+
         with self._writer().reading() as model:
-            counted = model.versions.counted(ids, brief=True).values() if model else ()
-            corrected = model.versions.corrections(ids) if model else {}
-        return {each.id: corrected.get((each.id, each.label), each.label) for each in counted}
+            histories = model.versions.histories(ids) if model else {}
+        found = {id: counted_receipt(history)[1] for id, history in histories.items()}
+        return {id: tags.split(each) if tags.is_set(each) else each for id, each in found.items()}
 
     def configure(
         self,
@@ -322,7 +333,7 @@ class Classifier(Model[ClassifierState]):
 
     def classify_files(
         self,
-        *paths: PathLike | Table,
+        *paths: PathLike | BinaryIO | Table,
         text: str | None = None,
         reading: ReadOptions | None = None,
         jobs: int | None = None,
@@ -358,6 +369,7 @@ class Classifier(Model[ClassifierState]):
         jobs: int | None = None,
         threshold: float | None = None,
         priors: Mapping[str, float] | None = None,
+        top: int | None = None,
     ) -> int:
         """Write each row's key, `predicted` and `probability` to a table, and say how many.
 
@@ -365,6 +377,8 @@ class Classifier(Model[ClassifierState]):
             table: The rows to classify.
             results: A table in the same database. It is made, or its rows are replaced.
             text, reading, jobs, threshold, priors: As in `classify_files`.
+            top: Write a row for each of so many likeliest labels. With tags, there is one for
+                each label that is given, and this limits them.
 
         >>> import nbstore
         >>> with nbstore.connect(":memory:") as store:
@@ -377,10 +391,14 @@ class Classifier(Model[ClassifierState]):
 
         if not isinstance(table, Table):
             raise InputError('Give the rows to classify as a table, as in Table("tickets").')
-        question = Question(1, threshold, False, None, priors)
+        state = self._predictor.state()
+        is_ranked = state.columns.tags or top is not None
+        question = Question(top if is_ranked else 1, threshold, False, None, priors)
         source = self._open_table(table, reading)
         answers = _answer_rows(self._predictor, [source], text, question, jobs)
-        return write_results(source, answers, results, [*self.describe()["classes"]])
+        return write_results(
+            source, answers, results, [*state.totals.labelled], is_ranked=is_ranked
+        )
 
     @property
     def _predictor(self) -> Predictor:
@@ -458,11 +476,14 @@ class Classifier(Model[ClassifierState]):
             "name": self.name,
             "kind": self.counts.kind,
             "records": totals.records,
-            "method": DEFAULT_METHOD,
-            "smoothing": DEFAULT_SMOOTHING,
+            **(
+                {"tags": True}
+                if state.columns.tags
+                else {"method": DEFAULT_METHOD, "smoothing": DEFAULT_SMOOTHING}
+            ),
             **ClassifierOptions.stored(settings).as_dict(),
             **({"tuned": settings["tuned"]} if "tuned" in settings else {}),
-            "classes": {label: each.records for label, each in totals.classes.items()},
+            "classes": {label: each.records for label, each in totals.labelled.items()},
             "attributes": dict(state.columns.attributes),
             "features": sum(totals.attributes[name].features for name in state.with_features()),
             "inferred": list(state.columns.inferred),
@@ -516,7 +537,7 @@ class Classifier(Model[ClassifierState]):
         """
         from nbstore.measuring.evaluating import cross_validate, evaluate
 
-        sources, stated = self._sources(paths, reading, columns), columns or Columns()
+        sources, stated = self._sources(paths, reading, columns), self._stated(columns)
         if folds is None:
             return evaluate(self._predictor, sources, stated, jobs)
         return cross_validate(self._predictor, sources, stated, folds, jobs)
@@ -581,7 +602,7 @@ class Classifier(Model[ClassifierState]):
         """
         from nbstore.measuring.review import review
 
-        return review(self._predictor, self._given(records), Columns(), top)
+        return review(self._predictor, self._given(records), self._stated(None), top)
 
     def review_files(
         self,
@@ -606,17 +627,21 @@ class Classifier(Model[ClassifierState]):
         from nbstore.measuring.review import review
 
         return review(
-            self._predictor, self._sources(paths, reading, columns), columns or Columns(), top
+            self._predictor, self._sources(paths, reading, columns), self._stated(columns), top
         )
 
     # Opening input
+
+    def _stated(self, columns: Columns | None) -> Columns:
+        columns = columns or Columns()
+        return replace(columns, tags=True) if self._has_tags else columns
 
     def _given(self, records: Iterable[Any] | Table) -> list[Source]:
         return self._sources([records]) if isinstance(records, Table) else [memory_source(records)]
 
     def _sources(
         self,
-        paths: Sequence[PathLike | Table],
+        paths: Sequence[PathLike | BinaryIO | Table],
         reading: ReadOptions | None = None,
         stated: Columns | None = None,
     ) -> list[Source]:

@@ -111,7 +111,9 @@ def read_option(name: str, value: object = True) -> str:
 
 def role_option(role: str, column: str | None = None) -> str:
     """A keyword of `Columns.stated`, as the caller would give it."""
-    flag = f"--{role}-column" if role in ("label", "id", "weight") else f"--{role}"
+    flag = (
+        f"--{role}-column" if role in ("label", "id", "weight") else f"--{role.replace('_', '-')}"
+    )
     if column is not None:
         flag += f" {shlex.quote(column) if column.isprintable() else repr(column)}"
     return phrase(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Self, TextIO, Unpack
+from typing import TYPE_CHECKING, Any, Self, TextIO, Unpack
 
 from nbstore.errors import NotFoundError
 from nbstore.storage import models
@@ -58,6 +58,7 @@ class Store:
                 As in `Classifier.classify`.
             extractor: What to count in a text. The first ingestion fixes it.
             pairs: Also count pairs of attributes. The first ingestion fixes it.
+            tags: A record has a list of labels, of any length. The first ingestion fixes it.
 
         >>> import nbstore
         >>> with nbstore.connect(":memory:") as store:
@@ -67,7 +68,9 @@ class Store:
         from nbstore.classification.settings import ClassifierOptions
         from nbstore.classifier import Classifier
 
-        return Classifier(self._database, name, ClassifierOptions(**settings))
+        given: dict[str, Any] = {**settings}
+        has_tags = bool(given.pop("tags", False))
+        return Classifier(self._database, name, ClassifierOptions(**given), has_tags)
 
     def lexicon(
         self,

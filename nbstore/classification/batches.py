@@ -15,6 +15,7 @@ from nbstore.classification.arithmetic import Arithmetic, ByClass, Value
 from nbstore.classification.evidence import Evidence
 from nbstore.classification.parts import Part
 from nbstore.classification.scoring import Scorer
+from nbstore.classification.tagging import evidence_of
 from nbstore.classification.term_arrays import Batch, TermArrays
 from nbstore.parallel import in_order
 from nbstore.storage.transaction import Transaction
@@ -94,7 +95,7 @@ class _Piece:
 
     def added_up(self) -> tuple[list[Any], Evidence]:
         sums = list(map(Batch.add_up, self.batches, self.rows or ()))
-        return self.items, Evidence(self.scorer, sums, Arrays(len(self.items)))
+        return self.items, evidence_of(self.scorer, sums, Arrays(len(self.items)))
 
 
 def stream(

@@ -152,13 +152,13 @@ class Evidence:
         predictions = []
         for places, probabilities, known, is_recognised in zip(*by_document, strict=True):
             ranked = {labels[place]: probabilities[place] for place in places}
-            reason = _why_no_label(probabilities[places[0]], threshold, known, is_recognised)
+            reason = why_no_label(probabilities[places[0]], threshold, known, is_recognised)
             label = None if reason else labels[places[0]]
             predictions.append(Prediction(label, ranked, known, reason))
         return predictions
 
 
-def _why_no_label(best: float, threshold: float, known: int, is_recognised: bool) -> str | None:
+def why_no_label(best: float, threshold: float, known: int, is_recognised: bool) -> str | None:
     if not best:
         return (
             "every class is impossible without smoothing; try"

@@ -56,7 +56,9 @@ class Explainer:
             if not known:
                 continue
             factors = [evidence.multiplier(part.name, tempering) * scale for scale in scales]
-            spans = _spans(part, item, doc, scorer.state.columns) if isinstance(part, Text) else {}
+            spans = (
+                spans_in(part, item, doc, scorer.state.columns) if isinstance(part, Text) else {}
+            )
             its_terms = []
             for (key, times), weight in zip(known.items(), part.weights(known), strict=True):
                 term = Term(*part.describe(key, doc), {}, {}, times, spans.get(key, []))
@@ -69,7 +71,7 @@ class Explainer:
                     else:
                         term.shares[label] = (share + (base or 0)) * times * weight * factors[place]
                 its_terms.append(term)
-            terms += _grouped(its_terms, part.extractor) if isinstance(part, Text) else its_terms
+            terms += grouped(its_terms, part.extractor) if isinstance(part, Text) else its_terms
             if part.absences:
                 shares = [absent * f for absent, f in zip(part.absences, factors, strict=True)]
                 terms.append(Term(part.name, "(all features absent)", by_label(shares)))
@@ -82,7 +84,7 @@ class Explainer:
         return Explanation(by_label(scores), [prior, *terms])
 
 
-def _grouped(terms: list[Term], extractor: Extractor) -> list[Term]:
+def grouped(terms: list[Term], extractor: Extractor) -> list[Term]:
     """One term for each group of features, and one more for those that rule the same labels out."""
     groups: dict[tuple[str, tuple[bool, ...]], Term] = {}
     for term in terms:
@@ -96,7 +98,7 @@ def _grouped(terms: list[Term], extractor: Extractor) -> list[Term]:
     return [*groups.values(), *(t for t in terms if t.feature not in extractor.feature_groups)]
 
 
-def _spans(part: Text, item: Item, doc: Document, columns: Columns) -> dict[str, list[Any]]:
+def spans_in(part: Text, item: Item, doc: Document, columns: Columns) -> dict[str, list[Any]]:
     """Places in the text as the caller gave it, before it was cleaned."""
     text = item if isinstance(item, str) else doc[part.name]
     for name, value in item.items() if isinstance(item, Mapping) else ():

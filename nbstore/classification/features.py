@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import msgspec
 
-from nbstore import folding, limits
+from nbstore import folding, limits, tags
 from nbstore.decimals import to_units
 from nbstore.errors import ConflictError
 from nbstore.plugin import Extractor, registry
@@ -61,17 +61,27 @@ class RecordCounter:
     extractor: StoredExtractor
     bins: bool = False
     pairs: bool = False
+    tag_aliases: Mapping[str, str] | None = None
+    """None without tags. A record with two names of one tag must count in it once."""
 
     @classmethod
     def for_settings(cls, settings: Mapping[str, Any], columns: "Columns | None" = None) -> Self:
         kinds = columns.kinds if columns else settings.get("columns", {}).get("kinds", {})
-        return cls(kinds, StoredExtractor.of(settings), "bins" in settings, "pairs" in settings)
+        aliases = settings.get("aliases", {}) if settings.get("columns", {}).get("tags") else None
+        counted = "bins" in settings, "pairs" in settings
+        return cls(kinds, StoredExtractor.of(settings), *counted, aliases)
 
     def __call__(self, records: Sequence[Record], tally: Tally) -> int:
         """Count the records that have a label, and say how many have none."""
         alike: dict[tuple[str | None, int], list[Mapping[str, str]]] = defaultdict(list)
-        for record in records:
-            alike[record.label, record.weight].append(record.values)
+        if self.tag_aliases is None:
+            for record in records:
+                alike[record.label, record.weight].append(record.values)
+        else:
+            for record in self.summarise(records):  # so that each text is extracted once
+                label = record.label and tags.renamed(record.label, self.tag_aliases)
+                for each in (tags.ALL, *tags.split(label)) if label else (None,):
+                    alike[each, record.weight].append(record.values)
         unlabelled = 0
         for (label, weight), rows in alike.items():
             if label is None:
@@ -87,7 +97,9 @@ class RecordCounter:
         """Records that count as these do, each text being replaced by the list of its features."""
         summaries = [Record(dict(each.values), each.label, weight=each.weight) for each in records]
         for name in (name for name, kind in self.kinds.items() if kind == "text"):
-            rows: list[Any] = [each.values for each in summaries if name in each.values]
+            rows: list[Any] = [
+                each.values for each in summaries if isinstance(each.values.get(name), str)
+            ]
             with registry.blaming(extractor := self.extractor.load()):
                 found = map(list, extractor.extract_many([row[name] for row in rows]))
                 for row, features in zip(rows, found, strict=True):

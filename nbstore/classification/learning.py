@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
+from nbstore import tags
 from nbstore.classification.features import PAIRS, RecordCounter, StoredExtractor
 from nbstore.classification.settings import (
     ClassifierOptions,
@@ -37,6 +38,8 @@ from nbstore.reading import (
     read_queries,
     read_records,
 )
+from nbstore.reading.tag_cells import read_tags
+from nbstore.reading.values import as_typed
 from nbstore.records import TEXT, Record
 from nbstore.storage import classifier_sql
 from nbstore.storage.class_totals import ClassTotals
@@ -89,6 +92,8 @@ def _feed(asked: ClassifierOptions, stated: Columns, writer: Writer, source: Sou
         changed = merged if now in (settings, merged) else merge_settings(options, columns, now)
         if "text" in columns.kinds.values() and StoredExtractor.of(changed) != counter.extractor:
             raise ConflictError("Another process has begun the model in another way; try again.")
+        if RecordCounter.for_settings(changed).tag_aliases != counter.tag_aliases:
+            raise ConflictError("Another process has changed the model's tags; try again.")
         return changed
 
     return Feed(
@@ -151,7 +156,12 @@ def relabel(writer: Writer, record_id: object, label: object) -> None:
     with writer.open() as model:
         [known_id] = ids.known_ids(model, [id_spellings(record_id)])
         known = [*_labels(model), *model.model.settings.get("aliases", ())]
-        ids.correct(model, {known_id: model.label(given_label(label, known))})
+        if (columns := stored_columns(model.model.settings)).tags:
+            read = partial(given_label, known=known)
+            given = read_tags(read, columns.label_separator, as_typed(label)) or ""
+        else:
+            given = given_label(label, known)
+        ids.correct(model, {known_id: model.label(given)})
 
 
 # Labels
@@ -182,23 +192,25 @@ def _rename_label(model: OpenModel, old: str, new: str) -> None:
         raise NotFoundError(f"The model has no label {old!r}; {listing} lists those it has.")
     if old == new:
         return
-
-    def rename(label: str) -> str:
-        return new if label == old else label
-
+    if {old, new} <= {*labels} and stored_columns(model.model.settings).tags:
+        raise ConflictError(
+            f"The tags {old!r} and {new!r} cannot be merged, as a record that has both would count"
+            " twice; change them in the records, and ingest those again."
+        )
+    rename = partial(tags.renamed, names={old: new})
     entries = classifier_sql.scan(model.tx, model.model)
     moving = Tally.of(entry for entry in entries if entry[2] == old)
     model.apply(moving.relabelled(rename).add(moving, -1))
     for receipt_id, receipt in model.ledger.receipts():
         if any(group.label == old for group in receipt):
             model.ledger.save_receipt(receipt.relabelled(rename).pack(), receipt_id)
-    model.versions.rename_label(old, new)
+    model.versions.rename_labels(rename)
     aliases = dict(sorted({**aliases, old: new}.items()))
     model.save_settings({**model.model.settings, "aliases": aliases})
 
 
 def _labels(model: OpenModel) -> list[str]:
-    return list(ClassTotals.read(model.tx, model.model.id).classes)
+    return list(ClassTotals.read(model.tx, model.model.id).labelled)
 
 
 def _check_spellings(classes: Classes) -> None:
@@ -248,7 +260,8 @@ class ClassCounts:
             "pairs": PAIRS in names,
         }
         counting = {k: v for k, v in counting_settings(model.settings).items() if is_used[k]}
-        return {**counting, "columns": {"kinds": kinds}}
+        roles = {"tags": True} if stored_columns(model.settings).tags else {}
+        return {**counting, "columns": {"kinds": kinds, **roles}}
 
     def merge_settings(self, tx: Transaction, model: ModelRow, loaded: Settings) -> Settings:
         """Where the two may differ, the stored model's choice stands."""

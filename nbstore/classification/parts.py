@@ -16,11 +16,12 @@ from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import msgspec
 
+from nbstore import tags
 from nbstore.classification import features, scoring_sql
 from nbstore.classification.arithmetic import Arithmetic, ByClass, Value
 from nbstore.classification.features import COARSE, FINE, PAIRS
 from nbstore.classification.settings import Tuned
-from nbstore.plugin import Method, Smoother, registry
+from nbstore.plugin import Extractor, Method, Smoother, registry
 from nbstore.records import Kind
 from nbstore.storage.class_totals import ClassTotals
 from nbstore.storage.models import ModelRow
@@ -211,7 +212,8 @@ class Text(Part[str]):
     def __init__(self, setup: Setup, name: str, method: Method, alpha: float) -> None:
         tx, model, totals, smoother, tuned = setup
         super().__init__(setup, statements := scoring_sql.text_statements(method, smoother))
-        self.name, self._method, [self._weight] = name, method, tuned.weights_of([name])
+        self.name, [self._weight] = name, tuned.weights_of([name])
+        self._uses_feature_weights = method.uses_feature_weights
         self.extractor = features.StoredExtractor.of(model.settings).load()
 
         attribute = totals.attributes[name]
@@ -250,7 +252,7 @@ class Text(Part[str]):
         return keys if features.are_storable(keys) else list(map(features.stored_form, keys))
 
     def weights(self, keys: Collection[str]) -> list[float]:
-        if not self._method.uses_feature_weights:
+        if not self._uses_feature_weights:
             return super().weights(keys)
         with self.blaming():
             return list(map(self.extractor.weight, keys))
@@ -280,6 +282,50 @@ class Text(Part[str]):
 
     def describe(self, key: str, doc: Document) -> tuple[str, str]:
         return self.name, key
+
+
+class Tagged(Text):
+    """Any attribute of a model with tags. It has two places for each class: for, and against."""
+
+    most_values = 2
+
+    def __init__(self, setup: Setup, name: str, kind: Kind) -> None:
+        Part.__init__(self, setup, scoring_sql.tag_statements())
+        attribute = setup.totals.attributes[name]
+        self.name, self.size, self._uses_feature_weights = name, attribute.features, True
+        stored = features.StoredExtractor.of(setup.model.settings)
+        self.extractor = stored.load() if kind == "text" else _WholeValue(kind)
+        self.repeats = not self.extractor.once_per_document
+        ids = [each.id for each in setup.totals.labelled.values()]
+        ids.append(setup.totals.classes[tags.ALL].id)
+        self.places = {
+            2 * each + side: 2 * at + side for at, each in enumerate(ids) for side in (0, 1)
+        }
+        self._parameters |= tag_parameters(setup.totals, attribute.id)
+
+
+def tag_parameters(totals: ClassTotals, attribute_id: int) -> dict[str, Any]:
+    every_record = totals.classes[tags.ALL].id
+    records = totals.totals[attribute_id, every_record].records
+    return {"attribute": attribute_id, "all": every_record, "records": float(records)}
+
+
+class _WholeValue(Extractor):
+    """A category, or a number's coarse bin, as a text with one feature."""
+
+    name, once_per_document = "value", True
+
+    def __init__(self, kind: Kind) -> None:
+        self._kind = kind
+
+    def extract(self, text: str) -> list[str]:
+        return [features.paired_value(self._kind, text)]
+
+    def weight(self, feature: str) -> float:
+        return 1.0
+
+    def spans(self, text: str) -> list[tuple[str, int, int]]:
+        return []
 
 
 Cell = tuple[str, str]

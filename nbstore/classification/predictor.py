@@ -16,6 +16,7 @@ from nbstore.classification.parts import add_in_sql, counted_bags
 from nbstore.classification.results import Prediction
 from nbstore.classification.scoring import ClassifierState, Item, Question, Scorer
 from nbstore.classification.settings import ClassifierOptions
+from nbstore.classification.tagging import TagExplainer, evidence_of
 from nbstore.ingestion.writer import Writer
 from nbstore.model import Model
 from nbstore.parallel import chunked
@@ -115,12 +116,14 @@ def _predict(
     if question.wants_explanation or scorer.documents <= SUMMED_IN_SQL:
         bags = {part: counted_bags(part, docs) for part in scorer.parts}
         sums = add_in_sql(tx, bags)
-        explainer = Explainer(tx, scorer, bags, question) if question.wants_explanation else None
+        if question.wants_explanation:
+            kind = TagExplainer if scorer.state.columns.tags else Explainer
+            explainer = kind(tx, scorer, bags, question)
     else:
         sums = scorer.kept.add_up(tx, scorer.parts, docs)
     predictions = []
     for number, item in enumerate(items):
-        evidence = Evidence(scorer, [each.of(number) for each in sums], _ONE_DOCUMENT)
+        evidence = evidence_of(scorer, [each.of(number) for each in sums], _ONE_DOCUMENT)
         predictions += evidence.predictions(question)
         if explainer:
             predictions[-1].explanation = explainer.explain(number, item, docs[number], evidence)

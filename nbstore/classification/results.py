@@ -32,7 +32,9 @@ class Term:
 @dataclass
 class Explanation:
     scores: dict[str, float]
-    """For each label, the sum of its shares. Their softmax gives the probabilities."""
+    """For each label, the sum of its shares. Their softmax gives the probabilities.
+
+    With tags, there is one label, and this is its log odds."""
     terms: list[Term]
     """The prior, then the rest by how far they set the first two labels apart."""
 
@@ -55,11 +57,13 @@ class Prediction:
     id: str | None = None
     cells: Mapping[str, str] = field(default_factory=dict, repr=False)
     """The row, for a query that was read from a file."""
+    labels: list[str] | None = None
+    """With tags, those that reach the threshold, best first. `label` is the first of them."""
 
     @property
     def probability(self) -> float:
         """That of the most probable class."""
-        return next(iter(self.probabilities.values()))
+        return next(iter(self.probabilities.values()), 0.0)
 
     def as_dict(self) -> dict[str, Any]:
         answer = {"label": self.label, "probabilities": self.probabilities, "known": self.known}
@@ -67,7 +71,9 @@ class Prediction:
             "reason": self.reason,
             "explanation": self.explanation and self.explanation.as_dict(),
         }
-        echo = {} if self.id is None else {"id": self.id}
+        echo: dict[str, Any] = {} if self.id is None else {"id": self.id}
+        if self.labels is not None:
+            echo["labels"] = self.labels
         return echo | answer | {name: value for name, value in extras.items() if value}
 
 

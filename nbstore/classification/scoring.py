@@ -3,11 +3,20 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 from nbstore.classification.features import PAIRS
 from nbstore.classification.kept_terms import KeptTerms
-from nbstore.classification.parts import Categories, Document, Numbers, Pairs, Part, Setup, Text
+from nbstore.classification.parts import (
+    Categories,
+    Document,
+    Numbers,
+    Pairs,
+    Part,
+    Setup,
+    Tagged,
+    Text,
+)
 from nbstore.classification.settings import (
     DEFAULT_SMOOTHING,
     ClassifierOptions,
@@ -16,12 +25,13 @@ from nbstore.classification.settings import (
     in_force,
     in_range,
     stored_columns,
+    threshold_in_force,
     tuned_in_force,
 )
 from nbstore.errors import EmptyModelError, SettingError
 from nbstore.plugin import registry
 from nbstore.reading import Columns, Query, given_label, query_values
-from nbstore.records import Record
+from nbstore.records import Kind, Record
 from nbstore.storage.class_totals import ClassTotals
 from nbstore.storage.models import ModelRow
 from nbstore.storage.transaction import Transaction
@@ -89,7 +99,7 @@ class ClassifierState:
         return scorer
 
     def require_records(self) -> None:
-        if not self.totals.classes:
+        if not self.totals.labelled:
             how = phrase(cli="`nbstore ingest`", python="`ingest`", http="POST /ingest")
             raise EmptyModelError(
                 f"The model {self.model.name!r} has learned nothing yet; give it labelled records"
@@ -119,7 +129,7 @@ class ClassifierState:
         return aliases.get(label, label)
 
     def known_label(self, given: object) -> str:
-        if (label := self.label(given)) not in self.totals.classes:
+        if (label := self.label(given)) not in self.totals.labelled:
             where = phrase(cli="`nbstore info`", python="`describe()`", http="GET /models")
             raise SettingError(f"The model has no label {label!r}; {where} lists those it has.")
         return label
@@ -139,12 +149,13 @@ class Scorer:
         state.require_records()
         options = in_force(asked, state.model.settings, state.columns)
         self.state, self.tuned = state, tuned
-        self.labels = list(state.totals.classes)
+        self.labels = list(state.totals.labelled)
         self.smoother = registry.smoother(options.smoothing or DEFAULT_SMOOTHING)
-        self.threshold = options.threshold or 0.0
+        self.threshold = threshold_in_force(asked, state.model.settings)
 
-        self.method = find_method(options.method) if state.attributes("text") else None
-        """None for a model without text."""
+        has_method = state.attributes("text") and not state.columns.tags
+        self.method = find_method(options.method) if has_method else None
+        """None for a model without text, or with tags."""
         self.alpha = options.alpha or self.smoother.category_alpha
         """That of the text, if there is any."""
         if self.method and options.alpha is None:
@@ -159,6 +170,10 @@ class Scorer:
         records = [c.records + (options.prior_alpha or 0) for c in state.totals.classes.values()]
         total = sum(records)
         self.log_priors = [math.log(each / total) for each in records]
+        if state.columns.tags:  # as odds, which half a record keeps finite
+            total = state.totals.records
+            records = [min(c.records, total - 0.5) for c in state.totals.labelled.values()]
+            self.log_priors = [math.log(each / (total - each)) for each in records]
         self.parts = self._parts(tx, options)
 
         self.kept = KeptTerms()
@@ -167,12 +182,18 @@ class Scorer:
         self.documents = 0
         """How many it has been asked in small queries."""
         keys = 1 + sum(part.most_values for part in self.parts)
-        self.most_documents = max(1, _TERMS_AT_ONCE // (keys * len(self.labels)))
+        self.most_documents = max(1, _TERMS_AT_ONCE // (keys * len(state.totals.classes)))
         """The terms of so many fit in memory at once, however many classes there are."""
 
     def _parts(self, tx: Transaction, options: ClassifierOptions) -> list[Part[Any]]:
         state = self.state
         setup = Setup(tx, state.model, state.totals, self.smoother, self.tuned)
+        if state.columns.tags:
+            return [
+                Tagged(setup, name, kind)
+                for kind in get_args(Kind)
+                for name in state.attributes(kind)
+            ]
         parts: list[Part[Any]] = []
         if method := self.method:
             parts += [Text(setup, name, method, self.alpha) for name in state.attributes("text")]

@@ -44,6 +44,10 @@ BACK_OFF = 10.0
 PAIR_BACK_OFF = 4.0
 """For how many records independence counts, beside those that have one value of a pair."""
 
+TAG_BACK_OFF = 3.0
+"""For how many records a tag's share of all records counts, beside those that have a feature."""
+
+_ALL = sa.bindparam("all", type_=sa.Integer)
 _ATTRIBUTE = sa.bindparam("attribute", type_=sa.Integer)
 _ALPHA = sa.bindparam("alpha", type_=sa.Double)
 _INPUT = sa.bindparam("input", type_=sa.Text)
@@ -79,6 +83,9 @@ class Statements:
 class TextStatements(Statements):
     """Runs one method. For `terms`, `input` lists features."""
 
+    _column: Expression = _n.c.class_id
+    """The sum that a row's gain goes into."""
+
     def __init__(self, method: Method, smoother: Smoother) -> None:
         self._method = method
         self._counts = TextCounts(
@@ -95,6 +102,9 @@ class TextStatements(Statements):
         )
         self.bases = self._bases()
         self.absences = self._absences()
+        self._build()
+
+    def _build(self) -> None:
         listed = items(_INPUT, "listed")
         self.terms = self._terms(listed)
         # In order, neighbouring lookups share the pages of the index.
@@ -107,17 +117,17 @@ class TextStatements(Statements):
         known = _materialized(self._known(given.select_from(source), features.c.key), "known")
         rows, gain = self._gains(known)
         totals = _or_zero(func.sum(known.c.amount * gain)), func.sum(known.c.amount)
-        sums = sa.select(known.c.doc, _n.c.class_id, *totals, sa.null()).select_from(rows)
+        sums = sa.select(known.c.doc, self._column, *totals, sa.null()).select_from(rows)
         listed = sa.select(known.c.doc, sa.null(), sa.null(), known.c.amount, known.c.feature)
         return sa.union_all(
-            sums.group_by(known.c.doc, _n.c.class_id), listed.where(known.c.summary.is_not(None))
+            sums.group_by(known.c.doc, self._column), listed.where(known.c.summary.is_not(None))
         )
 
     def _terms(self, listed: sa.FromClause) -> Select:
         # The offset keeps a planner from merging this in, and working a summary out for each row.
         known = self._known(sa.select(listed.c.number), listed.c.value).offset(_ZERO).subquery()
         rows, gain = self._gains(known)
-        return _term_rows(known.c.number, _n.c.class_id, _n.c.count, gain).select_from(rows)
+        return _term_rows(known.c.number, self._column, _n.c.count, gain).select_from(rows)
 
     def _bases(self) -> Select | None:
         base = self._method.base(self._of_any_class())
@@ -190,6 +200,71 @@ def _with_totals(rows: sa.FromClause, expression: Expression) -> sa.FromClause:
 def _for_each_class(value: Expression) -> Select:
     totals = probe(_c, _t, _of(_t, _ATTRIBUTE, class_id=_c.c.id), optional=True)
     return sa.select(_c.c.id, value).select_from(totals).where(_c.c.model_id == MODEL)
+
+
+# Tags
+
+
+class TagStatements(TextStatements):
+    """Two sums for each label: number 2 id is for it, and 2 id + 1 against it.
+
+    A feature that a label has never had counts against it as against any other. That base is
+    summed once, in the class of all records, and the rows that exist take it back.
+    """
+
+    _sides = sa.union_all(sa.select(_ZERO.label("against")), sa.select(_ONE)).subquery("sides")
+    _column = _n.c.class_id + _n.c.class_id + _sides.c.against
+
+    def __init__(self) -> None:
+        self.bases = self.absences = None
+        self._build()
+
+    def _summary(self, feature: Any) -> Expression:
+        """F, its count among all records."""
+        its_row = _of(_n, _ATTRIBUTE, feature=feature, class_id=_ALL)
+        return sa.select(real(_n.c.count)).where(its_row).correlate(feature.table).scalar_subquery()
+
+    def _gains(self, known: sa.FromClause) -> tuple[sa.FromClause, Expression]:
+        everywhere, is_against = known.c.summary, self._sides.c.against == _ONE
+        its_rows = everywhere.is_not(None) & _of(_n, _ATTRIBUTE, feature=known.c.feature)
+        lift, is_for = _lift(everywhere)
+        base = func.power(func.ln(1 + everywhere / TAG_BACK_OFF), 3.0)
+        gain = sa.case(
+            (_n.c.class_id == _ALL, base),
+            (~is_against, func.power(lift, 3.0)),
+            (is_for, -base),
+            else_=-func.power(lift, 3.0) - base,
+        )
+        rows = _with_totals(probe(known, _n, its_rows), gain)
+        return rows.join(self._sides, is_against | is_for), gain
+
+
+tag_statements = cache(TagStatements)
+
+
+def _lift(everywhere: Expression) -> tuple[Expression, Expression]:
+    """How far a feature raises a label's log odds, and whether it does."""
+    records = sa.bindparam("records", type_=sa.Double)
+    n, share = real(_n.c.count), least(real(_t.c.records), records - 0.5) / records
+    odds = (n / share + TAG_BACK_OFF) / ((everywhere - n) / (1 - share) + TAG_BACK_OFF)
+    return func.ln(odds), n > everywhere * share
+
+
+@cache
+def top_tag_features() -> Select:
+    """As `top_features`, of one attribute, with each feature's lift as its weight."""
+    among_all = tables.counts.alias("among_all")
+    its_row = _of(among_all, _ATTRIBUTE, feature=_n.c.feature, class_id=_ALL)
+    lift, is_for = _lift(real(among_all.c.count))
+    order = -lift * _n.c.count, _n.c.feature  # or those seen once would lead
+    place = func.row_number().over(partition_by=_n.c.class_id, order_by=order)
+    ranked = (
+        sa.select(_n.c.class_id, _n.c.attribute_id, _n.c.feature, _n.c.count, lift, place)
+        .select_from(_with_totals(probe(_n, among_all, its_row), lift))
+        .where(_of(_n, _ATTRIBUTE), _n.c.class_id != _ALL, is_for)
+        .subquery("ranked")
+    )
+    return sa.select(*ranked.c[:5]).where(ranked.c[5] <= sa.bindparam("top", type_=sa.BigInteger))
 
 
 # Categories, numbers and pairs

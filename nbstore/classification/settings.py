@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from numbers import Real
 from operator import attrgetter
-from typing import Literal, Self, TypedDict, get_args
+from typing import Literal, NoReturn, Self, TypedDict, get_args
 
 from nbstore import limits
 from nbstore.classification.features import StoredExtractor
@@ -20,6 +20,9 @@ DEFAULT_METHOD = "weighted"
 DEFAULT_SMOOTHING = "laplace"
 
 Numbers = Literal["bins", "gaussian"]
+
+_TAG_THRESHOLD = 0.5
+_NOT_FOR_TAGS = ("method", "smoothing", "alpha", "prior_alpha", "temperature", "numbers", "pairs")
 
 _RANGES = {
     "alpha": (1e-12, 1e12),
@@ -51,6 +54,7 @@ class QuerySettings(ScoringSettings, total=False):
 class ModelSettings(ScoringSettings, total=False):
     extractor: str | None
     pairs: bool | None
+    tags: bool | None
 
 
 def check_keywords(given: Mapping[str, object], allowed: type) -> None:
@@ -171,6 +175,9 @@ def in_force(asked: ClassifierOptions, settings: Settings, columns: Columns) -> 
     """The stored settings with those asked for on top, or an error if they do not suit."""
     stored = ClassifierOptions.stored(settings)
     _check_counting(asked, settings)
+    for name in _NOT_FOR_TAGS if columns.tags else ():
+        if getattr(asked.over(stored), name):
+            refuse_for_tags(setting(name))
     if asked.changes_method(stored) and Tuned.stored(settings).alpha == stored.alpha:
         stored = replace(stored, alpha=None)
     options = asked.over(stored)
@@ -198,6 +205,16 @@ def in_force(asked: ClassifierOptions, settings: Settings, columns: Columns) -> 
             f" {setting('extractor', method.extractor)}."
         )
     return options
+
+
+def threshold_in_force(asked: ClassifierOptions, settings: Settings) -> float:
+    threshold = asked.over(ClassifierOptions.stored(settings)).threshold
+    usual = _TAG_THRESHOLD if stored_columns(settings).tags else 0.0
+    return usual if threshold is None else threshold
+
+
+def refuse_for_tags(thing: str) -> NoReturn:
+    raise SettingError(f"{thing} does not apply to a model with tags.")
 
 
 def find_method(name: str | None) -> Method:
@@ -239,7 +256,7 @@ def counting_settings(settings: Settings) -> Settings:
 def check_same_counting(stored: Settings, loaded: Settings) -> None:
     """Refuse to add a dump's counts to a model's unless both were counted alike."""
     ours, theirs = stored.get("extractor"), loaded.get("extractor")
-    both = stored, loaded
+    both, has_tags = (stored, loaded), stored_columns(stored).tags
     if ours and theirs and ours != theirs:
         difference = f"The dump was counted with the extractor {theirs!r}, the model with {ours!r}"
     elif all(map(_has_text, both)) and stored.get("folding") != loaded.get("folding"):
@@ -250,6 +267,10 @@ def check_same_counting(stored: Settings, loaded: Settings) -> None:
         stored.get("pairs") != loaded.get("pairs")
     ):
         difference = "Only one of the dump and the model counts pairs of attributes"
+    elif all(map(_has_begun, both)) and has_tags != stored_columns(loaded).tags:
+        difference = "Only one of the dump and the model has tags"
+    elif has_tags and not stored.get("aliases", {}).items() <= loaded.get("aliases", {}).items():
+        difference = "The model has renamed tags that the dump has not"
     elif all(map(_has_numbers, both)) and stored.get("bins") != loaded.get("bins"):
         difference = "Only one of the dump and the model counts numbers in bins"
     else:
@@ -346,5 +367,7 @@ def with_columns(settings: Settings, columns: Columns, *replaced: Columns) -> Se
 def _reads_alike(old: Columns, new: Columns) -> bool:
     """A newly inferred attribute does not matter: it had no value in the files before."""
     added = new.attributes.keys() - old.attributes.keys()
-    roles = attrgetter("label", "id", "weight", "ignored", "missing", "row_ids", "where")
+    roles = attrgetter(
+        "label", "id", "weight", "ignored", "missing", "row_ids", "where", "label_separator"
+    )
     return roles(old) == roles(new) and added.issubset(new.inferred)

@@ -76,6 +76,12 @@ class Roles:
     """What columns are for."""
 
     label_column: Annotated[str | None, _column("The labels, if they are not in `label`.")] = None
+    tags: Annotated[
+        bool, flag("--tags", "A record has any number of labels. Fixed from the start.", COLUMNS)
+    ] = False
+    label_separator: Annotated[
+        str | None, _column("What separates the tags in a cell.", metavar="MARK")
+    ] = None
     id_column: Annotated[
         list[str] | None,
         _column("Ids, by which records replace old ones. Repeat for an id of several."),

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter
 from pathlib import Path
 
+from nbstore import tags
 from nbstore.reading.identity import ROW_ID, without_trailing_zeros
 from nbstore.records import Record
 from nbstore.storage.ledger import DIGEST_BYTES, FIRST_ROWS
@@ -124,4 +125,10 @@ def has_grown(old_fields: dict[str, str], record: Record) -> bool:
     new = fields(record)
     if old_fields.get(ID, "").startswith(ROW_ID):  # it changes with every character
         new[ID] = old_fields[ID]
+    if tags.is_set(old_fields.get(_LABEL)):  # any of them may have been the last one written
+        now = [loosely(each) for each in tags.split(record.label or "")]
+        if all(
+            any(n.startswith(loosely(old)) for n in now) for old in tags.split(old_fields[_LABEL])
+        ):
+            new[_LABEL] = old_fields[_LABEL]
     return all(loosely(new.get(name, "")).startswith(loosely(v)) for name, v in old_fields.items())

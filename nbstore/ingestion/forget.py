@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
+from nbstore import tags
 from nbstore.errors import BelowZeroError, ConflictError, NotFoundError, SettingError
 from nbstore.ingestion import digests, ids
 from nbstore.ingestion.batches import Pace, count_batches, spooled
@@ -14,6 +15,7 @@ from nbstore.ingestion.feed import Feed, Forgotten, Ingested, PathLike
 from nbstore.ingestion.writer import OpenModel, Writer
 from nbstore.reading import Source
 from nbstore.records import Record
+from nbstore.storage.classifier_sql import overcounted
 from nbstore.storage.ledger import SourceRow, chain_of
 from nbstore.tally import NUMBERS, Group, Tally
 from nbstore.text import readable_path
@@ -178,6 +180,9 @@ def forget_feed(feed: Feed) -> Forgotten:
             model.gather(tally)
         counted += ids.erase(model, ids.known_ids(model, wanted))
         model.flush()
+        # A record that is given with only some of its tags would leave its counts in the others.
+        if any(each.label == tags.ALL for each in taken) and overcounted(model.tx, model.model):
+            raise BelowZeroError
         if taken:
             _refuse_to_rob_files(model, given, taken)
     return Forgotten(counted)

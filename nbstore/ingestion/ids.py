@@ -215,7 +215,7 @@ def edit(
         before = model.versions.histories(page).values()
         after = list(map(change, before))
         for was, now in zip(before, after, strict=True):
-            if (old := _counted(was)) != (new := _counted(now)):
+            if (old := counted_receipt(was)) != (new := counted_receipt(now)):
                 times[old] -= 1
                 times[new] += 1
                 if not now.versions:
@@ -228,7 +228,7 @@ def edit(
     return Edited(moved, ended)
 
 
-def _counted(history: History) -> tuple[bytes | None, str]:
+def counted_receipt(history: History) -> tuple[bytes | None, str]:
     """Its receipt, and the label that it counts under."""
     for first in history.versions:
         return first.packed, history.corrections.get(first.label, first.label)

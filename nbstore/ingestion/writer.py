@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, cast
 
+from nbstore import tags
 from nbstore.errors import NotFoundError
 from nbstore.storage import models
 from nbstore.storage.database import Database
@@ -123,8 +124,7 @@ class OpenModel:
 
     def label(self, given: str) -> str:
         """The class that a label from outside stands for, now that some have been renamed."""
-        aliases: dict[str, str] = self.model.settings.get("aliases", {})
-        return aliases.get(given, given)
+        return tags.renamed(given, self.model.settings.get("aliases", {}))
 
     def renamed(self, tally: Tally) -> Tally:
         """The same object unless one of its labels is an alias."""

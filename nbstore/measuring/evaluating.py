@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
+from nbstore import tags
 from nbstore.classification.predictor import Predictor
 from nbstore.classification.scoring import ClassifierState
 from nbstore.classification.settings import (
@@ -10,10 +11,12 @@ from nbstore.classification.settings import (
     counting_options,
     merge_settings,
     stored_columns,
+    threshold_in_force,
 )
 from nbstore.errors import InputError, SettingError
 from nbstore.measuring.evaluation import Evaluation
 from nbstore.measuring.folds import dealt_at_random, in_folds
+from nbstore.measuring.tag_evaluation import TagEvaluation
 from nbstore.reading import Columns, Source, has_any_of, infer_columns, label_key, read_records
 from nbstore.records import Record
 from nbstore.storage.models import Settings
@@ -23,7 +26,8 @@ from nbstore.wording import phrase, setting
 def evaluate(
     model: Predictor, sources: Sequence[Source], stated: Columns, jobs: int | None
 ) -> Evaluation:
-    state, evaluation = model.state(), Evaluation()
+    state = model.state()
+    evaluation = new_evaluation(model, state.model.settings)
 
     def labelled() -> Iterator[Record]:
         for record in read_for(state, sources, stated):
@@ -54,7 +58,7 @@ def cross_validate(
         columns = infer_columns(source, stated, stored_columns(settings))
         settings = settings_after(model.options, settings, source, columns)
         records += read_records(source, columns)
-    evaluation = Evaluation()
+    evaluation = new_evaluation(model, settings)
     evaluation.unlabelled = sum(record.label is None for record in records)
     records = as_counted(records, settings)
     if not 2 <= folds <= len(records):
@@ -67,6 +71,11 @@ def cross_validate(
             for chunk, verdicts in trained.verdicts(held_out, jobs):
                 evaluation.add(chunk, verdicts)
     return evaluation
+
+
+def new_evaluation(model: Predictor, settings: Settings) -> Evaluation:
+    has_tags = stored_columns(settings).tags
+    return TagEvaluation(threshold_in_force(model.options, settings)) if has_tags else Evaluation()
 
 
 def read_for(
@@ -83,6 +92,8 @@ def with_class_names(state: ClassifierState, records: Iterable[Record]) -> Itera
 
     @cache
     def class_name(given: str) -> str:
+        if tags.is_set(given):
+            return tags.join(map(class_name, tags.split(given)))
         label = state.label(given)
         if label not in state.totals.classes and (known := spellings.get(label_key(label))):
             renaming = phrase(
@@ -120,5 +131,5 @@ def as_counted(records: Iterable[Record], settings: Settings) -> list[Record]:
     latest = {record.id or number: record for number, record in enumerate(records)}
     counted = [record for record in latest.values() if record.label and record.weight]
     for record in counted:
-        record.label = aliases.get(record.label, record.label)
+        record.label = tags.renamed(record.label or "", aliases)
     return counted

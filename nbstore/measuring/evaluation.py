@@ -20,7 +20,7 @@ LEAST_PROBABILITY = 1e-15
 
 _USUAL_THRESHOLDS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 0.999)
 # Probabilities crowd towards 1, so the steps get finer there.
-_THRESHOLDS = [
+THRESHOLDS = [
     *(step / 200 for step in range(198)),
     *(round(1 - step / 10**digits, digits) for digits in range(3, 7) for step in range(10, 1, -1)),
 ]
@@ -91,8 +91,8 @@ class Evaluation:
         """The most confident ones first."""
         self._loss = 0.0
         # By the highest threshold that a record reaches.
-        self._answered = np.zeros(len(_THRESHOLDS))
-        self._answered_rightly = np.zeros(len(_THRESHOLDS))
+        self._answered = np.zeros(len(THRESHOLDS))
+        self._answered_rightly = np.zeros(len(THRESHOLDS))
 
     def __repr__(self) -> str:
         return f"Evaluation({self.summary() if self.records else ''})"
@@ -119,10 +119,10 @@ class Evaluation:
             its_bin.right += int(right)
             its_bin.probability_sum += probability_sum
 
-        reached = np.searchsorted(_THRESHOLDS, top, side="right") - 1
+        reached = np.searchsorted(THRESHOLDS, top, side="right") - 1
         answers = weights * (answered & (top > 0))
-        self._answered += np.bincount(reached, answers, len(_THRESHOLDS))
-        self._answered_rightly += np.bincount(reached, answers * is_right, len(_THRESHOLDS))
+        self._answered += np.bincount(reached, answers, len(THRESHOLDS))
+        self._answered_rightly += np.bincount(reached, answers * is_right, len(THRESHOLDS))
 
         wrong = np.flatnonzero(~is_right & (top > 0))
         for row in wrong[np.argsort(-top[wrong], kind="stable")[:_MISTAKES_KEPT]]:
@@ -147,7 +147,7 @@ class Evaluation:
     @property
     def macro_f1(self) -> float:
         classes = self.classes
-        return sum(scores.f1 for scores in classes.values()) / len(classes)
+        return sum(scores.f1 for scores in classes.values()) / max(len(classes), 1)
 
     @property
     def classes(self) -> dict[str, ClassScores]:
@@ -175,7 +175,7 @@ class Evaluation:
         right = self._answered_rightly[::-1].cumsum()[::-1].tolist()
         return [
             Coverage(threshold, int(answers), answers / self.records, right_answers / answers)
-            for threshold, answers, right_answers in zip(_THRESHOLDS, answered, right, strict=True)
+            for threshold, answers, right_answers in zip(THRESHOLDS, answered, right, strict=True)
             if answers and (every_threshold or threshold in _USUAL_THRESHOLDS)
         ]
 

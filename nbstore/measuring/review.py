@@ -12,7 +12,7 @@ from nbstore.classification.evidence import TIE
 from nbstore.classification.predictor import Predictor
 from nbstore.classification.results import Prediction
 from nbstore.classification.scoring import Question, require_top
-from nbstore.classification.settings import ClassifierOptions, stored_columns
+from nbstore.classification.settings import ClassifierOptions, refuse_for_tags, stored_columns
 from nbstore.errors import InputError
 from nbstore.measuring.evaluating import (
     as_counted,
@@ -71,6 +71,8 @@ def review(model: Predictor, sources: Sequence[Source], stated: Columns, top: in
         with model.snapshot() as (_, state):
             has_learned = bool(state.totals.records)
     records, settings = _read(model.options, settings, sources, stated)
+    if stored_columns(settings).tags:
+        refuse_for_tags("Reviewing")
     if has_learned:
         records = list(with_class_names(state, records))
     labelled = as_counted(records, settings)

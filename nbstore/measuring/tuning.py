@@ -10,12 +10,13 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import pairwise
 from numbers import Real
-from statistics import fmean
+from statistics import fmean, harmonic_mean
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from nbstore import tags
 from nbstore.classification.batches import Verdicts, stream, transposed
 from nbstore.classification.evidence import Evidence
 from nbstore.classification.features import PAIRS
@@ -28,6 +29,7 @@ from nbstore.measuring.evaluating import as_counted, read_for
 from nbstore.measuring.evaluation import Coverage, Evaluation, log_losses, places_of
 from nbstore.measuring.fitting import Cases, Floats, fit
 from nbstore.measuring.folds import Folds, dealt_at_random, dealt_in_order, find_new, in_folds
+from nbstore.measuring.tag_fitting import TagCases
 from nbstore.reading import Columns, Source
 from nbstore.records import Record
 from nbstore.wording import setting
@@ -49,8 +51,9 @@ _GOLDEN = (math.sqrt(5) - 1) / 2
 class Tuning:
     """What `tune` stored, and how the model scored before and after."""
 
-    alpha: float
-    temperature: float
+    alpha: float | None
+    temperature: float | None
+    """A model with tags has neither."""
     before: Evaluation
     after: Evaluation
     """Each record is scored with weights, scales and offsets that were fitted without it."""
@@ -65,7 +68,9 @@ class Tuning:
     """Both by label."""
 
     coverage: Coverage | None = None
-    """The threshold for the precision that was asked for, and how many records it answers."""
+    """The threshold for the precision that was asked for, and how many records it answers.
+
+    With tags and no such precision, it is the one with the best micro-F1."""
 
     def as_dict(self) -> dict[str, Any]:
         stages = {"before": self.before.summary(), "after": self.after.summary()}
@@ -92,7 +97,16 @@ def tune(
         deal = dealt_in_order if _are_texts_as_they_came(state, records) else dealt_at_random
         settings = state.model.settings
         held_out = in_folds(model, deal(records, _FOLDS), settings, is_copy=True, new=new)
+    # The probabilities will change, so an earlier threshold would no longer keep its promise.
+    if precision is None and state.model.settings.get("threshold") == current.tuned.threshold:
+        precision = current.tuned.precision
     with held_out as (asked, folds):
+        if state.columns.tags:
+            pieces = (
+                each for fold in folds for each in evidence_by_attribute(asked, options, fold)
+            )
+            result = _tune_tags(TagCases.of(current.labels, pieces), current, precision, store)
+            return replace(result, held_out_of_copy=len(new) < len(records))
         alpha, scored, untuned = _score(asked, options, folds, len(records), current)
 
     temperature, _ = scored.best_temperature(current.temperature)
@@ -110,15 +124,43 @@ def tune(
         offsets=tuned.offsets,
     )
     fitted = replace(options, alpha=alpha or options.alpha, temperature=temperature)
-    # The probabilities have changed, so an earlier threshold would no longer keep its promise.
-    if precision is None and state.model.settings.get("threshold") == current.tuned.threshold:
-        precision = current.tuned.precision
     if precision is not None:
         result.coverage = _reaching(result.after, precision)
         fitted = replace(fitted, threshold=result.coverage.threshold)
         tuned = replace(tuned, precision=float(precision), threshold=result.coverage.threshold)
     store(fitted, replace(tuned, alpha=alpha or current.tuned.alpha))
     return result
+
+
+def _tune_tags(
+    cases: TagCases,
+    current: Scorer,
+    precision: float | None,
+    store: Callable[[ClassifierOptions, Tuned], None],
+) -> Tuning:
+    def f1(each: Coverage) -> float:
+        return harmonic_mean([each.precision, each.coverage])
+
+    def best(tuned: Tuned, probabilities: Floats) -> tuple[Coverage, Tuned, Floats]:
+        evaluation = cases.evaluation(probabilities, 1.0)
+        points = evaluation.coverage(every_threshold=True)
+        if not points:
+            raise InputError("The model has seen nothing in these records; give others.")
+        top = max(map(f1, points))
+        tied = [each for each in points if f1(each) == top]
+        return tied[len(tied) // 2], tuned, probabilities
+
+    plain = best(Tuned(), cases.probabilities(Tuned()))
+    point, tuned, probabilities = max(plain, best(*cases.fit()), key=lambda each: f1(each[0]))
+    if precision is not None:
+        point = _reaching(cases.evaluation(probabilities, 1.0), precision)
+        tuned = replace(tuned, precision=float(precision), threshold=point.threshold)
+    store(ClassifierOptions(threshold=point.threshold), tuned)
+    before = cases.evaluation(cases.probabilities(current.tuned), current.threshold)
+    after = cases.evaluation(probabilities, point.threshold)
+    return Tuning(
+        None, None, before, after, scales=tuned.scales, offsets=tuned.offsets, coverage=point
+    )
 
 
 def _sample(state: ClassifierState, records: Iterable[Record]) -> list[Record]:
@@ -129,7 +171,8 @@ def _sample(state: ClassifierState, records: Iterable[Record]) -> list[Record]:
     labelled = enumerate(record for record in records if record.label)
     chosen = sorted(heapq.nsmallest(most, labelled, key=lambda _: chance()))
     sample = as_counted((record for _, record in chosen), state.model.settings)
-    if sum(record.label in state.totals.classes for record in sample) < _LEAST_RECORDS:
+    known = (state.totals.classes.keys() & tags.split(each.label or "") for each in sample)
+    if sum(map(bool, known)) < _LEAST_RECORDS:
         raise InputError(
             f"Tuning needs at least {_LEAST_RECORDS} records of the model's classes; give more."
         )

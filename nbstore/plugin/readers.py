@@ -89,9 +89,16 @@ class Numeral(str):
 
 
 class Listed(str):
-    """A cell that was a list of several values in its source."""
+    """A cell that was a list of several values in its source, or of none."""
 
-    __slots__ = ()
+    parts: Sequence[str] | None = None
+    """The values, each as a cell. None if they were those of an object."""
+
+    @classmethod
+    def of(cls, parts: Sequence[str]) -> Listed:
+        cell = cls(", ".join(parts))
+        cell.parts = parts
+        return cell
 
 
 class Lines(Iterable[str], Protocol):

@@ -2,7 +2,7 @@
 
 A source (opening, sources, folders) gives rows of cells, through a reader plugin if it is a file
 (files, headers). Its columns get roles (columns, inference), and each row becomes a record
-(records, layout), cell by cell (values, numbers).
+(records, layout), cell by cell (values, numbers, tag_cells).
 """
 
 from nbstore.read_options import ReadOptions

@@ -12,6 +12,7 @@ from nbstore.reading.rows import PLAIN, Expected, column_key
 from nbstore.reading.values import as_category, to_cell
 from nbstore.records import TEXT, Kind
 from nbstore.text import clean, clean_name
+from nbstore.wording import setting
 
 LABEL = "label"
 ID = "id"
@@ -19,7 +20,7 @@ ID = "id"
 # A workbook's error cells are empty, and these are what they become in its CSV.
 _SPREADSHEET_ERRORS = ("#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!")
 _LISTS = ("ignored", "missing", "inferred", "numerals")
-_FLAGS = ("infer_rest", "row_ids", "keep_last")
+_FLAGS = ("infer_rest", "row_ids", "keep_last", "tags", "label_separator")
 
 Names = str | Iterable[str] | None
 
@@ -54,6 +55,8 @@ class Columns:
     infer_rest: bool = False
     row_ids: bool = False
     keep_last: bool = False
+    tags: bool = False
+    label_separator: str | None = None
 
     where: Mapping[str, list[str]] = field(default_factory=dict)
     """By column, the values of which a row needs one to be learned."""
@@ -73,6 +76,8 @@ class Columns:
         row_ids: bool = False,
         keep_last: bool = False,
         where: Where = None,
+        tags: bool = False,
+        label_separator: str | None = None,
     ) -> Self:
         """Give columns their roles. Those left out are inferred, unless there is a text.
 
@@ -90,6 +95,8 @@ class Columns:
             keep_last: Files are logs of changes: of the rows with one id, the last stands.
             where: Learn only the rows that match: `{"answer": "accept"}`, where a value may be a
                 list of choices, or `"answer=accept"`, or several of those.
+            tags: A record has any number of labels. The first ingestion fixes it.
+            label_separator: What separates the tags in a cell. It implies `tags`.
 
         >>> columns = Columns.stated(id=["Date", "Ref"], text="Payee", number="Amount")
         >>> columns.id, columns.kinds
@@ -111,6 +118,8 @@ class Columns:
         ids = tuple(_keys(id))
         if ids and row_ids:
             raise SettingError(f"Give only one of {role_option('id')} and {role_flag('row_ids')}.")
+        if label_separator == "":
+            raise SettingError(f"Give {role_option('label_separator')} a mark, such as a comma.")
         wanted = sorted((_keys(n)[0], as_category(to_cell(v))) for n, v in conditions(where))
         by_kind: dict[Kind, Names] = {"text": text, "category": category, "number": number}
         return cls(
@@ -123,6 +132,8 @@ class Columns:
             infer_rest=infer_rest,
             row_ids=row_ids,
             keep_last=keep_last,
+            tags=tags or bool(label_separator),
+            label_separator=label_separator,
             where={name: [v for n, v in wanted if n == name] for name, _ in wanted},
         )
 
@@ -134,9 +145,14 @@ class Columns:
                     f"The model holds {name!r} as {self.kinds[name]}, so it cannot be {kind};"
                     " use another model, or drop this one and ingest again."
                 )
+        if other.tags and self.kinds and not self.tags:
+            raise SettingError(
+                f"The model began with one label for each record; leave {setting('tags')} out, or"
+                " use another model."
+            )
         stated = self._stated | other._stated
         is_same_id = set(other.id_columns) == set(self.id_columns)  # Their first order stands.
-        flags: dict[str, Any] = {n: getattr(self, n) or getattr(other, n) for n in _FLAGS}
+        flags: dict[str, Any] = {n: getattr(other, n) or getattr(self, n) for n in _FLAGS}
         merged = Columns(
             label=other.label or self.label,
             id=self.id if is_same_id else other.id or (None if other.row_ids else self.id),
@@ -183,7 +199,8 @@ class Columns:
     def expected(self, *, labelled: bool = False, querying: bool = False) -> Expected:
         # Columns that are named 1, 2, 3 would be found in many a row of data.
         names = frozenset(name for name in self.used | {LABEL, TEXT} if not name.isdecimal())
-        return Expected(names, (self.label or LABEL) if labelled else None, querying, self.inferred)
+        label = (self.label or LABEL) if labelled else None
+        return Expected(names, label, querying, self.inferred, self.tags and labelled)
 
     @property
     def id_columns(self) -> tuple[str, ...]:

@@ -85,8 +85,8 @@ class OpenFile:
             row = to_row(place, content, self._names, finished)
         except InputError as error:
             return self.bad_row(place, error)
-        if labels is not None:
-            row.label = to_cell(sorted(set(map(as_whole, labels))))
+        if labels is not None:  # A line without any is not labelled yet.
+            row.label = to_cell(sorted(set(map(as_whole, labels))) or None)
         return row
 
     def row(self, place: int | str, names: tuple[str, ...], values: Iterable[Any]) -> Row:

@@ -8,7 +8,7 @@ from itertools import chain, filterfalse
 
 from nbstore import limits
 from nbstore.errors import InputError
-from nbstore.plugin import Numeral, Row
+from nbstore.plugin import Listed, Numeral, Row
 from nbstore.read_options import kind_options, role_option
 from nbstore.reading.columns import ID, LABEL, Columns
 from nbstore.reading.layout import checked_names, label_column, matching, too_wide
@@ -49,7 +49,7 @@ def infer_columns(source: Source, stated: Columns, stored: Columns) -> Columns:
     # A caller's mappings may each lack an attribute, and may come one at a time.
     required = stated.used - stored.used if isinstance(source, MemorySource) else stated.used
     survey = _Survey(source, stored.merged(stated), required)
-    source.may_hold_tags = not stored.kinds
+    source.may_hold_tags = not stored.kinds or stored.tags
     columns = survey.columns
     unused = [name for name in stated.id_columns if name not in columns.kinds]
     if isinstance(stated.id, tuple) and unused and not stored.id:
@@ -111,7 +111,7 @@ class _Survey:
                 label = "" if position is None else row.cells[position]
             if label not in is_label:
                 is_label[label] = read_text(blanks, label) is not None
-            if is_label[label]:
+            if is_label[label] or (columns.tags and type(label) is Listed):
                 self.rows[names].append(row)
 
         if self.names and (absent := required - self.names.keys()):

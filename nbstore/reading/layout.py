@@ -231,7 +231,7 @@ def matching(source: Source, rows: Iterable[Row], columns: Columns) -> Iterator[
         return dict(zip(columns.keys_of(row.names), row.cells, strict=False))
 
     def matches(name: str, cell: str) -> bool:
-        items = cell.split(", ") if type(cell) is Listed else [cell]
+        items = (cell.parts if type(cell) is Listed else None) or [cell]
         return any(as_category(item) in columns.where[name] for item in items)
 
     names = [n for n in columns.where if any(n in cells(row) for row in sample(coming.peek()))]

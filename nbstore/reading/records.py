@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import compress, repeat
@@ -12,11 +13,12 @@ from nbstore.plugin import Row
 from nbstore.read_options import kind_options, role_flag, role_option
 from nbstore.reading.columns import ID, LABEL, Columns
 from nbstore.reading.identity import RowIds, cells_by_name, checksums
-from nbstore.reading.layout import Layout, RowReader
+from nbstore.reading.layout import Layout, RowReader, matching
 from nbstore.reading.numbers import NO_NUMBER, NumberColumn, UnclearColumn, as_whole
-from nbstore.reading.rows import CELLS, PLAIN, column_key, told_apart, too_long
+from nbstore.reading.rows import CELLS, PLAIN, Lookahead, column_key, told_apart, too_long
 from nbstore.reading.sources import MemorySource, Source
 from nbstore.reading.streams import Lines
+from nbstore.reading.tag_cells import joined_rows, read_tags
 from nbstore.reading.values import (
     LabelColumn,
     Remembered,
@@ -66,12 +68,15 @@ class _RecordReader(RowReader[Record]):
         self._row_ids = RowIds()
         self._rows_by_id: dict[int, int] | None = {} if unique_ids and self._is_file else None
         """Hashes of both, which take far less memory."""
+        if expected.tags and columns.id and self._is_file and not columns.keep_last:
+            every_row = matching(source, source.preview(expected), columns)
+            self._rows = Lookahead(joined_rows(self._rows, every_row, self._joining))
 
     def read(self, rows: list[Row], layout: Layout) -> list[Record]:
         if not rows[0].names:
             return list(map(self.stand_in, rows))
         labels = self._labels(rows, layout)
-        if self.source.may_hold_tags and TAG_MARK.search("".join(filter(None, labels))):
+        if self.source.may_hold_tags and TAG_MARK.search(self._as_written(rows, labels, layout)):
             check_tags(self.source.name, {*self._label_cells, *self._coming_labels()})
             self.source.may_hold_tags = False
         if all(labels) or not self._label_required:
@@ -80,6 +85,15 @@ class _RecordReader(RowReader[Record]):
         records = iter(self._records(labelled, its_labels, layout) if labelled else ())
         pairs = zip(rows, labels, strict=True)
         return [next(records) if label else self.stand_in(row) for row, label in pairs]
+
+    def _as_written(self, rows: list[Row], labels: Sequence[str | None], layout: Layout) -> str:
+        """The labels that may be several each. Lists and a separator leave no doubt."""
+        if not self.columns.tags:
+            return "".join(filter(None, labels))
+        if self.columns.label_separator or layout.label is None:
+            return ""
+        cells = (row.cells[layout.label] for row in rows)
+        return "".join(cell for cell in cells if type(cell) is str and cell[:1] not in "[{")
 
     def stand_in(self, row: Row) -> Record:
         return Record({}, finished=row.finished, place=row.place)
@@ -103,7 +117,8 @@ class _RecordReader(RowReader[Record]):
                     record.id = self._id(row, layout.ids, bool(record.label))
                 if layout.weight is not None:
                     record.weight = self._weight(row, layout.weight)
-        if self._rows_by_id is not None and records[0].id and not rows[0].id:
+        is_join = self.columns.tags and self.source.declared_id  # Other tables check their own.
+        if self._rows_by_id is not None and records[0].id and (not rows[0].id or is_join):
             self._check_unique(rows, [each.id or "" for each in records], self._rows_by_id)
         if (not records[0].id and self._is_file) or self.columns.row_ids:
             self._tell_apart(rows, records, layout)
@@ -125,15 +140,20 @@ class _RecordReader(RowReader[Record]):
             error = UnclearColumn(
                 f"An earlier row has the id {quote(ids[0])} too, and differs from this one. If each"
                 f" row is a record, give {role_flag('row_ids')} in place of {role_option('id')};"
-                f" if later rows are changes to earlier ones, give {role_flag('keep_last')}."
+                f" if later rows are changes to earlier ones, give {role_flag('keep_last')}"
+                + f"; if each gives it one more label, {setting('tags', True)}"
+                * (not self.columns.tags)
+                + "."
             )
             raise self.blame(rows[0], None, error)
 
     def _labels(self, rows: list[Row], layout: Layout) -> Sequence[str | None]:
-        if self._label_for_all:
+        if self._label_for_all and not self.columns.tags:
             return [self._label_for_all] * len(rows)
-        position = layout.label if rows[0].label is None else None
+        position = layout.label if rows[0].label is None and not self._label_for_all else None
         try:
+            if self.columns.tags:
+                return [self._tags(row, position) for row in rows]
             if position is None:
                 return [self._labels_beside[row.label or ""] for row in rows]
             return [
@@ -144,6 +164,22 @@ class _RecordReader(RowReader[Record]):
             ]
         except InputError as error:
             raise self.blame(rows[0], position, error) from None
+
+    def _tags(self, row: Row, position: int | None) -> str | None:
+        separator = self.columns.label_separator
+        if position is not None:
+            return read_tags(self._label_cells.__getitem__, separator, row.cells[position])
+        cell = self._label_for_all or row.label
+        return None if cell is None else read_tags(self._labels_beside.__getitem__, separator, cell)
+
+    def _joining(self, row: Row) -> tuple[int, int, str | None] | None:
+        """Rows are of one record if they have the same id, and the same cells to learn."""
+        with suppress(InputError):  # It is reported when the row is read.
+            if (layout := self.layout(row)).ids and layout.label is not None:
+                places = [*layout.ids, *layout.positions, layout.weight]
+                record = hash(tuple(row.cells[at] for at in places if at is not None))
+                return record, layout.label, self._tags(row, layout.label)
+        return None
 
     def _coming_labels(self) -> Iterator[str]:
         for row in self.coming():

@@ -54,6 +54,9 @@ class Expected(NamedTuple):
     inferred: tuple[str, ...] = ()
     """Those of the names whose kind nobody stated."""
 
+    tags: bool = False
+    """Whether several rows may have one id, each giving it other tags."""
+
 
 class Lookahead(Generic[T]):
     """An iterator whose coming items can be seen without using them up."""

@@ -1,7 +1,7 @@
 """Where rows come from: files, streams and Python objects."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from itertools import starmap
@@ -39,7 +39,7 @@ class Source(Findings, ABC):
         """What becomes of values in a column without a role. `infer_columns` chooses."""
 
         self.may_hold_tags = False
-        """Whether to look for tags joined into labels, as is done in a model's first source."""
+        """Whether to look for tags joined into labels, as in a model's first source."""
 
     @property
     def is_mail(self) -> bool:
@@ -125,7 +125,7 @@ class Example(NamedTuple):
 
     Args:
         input: A text, or values by attribute.
-        label: Its class. Without one, the example is skipped.
+        label: Its class, or a list of its tags. Without one, the example is skipped.
         id: What to know it again by: a later example with this id replaces it. A tuple is
             an id of several columns.
         weight: How many times it counts.
@@ -139,7 +139,7 @@ class Example(NamedTuple):
     """
 
     input: str | Mapping[str, Any]
-    label: str | int | None
+    label: str | int | Collection[str | int] | None
     id: str | int | tuple[str | int, ...] | None = None
     weight: int = 1
 

@@ -94,7 +94,7 @@ def read_name(blanks: frozenset[str], what: str, cell: str) -> str | None:
     if cell.isalnum() and cell.isascii() and len(cell) < 100 and cell not in blanks:
         return str(cell)  # As most ids are, and every row has another.
     refuse_run_on(cell)
-    if type(cell) is Listed:
+    if type(cell) is Listed and cell:
         or_tags = f", or give {setting('tags', True)}" * (what == "label")
         advice = f"keep one{or_tags}, or reach into objects by a path such as labels.name"
         raise InputError(f"{quote(cell)} is a list, but a record has one {what}; {advice}.")
@@ -197,7 +197,9 @@ def to_cell(value: Any, depth: int = 1) -> str:
         _check_depth(depth)
         items = value.values() if isinstance(value, Mapping) else value
         cells = [to_cell(item, depth + 1) for item in items]
-        return Listed(", ".join(cells)) if len(cells) > 1 else cells[0] if cells else ""
+        if len(cells) == 1 and cells[0]:
+            return cells[0]
+        return Listed(", ".join(cells)) if isinstance(value, Mapping) else Listed.of(cells)
     return _from_library(value, depth)
 
 
@@ -238,7 +240,9 @@ def _check_depth(depth: int) -> None:
 
 def given_label(value: object, known: Collection[str] = ()) -> str:
     """The label that a caller means: as typed, unless `known` spells that number another way."""
-    label = clean_name(as_typed(value), "label")
+    if type(cell := as_typed(value)) is Listed:
+        raise InputError(f"Give one label, not the list {quote(cell)}.")
+    label = clean_name(cell, "label")
     if label in known:
         return label
     whole = as_whole(label)
@@ -261,7 +265,7 @@ def id_spellings(value: object) -> list[str]:
 
 def as_typed(value: object) -> str:
     """A caller's string as it is, but the number 7.0 as 7."""
-    cell = to_cell(value)
+    cell = to_cell(sorted(value, key=str) if isinstance(value, set | frozenset) else value)
     return as_whole(cell) if type(cell) is Numeral else cell
 
 

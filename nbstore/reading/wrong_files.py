@@ -58,9 +58,11 @@ def check_tags(name: str, labels: Iterable[str]) -> None:
     joined = [label for label in parts if len(parts[label]) > 1 and not readings(label)]
     mixed = [label for label in joined if all(uses[part] > 1 for part in parts[label])]
     if mixed and 2 * len(mixed) >= len(joined):
+        separator = role_option("label_separator", TAG_MARK.findall(min(mixed))[0])
         raise UnclearColumn(
             f"{name} has labels such as {quote(min(mixed))}, which seem to be several each; give"
-            f" {setting('tags', True)} or, if each is one class, join its parts with + instead."
+            f" {setting('tags', True)} with {separator} or, if each is one class, join its parts"
+            " with + instead."
         )
 
 

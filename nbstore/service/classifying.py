@@ -27,6 +27,7 @@ router = APIRouter(route_class=GuardedRoute, tags=["Classification"])
 
 Input = Annotated[str | dict[str, Any], either("a text, or an object of values by attribute")]
 Name = Annotated[str | int, either("a string or a whole number")]
+Label = Annotated[str | int | list[Name], either("a string, a whole number, or a list of tags")]
 Strings = Annotated[str | list[str], either("a string, or a list of them")]
 
 
@@ -36,7 +37,7 @@ class ForClassifier(Body):
 
 class Record(Body):
     input: Input
-    label: Name
+    label: Label
     id: Name | None = Field(
         None, description="With an id, a record counts once however often sent."
     )
@@ -53,6 +54,7 @@ class Records(ForClassifier):
     number: Strings = Field([], description="Attributes to read as numbers.")
     ignore: Strings = Field([], description="Attributes to leave out.")
     missing: Strings = Field([], description="Values that mean there is none.")
+    tags: bool = Field(False, description="Start a model in which a label is a list of tags.")
 
     def columns(self) -> Columns:
         return Columns.stated(**self.model_dump(exclude={"model", "records"}))
@@ -74,7 +76,7 @@ class Forgetting(Ids):
 
 class Relabelling(ForClassifier):
     id: Name
-    label: Name
+    label: Label
 
 
 class Question(ForClassifier):
@@ -104,6 +106,7 @@ class Queries(Question):
 class Prediction(BaseModel):
     """A line of `nbstore classify --format jsonl`."""
 
+    labels: list[str] | None = Field(None, description="With tags, those that are likely enough.")
     label: str | None
     probabilities: dict[str, float]
     known: int
@@ -159,12 +162,12 @@ async def forget(body: Forgetting, models: Models) -> Forgotten:
 
 @router.post("/relabel", dependencies=WRITES, status_code=204)
 async def relabel(body: Relabelling, models: Models) -> None:
-    """Move a record to another class, until its source changes its own label for it."""
+    """Give a record another label, or list of tags, until its source changes its own."""
     classifier = models.classifier(body.model)
-    await models.write(body.model, lambda: classifier.relabel(body.id, str(body.label)))
+    await models.write(body.model, lambda: classifier.relabel(body.id, body.label))
 
 
 @router.post("/labels")
-def labels(body: Ids, models: Models) -> dict[str, str]:
+def labels(body: Ids, models: Models) -> dict[str, str | list[str]]:
     """Give the label under which each record counts, by id. Unknown ids are left out."""
     return models.classifier(body.model).labels_of(*map(str, body.ids))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import sqlalchemy as sa
 
+from nbstore import tags
 from nbstore.decimals import PLACES, from_units, to_units
 from nbstore.storage import class_tables as tables
 from nbstore.storage.schema import rows_of
@@ -86,7 +87,14 @@ class ClassTotals:
 
     @property
     def records(self) -> int:
+        if every_record := self.classes.get(tags.ALL):
+            return every_record.records
         return sum(each.records for each in self.classes.values())
+
+    @property
+    def labelled(self) -> dict[str, Class]:
+        """The classes that have a label, and so not the one in which tags count every record."""
+        return {label: each for label, each in self.classes.items() if label != tags.ALL}
 
     def pooled(self) -> dict[int, Moments]:
         """Each number's moments over all classes, by its attribute's id."""

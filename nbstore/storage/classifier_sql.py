@@ -10,7 +10,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from nbstore import limits
+from nbstore import limits, tags
 from nbstore.errors import BelowZeroError, LimitError
 from nbstore.storage import class_tables as tables
 from nbstore.storage.class_sizes import COUNTS, adjust_sizes, recount_sizes
@@ -102,7 +102,7 @@ def _number_newcomers(rows: dict[str, Any], names: set[str], new: type[Class | A
 
 
 def _check_limits(totals: ClassTotals) -> None:
-    if sum(each.records > 0 for each in totals.classes.values()) > limits.CLASSES:
+    if sum(each.records > 0 for each in totals.labelled.values()) > limits.CLASSES:
         advice = phrase(
             cli="if an id column was taken for the label, name the right one with --label-column",
             python="check that the labels are not ids",
@@ -119,7 +119,7 @@ def _drop_zeros(totals: ClassTotals) -> None:
     """Let go of what no record supports, refusing a state that no records could have made."""
     records = {each.id: each.records for each in totals.classes.values()}
     possible = (
-        all(n >= 0 for n in records.values())
+        all(0 <= n <= totals.records for n in records.values())
         and all(
             0 < row.records <= records[class_id] or not any(row)
             for (_, class_id), row in totals.totals.items()
@@ -184,6 +184,20 @@ def verify(tx: Transaction, model: ModelRow) -> Iterator[str]:
         is_close = isinstance(stored, float) and math.isclose(stored, found, rel_tol=1e-14)
         if stored != found and not is_close:
             yield f"{what} is stored as {stored}, but the counts give {found}"
+    if model.settings.get("columns", {}).get("tags"):
+        for feature in overcounted(tx, model):
+            yield f"the count of {feature!r} is higher in a tag than among all records"
+
+
+def overcounted(tx: Transaction, model: ModelRow) -> list[str]:
+    """Some features that a tag has more often than all records do, as it never should."""
+    n, every_record = (
+        tables.counts.c,
+        ClassTotals.read(tx, model.id).classes.get(tags.ALL, Class(0)),
+    )
+    among_all = sa.func.max(sa.case((n.class_id == every_record.id, n.count), else_=0))
+    found = sa.select(n.feature).where(n.model_id == model.id).group_by(n.attribute_id, n.feature)
+    return list(tx.execute(found.having(sa.func.max(n.count) > among_all).limit(10)).scalars())
 
 
 def _comparisons(tx: Transaction, model_id: int) -> Iterator[tuple[str, float, float]]:

@@ -261,11 +261,17 @@ class Versions(ModelQueries):
         """Of a source's records, end the corrections of labels that no source gives any more."""
         self._rows(_DROP_IDLE_CORRECTIONS, source=source)
 
-    def rename_label(self, old: str, new: str) -> None:
+    def rename_labels(self, rename: Callable[[str], str]) -> None:
         for table in (counted, earlier):
-            theirs = table.c.model_id == self._model_id, table.c.label == old
-            self._tx.execute(sa.update(table).where(*theirs).values(label=new))
-        stored = [row for row in self.everything(corrections) if old in row[1:]]
+            ours, label = table.c.model_id == self._model_id, table.c.label
+            labels = self._tx.execute(sa.select(label).distinct().where(ours)).scalars()
+            pairs = [(each, now) for each in labels if (now := rename(each)) != each]
+            for start in range(0, len(pairs), 5000):  # a tag may be in very many sets
+                changed = dict(pairs[start : start + 5000])
+                update = sa.update(table).where(ours, label.in_(list(changed)))
+                self._tx.execute(update.values(label=sa.case(changed, value=label)))
+        stored = [
+            row for row in self.everything(corrections) if row[1:] != (*map(rename, row[1:]),)
+        ]
         self.remove(corrections, stored)
-        renamed = ((i, *(new if each == old else each for each in both)) for i, *both in stored)
-        self.save(corrections, renamed)
+        self.save(corrections, ((i, *map(rename, both)) for i, *both in stored))

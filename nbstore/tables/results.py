@@ -25,9 +25,17 @@ _PLAIN_TYPE = r"[\w ]*(\([\d, ]+\))?"
 
 
 def write_results(
-    source: TableSource, answers: Iterable[Prediction], into: str, labels: list[str]
+    source: TableSource,
+    answers: Iterable[Prediction],
+    into: str,
+    labels: list[str],
+    *,
+    is_ranked: bool,
 ) -> int:
-    """Make the table, or replace its rows, in one transaction. Gives their number."""
+    """Make the table, or replace its rows, in one transaction. Gives their number.
+
+    If it `is_ranked`, a key has a row for each label that is given, and none if there is none.
+    """
     source.require_ids()
     into = clean_name(into, "name of the results")
     with source.database() as database, database.transaction("tables") as tx:
@@ -37,13 +45,13 @@ def write_results(
     columns = [*source.key_columns, predicted, Column("probability", "double precision")]
     written = 0
     with (
-        spooled(chunked(_rows(source, answers), ROWS_AT_ONCE)) as pages,
+        spooled(chunked(_rows(source, answers, is_ranked), ROWS_AT_ONCE)) as pages,
         catalog.blaming(f"{into} cannot be written", "mend that, or give another name"),
         source.database() as database,
         database.transaction("write") as tx,
     ):
         tx.lock_schema()  # so that two runs at once take turns
-        table = _empty_table(tx, into, columns).quoted.replace(":", r"\:")
+        table = _empty_table(tx, into, columns, is_ranked).quoted.replace(":", r"\:")
         names = [f"nb_{position}" for position in range(len(columns))]
         insert = f"INSERT INTO {table} VALUES (:{', :'.join(names)})"
         for page in pages:
@@ -63,11 +71,17 @@ def _can_hold(source: TableSource, kind: str, labels: list[str]) -> bool:
     return False
 
 
-def _rows(source: TableSource, answers: Iterable[Prediction]) -> Iterator[tuple[Any, ...]]:
+def _rows(
+    source: TableSource, answers: Iterable[Prediction], is_ranked: bool
+) -> Iterator[tuple[Any, ...]]:
     keys = source.key_values()
     for answer in answers:
         key = next(key for id, key in keys if id == answer.id)  # A bad row may have been skipped.
-        yield *key, answer.label, answer.probability
+        if not is_ranked:
+            yield *key, answer.label, answer.probability
+        elif answer.label:
+            for label in answer.labels or answer.probabilities:
+                yield *key, label, answer.probabilities[label]
 
 
 def _own_table(tx: Transaction, into: str) -> Name | None:
@@ -98,18 +112,19 @@ def _own_table(tx: Transaction, into: str) -> Name | None:
     return name
 
 
-def _empty_table(tx: Transaction, into: str, columns: list[Column]) -> Name:
+def _empty_table(tx: Transaction, into: str, columns: list[Column], is_ranked: bool) -> Name:
+    key = [quote(column.name) for column in columns[: -1 if is_ranked else -len(_ANSWER)]]
     if name := _own_table(tx, into):
         # Emptied, it keeps its grants, its indexes and the views that depend on it.
-        if _spelled(catalog.columns_of(tx, name)) == _spelled(columns):
+        has_same_key = len(catalog.primary_key(tx, name)[0]) == len(key)
+        if has_same_key and _spelled(catalog.columns_of(tx, name)) == _spelled(columns):
             tx.script(f"DELETE FROM {name.quoted}")
             return name
         tx.script(f"DROP TABLE {name.quoted}")
     name = name or catalog.parse(into)
-    key = ", ".join(quote(column.name) for column in columns[: -len(_ANSWER)])
     tx.script(
         f"CREATE TABLE {name.quoted} ({', '.join(_definition(tx, each) for each in columns)},"
-        f" CONSTRAINT {RESULTS_KEY}{secrets.token_hex(4)} PRIMARY KEY ({key}))"
+        f" CONSTRAINT {RESULTS_KEY}{secrets.token_hex(4)} PRIMARY KEY ({', '.join(key)}))"
     )
     hide_from_everyone(tx, name.quoted)
     return name

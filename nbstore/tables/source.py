@@ -189,7 +189,7 @@ class TableSource(Source):
     def label_type(self) -> str | None:
         """That of the model's column of labels, if these rows have it."""
         types = dict(zip(self._names, (column.type for column in self.columns), strict=True))
-        return types.get(self._stored.label or "label")
+        return None if self._stored.tags else types.get(self._stored.label or "label")
 
     def key_values(self) -> Iterator[tuple[str | None, tuple[Any, ...]]]:
         """Each row's id, and the values that it is made of."""
@@ -225,7 +225,8 @@ class TableSource(Source):
                 f" {_id_option()}."
             )
 
-    def _check_ids(self) -> None:
+    def _check_ids(self, expected: Expected) -> None:
+        """The rows of a join are let through for tags. Reading them refuses any that differ."""
         seen: set[int] = set()  # Hashes take a third of the memory.
         advice = f"name columns that identify each row with {_id_option()}"
         for ids in self.ids():
@@ -233,11 +234,12 @@ class TableSource(Source):
                 key = listing(self.declared_id)
                 raise InputError(f"A row of {self.name} has no {key}, or a blank one; {advice}.")
             hashes = set(map(hash, ids))
-            if len(hashes) < len(ids) or not seen.isdisjoint(hashes):
+            if not expected.tags and (len(hashes) < len(ids) or not seen.isdisjoint(hashes)):
+                or_tags = f", or give {setting('tags', True)} if each has one of its labels"
                 repeated = next(id for id in ids if hash(id) in seen or ids.count(id) > 1)
                 raise InputError(
                     f"Two rows of {self.name} have the id {repeated!r}, once spaces around it are"
-                    f" trimmed and accents composed; {advice}."
+                    f" trimmed and accents composed; {advice}{or_tags * bool(expected.label)}."
                 )
             seen |= hashes
         self._has_good_ids = True
@@ -246,7 +248,7 @@ class TableSource(Source):
 
     def rows(self, expected: Expected) -> Lookahead[Row]:
         if self._needs_ids and not self._has_good_ids:
-            self._check_ids()
+            self._check_ids(expected)
         return Lookahead(self._rows(self._starts, expected))
 
     def preview(self, expected: Expected) -> Iterator[Row]:

@@ -35,26 +35,33 @@ class History:
         *("ingest_rows", "forget_row", "dump_and_load"),
     )
     KINDS = frozenset({*STEPS, "replace"})
+    LABELS = LABELS
 
     def __init__(self, store, folder, seed):
         self.store, self.folder = store, folder
         self.chance = random.Random(seed)
         self.pick = self.chance.choice
         self.serial = itertools.count()
-        self.model = store.classifier(method="multinomial")
+        self.model = self.new_model()
         self.lexicon = store.lexicon()
-        self.model.ingest([])
         self.lexicon.ingest([])
         self.files = {}  # the rows counted, by name
         self.loose = []
         self.versions = defaultdict(dict)  # by id, then by source, the latest last: text and label
         self.corrections = {}  # by id and the label that a source gives
 
+    def new_model(self):
+        (model := self.store.classifier(method="multinomial")).ingest([])
+        return model
+
+    def classes_of(self, label):
+        return [label]
+
     def path(self, name):
         return self.folder / f"{name}.csv"
 
     def row(self):
-        return " ".join(self.chance.choices(WORDS, k=self.pick([1, 2, 3]))), self.pick(LABELS)
+        return " ".join(self.chance.choices(WORDS, k=self.pick([1, 2, 3]))), self.pick(self.LABELS)
 
     def rows(self):
         return [self.row() for _ in range(self.pick([1, 2, 3, 4]))]
@@ -141,7 +148,8 @@ class History:
             for text, label in list(versions.values())[-1:]:
                 with_ids.append((text, self.corrections.get((record_id, label), label)))
         expected = Counter()
-        for text, label in [*from_files, *self.loose, *with_ids]:
+        records = [*from_files, *self.loose, *with_ids]
+        for text, label in [(text, c) for text, its in records for c in self.classes_of(its)]:
             expected.update([("records", "", label, ""), ("records", "text", label, "")])
             expected.update(("features", "text", label, word) for word in text.split())
         self.store.dump(dumped := io.StringIO(), counts_only=True)
@@ -163,7 +171,7 @@ class HistoryWithIds(History):
 
     def rows_by_id(self):
         ids = self.chance.sample(IDS, self.pick([1, 2, 3]))
-        return {each: (self.pick(["red", "blue red"]), self.pick(LABELS)) for each in ids}
+        return {each: (self.pick(["red", "blue red"]), self.pick(self.LABELS)) for each in ids}
 
     def held(self):
         return [(i, source) for i, sources in self.versions.items() for source in sources]
@@ -218,7 +226,7 @@ class HistoryWithIds(History):
     def relabel(self):
         if not self.held():
             return None
-        (record_id, _), label = self.pick(self.held()), self.pick(LABELS)
+        (record_id, _), label = self.pick(self.held()), self.pick(self.LABELS)
         self.model.relabel(record_id, label)
         self.correct(record_id, label)
         return "relabel"
@@ -243,7 +251,29 @@ class HistoryWithIds(History):
         return "forget_a_source"
 
 
-@pytest.mark.parametrize("kind", [History, HistoryWithIds])
+class WithTags:
+    """Makes either history one of sets of tags."""
+
+    LABELS = ("a", "a|b", "a|b|c", "b|c", "[]")
+
+    def new_model(self):
+        model = self.store.classifier(extractor="words")
+        model.ingest([], columns=Columns.stated(label_separator="|"))
+        return model
+
+    def classes_of(self, label):
+        return [" all", *(label.split("|") if label != "[]" else ())]
+
+
+class TagHistory(WithTags, History):
+    pass
+
+
+class TagHistoryWithIds(WithTags, HistoryWithIds):
+    pass
+
+
+@pytest.mark.parametrize("kind", [History, HistoryWithIds, TagHistory, TagHistoryWithIds])
 def test_any_history(store, backend, tmp_path, kind):
     history, done = kind(store, tmp_path, seed=backend), set()
     for _ in range({"sqlite": 12, "postgresql": 5}[backend]):

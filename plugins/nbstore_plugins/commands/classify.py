@@ -41,7 +41,7 @@ def classify(
     top: Annotated[int | None, option("N", "Show only the likeliest classes.", min=1)] = None,
     threshold: opt.Threshold = None,
     explain: Annotated[bool, flag("--explain", "Show each feature's share.")] = False,
-    against: Annotated[str | None, option("LABEL", "Explain why it is not this class.")] = None,
+    against: Annotated[str | None, option("LABEL", "Explain why it is not this label.")] = None,
     priors: Annotated[
         list[str] | None, option("LABEL=P", "How common a class really is.", "--prior")
     ] = None,
@@ -54,9 +54,9 @@ def classify(
         texts, inputs = None, ["-", *(inputs or ())]
     if bool(inputs) + bool(texts or values) + bool(table) != 1:
         raise typer.BadParameter("give either TEXT and --set, or --input, or --table or --sql")
-    if into is not None and (not table or top or explain or against):
+    if into is not None and (not table or explain or against):
         raise typer.BadParameter(
-            "give it --table or --sql, and no --top, --explain or --against", param_hint="--into"
+            "give it --table or --sql, and no --explain or --against", param_hint="--into"
         )
     sources = [table] if table else inputs or []
     explain = explain or against is not None
@@ -69,11 +69,13 @@ def classify(
         "priors": _priors(priors),
     }
     with chosen.open(**vars(scoring)) as classifier:
+        if question["top"] != top and classifier.columns().tags:  # it may give any number
+            question["top"] = top
         if table and into is not None:
             with progress("Classifying", sources):
                 keywords = {"threshold": threshold, "priors": question["priors"], "jobs": jobs}
                 written = classifier.classify_into(
-                    table, into, text=text, reading=reading.options(), **keywords
+                    table, into, text=text, reading=reading.options(), top=top, **keywords
                 )
             print_summary(f"{plural(written, 'row')} written to {into}.", format_, written=written)
             return
@@ -92,7 +94,7 @@ def classify(
                 queries = _queries(texts or [], opt.pairs(values, "--set"), classifier)
                 answers = _echoing(queries, classifier.classify_many(queries, **question))
             blank = partial(_blank_answer, classifier, header, question)
-            print_predictions(answers, format_, top=top or 1, explain=explain, blank=blank)
+            print_predictions(answers, format_, top=top or 0, explain=explain, blank=blank)
 
 
 def _blank_answer(

@@ -86,12 +86,15 @@ def tune(
         stages = {"before": tuning.before, "after": tuning.after}
         print_rows(({"tuning": name, **each.summary()} for name, each in stages.items()), format_)
     sys.stdout.flush()
-    say(f"Stored alpha {tuning.alpha:g} and temperature {tuning.temperature:g}.")
+    if not (has_tags := tuning.alpha is None):
+        say(f"Stored alpha {tuning.alpha:g} and temperature {tuning.temperature:g}.")
     if len(tuning.weights) > 1:
         say(f"Stored a weight for each of {plural(len(tuning.weights), 'attribute')}.")
     if tuning.scales:
         say(f"Stored a scale and an offset for each of {plural(len(tuning.scales), 'class')}.")
-    if point := tuning.coverage:
+    if (point := tuning.coverage) and has_tags:
+        say(f"Stored the threshold {point.threshold:g}.")
+    elif point:
         say(
             f"With the stored threshold, {point.threshold:g}, it would answer {point.answered:,} of"
             f" {plural(tuning.after.records, 'record')} ({point.coverage:.1%}), and"

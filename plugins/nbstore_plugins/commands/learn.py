@@ -65,10 +65,12 @@ def forget(
 
 def relabel(
     chosen: opt.Classifier,
-    label: Annotated[str, argument("LABEL", "The right class; -- before -1.")],
+    labels: Annotated[
+        list[str], argument("LABEL...", "The right class, or all the tags, or []; -- before -1.")
+    ],
     record_id: Annotated[str, option("ID", "The record.", "--id")],
 ) -> None:
-    """Move a record to another class. It stays there until its source changes its label."""
+    """Give a record another label, or other tags, until its source changes its own."""
     with chosen.open() as classifier:
-        classifier.relabel(record_id, label)
-    say(f"Record {record_id} is now {label}.")
+        classifier.relabel(record_id, labels)
+    say(f"Record {record_id} is now {', '.join(labels)}.")

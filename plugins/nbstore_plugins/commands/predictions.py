@@ -48,7 +48,8 @@ def print_predictions(
             print(end="\n" if number else "")
             print_table([_table_row(answer, top)])
             if answer.explanation:
-                print_explanation(answer.explanation)
+                is_given = answer.labels is None or min(answer.explanation.scores) in answer.labels
+                print_explanation(answer.explanation, is_given=is_given)
     else:
         print_table(_table_row(answer, top) for answer in noting())
     sys.stdout.flush()
@@ -57,9 +58,19 @@ def print_predictions(
 
 
 def _verdict(answer: Prediction, top: int, label_column: str) -> dict[str, Any]:
-    row = {label_column: answer.label, "probability": answer.probability}
-    runners_up = islice(answer.probabilities.items(), 1, top) if top > 1 else ()
-    for place, (label, probability) in enumerate(runners_up, 2):
+    """The answer, and the rest of the `top` likeliest labels. Tags have lists before those."""
+    row: dict[str, Any] = {label_column: answer.label, "probability": answer.probability}
+    if (labels := answer.labels) is not None:
+        chances = [answer.probabilities[each] for each in labels]
+        row = {label_column: labels, "probabilities": chances}
+        if label_column == "label":  # a table is for people, and CSV for programs
+            row = {
+                "labels": ", ".join(labels) or None,
+                "probabilities": ", ".join(map("{:.3f}".format, chances)),
+            }
+    listed = int(labels is None)
+    others = islice(answer.probabilities.items(), listed, top) if top > listed else ()
+    for place, (label, probability) in enumerate(others, listed + 1):
         row |= {f"{label_column}_{place}": label, f"probability_{place}": probability}
     return row
 
@@ -98,7 +109,7 @@ def _table_row(answer: Prediction, top: int) -> dict[str, Any]:
     return ({} if answer.id is None else {"id": answer.id}) | verdict | {"query": excerpt}
 
 
-def print_explanation(explanation: Explanation) -> None:
+def print_explanation(explanation: Explanation, *, is_given: bool = True) -> None:
     """Each share as the lead that it gives the first class over the second."""
     labels = list(explanation.scores)[:2]
     shown, rest = explanation.terms[:_TERMS_SHOWN], explanation.terms[_TERMS_SHOWN:]
@@ -108,7 +119,8 @@ def print_explanation(explanation: Explanation) -> None:
     longest = max((abs(lead) for *_, lead in leads if math.isfinite(lead)), default=0) or 1
     rows = [(*row, _bar(row[2] / longest)) for row in leads]
     rows.append(("(total)", "", _finite_lead(explanation.terms), ""))
-    print(printable(f"Why {' rather than '.join(labels)}, in log odds:"))
+    why = "Why" if is_given else "Why not"
+    print(printable(f"{why} {' rather than '.join(labels)}, in log odds:"))
     names = ("feature", " : ".join(labels) + " ", "lead", "")
     print_table(dict(zip(names, row, strict=True)) for row in rows)
     zeros = [sum(t.times for t in explanation.terms if t.shares[each] is None) for each in labels]

@@ -17,7 +17,6 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -66,25 +65,6 @@ def share_out(work: Callable[[T], R], items: Iterator[T], helpers: int) -> Itera
             _work_until_first_is_done(work, waiting)
             item, future = waiting.popleft()
             yield item, work(item) if future.exception() else future.result()
-
-
-@contextmanager
-def meanwhile(work: Callable[[T], R], items: list[T]) -> Iterator[list[R]]:
-    """A helper works during the block. After it, the list has its results, unless it failed."""
-    results: list[R] = []
-    with _helper() as process:
-        pipes: Any = process  # None fails as a broken helper does
-        with suppress(Exception):
-            pipes.stdin.write(b"".join(map(pickle.dumps, [sys.path, partial(_each, work), items])))
-            pipes.stdin.flush()
-        yield results
-        with suppress(Exception):
-            pickle.load(pipes.stdout)  # it is ready
-            results += pickle.load(pipes.stdout)
-
-
-def _each(work: Callable[[T], R], items: list[T]) -> list[R]:
-    return list(map(work, items))
 
 
 def _work_until_first_is_done(work: Callable[[T], R], waiting: deque[tuple[T, Future[R]]]) -> None:

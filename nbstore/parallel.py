@@ -48,10 +48,6 @@ def in_order(
             future.cancel()
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def with_helpers(
     work: Callable[[T], R], items: Iterable[T], jobs: int | None, share: Callable[[T], float]
 ) -> Generator[tuple[T, R], None, None]:
@@ -60,7 +56,8 @@ def with_helpers(
     Other processes join in, to make `jobs` in all, once the items' shares add up to about 1: that
     should be a quarter of a second's work. By default there are two, given two cores.
     """
-    jobs = jobs or min(2, cores())
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    jobs = jobs or min(2, cores or 1)
     remaining, done = iter(items), 0.0
     for item in remaining:
         if jobs > 1 and (done := done + share(item)) > 0.9:

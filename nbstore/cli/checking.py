@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import gc
 import os
+import pickle
+import threading
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -17,10 +19,14 @@ from nbstore.cli.options import flag, option
 from nbstore.cli.output import say
 from nbstore.cli.reading_options import Encoding
 from nbstore.errors import StorageError
-from nbstore.spelling import files
+from nbstore.parallel import chunked
+from nbstore.spelling import files, prose
+from nbstore.spelling.words import fold
 
 if TYPE_CHECKING:
     from nbstore import Document, Lexicon, Misspelling
+
+_WORTH_A_PROCESS, _CHARACTERS_DURING_START = 200_000, 1_000_000
 
 
 @dataclass
@@ -59,21 +65,46 @@ class Checking(opt.Spelling):
     @contextmanager
     def open_lexicon(self, texts: Iterable[Document] = ()) -> Iterator[Lexicon]:
         """Name the texts that will be checked, and the time that this takes is not lost."""
-        from nbstore.spelling.prose import found_meanwhile
-
         settings = {field.name: getattr(self, field.name) for field in fields(opt.Spelling)}
         with ExitStack() as stack:
-            with found_meanwhile(texts):
+            with words_found_meanwhile(texts):
                 db = _cached_english() if self.english else self.db
                 lexicon = stack.enter_context(opt.connect(db)).lexicon(self.lexicon, **settings)
             gc.freeze()  # all that is loaded stays, and to search it for garbage takes 50 ms
             yield lexicon
 
 
+@contextmanager
+def words_found_meanwhile(texts: Iterable[Document]) -> Iterator[None]:
+    """Find the words of the first texts in a child process. If it fails, they are found later.
+
+    A fresh interpreter would start too late. A fork is safe, as no database is open yet.
+    """
+    first = next(chunked(texts, 1_000, len, _CHARACTERS_DURING_START))
+    child = None
+    reading, writing = os.pipe()
+    with open(reading, "rb") as answer, open(writing, "wb") as to_parent:  # noqa: PTH123
+        if sum(map(len, first)) > _WORTH_A_PROCESS and threading.active_count() == 1:
+            with suppress(AttributeError, OSError):  # Windows cannot fork
+                child = os.fork()
+        if child == 0:
+            try:
+                answer.close()  # so that it ends if the parent does
+                to_parent.write(pickle.dumps(list(map(prose.layout, first))))
+                to_parent.flush()
+            finally:
+                os._exit(0)
+        to_parent.close()
+        yield
+        with suppress(EOFError, pickle.UnpicklingError):
+            for text, layout in zip(first, pickle.load(answer), strict=True):
+                text.layout = layout
+    if child:
+        os.waitpid(child, 0)
+
+
 def distinct_words(found: Iterable[Misspelling]) -> set[str]:
     """As a word list has them."""
-    from nbstore.spelling.words import fold
-
     return {fold(each.word) for each in found}
 
 

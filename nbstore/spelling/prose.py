@@ -8,14 +8,12 @@ import re
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence, Sized
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import accumulate, chain
 from typing import NamedTuple
 
 import regex
 
-from nbstore.parallel import chunked, cores
 from nbstore.spelling import markup
 from nbstore.spelling.document import Document, Layout
 from nbstore.spelling.words import BREAK, LONGEST, WORD, fold
@@ -38,7 +36,6 @@ _USUAL_PIECE = re.compile(
 )
 _LONGEST_KEPT_PIECE = 80
 _MOST_KEPT_PIECES = 100_000
-_WORTH_A_PROCESS, _CHARACTERS_DURING_START = 200_000, 1_000_000
 
 
 @dataclass(slots=True)
@@ -72,23 +69,8 @@ def layout(text: str) -> Layout:
     return Layout(plain, list(chain.from_iterable(words)), _offsets(pieces), _offsets(words))
 
 
-@contextmanager
-def found_meanwhile(texts: Iterable[Document]) -> Iterator[None]:
-    """Find the words of the first texts on a second core, while this one opens a database."""
-    first = next(chunked(texts, 1_000, len, _CHARACTERS_DURING_START))
-    if sum(map(len, first)) < _WORTH_A_PROCESS or cores() < 2:
-        yield
-        return
-    from nbstore.helpers import meanwhile
-
-    with meanwhile(layout, first) as layouts:
-        yield
-    for text, found in zip(first, layouts, strict=False):
-        text.layout = found
-
-
 def _offsets(parts: Iterable[Sized]) -> Sequence[int]:
-    return array("q", accumulate(map(len, parts), initial=0))
+    return array("I", accumulate(map(len, parts), initial=0))
 
 
 class Prose:

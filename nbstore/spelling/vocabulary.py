@@ -134,7 +134,7 @@ class StoredVocabulary:
     def few_known(self, strings: Collection[str]) -> set[str]:
         """As `known`, where few are words. For very many strings, one scan beats the look-ups."""
         if len(strings) > self._totals.get(sections.DISTINCT, 0) / 4 and not self._with_codes:
-            strings = set(self._queries.all_words()).intersection(strings)
+            strings = set(strings).intersection(self._queries.all_words())
         return self.known(strings)
 
     def seen_once(self, known: Iterable[str]) -> set[str]:

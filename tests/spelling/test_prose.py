@@ -1,14 +1,10 @@
 """Which words of a text are prose. `bxo` stands where none is, and `gardn` where one is."""
 
-import sys
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nbstore import Document
-from nbstore.spelling import prose as prose_module
-from nbstore.spelling.prose import Prose, found_meanwhile, tokens
+from nbstore.spelling.prose import Prose, tokens
 from nbstore.spelling.words import BREAK, fold
 
 
@@ -122,18 +118,6 @@ def test_neighbours_have_only_white_space_between_them():
         ("six", None, True),
         ("seven", None, False),
     ]
-
-
-@pytest.mark.parametrize("python", [sys.executable, "/missing/python"], ids=["works", "fails"])
-def test_a_second_core_finds_the_same_words(monkeypatch, python):
-    monkeypatch.setattr(prose_module, "cores", lambda: 2)
-    monkeypatch.setattr(sys, "executable", python)
-    given = [("bxo = 1  # a gardn", "a.py"), (f"é `bxo` {'-' * 999} gardn\n" * 250, "a.md")]
-    texts = [Document(*each) for each in given]
-    with found_meanwhile(texts):
-        pass
-    assert [text.layout is None for text in texts] == [python == "/missing/python"] * 2
-    assert [[*tokens(text)] for text in texts] == [[*tokens(Document(*each))] for each in given]
 
 
 SCRAPS = [

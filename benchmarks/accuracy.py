@@ -68,7 +68,7 @@ def text() -> None:
     header = "nbstore", "tuned", "MultinomialNB", "TF-IDF + LinearSVC", "ECE", "ECE, tuned"
     print_header("Set", *header)
     rows, thresholds = [], []
-    for name in TEXTS:
+    for name in (*TEXTS, "purchases"):
         train, test = read_texts(name, "train"), read_texts(name, "test")
         with nbstore.connect(":memory:") as store:
             model = store.classifier()
@@ -89,7 +89,8 @@ def text() -> None:
             thresholds.append([name, f"{promised.threshold:g}", *map(percent, shares)])
         else:
             thresholds.append([name, "none", "-", "-", "-"])
-    print_mean(rows, errors=2)
+        if name == TEXTS[-1]:
+            print_mean(rows, errors=2)
 
     print()
     print_header("Set", "Threshold", "Coverage foretold", "Coverage", "Precision")

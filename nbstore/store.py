@@ -189,8 +189,8 @@ class Store:
         ...     _ = store.classifier().ingest([("win a prize", "spam")])
         ...     store.dump(backup := io.StringIO())
         ...     [copy] = store.load(io.StringIO(backup.getvalue()), classifier="copy")
-        ...     copy.classify("prize").label
-        'spam'
+        ...     copy.classify("prize").probabilities
+        {'spam': 1.0}
         """
         from nbstore.ingestion.backup import load_dump
 

@@ -1,11 +1,14 @@
 """The formulas of docs/method.md, written out plainly, over the records themselves."""
 
+import re
 from collections import Counter, defaultdict
 from itertools import cycle, islice, permutations
 from math import exp, floor, log, log2, sqrt
 from statistics import fmean, pvariance
 
 import pytest
+
+from nbstore.plugin import fold
 
 
 def softmax(scores):
@@ -24,7 +27,8 @@ def assert_every_path_gives(expected, model, queries, **options):
 
 class WeightedText:
     def __init__(self, pairs, extract):
-        self.extract = extract
+        self.extract = extract = lambda text, plain=extract: plain(fold(text))
+        self.wholes = [(self.whole(text), label) for text, label in pairs]
         self.records = Counter(label for _, label in pairs)
         self.n = defaultdict(Counter)
         self.totals = Counter()
@@ -68,9 +72,29 @@ class WeightedText:
     def prior(self, label):
         return log(self.records[label] / self.records.total())
 
+    @staticmethod
+    def whole(text):
+        """The text and, if it ends in a number, what comes before that."""
+        whole = " ".join(fold(text).lower().split()) if len(text) <= 100 else ""
+        numbered = re.fullmatch(r"(.*?) ?[0-9.,:/#*-]*[0-9]", whole)
+        return whole, numbered and numbered[1]
+
     def probabilities(self, text):
-        factor, evidence = self.tempering(text), self.evidence(text)
-        return softmax({c: factor * (self.prior(c) + evidence[c]) for c in evidence})
+        factor, evidence, trust = self.tempering(text), self.evidence(text), self.trust(text)
+        p = softmax({c: factor * (trust * self.prior(c) + evidence[c]) for c in evidence})
+        return self.as_taught(text, p)
+
+    def trust(self, text):
+        features = self.extract(text)
+        return 1 + 2 * (len(features & self.n.keys()) / max(1, len(features))) ** 16
+
+    def as_taught(self, text, p):
+        whole, stem = self.whole(text)
+        alike = [label for spellings, label in self.wholes if stem and stem in spellings]
+        same = [label for (other, _), label in self.wholes if whole and other == whole]
+        for labels, weight in ((alike, 3), (same, 0.5)):
+            p = {c: (labels.count(c) + weight * p[c]) / (len(labels) + weight) for c in p}
+        return p
 
 
 def bin_of(number, bits):

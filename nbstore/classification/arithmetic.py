@@ -17,6 +17,7 @@ ByClass = Sequence[Value]
 class Arithmetic:
     zero: Value = 0
     exp: Any = staticmethod(math.exp)
+    log: Any = staticmethod(math.log)
     rounded: Any = staticmethod(round)
     greatest: Any = staticmethod(max)
     least: Any = staticmethod(min)

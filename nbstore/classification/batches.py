@@ -28,6 +28,7 @@ class Arrays(Arithmetic):
     """The arithmetic of many documents at once."""
 
     exp = staticmethod(np.exp)
+    log = staticmethod(np.log)
     rounded = staticmethod(np.round)
     greatest = staticmethod(partial(np.max, axis=0))
     least = staticmethod(partial(np.min, axis=0))
@@ -69,14 +70,14 @@ class Verdicts(NamedTuple):
         scores, zeros = evidence.outcome(None)
         probabilities = transposed(evidence.probabilities(scores, zeros))
         [best] = evidence.ranking(scores, zeros, 1)
-        answered = evidence.is_recognised & probabilities.any(axis=1)
+        answered = evidence.is_recognised & probabilities.any(axis=1) & (len(scores) > 1)
         return cls(evidence.scorer.labels, probabilities, best, answered)
 
 
 class _Piece:
     def __init__(self, scorer: Scorer, items: list[Any], kept: dict[Part[Any], TermArrays]) -> None:
         self.scorer, self.items, self.kept = scorer, items, kept
-        docs = list(map(scorer.state.document, items))
+        self.docs = docs = list(map(scorer.state.document, items))
         for part in scorer.parts:
             if part not in kept:  # taken, so that no other job adds to it
                 kept[part] = scorer.spare_arrays.pop(part, None) or TermArrays(part)
@@ -93,9 +94,21 @@ class _Piece:
             self.rows = tx.batch([each.query(tx) for each in self.batches])
         return self
 
-    def added_up(self) -> tuple[list[Any], Evidence]:
+    def added_up(self, query: Callable[..., Any]) -> tuple[list[Any], Evidence]:
         sums = list(map(Batch.add_up, self.batches, self.rows or ()))
-        return self.items, evidence_of(self.scorer, sums, Arrays(len(self.items)))
+        evidence = evidence_of(self.scorer, sums, Arrays(len(self.items)))
+        wholes = self.scorer.wholes
+        texts = list(map(wholes.text, self.docs, evidence.unknown.tolist())) if wholes else []
+
+        def with_wholes(tx: Transaction, now: Scorer) -> tuple[list[Any], Evidence]:
+            if now.state.model.revision != self.scorer.state.model.revision:
+                again = _Piece(now, self.items, {}).fetch(tx, now)
+                return again.added_up(lambda work: work(tx, now))
+            if rows := wholes and wholes.look_up(tx, texts):
+                evidence.taught = list(transposed(rows))
+            return self.items, evidence
+
+        return query(with_wholes) if any(texts) else (self.items, evidence)
 
 
 def stream(
@@ -112,7 +125,7 @@ def stream(
     first = ahead.pop() if len(ahead) == 1 else []  # a lone chunk needs no other thread
     latest: _Piece = query(lambda tx, scorer: alone(first[: scorer.most_documents], tx, scorer))
     scorer, kept, size = latest.scorer, latest.kept, latest.scorer.most_documents
-    yield latest.added_up()
+    yield latest.added_up(query)
 
     rest = chain([first[size:]], ahead, chunks)
     slices = (chunk[at : at + size] for chunk in rest for at in range(0, len(chunk), size))
@@ -122,7 +135,7 @@ def stream(
         latest = query(partial(alone, begun.items)) if is_stale else begun
         if is_stale and begun.kept is kept:
             scorer, kept = latest.scorer, latest.kept
-        yield latest.added_up()
+        yield latest.added_up(query)
     scorer.spare_arrays.update(kept)
 
 

@@ -21,6 +21,9 @@ TIE = 1e-12
 USUAL_LEAD = 9.0
 """In log odds, before tempering. It also stands in where there is no text, or no second class."""
 
+_MORE_PRIOR, _STEEPNESS = 2.0, 16
+"""A text whose features are all known counts the prior so many times more; few others gain any."""
+
 
 class Evidence:
     """What the counts say of one document, or of many."""
@@ -33,13 +36,20 @@ class Evidence:
         """What multiplies a part's terms, and whether they are tempered, as the prior is."""
         self.zeros: ByClass | None = None
         """How many probabilities of zero the terms leave out."""
-        self.known = self._tempered_known = arithmetic.zero
+        self.known = self._tempered_known = self._features = arithmetic.zero
         self._usually_known = arithmetic.zero
         """How many of its features would be known, were the text like those learned."""
-        self.has_terms = arithmetic.zero > 0
-        self.is_recognised = self.has_terms | (len(scorer.labels) == 1)
+        self.has_terms = self.is_recognised = arithmetic.zero > 0
         for found in sums:
             self._add(found)
+        self.taught: ByClass | None = None
+        """What `WholeTexts` found, if anything."""
+
+        # Overlapping features each even out the classes' sizes, and the prior undoes that once.
+        self._trust: Value = 1.0
+        if scorer.trusts_familiar:
+            share = self._tempered_known / (self._features + (self._features == 0))
+            self._trust = 1 + _MORE_PRIOR * share**_STEEPNESS
 
         self._priors = scores = scorer.log_priors
         if scorer.method and not scorer.method.uses_prior:
@@ -64,9 +74,19 @@ class Evidence:
             self.zeros = list(map(add, self.zeros, zeros)) if self.zeros else zeros
         self.known = self.known + single_keys
         self._tempered_known = self._tempered_known + single_keys * is_tempered
+        self._features = self._features + found.keys * is_tempered
         self._usually_known = self._usually_known + found.keys * part.usually_known
         self.has_terms = self.has_terms | (found.known > 0)
         self.is_recognised = self.is_recognised | found.is_recognised
+
+    @property
+    def unknown(self) -> Value:
+        """How many of the texts' features are."""
+        return self._features - self._tempered_known
+
+    @property
+    def usually_unknown(self) -> Value:
+        return self._features - self._usually_known
 
     def tempering(self, temperature: float) -> Value:
         """Lowers the scores of a long text, and of one with fewer known features than is usual."""
@@ -85,7 +105,8 @@ class Evidence:
         return factor * tempering if is_tempered else factor
 
     def prior_shares(self, tempering: Value, wanted: Sequence[float] | None = None) -> ByClass:
-        shares = [tempering * prior for prior in self._priors]
+        times = tempering * self._trust
+        shares = [times * prior for prior in self._priors]
         if not wanted:
             return shares
         shifts = zip(shares, wanted, self._priors, strict=True)  # by Bayes' rule, so not tempered
@@ -99,7 +120,40 @@ class Evidence:
         wanted_priors: Sequence[float] | None = None,
     ) -> ByClass:
         """`weights` are for terms by attribute. A scorer's parts hold their own."""
-        tempering, labels = self.tempering(temperature), self.scorer.labels
+        tempering = self.tempering(temperature)
+        scores = self._sum(tempering, tuned, weights, wanted_priors)
+        if self.taught is None:
+            return scores
+        has_more = wanted_priors or len(self.terms) > 1
+        of_texts = self.text_scores(tempering, tuned, weights) if has_more else scores
+        return list(map(add, scores, self.whole_shares(of_texts)))
+
+    def text_scores(
+        self, tempering: Value, tuned: Tuned, weights: Sequence[float] | None = None
+    ) -> ByClass:
+        """From the prior and the texts alone."""
+        both = zip(self._factors.values(), weights or repeat(1.0), strict=False)
+        return self._sum(tempering, tuned, [weight * is_text for (_, is_text), weight in both])
+
+    def whole_shares(self, text_scores: ByClass) -> ByClass:
+        """What turns the probabilities from those scores into the ones that were taught."""
+        exp, log, (*shares, rest) = self.arithmetic.exp, self.arithmetic.log, self.taught or ()
+        best = self.arithmetic.greatest(text_scores)
+        total = best + log(sum([exp(score - best) for score in text_scores]))
+        # ln(share / p + rest), written so that a p too small for a float does no harm.
+        return [
+            log(share + rest * exp(ln_p := (score - total) * (share > 0))) - ln_p
+            for share, score in zip(shares, text_scores, strict=True)
+        ]
+
+    def _sum(
+        self,
+        tempering: Value,
+        tuned: Tuned,
+        weights: Sequence[float] | None,
+        wanted_priors: Sequence[float] | None = None,
+    ) -> ByClass:
+        labels = self.scorer.labels
         evidence: ByClass = [0.0] * len(labels)
         for (name, terms), weight in zip(self.terms.items(), weights or repeat(1.0), strict=False):
             times = self.multiplier(name, tempering) * weight
@@ -153,6 +207,8 @@ class Evidence:
         for places, probabilities, known, is_recognised in zip(*by_document, strict=True):
             ranked = {labels[place]: probabilities[place] for place in places}
             reason = why_no_label(probabilities[places[0]], threshold, known, is_recognised)
+            if len(labels) == 1:
+                reason = f"the model has only the class {labels[0]!r}; teach it a second one"
             label = None if reason else labels[places[0]]
             predictions.append(Prediction(label, ranked, known, reason))
         return predictions

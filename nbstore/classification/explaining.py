@@ -75,6 +75,10 @@ class Explainer:
             if part.absences:
                 shares = [absent * f for absent, f in zip(part.absences, factors, strict=True)]
                 terms.append(Term(part.name, "(all features absent)", by_label(shares)))
+        if scorer.wholes and evidence.taught:
+            name = next(name for name in scorer.wholes.names if name in doc)
+            shares = list(evidence.whole_shares(evidence.text_scores(tempering, scorer.tuned)))
+            terms.append(Term(name, "(whole text)", by_label(shares)))
         if evidence.has_terms and scorer.tuned.offsets:
             terms.append(Term(None, "(tuning)", by_label(scorer.tuned.offsets_of(labels))))
         terms.sort(key=lambda term: (-round(abs(term.lead), 9), term.attribute or "", term.feature))

@@ -2,9 +2,9 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, combinations, islice
+from itertools import chain, combinations, islice, repeat
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import msgspec
@@ -22,6 +22,12 @@ if TYPE_CHECKING:
 
 PAIRS = " pairs"
 """The attribute under which pairs are counted. No column's name starts with a space."""
+
+WHOLE = " whole"
+"""The attribute under which short texts are counted whole."""
+
+_WHOLE_CHARACTERS = 100
+DIGITS = frozenset("0123456789")
 
 # Between one power of two and the next there are so many bins.
 COARSE, FINE = 4, 32
@@ -96,8 +102,11 @@ class RecordCounter:
     def summarise(self, records: Sequence[Record]) -> list[Record]:
         """Records that count as these do, each text being replaced by the list of its features."""
         summaries = [Record(dict(each.values), each.label, weight=each.weight) for each in records]
+        rows: list[Any] = [each.values for each in summaries]
+        for row, wholes in zip(rows, self._wholes(rows), strict=False):
+            row.update({WHOLE: wholes} if wholes else {})
         for name in (name for name, kind in self.kinds.items() if kind == "text"):
-            rows: list[Any] = [
+            rows = [
                 each.values for each in summaries if isinstance(each.values.get(name), str)
             ]
             with registry.blaming(extractor := self.extractor.load()):
@@ -129,15 +138,25 @@ class RecordCounter:
                     features[bin_of(value, FINE)[0]] += times
             if not features:
                 del tally[Group(FEATURES, name, label)]
+        if wholes := list(filter(None, self._wholes(rows))):
+            tally[Group(RECORDS, WHOLE, label)][""] += len(wholes)
+            tally[Group(FEATURES, WHOLE, label)].update(chain.from_iterable(wholes))
         if self.pairs:
             tally[Group(RECORDS, PAIRS, label)][""] += len(rows)
             if pairs := self._count_pairs(names, rows):
                 tally[Group(FEATURES, PAIRS, label)].update(pairs)
 
+    def _wholes(self, rows: list[Mapping[str, str]]) -> Iterator[list[str]]:
+        """Each row's texts as a whole, with and without a last number. A summary has its own."""
+        names = sorted(name for name, kind in self.kinds.items() if kind == "text")
+        if names and self.extractor.folding and self.extractor.load().counts_whole:
+            for text in map(whole_text, rows, repeat(names)):
+                yield [text, stem] if (stem := without_number(text)) else [text] if text else []
+
     def _count_pairs(self, names: set[str], rows: list[Mapping[str, str]]) -> Counter[str]:
         columns = {}
         for name in sorted(names):
-            if (kind := self.kinds[name]) != "text":
+            if (kind := self.kinds.get(name, "text")) != "text":
                 values = [row.get(name) for row in rows]
                 cells = {value: paired_value(kind, value) for value in set(values) if value}
                 columns[name] = [value and cells[value] for value in values]
@@ -158,6 +177,29 @@ def _count_features(extractor: Extractor, texts: Sequence[str], counts: Counter[
         for feature in () if are_storable(new) else new:
             count = counts.pop(feature)
             counts[stored_form(feature)] += count
+
+
+def whole_text(values: Mapping[str, str], names: list[str]) -> str:
+    """A record's texts in one spelling, or nothing if they are long or have been summarised."""
+    texts = [values[name] for name in names if name in values]
+    if (
+        not texts
+        or isinstance(texts[0], list)
+        or len(text := " | ".join(texts)) > _WHOLE_CHARACTERS
+    ):
+        return ""
+    text = " ".join(folding.fold(text).lower().split())
+    return text if text.isascii() else stored_form(text)
+
+
+def without_number(text: str) -> str:
+    """What stands before a last number, such as a branch's, and a space, which ends no whole text.
+
+    >>> without_number("shell kings 587"), without_number("shell kings")
+    ('shell kings ', '')
+    """
+    stem = text.rstrip("0123456789.,:/#*-").rstrip() if text[-1:] in DIGITS else ""
+    return stem and stem + " "
 
 
 def are_storable(features: Collection[str]) -> bool:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from nbstore import tags
-from nbstore.classification.features import PAIRS, RecordCounter, StoredExtractor
+from nbstore.classification.features import PAIRS, WHOLE, RecordCounter, StoredExtractor
 from nbstore.classification.settings import (
     ClassifierOptions,
     check_same_counting,
@@ -253,7 +253,7 @@ class ClassCounts:
     def essential_settings(self, tx: Transaction, model: ModelRow) -> Settings:
         all_kinds = stored_columns(model.settings).kinds
         names = ClassTotals.read(tx, model.id).attributes
-        kinds = {name: all_kinds[name] for name in names if name != PAIRS}
+        kinds = {name: all_kinds[name] for name in names if name not in (PAIRS, WHOLE)}
         is_used = {
             **dict.fromkeys(StoredExtractor._fields, "text" in kinds.values()),
             "bins": "number" in kinds.values(),

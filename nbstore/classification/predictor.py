@@ -87,7 +87,12 @@ class Predictor:
     ) -> Iterator[tuple[list[Given], Verdicts]]:
         from nbstore.classification.batches import Verdicts
 
-        return ((piece, Verdicts.of(each)) for piece, each in self._stream(in_chunks(items), jobs))
+        return ((piece, Verdicts.of(each)) for piece, each in self.evidence(items, jobs))
+
+    def evidence(
+        self, items: Iterable[Given], jobs: int | None
+    ) -> Iterator[tuple[list[Given], Evidence]]:
+        return self._stream(in_chunks(items), jobs)
 
     def query(self, work: Callable[[Transaction, Scorer], Result]) -> Result:
         return self._model._query(lambda tx, state: work(tx, state.scorer(tx, self.options)))
@@ -121,9 +126,14 @@ def _predict(
             explainer = kind(tx, scorer, bags, question)
     else:
         sums = scorer.kept.add_up(tx, scorer.parts, docs)
+    found = [evidence_of(scorer, [s.of(at) for s in sums], _ONE_DOCUMENT) for at in range(len(docs))]
+    if wholes := scorer.wholes:
+        texts = [wholes.text(doc, each.unknown) for doc, each in zip(docs, found, strict=True)]
+        rows = wholes.look_up(tx, texts) if any(texts) else ()
+        for each, taught in zip(found, rows, strict=False):
+            each.taught = taught if taught[-1] < 1 else None
     predictions = []
-    for number, item in enumerate(items):
-        evidence = evidence_of(scorer, [each.of(number) for each in sums], _ONE_DOCUMENT)
+    for number, (item, evidence) in enumerate(zip(items, found, strict=True)):
         predictions += evidence.predictions(question)
         if explainer:
             predictions[-1].explanation = explainer.explain(number, item, docs[number], evidence)

@@ -45,7 +45,8 @@ class Explanation:
 @dataclass
 class Prediction:
     label: str | None
-    """None when nothing in the query is known, or no class is possible or likely enough."""
+    """None when nothing in the query is known, no class is possible or likely enough, or the model
+    has only one."""
     probabilities: dict[str, float]
     """From the most probable down."""
     known: int

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, get_args
 
-from nbstore.classification.features import PAIRS
+from nbstore.classification.features import PAIRS, WHOLE
 from nbstore.classification.kept_terms import KeptTerms
 from nbstore.classification.parts import (
     Categories,
@@ -28,6 +28,7 @@ from nbstore.classification.settings import (
     threshold_in_force,
     tuned_in_force,
 )
+from nbstore.classification.whole_texts import WholeTexts
 from nbstore.errors import EmptyModelError, SettingError
 from nbstore.plugin import registry
 from nbstore.reading import Columns, Query, given_label, query_values
@@ -174,7 +175,11 @@ class Scorer:
             total = state.totals.records
             records = [min(c.records, total - 0.5) for c in state.totals.labelled.values()]
             self.log_priors = [math.log(each / (total - each)) for each in records]
-        self.parts = self._parts(tx, options)
+        setup = Setup(tx, state.model, state.totals, self.smoother, tuned)
+        self.parts = self._parts(setup, options)
+        self.trusts_familiar = bool(self.method and self.method.trusts_familiar_texts)
+        has_wholes = self.trusts_familiar and WHOLE in state.totals.attributes
+        self.wholes = WholeTexts(setup, state.attributes("text")) if has_wholes else None
 
         self.kept = KeptTerms()
         self.spare_arrays: dict[Part[Any], Any] = {}
@@ -185,9 +190,8 @@ class Scorer:
         self.most_documents = max(1, _TERMS_AT_ONCE // (keys * len(state.totals.classes)))
         """The terms of so many fit in memory at once, however many classes there are."""
 
-    def _parts(self, tx: Transaction, options: ClassifierOptions) -> list[Part[Any]]:
+    def _parts(self, setup: Setup, options: ClassifierOptions) -> list[Part[Any]]:
         state = self.state
-        setup = Setup(tx, state.model, state.totals, self.smoother, self.tuned)
         if state.columns.tags:
             return [
                 Tagged(setup, name, kind)

@@ -190,6 +190,14 @@ def features_from() -> Select:
     return sa.select(json_list(page.c.feature), func.max(page.c.feature))
 
 
+@cache
+def counts_of() -> Select:
+    """For the features that `input` lists: a feature's number, a class's id and its count."""
+    listed = items(_INPUT, "listed")
+    rows = probe(listed, _n, _of(_n, _ATTRIBUTE, feature=listed.c.value))
+    return sa.select(listed.c.number, _n.c.class_id, _n.c.count).select_from(rows)
+
+
 def _with_totals(rows: sa.FromClause, expression: Expression) -> sa.FromClause:
     """The join costs a lookup for each row, so it is made only for a formula that reads totals."""
     if not any(getattr(part, "table", None) is _t for part in visitors.iterate(expression)):

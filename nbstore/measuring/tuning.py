@@ -258,6 +258,14 @@ class _Scored:
             for name, term in evidence.terms.items():
                 tempered = np.multiply(term, evidence.multiplier(name, tempering))
                 terms[places[name]][rows, columns] = tempered.T
+            if evidence.taught is not None and (wholes := evidence.scorer.wholes):
+                # No weight does much to a text that was taught whole, so it counts as a prior.
+                taught = rows.start + np.flatnonzero(evidence.taught[-1] < 1)
+                of_texts = evidence.text_scores(tempering, Tuned())
+                priors[rows, columns] += transposed(evidence.whole_shares(of_texts))
+                for place in map(places.__getitem__, wholes.names):
+                    priors[taught] += terms[place, taught]
+                    terms[place, taught] = 0
         return Cases(priors, terms, places_of(self.records, self.labels), _counts(self.records))
 
 
@@ -325,6 +333,7 @@ def _fit_what_helps(scored: _Scored, temperature: float) -> tuple[Tuned, Floats]
     cases, attributes = scored.cases(temperature), scored.attributes
     truth, everyone = cases.truth, np.arange(len(cases.truth))
     usable = scored.answered & (truth >= 0) & np.isfinite(cases.priors[everyone, truth])
+    usable &= cases.terms.any(axis=(0, 2))
     part_of = np.empty_like(truth)  # each class is spread evenly over the parts
     shuffled = np.random.default_rng(0).permutation(everyone)
     part_of[shuffled[np.argsort(truth[shuffled], kind="stable")]] = everyone % _FOLDS

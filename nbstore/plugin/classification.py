@@ -25,6 +25,9 @@ class Extractor(ABC):
     once_per_document: bool = False
     """Whether `extract` never repeats a feature, which the `bernoulli` method needs."""
 
+    counts_whole: bool = False
+    """Whether a short text is also counted whole. Like the features, this must never change."""
+
     fingerprint: str | None = None
     """Names what else decides the features, such as a pretrained model. A model stores it, and is
     never used with another."""
@@ -85,6 +88,7 @@ class _Folded(Extractor):
         self._plain = plain
         for name in ("name", "once_per_document", "feature_groups", "weight", "is_punctuation"):
             setattr(self, name, getattr(plain, name))
+        self.counts_whole = plain.counts_whole
 
     def extract(self, text: str) -> Iterable[str]:
         return self._plain.extract(folding.fold(text))

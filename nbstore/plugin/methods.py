@@ -68,6 +68,10 @@ class Method(ABC):
     needs_features_once: bool = False
     """Whether it needs an extractor that gives each feature once per document."""
 
+    trusts_familiar_texts: bool = False
+    """Whether the prior counts for more where nearly all of a text's features are known, and a text
+    that was counted whole gets the classes that it was taught with."""
+
     def default_alpha(self, classes: int, smoother: Smoother) -> float:
         return 1.0
 

@@ -118,7 +118,7 @@ class Bigrams(Extractor):
     """Words, punctuation marks, and the stems and pairs of the whole text, once each."""
 
     name = "bigrams"
-    once_per_document = True
+    once_per_document = counts_whole = True
 
     # How many of a text's first tokens give pairs, and how many give stems.
     paired = stemmed = sys.maxsize
@@ -201,7 +201,7 @@ class Chars(Extractor):
     """Runs of two to five characters, once each: for names, codes and noisy spelling."""
 
     name = "chars"
-    once_per_document = True
+    once_per_document = counts_whole = True
 
     def extract(self, text: str) -> set[str]:
         padded = f" {' '.join(_lowered(text).split())} "

@@ -37,6 +37,13 @@ def test_text(in_memory, data):
     assert mean(result.ece for result in results.values()) <= 0.07
 
 
+def test_very_uneven_classes(in_memory, data):
+    result = evaluate(in_memory.classifier(), data / "text/purchases")
+    assert (result.records, result.learned) == (5041, 0)
+    assert result.accuracy >= 0.65
+    assert result.ece <= 0.1
+
+
 @pytest.mark.parametrize("name", TABLES)
 def test_tables(in_memory, data, name):
     folder = data / "tables" / name

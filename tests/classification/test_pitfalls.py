@@ -74,7 +74,10 @@ def test_one_class(store, method):
     model.ingest([("red", "a")])
     for query in ("red", "zzz"):
         answer = model.classify(query)
-        assert (answer.label, answer.probabilities) == ("a", {"a": 1})
+        assert (answer.label, answer.probabilities) == (None, {"a": 1})
+        assert "only the class 'a'" in answer.reason
+    assert {each.label for each in model.classify_many(["red"] * 400)} == {None}
+    assert model.evaluate([("red car", "a")]).coverage() == []
 
 
 def test_a_late_label_is_a_class_at_once(store):

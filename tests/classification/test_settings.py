@@ -64,14 +64,15 @@ def test_tuned_scores_against_the_reference(store):
         text, cells = query["text"], {name: query[name] for name in ("first", "size")}
         factor = words.tempering(text)
         terms = table.terms(cells) | {PAIRS: table.pair_term(cells)}
-        terms["text"] = {c: factor * each for c, each in words.evidence(text).items()}
-        scores = {c: sum(TUNED.weights[name] * terms[name][c] for name in terms) for c in "abc"}
-        return softmax(
-            {
-                c: factor * words.prior(c) + TUNED.offsets[c] + TUNED.scales[c] * scores[c]
-                for c in "abc"
-            }
-        )
+        scores = {
+            c: factor * words.trust(text) * words.prior(c)
+            + TUNED.offsets[c]
+            + TUNED.scales[c] * TUNED.weights["text"] * factor * each
+            for c, each in words.evidence(text).items()
+        }
+        taught = words.as_taught(text, softmax(scores))
+        others = {c: sum(TUNED.weights[name] * terms[name][c] for name in terms) for c in "abc"}
+        return softmax({c: math.log(taught[c]) + TUNED.scales[c] * others[c] for c in "abc"})
 
     assert_every_path_gives(expected, model, queries[45:])
     predictor = Predictor(model, model.options)
@@ -99,7 +100,7 @@ def tuned(store):
 
 def offsets(model, **options):
     """All else is equal, so the log odds against `b` are the differences of the offsets."""
-    found = model.classify("same", **options).probabilities
+    found = model.classify("same thing", **options).probabilities
     return {label: round(math.log(each / found["b"]), 6) for label, each in found.items()}
 
 

@@ -23,7 +23,9 @@ def test_real_text(store, data, name):
     assert_matches_reference(model, pairs, queries)
 
 
-TEXTS = st.lists(st.sampled_from(["a", "b", "long", "longer", "!", "猫"]), max_size=6).map(" ".join)
+TEXTS = st.lists(
+    st.sampled_from(["a", "b", "long", "longer", "!", "猫", "7", "B2"]), max_size=6
+).map(" ".join)
 
 
 @settings(max_examples=15)

@@ -169,7 +169,7 @@ def test_a_file_that_is_replaced_is_noticed(tmp_path, open_client, how):
     build(path := tmp_path / "served.db", "old")
     client = open_client(path)
     post(client, "/ingest", records=[record("green", "old")])
-    assert post(client, "/classify", input="red")["label"] == "old"
+    assert post(client, "/classify", input="red")["probabilities"] == {"old": 1}
     if how == "rebuilt":
         for file in tmp_path.iterdir():
             file.unlink()
@@ -197,13 +197,14 @@ def test_any_name_will_do_for_a_model(client):
     for name in names:
         post(client, "/ingest", model=name, records=[record("word", name)])
         post(client, "/words/add", lexicon=name, words=["word"])
-    assert [post(client, "/classify", model=name, input="word")["label"] for name in names] == names
+        assert post(client, "/classify", model=name, input="word")["probabilities"] == {name: 1}
     assert sorted(classes(client)) == sorted(names)
 
 
 def test_nul_is_read_as_a_space(client):
     post(client, "/ingest", model="m\0", records=[record("red\0rose", "a\0", id="1\0")])
-    assert post(client, "/classify", model="m", input="rose\0")["label"] == "a"
+    answer = post(client, "/classify", model="m", input="rose\0")
+    assert (answer["probabilities"], answer["known"] > 0) == ({"a": 1}, True)
     post(client, "/words/add", words=["rose\0"])
     assert post(client, "/correct", text="\0 roose \0")["text"] == "\0 rose \0"
 

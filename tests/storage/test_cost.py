@@ -74,7 +74,7 @@ def test_questions_take_statements_by_the_batch(model, statements, backend):
         queries = [row for row, _ in mixed(number, seed=number)]
         return statements(lambda: list(model.classify_many(queries, jobs=1)))
 
-    most = 8 + SET_UP[backend]
+    most = 13 + 2 * SET_UP[backend]  # whole texts are looked up after the sums
     assert 0 < statements(lambda: model.classify(mixed(1, seed=7)[0][0])) <= most
     assert max(cost(2), cost(900)) <= most
     assert cost(5000) <= 5 * most

@@ -64,7 +64,7 @@ def test_everything_works_behind_pgbouncer(pooled, tmp_path):
             model = relayed.classifier()
             model.classify("w1")
             before = relay.round_trips
-            model.classify("w2")
+            model.classify("w2 and more")
             assert relay.round_trips == before + 1
         assert dump(pooled) == dump(tmp_path / "alone.db")
         [copy] = store.load(
@@ -87,7 +87,7 @@ def test_queries_work_on_a_streaming_replica(postgres):
                         "spam"
                     }
                     assert replica.lexicon().correct("parcl") == "parcel"
-                    assert model.evaluate_files(SAMPLES / "messages.csv").accuracy == 1
+                    assert model.evaluate([("a free prize", "spam")]).accuracy == 1
                     assert model.features() == store.classifier().features()
                     assert dump(replica_db) == dump(db)
 

@@ -35,6 +35,7 @@ def test_names_are_found_as_people_type_them(app, store, backend):
         model = store.classifier(name)
         assert sum(model.ingest(Table(each)).added for each in spellings) == 1
         assert model.files() == [{"path": f"table {name}", "records": 1}]
+        model.ingest([("goodbye", "b")])  # one class alone gives no label
         results = f"{name.replace('.', ' ')} results"
         assert [model.classify_into(Table(name), results) for _ in range(2)] == [1, 1]
         assert app.run(f"SELECT {quoted(ODD)}, predicted FROM {quoted(results)}") == [(1, "a")]
@@ -96,6 +97,7 @@ def test_keys_are_ids_and_keep_their_types_in_results(db, app, backend, driver):
             model = store.classifier(name)
             model.ingest(Table(f"t_{name}"))
             model.relabel(id, "y")
+            model.ingest([("goodbye", "z")])  # one class alone gives no label
             model.classify_into(Table(f"t_{name}"), f"r_{name}")
             assert app.run(f"SELECT predicted FROM t_{name} JOIN r_{name} USING ({key})") == [
                 ("y",)
@@ -279,8 +281,9 @@ def test_measuring_a_table_gives_what_its_records_give(app, cli, store):
         cli("evaluate", "--table", "tickets", "--folds", 2, "--format", "jsonl").rows[0]["records"]
         == 12
     )
+    (other := store.classifier("other")).ingest([("a refund", "billing"), ("a crash", "tech")])
+    assert other.evaluate(table).summary() == other.evaluate(examples).summary()
     model.ingest(table)
-    assert model.evaluate(table).summary() == model.evaluate(examples).summary()
     found = cli("review", "--sql", "SELECT * FROM tickets", "--format", "jsonl").rows
     assert (found[0]["place"], found[0]["id"]) == ("the query, id 13", "13")
     assert [each.id for each in model.review(table).suspects] == ["13"]

@@ -15,6 +15,7 @@ class Weighted(Method):
     extractor = "phrases"
     temperature = 0.3
     uses_feature_weights = True
+    trusts_familiar_texts = True
 
     def default_alpha(self, classes: int, smoother: Smoother) -> float:
         # Spread over more classes, each count is smaller, and so should be what is added to it.

@@ -1,10 +1,17 @@
 """Reads labelled records, and scores a model on them or cross-validates its settings."""
 
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import compress
+
+import numpy as np
+from numpy.typing import NDArray
 
 from nbstore import tags
-from nbstore.classification.predictor import Predictor
+from nbstore.classification.batches import Verdicts
+from nbstore.classification.evidence import Evidence
+from nbstore.classification.predictor import Predictor, in_chunks
 from nbstore.classification.scoring import ClassifierState
 from nbstore.classification.settings import (
     ClassifierOptions,
@@ -15,33 +22,91 @@ from nbstore.classification.settings import (
 )
 from nbstore.errors import InputError, SettingError
 from nbstore.measuring.evaluation import Evaluation
-from nbstore.measuring.folds import dealt_at_random, in_folds
+from nbstore.measuring.folds import dealt_at_random, find_new, in_folds
+from nbstore.measuring.learned import LearnedRecords
 from nbstore.measuring.tag_evaluation import TagEvaluation
 from nbstore.reading import Columns, Source, has_any_of, infer_columns, label_key, read_records
 from nbstore.records import Record
 from nbstore.storage.models import Settings
 from nbstore.wording import phrase, setting
 
+_MOST_COMPARED = 50_000
+"""The records given for a model of this size are kept, to be compared with its counts."""
+
+_ENOUGH_UNKNOWN = 30
+
 
 def evaluate(
     model: Predictor, sources: Sequence[Source], stated: Columns, jobs: int | None
 ) -> Evaluation:
-    state = model.state()
-    evaluation = new_evaluation(model, state.model.settings)
+    state, learned = model.state(), LearnedRecords(model)
+    all_rows, new_rows = _Scores(model, state), _Scores(model, state)
+    are_new, left_out = deque[bool](), Counter[str]()
 
     def labelled() -> Iterator[Record]:
-        for record in read_for(state, sources, stated):
-            if record.label is None:
-                evaluation.unlabelled += 1
-            elif record.weight:
-                yield record
+        for source in sources:
+            for chunk in in_chunks(read_records(source, state.columns.merged(stated))):
+                marks = learned.by_id(chunk), learned.repeats(source, chunk)
+                named = with_class_names(state, chunk)
+                for record, has_id, repeats in zip(named, *marks, strict=True):
+                    if record.label is None or has_id:
+                        left_out["learned" if record.label else "unlabelled"] += 1
+                    elif record.weight:
+                        left_out["repeats"] += repeats
+                        are_new.append(not repeats)
+                        yield record
 
-    for chunk, verdicts in model.verdicts(labelled(), jobs):
-        evaluation.add(chunk, verdicts)
+    for chunk, evidence in model.evidence(labelled(), jobs):
+        verdicts = Verdicts.of(evidence)
+        all_rows.add(chunk, evidence, verdicts, np.ones(len(chunk), bool))
+        new_rows.add(chunk, evidence, verdicts, np.array([are_new.popleft() for _ in chunk]))
+
+    scores = all_rows
+    is_same_file = not new_rows.evaluation.records and all(map(learned.has_path, sources))
+    if left_out["repeats"] and (is_same_file or learned.are_beyond_chance()):
+        scores = new_rows
+        left_out["learned"] += left_out["repeats"]
+    evaluation = scores.evaluation
+    evaluation.unlabelled, evaluation.learned = left_out["unlabelled"], left_out["learned"]
+    if (evaluation.learned and not evaluation.records) or scores.seem_learned(model):
+        folds = phrase(cli="add --folds 5", python="use `evaluate_files` with `folds=5`")
+        raise InputError(
+            "The model has learned these records, or most of them, so it would do too well on"
+            f" them; give it new ones, or {folds} to hold them out in turn."
+        )
     if not evaluation.records:
         advice = phrase(cli="check --label-column", python="check where the labels are")
         raise InputError(f"There are no labelled records to evaluate; {advice}.")
     return evaluation
+
+
+class _Scores:
+    """An evaluation, and the signs that its records were learned from a stream or a program."""
+
+    def __init__(self, model: Predictor, state: ClassifierState) -> None:
+        self.evaluation, self._state = new_evaluation(model, state.model.settings), state
+        self._records: list[Record] = []
+        self._unknown = np.zeros(2)
+
+    def add(
+        self, chunk: list[Record], evidence: Evidence, verdicts: Verdicts, rows: NDArray[np.bool_]
+    ) -> None:
+        if records := list(compress(chunk, rows)):
+            self.evaluation.add(records, Verdicts(verdicts[0], *(v[rows] for v in verdicts[1:])))
+        if self.evaluation.records <= self._state.totals.records <= _MOST_COMPARED:
+            self._records += records
+        if evidence.scorer.method and not self._state.columns.tags:
+            self._unknown += np.dot([evidence.unknown, evidence.usually_unknown], rows)
+
+    def seem_learned(self, model: Predictor) -> bool:
+        """Whether they have far too few new features, or add up to exactly the model's counts."""
+        unknown, usual = self._unknown
+        if usual >= _ENOUGH_UNKNOWN and unknown < usual / 3:
+            return True
+        is_as_many = self._records and self.evaluation.records == self._state.totals.records
+        return bool(is_as_many) and not find_new(
+            model, self._records, self._state.model.settings, []
+        )
 
 
 def cross_validate(

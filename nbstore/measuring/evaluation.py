@@ -82,6 +82,8 @@ class Evaluation:
     def __init__(self) -> None:
         self.records = 0
         self.unlabelled = 0
+        self.learned = 0
+        """How many records were left out, because the model has learned them."""
         self.foreign_labels: set[str] = set()
         """Those that the model does not have, and so could never give."""
         self.confusions = Counter[tuple[str, str | None]]()

@@ -8,6 +8,7 @@ from sklearn import metrics
 
 import nbstore
 from nbstore import Example
+from nbstore.errors import InputError
 from support import SAMPLES, as_csv, dump, messages
 
 TRAIN, TEST = list(messages(400)), list(messages(300, seed=1))
@@ -121,3 +122,59 @@ def test_a_report_on_records_of_which_nothing_is_known(store):
     result = store.classifier().evaluate([("green", "a"), ("pink", None)])
     assert (result.records, result.unlabelled, result.coverage()) == (1, 1, [])
     assert "No record got an answer" in result.as_html()
+
+
+@pytest.mark.parametrize("source", ["train.csv", "-"])
+@pytest.mark.parametrize("rows", [TRAIN, TRAIN[:2]], ids=["many", "two"])
+def test_learned_rows_are_refused(cli, source, rows):
+    Path("train.csv").write_text(as_csv(rows))
+    cli("ingest", source, stdin=as_csv(rows))
+    for name in ("train.csv", "-"):
+        outcome = cli("evaluate", name, stdin=as_csv(rows[::-1]), code=1)
+        assert (outcome.out, "--folds" in outcome.err) == ("", True)
+    cli("evaluate", "train.csv", "--folds=2")
+
+
+def test_a_small_learned_file_among_others_is_refused(cli):
+    Path("few.csv").write_text(as_csv(TEST[:1]))
+    Path("train.csv").write_text(as_csv(TRAIN))
+    cli("ingest", "train.csv", "few.csv")
+    assert "--folds" in cli("evaluate", "few.csv", code=1).err
+
+
+@pytest.mark.parametrize("ids", [[], ["--row-ids"]])
+def test_learned_rows_among_new_ones_are_left_out(cli, ids):
+    Path("train.csv").write_text(as_csv(TRAIN))
+    cli("ingest", "train.csv", *ids)
+    new = cli("evaluate", "-", "--format=csv", stdin=as_csv(TEST))
+    mixed = cli("evaluate", "-", "--format=csv", stdin=as_csv(TEST[:9] + TRAIN[:60] + TEST[9:]))
+    assert (mixed.out, new.err) == (new.out, "")
+    assert "Left out 60 records" in mixed.err
+
+
+def test_an_id_is_learned_only_with_its_values(store):
+    model = store.classifier()
+    model.ingest(Example(*pair, id=n) for n, pair in enumerate(TRAIN))
+    result = model.evaluate(Example(*pair, id=n) for n, pair in enumerate(TRAIN[:5] + TEST))
+    assert (result.records, result.learned) == (len(TEST), 5)
+
+
+def test_records_that_a_program_taught_are_refused(store):
+    store.classifier().ingest(TRAIN)
+    with pytest.raises(InputError, match="folds"):
+        store.classifier().evaluate(TRAIN[:100] + TEST[:10])
+    rows = [({"x": "ab"[n % 2], "y": "cde"[n % 3]}, "fg"[n % 5 > 1]) for n in range(60)]
+    store.classifier("table").ingest(rows)
+    with pytest.raises(InputError, match="folds"):
+        store.classifier("table").evaluate(rows)
+    assert store.classifier("table").evaluate(rows[:20]).records == 20  # any new rows look so
+
+
+def test_too_low_an_accuracy_exits_3(cli):
+    cli("ingest", "-", stdin="text,label\nred car,a\nblue sky,b\n")
+    half = "text,label\nred,a\nblue,a\n"
+    cli("evaluate", "-", "--min-accuracy=0.5", stdin=half)
+    outcome = cli("evaluate", "-", "--min-accuracy=0.51", "--format=jsonl", stdin=half, code=3)
+    assert (outcome.rows[0]["accuracy"], "below 0.51" in outcome.err) == (0.5, True)
+    for wrong in ("90", "nan"):
+        cli("evaluate", "-", f"--min-accuracy={wrong}", stdin=half, code=2)

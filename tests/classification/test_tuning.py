@@ -2,6 +2,7 @@
 
 import random
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 import pytest
@@ -52,10 +53,11 @@ def test_tuning_on_ingested_records_holds_some_out(cli, db, name):
     Path("train.csv").write_text(as_csv(TRAIN))
     cli("ingest", "train.csv")
     before = counts(db)
-    [learned] = cli("evaluate", "train.csv", "--format=jsonl").rows
+    answers = cli("classify", "--input=train.csv", "--format=jsonl").rows
+    learned = fmean(a["label"] == label for a, (_, label) in zip(answers, TRAIN, strict=True))
     outcome = cli("tune", name, "--format=jsonl", stdin=as_csv(TRAIN))
     assert "held out" in outcome.err
-    assert outcome.rows[0]["before"]["accuracy"] < learned["accuracy"] - 0.1
+    assert outcome.rows[0]["before"]["accuracy"] < learned - 0.1
     assert counts(db) == before
 
 
@@ -133,7 +135,8 @@ def test_records_of_which_most_were_learned_are_held_out_too(store):
     model.ingest(TRAIN[:350])
     tuning = model.tune(TRAIN)
     assert tuning.held_out_of_copy
-    assert tuning.before.accuracy < model.evaluate(TRAIN).accuracy - 0.1
+    learned = fmean(model.classify(text).label == label for text, label in TRAIN)
+    assert tuning.before.accuracy < learned - 0.1
 
 
 def test_a_table_that_has_grown_since_it_was_ingested_is_held_out(cli):

@@ -77,7 +77,7 @@ def test_an_id_or_a_label_typed_as_a_data_frame_wrote_it(cli):
 
 def test_a_table_is_evaluated_against_classes_that_keep_their_fraction(store, cli):
     store.classifier().ingest([("red", "1.0"), ("blue", "2.0")])
-    Path("test.csv").write_text("text,label\nred,1.0\nblue,2.0\n")
+    Path("test.csv").write_text("text,label\nred car,1.0\nblue sky,2.0\n")
     assert cli("evaluate", "test.csv", "--format=jsonl").rows[0]["accuracy"] == 1
 
 
@@ -405,7 +405,7 @@ def test_a_renamed_label_is_merged_everywhere_and_stays_an_alias(cli, db):
     cli("configure", "--rename-label=junk=spam")
     cli("ingest", "-", stdin="text,label\npink,junk\n")
     assert classes(cli) == {"spam": 4}
-    [result] = cli("evaluate", "plain.csv", "--format=jsonl").rows
+    [result] = cli("evaluate", "-", "--format=jsonl", stdin="text,label\nred car,junk\n").rows
     assert result["accuracy"] == 1
 
     cli("configure", "--rename-label=spam=Spam")

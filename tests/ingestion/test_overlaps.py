@@ -286,7 +286,7 @@ def test_one_id_on_rows_that_differ_is_refused(cli, name):
     assert all(words in refusal for words in ("line 5", "--row-ids", "--keep-last", "nothing was"))
     assert cli("ingest", name, *BANK_IDS, "--keep-last", stdin=rows).out.startswith("2 records")
     cli("ingest", "-", stdin=rows)  # it is stored
-    cli("evaluate", "bank.csv")
+    cli("evaluate", "bank.csv", "--folds=2")
 
 
 def test_wholly_equal_rows_are_no_conflict_and_row_ids_can_take_the_place_of_ids(cli):

@@ -15,6 +15,7 @@ from nbstore.cli.reading_options import Labelled
 if TYPE_CHECKING:
     from nbstore import Evaluation, Finding
 
+_TOO_INACCURATE = 3
 _EXCERPT_CHARACTERS = 100
 _REASONS_SHOWN = 3
 _LONGEST_ID_SHOWN = 40
@@ -29,6 +30,9 @@ def evaluate(
         int | None, option("K", "Cross-validate the files; store nothing.", min=2)
     ] = None,
     report: Annotated[Path | None, option("FILE.html", "Also write a page with charts.")] = None,
+    min_accuracy: Annotated[
+        float | None, option("P", "Exit 3 if the accuracy is below P, such as 0.9.")
+    ] = None,
     jobs: opt.Jobs = None,
     format_: opt.FormatOption = opt.Format.table,
 ) -> None:
@@ -36,12 +40,16 @@ def evaluate(
     # `--report train.csv test.csv` is an easy slip, and would write over the data.
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise typer.BadParameter("give a name that ends in .html", param_hint="--report")
+    if min_accuracy is not None and not 0 <= min_accuracy <= 1:
+        raise typer.BadParameter("give a share from 0 to 1", param_hint="--min-accuracy")
     inputs = records.inputs
     with chosen.open(**vars(counting)) as classifier, progress("Evaluating", inputs) as advance:
         keywords = records.keywords(advance)
         evaluation = classifier.evaluate_files(*inputs, **keywords, folds=folds, jobs=jobs)
     if evaluation.unlabelled:
         say(f"{plural(evaluation.unlabelled, 'record')} had no label.")
+    if evaluation.learned:
+        say(f"Left out {plural(evaluation.learned, 'record')} that the model has learned.")
     if foreign := sorted(evaluation.foreign_labels):
         say(f"The model lacks {plural(len(foreign), 'label')}, such as {foreign[0]!r}.")
     _print_evaluation(evaluation, format_)
@@ -50,6 +58,10 @@ def evaluate(
         title = f"Model {chosen.model} on {names or records.tables.table or 'a query'}"
         report.write_text(evaluation.as_html(title), encoding="utf-8", errors="replace")
         say(f"Wrote {report}.")
+    if min_accuracy and evaluation.accuracy < min_accuracy:
+        sys.stdout.flush()
+        say(f"The accuracy, {evaluation.accuracy:g}, is below {min_accuracy:g}.")
+        raise typer.Exit(_TOO_INACCURATE)
 
 
 def _print_evaluation(evaluation: "Evaluation", format_: opt.Format) -> None:

@@ -70,7 +70,7 @@ class Verdicts(NamedTuple):
         scores, zeros = evidence.outcome(None)
         probabilities = transposed(evidence.probabilities(scores, zeros))
         [best] = evidence.ranking(scores, zeros, 1)
-        answered = evidence.is_recognised & probabilities.any(axis=1) & (len(scores) > 1)
+        answered = evidence.is_recognised & probabilities.any(axis=1)
         return cls(evidence.scorer.labels, probabilities, best, answered)
 
 

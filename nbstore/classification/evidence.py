@@ -42,6 +42,7 @@ class Evidence:
         self.has_terms = self.is_recognised = arithmetic.zero > 0
         for found in sums:
             self._add(found)
+        self.is_recognised = self.is_recognised & (len(scorer.labels) > 1)
         self.taught: ByClass | None = None
         """What `WholeTexts` found, if anything."""
 

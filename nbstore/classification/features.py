@@ -106,9 +106,7 @@ class RecordCounter:
         for row, wholes in zip(rows, self._wholes(rows), strict=False):
             row.update({WHOLE: wholes} if wholes else {})
         for name in (name for name, kind in self.kinds.items() if kind == "text"):
-            rows = [
-                each.values for each in summaries if isinstance(each.values.get(name), str)
-            ]
+            rows = [each.values for each in summaries if isinstance(each.values.get(name), str)]
             with registry.blaming(extractor := self.extractor.load()):
                 found = map(list, extractor.extract_many([row[name] for row in rows]))
                 for row, features in zip(rows, found, strict=True):
@@ -149,7 +147,8 @@ class RecordCounter:
     def _wholes(self, rows: list[Mapping[str, str]]) -> Iterator[list[str]]:
         """Each row's texts as a whole, with and without a last number. A summary has its own."""
         names = sorted(name for name, kind in self.kinds.items() if kind == "text")
-        if names and self.extractor.folding and self.extractor.load().counts_whole:
+        is_wanted = names and self.extractor.folding and self.tag_aliases is None
+        if is_wanted and self.extractor.load().counts_whole:
             for text in map(whole_text, rows, repeat(names)):
                 yield [text, stem] if (stem := without_number(text)) else [text] if text else []
 

@@ -126,7 +126,9 @@ def _predict(
             explainer = kind(tx, scorer, bags, question)
     else:
         sums = scorer.kept.add_up(tx, scorer.parts, docs)
-    found = [evidence_of(scorer, [s.of(at) for s in sums], _ONE_DOCUMENT) for at in range(len(docs))]
+    found = [
+        evidence_of(scorer, [s.of(at) for s in sums], _ONE_DOCUMENT) for at in range(len(docs))
+    ]
     if wholes := scorer.wholes:
         texts = [wholes.text(doc, each.unknown) for doc, each in zip(docs, found, strict=True)]
         rows = wholes.look_up(tx, texts) if any(texts) else ()

@@ -26,7 +26,7 @@ from nbstore.spelling.search import Search
 from nbstore.spelling.vocabulary import Pair, StoredVocabulary
 from nbstore.spelling.words import BREAK, LONGEST, batches
 
-SLIGHTEST_DOUBT = 0.01
+SLIGHTEST_DOUBT = 0.15
 """No text is so careless as to make up for less."""
 
 _CONTENDERS = 12

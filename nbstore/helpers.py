@@ -24,8 +24,8 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
-_AHEAD = 4
-"""How many items wait, besides two for each helper: its work while the caller is busy writing."""
+_AHEAD = 2
+"""For each helper, how many items are read before the first is done."""
 
 _START = (
     "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer);"
@@ -56,7 +56,7 @@ def share_out(work: Callable[[T], R], items: Iterator[T], helpers: int) -> Itera
         processes = [stack.enter_context(_helper()) for _ in range(helpers)]
         waiting: deque[tuple[T, Future[R]]] = deque()
         while True:
-            for item in islice(items, _AHEAD + 2 * helpers - len(waiting)):
+            for item in islice(items, _AHEAD * helpers + 1 - len(waiting)):
                 waiting.append((item, Future()))
                 with suppress(RuntimeError):  # a pool takes no work once the main thread has ended
                     waiting[-1] = item, pool.submit(ask, item)

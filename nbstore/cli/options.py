@@ -58,7 +58,6 @@ Db = Annotated[
     str, option("PATH|URL", "A SQLite file or a PostgreSQL URL.", "--db", envvar="NBSTORE_DB")
 ]
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print results.")]
-LexiconName = Annotated[str, option("NAME", "The lexicon.")]
 Files = Annotated[list[str], paths("FILE...")]
 Jobs = Annotated[int | None, option("N", "Cores for a large input; by default 2.", min=1)]
 Top = Annotated[int, option("N", "How many suggestions to give.", min=1)]
@@ -82,7 +81,7 @@ class Lexicon:
     """`--db` and `--lexicon`."""
 
     db: Db = DEFAULT_DB
-    lexicon: LexiconName = DEFAULT
+    lexicon: Annotated[str, option("NAME", "The lexicon.")] = DEFAULT
 
     @contextmanager
     def open(self, **settings: Any) -> "Iterator[nbstore.Lexicon]":

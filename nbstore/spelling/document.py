@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 from functools import cached_property
 from pathlib import PurePath
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Self
 
 from nbstore.spelling import markup
 
@@ -23,19 +22,6 @@ FOR_PROGRAMS = re.compile(
 )
 
 
-class Layout(NamedTuple):
-    """The words of a text, and the places of its pieces: the runs between white space."""
-
-    plain: str
-    """The text at the same length, with its code and markup covered."""
-    stream: list[str]
-    """The folded words, with a BREAK where more than spaces and a line end lie between two."""
-    starts: Sequence[int]
-    """Where each piece starts in the text."""
-    first_indexes: Sequence[int]
-    """Where each piece starts in the stream."""
-
-
 class Document(str):
     """A text to check. If its name is that of a source file, only its comments are read.
 
@@ -47,8 +33,6 @@ class Document(str):
     """
 
     name: str
-    layout: Layout | None = None
-    """Its words, if they have been found beforehand."""
 
     def __new__(cls, text: str, name: str = "") -> Self:
         self = super().__new__(cls, text)

@@ -23,21 +23,6 @@ def read_text(path: str, encoding: str | None) -> str:
     return "".join(decode(read_bytes(None if path == "-" else Path(path), path), path, encoding))
 
 
-def read_word_list(path: str, encoding: str | None) -> str:
-    """A team's words, without the comments that `#` starts."""
-    return "\n".join(line.partition("#")[0] for line in read_text(path, encoding).splitlines())
-
-
-def add_to_word_list(path: str, word: str, encoding: str | None) -> None:
-    """Put a word on a line of its own at the end. The file is made if need be."""
-    try:
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        Path(path).touch()
-        fixing.add_line(path, read_text(path, encoding), word, encoding)
-    except (OSError, UnicodeError):
-        raise InputError(f"{word!r} cannot be written to {path}; check that file.") from None
-
-
 class ProseFiles:
     """Reads the files that are named and the prose files in folders, and writes fixes into them.
 

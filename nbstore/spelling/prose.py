@@ -5,9 +5,8 @@ word becomes a `Token` only when it is asked for: an ordinary word costs no step
 """
 
 import re
-from array import array
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence, Sized
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate, chain
 from typing import NamedTuple
@@ -15,7 +14,7 @@ from typing import NamedTuple
 import regex
 
 from nbstore.spelling import markup
-from nbstore.spelling.document import Document, Layout
+from nbstore.spelling.document import Document
 from nbstore.spelling.words import BREAK, LONGEST, WORD, fold
 
 _PIECE = re.compile(r"\S+\s*|\s+")
@@ -61,18 +60,6 @@ class Token:
         return self.start + len(self.text)
 
 
-def layout(text: str) -> Layout:
-    plain = text.covered() if isinstance(text, Document) else markup.covered(text)
-    plain = markup.without_meant(plain, text)
-    pieces = _PIECE.findall(plain)
-    words = list(map(_words_of.__getitem__, pieces))
-    return Layout(plain, list(chain.from_iterable(words)), _offsets(pieces), _offsets(words))
-
-
-def _offsets(parts: Iterable[Sized]) -> Sequence[int]:
-    return array("I", accumulate(map(len, parts), initial=0))
-
-
 class Prose:
     """The words of one text.
 
@@ -85,8 +72,15 @@ class Prose:
 
     def __init__(self, text: str) -> None:
         self.source = text
-        found = text.layout if isinstance(text, Document) else None
-        self.plain, self.stream, self._starts, self._first_indexes = found or layout(text)
+        plain = text.covered() if isinstance(text, Document) else markup.covered(text)
+        self.plain = markup.without_meant(plain, text)
+        """The text at the same length, with its code and markup covered."""
+        self._pieces: list[str] = _PIECE.findall(self.plain)
+        words = list(map(_words_of.__getitem__, self._pieces))
+        self.stream = list(chain.from_iterable(words))
+        """The folded words, with a BREAK where more than spaces and a line end lie between two."""
+        self._starts = list(accumulate(map(len, self._pieces), initial=0))
+        self._first_indexes = list(accumulate(map(len, words), initial=0))
         self._last_read: tuple[int, list[_Word | None]] = (-1, [])
 
     def tokens(self) -> Iterator[Token]:
@@ -96,10 +90,9 @@ class Prose:
         """The word at this place in the stream."""
         piece = bisect_right(self._first_indexes, index) - 1
         if self._last_read[0] != piece:  # a piece may hold many words, as a row of a CSV file does
-            self._last_read = piece, _read(self.plain[slice(*self._starts[piece : piece + 2])])
+            self._last_read = piece, _read(self._pieces[piece])
         found = self._last_read[1][index - self._first_indexes[piece]]
-        if found is None:
-            raise ValueError(f"The stream has a break at {index}, not a word.")
+        assert found, "the stream has a break here"
         following = self.stream[index + 1 : index + 2]
         return Token(
             found.text,

@@ -139,31 +139,6 @@ def test_what_may_be_code_of_an_unknown_kind_is_reported_and_not_fixed(cli, gard
     assert Path(name).read_text() == "the gardn"
 
 
-SECOND_CORE = """
-import os, sys
-from nbstore.cli.app import run
-from nbstore.spelling import prose
-parent, layout = os.getpid(), prose.layout
-def traced(text):
-    is_child = os.getpid() != parent
-    print("child" if is_child else "parent", file=sys.stderr)
-    return os._exit(1) if is_child and sys.argv[1] == "dies" else layout(text)
-prose.layout = traced
-run(["check", "a.py", "b.md", "--top", "1"])
-"""
-
-
-@pytest.mark.parametrize(
-    ("fate", "workers"), [("lives", ["child", "child"]), ("dies", ["child", "parent", "parent"])]
-)
-def test_a_second_core_changes_no_finding(garden, fate, workers):
-    write("a.py", "blom = 1  # the gardn")
-    write("b.md", f"{'-' * 999}\n" * 250 + "é `gardn` in blom")
-    done = subprocess.run([sys.executable, "-c", SECOND_CORE, fate], capture_output=True, text=True)
-    assert done.stdout == "a.py:1:17: gardn -> garden\nb.md:251:14: blom -> bloom\n"
-    assert done.stderr.splitlines() == [*workers, "2 probable typos."]
-
-
 KILLED_AT_SYNC = """
 import os, signal, sys
 from nbstore.cli.app import run

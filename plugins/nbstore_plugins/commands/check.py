@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -45,8 +46,9 @@ def check(
     accept, strict = options.read_words(options.word_lists or []), options.strict or list_unknown
     files = nbstore.ProseFiles(*paths, exclude=options.exclude or [], encoding=options.encoding)
     found = []
-    if files.texts:
-        with options.open_lexicon(texts := files.texts.values()) as lexicon:
+    if texts := files.texts.values():
+        with options.open_lexicon() as lexicon:
+            gc.freeze()  # all that is loaded stays, and to search it for garbage takes 50 ms
             found = lexicon.check_many(texts, accept=accept, top=options.top, strict=strict)
     if diff:
         print_text(files.diff(found))

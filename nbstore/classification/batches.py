@@ -82,7 +82,7 @@ class _Piece:
             if part not in kept:  # taken, so that no other job adds to it
                 kept[part] = scorer.spare_arrays.pop(part, None) or TermArrays(part)
             if kept[part].is_full:
-                kept[part] = TermArrays(part, kept[part].features)
+                kept[part] = TermArrays(part)
         self.batches = [Batch(kept[part], docs) for part in scorer.parts]
 
         self.rows: list[Any] | None = None
@@ -91,7 +91,7 @@ class _Piece:
         """Leaves no rows if the model has changed."""
         self.rows = None
         if scorer.state.model.revision == self.scorer.state.model.revision:
-            self.rows = tx.batch([each.query(tx) for each in self.batches])
+            self.rows = tx.batch([each.query() for each in self.batches])
         return self
 
     def added_up(self, query: Callable[..., Any]) -> tuple[list[Any], Evidence]:

@@ -14,8 +14,6 @@ from functools import lru_cache
 from itertools import combinations
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
-import msgspec
-
 from nbstore import tags
 from nbstore.classification import features, scoring_sql
 from nbstore.classification.arithmetic import Arithmetic, ByClass, Value
@@ -35,8 +33,6 @@ Document = Mapping[str, str]
 Key = TypeVar("Key", bound=str | tuple[Any, ...])
 Bag = Mapping[Key, int]
 """How often a document has each key."""
-
-_LISTED_AT_ONCE = 100_000
 
 
 class Setup(NamedTuple):
@@ -217,7 +213,7 @@ class Text(Part[str]):
         self.extractor = features.StoredExtractor.of(model.settings).load()
 
         attribute = totals.attributes[name]
-        self.size, self.repeats = attribute.features, not self.extractor.once_per_document
+        self.repeats = not self.extractor.once_per_document
         sizes = [t.total for (a, _), t in totals.totals.items() if a == attribute.id and t.total]
         self._parameters |= {
             "attribute": attribute.id,
@@ -266,15 +262,6 @@ class Text(Part[str]):
     def parameters(self, keys: Sequence[str]) -> dict[str, Any]:
         return self._parameters | {"input": to_json(keys)}
 
-    def all_features(self, tx: Transaction) -> Iterator[list[str]]:
-        """The model's, a page at a time."""
-        page = {**self._parameters, "start": "", "most": _LISTED_AT_ONCE}
-        while True:
-            [(listed, page["start"])] = tx.rows(scoring_sql.features_from(), **page)
-            yield (found := msgspec.json.decode(listed))
-            if len(found) < _LISTED_AT_ONCE:
-                return
-
     def recognises(self, known: Iterable[str], every: Iterable[str]) -> bool:
         """Punctuation is too little to go by, in a text whose words are all unknown."""
         is_punctuation = self.extractor.is_punctuation
@@ -292,7 +279,7 @@ class Tagged(Text):
     def __init__(self, setup: Setup, name: str, kind: Kind) -> None:
         Part.__init__(self, setup, scoring_sql.tag_statements())
         attribute = setup.totals.attributes[name]
-        self.name, self.size, self._uses_feature_weights = name, attribute.features, True
+        self.name, self._uses_feature_weights = name, True
         stored = features.StoredExtractor.of(setup.model.settings)
         self.extractor = stored.load() if kind == "text" else _WholeValue(kind)
         self.repeats = not self.extractor.once_per_document

@@ -182,15 +182,6 @@ def text_statements(method: Method, smoother: Smoother) -> TextStatements:
 
 
 @cache
-def features_from() -> Select:
-    """The `most` features from `start` on, as a JSON list, and the last of them."""
-    later = _of(_n, _ATTRIBUTE) & (_n.c.feature >= sa.bindparam("start", type_=sa.Text))
-    features = sa.select(_n.c.feature).distinct().where(later).order_by(_n.c.feature)
-    page = features.limit(sa.bindparam("most", type_=sa.Integer)).subquery("page")
-    return sa.select(json_list(page.c.feature), func.max(page.c.feature))
-
-
-@cache
 def counts_of() -> Select:
     """For the features that `input` lists: a feature's number, a class's id and its count."""
     listed = items(_INPUT, "listed")

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import compress, count, islice, pairwise
+from itertools import count, islice, pairwise
 from typing import Any
 
 import msgspec
@@ -10,46 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nbstore.classification.parts import Document, Part, Sums, Text
-from nbstore.storage.transaction import Transaction
 
 Integers = NDArray[np.int64]
 
-_MOST_KEYS, _MOST_TERMS = 500_000, 4_000_000
-"""Together about 150 MB."""
+_MOST_KEYS, _MOST_TERMS = 1_000_000, 4_000_000
+"""Together about 200 MB. Starting afresh is dear, as the commonest keys have the most terms."""
 
 _BYTES_OF_A_KEY = 160
 
 _ADDED_AT_ONCE = 65_536
 """So many terms stay in the processor's cache."""
-
-_MANY_KEYS, _LISTED_FOR_ONE_LOOKUP = 10_000, 10
-"""About ten features can be listed in the time that it takes to look for one."""
-
-_FLAGS_A_FEATURE, _MOST_FLAGS = 16, 32_000_000
-
-
-class FeatureFilter:
-    """Spares a large job the search for features that the model lacks, as most new ones are.
-
-    Once searching has taken as long as listing the model's would, it makes a Bloom filter of those.
-    """
-
-    def __init__(self, part: Part[Any]) -> None:
-        self._part, self._looked_up, self._is_begun = part, 0, False
-        self._flags: NDArray[np.bool_] | None = None
-
-    def may_be_known(self, tx: Transaction, keys: list[Any]) -> NDArray[np.bool_]:
-        if isinstance(part := self._part, Text) and len(keys) >= _MANY_KEYS:
-            if self._looked_up * _LISTED_FOR_ONE_LOOKUP > part.size and not self._is_begun:
-                self._is_begun = True  # meanwhile, other threads do without
-                flags = np.zeros(min(_FLAGS_A_FEATURE * part.size, _MOST_FLAGS), bool)
-                for features in part.all_features(tx):
-                    flags[_hashes(features) % len(flags)] = True
-                self._flags = flags
-            self._looked_up += len(keys)
-        if self._flags is None:
-            return np.ones(len(keys), bool)
-        return self._flags[_hashes(keys) % len(self._flags)]
 
 
 class TermArrays:
@@ -58,8 +28,8 @@ class TermArrays:
     Every key has a number. A known one also has a slot, which holds its rows.
     """
 
-    def __init__(self, part: Part[Any], features: FeatureFilter | None = None) -> None:
-        self.part, self.features = part, features or FeatureFilter(part)
+    def __init__(self, part: Part[Any]) -> None:
+        self.part = part
         self.numbers = defaultdict[Any, int](count().__next__)
         self.slots = np.zeros(0, np.int64)
         """By number; -1 for an unknown key."""
@@ -80,10 +50,10 @@ class TermArrays:
         keys = len(self.numbers) + self.overlong // _BYTES_OF_A_KEY
         return keys > _MOST_KEYS or len(self.terms) > _MOST_TERMS
 
-    def keep(self, keys: list[Any], asked: Integers, lists: Sequence[str]) -> None:
-        """Take in the next keys, and the rows of those at the places that were asked for."""
+    def keep(self, keys: list[Any], lists: Sequence[str]) -> None:
+        """Take in the next keys, and the rows of those that are known."""
         part, (numbers, class_ids, terms) = self.part, map(msgspec.json.decode, lists)
-        owners = asked[np.array(numbers, np.int64)]
+        owners = np.array(numbers, np.int64)
         # Slots follow the database's order, and so does addition. The numbers follow the order
         # of sets, so the hash seed would otherwise decide a sum's last digits.
         known = owners[np.sort(np.unique(owners, return_index=True)[1])]
@@ -96,13 +66,13 @@ class TermArrays:
         place_by_id[list(part.places)] = list(part.places.values())
         known_keys = list(map(keys.__getitem__, known.tolist()))
         weights, terms = part.weights(known_keys), np.array(terms, float)[order]
-        self.slots = np.append(self.slots, slots)
         self.keys += known_keys
-        self.amounts = np.append(self.amounts, part.amounts(weights))
-        self.starts = np.append(self.starts, self.starts[-1] + lengths.cumsum())
-        self.places = np.append(self.places, place_by_id[class_ids][order])
-        self.terms = np.append(self.terms, np.nan_to_num(terms) * np.repeat(weights, lengths))
-        self.matches = np.append(self.matches, ~np.isnan(terms))
+        _extend(self.slots, slots)
+        _extend(self.amounts, part.amounts(weights))
+        _extend(self.starts, self.starts[-1] + lengths.cumsum())
+        _extend(self.places, place_by_id[class_ids][order])
+        _extend(self.terms, np.nan_to_num(terms) * np.repeat(weights, lengths))
+        _extend(self.matches, ~np.isnan(terms))
 
     def add(self, by_row: Any, docs: Integers, slots: Integers, times: Any, size: int) -> Any:
         """For each class and document, the sum of its keys' rows, each so many times."""
@@ -143,16 +113,14 @@ class Batch:
         self._numbers = np.fromiter(numbers, np.int64, len(numbers))
         self._owners = np.repeat(np.arange(len(docs)), np.diff(ends))
 
-    def query(self, tx: Transaction) -> tuple[Any, dict[str, Any]]:
+    def query(self) -> tuple[Any, dict[str, Any]]:
         """For the terms of the new keys."""
-        part, is_asked = self._kept.part, self._kept.features.may_be_known(tx, self._new)
-        self._asked = np.flatnonzero(is_asked)
-        return part.statements.lists, part.parameters(list(compress(self._new, is_asked.tobytes())))
+        return self._kept.part.statements.lists, self._kept.part.parameters(self._new)
 
     def add_up(self, rows: list[Any]) -> Sums:
         """`rows` is the answer to the query."""
         kept, part, size = self._kept, self._kept.part, len(self._docs)
-        kept.keep(self._new, self._asked, rows[0])
+        kept.keep(self._new, rows[0])
         owners = _distinct(self._owners, self._numbers)[0] if part.repeats else self._owners
         slots = kept.slots[self._numbers]
         docs, slots, times = _distinct(self._owners[slots >= 0], slots[slots >= 0])
@@ -186,5 +154,7 @@ def _distinct(docs: Integers, keys: Integers) -> tuple[Integers, Integers, Integ
     return pairs >> 32, pairs & 0xFFFFFFFF, times
 
 
-def _hashes(keys: list[Any]) -> Integers:
-    return np.fromiter(map(hash, keys), np.int64, len(keys))
+def _extend(array: NDArray[Any], more: Any) -> None:
+    """In place, where `np.append` would copy all. So no view of the array may be kept."""
+    array.resize((size := len(array)) + len(more), refcheck=False)
+    array[size:] = more

@@ -21,7 +21,7 @@ _ROWS_TO_MEASURE = 200
 
 def printable(text: str) -> str:
     """Spell out the characters that a terminal would act on."""
-    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
+    return text if text.isprintable() else _CONTROLS.sub(lambda each: ascii(each[0])[1:-1], text)
 
 
 def say(message: str) -> None:
@@ -113,7 +113,7 @@ def print_table(rows: Iterable[Row]) -> None:
 
     print(f"\x1b[1m{line(header)}\x1b[0m" if sys.stdout.isatty() else line(header))
     for row in chain(first, remaining):
-        print(line(row))
+        sys.stdout.write(f"{line(row)}\n")  # `print` would write twice
 
 
 def table_cell(value: Any) -> str:

@@ -117,16 +117,6 @@ def test_kept_terms_are_asked_for_once_and_within_bounds(store, asked, monkeypat
     assert len(asked) > 2 * len(set(asked))
 
 
-def test_a_large_batch_does_not_look_for_features_that_the_model_lacks(store, asked, monkeypatch):
-    monkeypatch.setattr(term_arrays, "_MANY_KEYS", 100)
-    monkeypatch.setattr(parts, "_LISTED_AT_ONCE", 50)
-    model, new_words = learned(store), [f"new{number}" for number in range(500)]
-    list(model.classify_many(QUERIES * 10))
-    queries = [*(row for row, _ in ROWS), *QUERIES, {"text": " ".join(new_words)}]
-    assert_same(list(model.classify_many(queries * 3)), in_sql(model, queries) * 3)
-    assert len(set(asked).intersection(new_words)) < 100
-
-
 def test_batches_that_overlap_or_are_abandoned_do_not_disturb_each_other(store, monkeypatch):
     monkeypatch.setattr(scoring, "_TERMS_AT_ONCE", 240)  # pieces of 20
     model, queries = learned(store), [row for row, _ in ROWS] * 5

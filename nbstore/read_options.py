@@ -8,6 +8,8 @@ from typing import Any
 from nbstore.errors import SettingError
 from nbstore.wording import phrase, setting
 
+OnBytes = Callable[[int], None] | None
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -45,7 +47,7 @@ class ReadOptions:
     columns: str | Sequence[str] | None = None
     header: bool = False
     skip_bad_rows: bool = False
-    on_bytes: Callable[[int], None] | None = None
+    on_bytes: OnBytes = None
     on_header: Callable[[Sequence[str]], None] | None = None
     header_rows: int | None = None
 

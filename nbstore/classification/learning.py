@@ -30,6 +30,7 @@ from nbstore.reading import (
     Columns,
     ReadOptions,
     Source,
+    alike,
     given_label,
     id_spellings,
     infer_columns,
@@ -78,7 +79,7 @@ def _feed(asked: ClassifierOptions, stated: Columns, writer: Writer, source: Sou
         registry.extractor(options.extractor)  # if it is missing, say so before reading
 
     def read_other(roles: Columns, path: Path) -> Iterator[Record]:
-        return read_records(source.alike(path), roles)
+        return read_records(alike(source, path), roles)
 
     earlier = earlier_columns(with_columns(settings, columns)) if source.path else []
     has_gained_a_column = stored.kinds and stored.attributes != columns.attributes

@@ -1,7 +1,6 @@
 """Options that name a command's input, and say how it is read and what its columns are for."""
 
-import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any
@@ -10,7 +9,7 @@ import typer
 
 import nbstore
 from nbstore.cli.options import flag, option, paths
-from nbstore.errors import InputError
+from nbstore.read_options import OnBytes as OnBytes
 
 READING = "Reading files"
 COLUMNS = "Roles of columns"
@@ -24,7 +23,6 @@ def _column(help_: str, metavar: str = "COLUMN") -> Any:
     return option(metavar, help_, panel=COLUMNS)
 
 
-OnBytes = Callable[[int], None] | None
 Encoding = Annotated[str | None, _reading("NAME", "Such as windows-1252, if it is not UTF-8.")]
 FilesOrNone = Annotated[list[str] | None, paths("[FILE]...")]
 IdColumns = Annotated[
@@ -161,9 +159,7 @@ def text_of(
 
     `with_mark` keeps UTF-8's byte-order mark, for text that is to be printed again.
     """
-    from nbstore.reading import open_sources
+    from nbstore.reading import decode, read_bytes
 
-    if path != "-" and os.path.isdir(path):  # noqa: PTH112 (to Path, no name is this folder)
-        raise InputError(f"{path} is a folder; name the files in it.")
-    [source] = open_sources([path], nbstore.ReadOptions(encoding=encoding, on_bytes=on_bytes))
-    return source.text(with_mark)
+    file, name = (None, "standard input") if path == "-" else (path, path)
+    return decode(read_bytes(file, name, on_bytes), name, encoding, with_mark)

@@ -23,7 +23,7 @@ from nbstore.ingestion.forget import forget_deleted
 from nbstore.ingestion.planning import Refuse
 from nbstore.ingestion.resume import KnownTables, Start
 from nbstore.ingestion.writer import ConcurrentIngest, OpenModel, Writer
-from nbstore.reading import Source
+from nbstore.reading import Source, alike
 from nbstore.storage.ledger import SHORT, SourceRow, options_text
 from nbstore.storage.models import Settings
 from nbstore.storage.sql import to_json
@@ -244,7 +244,7 @@ class _Sources:
                     return self._postponed.append(source)
                 if not (blocked.lacks_row_ids and source in self._contents):
                     raise FileChangedError(blocked.reason) from None
-                self._ingest(writer, source.alike(blocked.lacks_row_ids))
+                self._ingest(writer, alike(source, blocked.lacks_row_ids))
                 source.note(f"{blocked.lacks_row_ids} was read again, to give its rows ids too.")
 
     def _fingerprint(self, source: Source, settings: Settings) -> str:

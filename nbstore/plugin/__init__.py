@@ -13,7 +13,6 @@ from nbstore.plugin.classification import Counts as Counts
 from nbstore.plugin.classification import Extractor as Extractor
 from nbstore.plugin.classification import Smoother as Smoother
 from nbstore.plugin.commands import Command as Command
-from nbstore.plugin.hooks import hookimpl as hookimpl
 from nbstore.plugin.methods import Method as Method
 from nbstore.plugin.methods import TextCounts as TextCounts
 from nbstore.plugin.readers import InputFile as InputFile
@@ -22,6 +21,7 @@ from nbstore.plugin.readers import Listed as Listed
 from nbstore.plugin.readers import Numeral as Numeral
 from nbstore.plugin.readers import Reader as Reader
 from nbstore.plugin.readers import Row as Row
+from nbstore.plugin.registry import hookimpl as hookimpl
 from nbstore.plugin.registry import installed as installed
 from nbstore.plugin.spans import Rewritten as Rewritten
 from nbstore.plugin.spelling import CandidateGenerator as CandidateGenerator

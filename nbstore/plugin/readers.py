@@ -160,9 +160,6 @@ class InputFile(Protocol):
     ) -> Row:
         """A text, or values by name, which may nest. `labels` are for a format with no column."""
 
-    def row(self, place: int | str, names: tuple[str, ...], values: Iterable[Any]) -> Row:
-        """A row of Python's values, such as numbers and dates."""
-
     def table(self, rows: Iterable[Row], delimiter: str = "") -> Iterator[Row]:
         """Name the cells of a grid's rows: find the header, and pass over titles and gaps."""
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
 from importlib.metadata import Distribution, EntryPoint, entry_points
+from itertools import chain
 from typing import Any, NamedTuple, TypeVar, cast
 
 import pluggy
@@ -11,7 +12,6 @@ import pluggy
 from nbstore.errors import Error, PluginError
 from nbstore.plugin.classification import Extractor, Smoother
 from nbstore.plugin.commands import Command
-from nbstore.plugin.hooks import GROUP, Hooks
 from nbstore.plugin.methods import Method
 from nbstore.plugin.readers import Reader
 from nbstore.plugin.spelling import CandidateGenerator, ErrorModel
@@ -29,6 +29,13 @@ ROLES: dict[Any, str] = {
     Command: "command",
 }
 _OWN_DISTRIBUTION = "nbstore-bayes"
+_GROUP = "nbstore"
+
+# Each role has a hook, such as `nbstore_error_models`, that takes nothing and gives strategies.
+_HOOKS = {base: f"nbstore_{role.replace(' ', '_')}s" for base, role in ROLES.items()}
+_hookspec = pluggy.HookspecMarker(_GROUP)
+_SPECS = type("Hooks", (), {name: _hookspec(lambda: ()) for name in _HOOKS.values()})
+hookimpl = pluggy.HookimplMarker(_GROUP)
 
 
 class Offer(NamedTuple):
@@ -60,14 +67,13 @@ class Registry:
 
     def _register(self, point: EntryPoint) -> None:
         # A manager of its own keeps one plugin's misspelt hook from failing the others.
-        manager = pluggy.PluginManager(GROUP)
-        manager.add_hookspecs(Hooks)
+        manager = pluggy.PluginManager(_GROUP)
+        manager.add_hookspecs(_SPECS)
         manager.register(point.load())
         manager.check_pending()
         offers = {}
         for base, role in ROLES.items():
-            hook = getattr(manager.hook, f"nbstore_{role.replace(' ', '_')}s")
-            for strategy in (each for offered in hook() for each in offered):
+            for strategy in chain(*getattr(manager.hook, _HOOKS[base])()):
                 if not isinstance(strategy, base):
                     raise TypeError(f"{strategy!r} is not an instance of {base.__name__}")
                 key = role, cast(Strategy, strategy).name
@@ -79,7 +85,7 @@ class Registry:
 
 @cache
 def installed() -> Registry:
-    return Registry(entry_points(group=GROUP))
+    return Registry(entry_points(group=_GROUP))
 
 
 def offered(base: type[Chosen]) -> list[Chosen]:

@@ -19,7 +19,6 @@ ID = "id"
 
 # A workbook's error cells are empty, and these are what they become in its CSV.
 _SPREADSHEET_ERRORS = ("#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!")
-_LISTS = ("ignored", "missing", "inferred", "numerals")
 _FLAGS = ("infer_rest", "row_ids", "keep_last", "tags", "label_separator")
 
 Names = str | Iterable[str] | None
@@ -174,10 +173,10 @@ class Columns:
         return merged
 
     def to_json(self) -> dict[str, Any]:
-        plain = {name: getattr(self, name) for name in ("label", "id", "weight", "kinds", *_LISTS)}
+        plain = {name: getattr(self, name) for name in self.__dataclass_fields__}
         plain |= {name: list(value) for name, value in plain.items() if isinstance(value, tuple)}
         plain["kinds"] = dict(sorted(self.kinds.items()))
-        return plain | {name: vars(self)[name] for name in (*_FLAGS, "where") if vars(self)[name]}
+        return {n: value for n, value in plain.items() if value or n not in (*_FLAGS, "where")}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:

@@ -8,8 +8,8 @@ from itertools import accumulate, chain, compress, dropwhile, islice, pairwise, 
 from nbstore.errors import InputError
 from nbstore.plugin import InputFile, Row
 from nbstore.read_options import header_options, read_option
-from nbstore.reading.findings import Findings
 from nbstore.reading.rows import UNREADABLE, RunOn, column_key
+from nbstore.reading.sources import Source
 from nbstore.reading.values import looks_like
 from nbstore.reading.wrong_files import ROWS_TO_COMPARE, more_header_rows
 from nbstore.wording import listing, locate, quote, setting
@@ -21,11 +21,11 @@ _TOTAL = r"(?:Grand )?(?:Totals?|TOTALS?|total:|Sum|Summe|Gesamt|Итого|合�
 
 
 def read_table(
-    file: InputFile, findings: Findings, unnamed_rows: Iterable[Row], delimiter: str
+    file: InputFile, source: Source, grid: Iterable[Row], delimiter: str
 ) -> Iterator[Row]:
     """Give rows their names. A workbook has no delimiter."""
     options = file.options
-    rows: Iterator[Row] = dropwhile(lambda row: not _filled(row.cells), unnamed_rows)
+    rows: Iterator[Row] = dropwhile(lambda row: not _filled(row.cells), grid)
     if not (head := list(islice(rows, 1))):
         return iter(())
     is_stated = options.is_headless or options.header
@@ -59,8 +59,8 @@ def read_table(
     elif options.no_header:
         header = [str(number) for number in range(1, len(header) + 1)]
     file.declare(header)
-    findings.header_is_guessed = not (is_stated or known)
-    findings.usual_decimal = None if delimiter == ";" else "."
+    source.header_is_guessed = not (is_stated or known)
+    source.usual_decimal = None if delimiter == ";" else "."
     body: Iterable[Row] = rows if options.is_headless else dropwhile(_underlines, rows)
     keys = list(map(column_key, header))
     if not is_stated and file.label_column in keys and known <= 1 and not _stand_out(header, below):

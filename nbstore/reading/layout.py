@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, compress, groupby, islice, repeat
 from operator import attrgetter, getitem, not_
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
 from nbstore import limits
 from nbstore.errors import InputError, LimitError
@@ -27,17 +27,28 @@ _BLOCK_CHARACTERS = 250_000
 T = TypeVar("T")
 
 
-class Layout(NamedTuple):
-    """Positions in the rows that share one set of names."""
+class Layout:
+    """Positions in the rows that have the same names as this one."""
 
-    attributes: list[str]
-    positions: list[int]
-    label: int | None
-    ids: list[int]
-    weight: int | None
-
-    unknown_columns: list[int]
-    """The columns without a role."""
+    def __init__(self, source: Source, row: Row, columns: Columns) -> None:
+        self.names = names = checked_names(source, row, columns)
+        label = label_column(source, names, columns)
+        roles = {label, *columns.id_columns, columns.weight}
+        read = [name for name in names if name in roles or name in columns.attributes]
+        if repeated := [name for name, times in Counter(read).items() if times > 1]:
+            raise InputError(
+                f"{source.name} has more than one column named {listing(repeated)}; rename them,"
+                f" or give {' '.join(role_option('ignore', name) for name in repeated)}."
+            )
+        positions: dict[str | None, int] = {name: at for at, name in enumerate(names)}
+        self.label, self.weight = positions.get(label), positions.get(columns.weight)
+        self.ids = [positions[name] for name in columns.id_columns if name in positions]
+        # Sorted, so that the order of a file's columns makes no difference.
+        self.attributes = sorted(columns.attributes.keys() & names)
+        self.positions = [positions[name] for name in self.attributes]
+        known = columns.used | roles
+        self.unknown = {at: name for at, name in enumerate(names) if name and name not in known}
+        """The columns without a role."""
 
 
 class RowReader(ABC, Generic[T]):
@@ -194,33 +205,8 @@ class RowReader(ABC, Generic[T]):
         if row.names not in self._layouts:
             if len(self._layouts) >= 100:
                 self._layouts.clear()
-            self._layouts[row.names] = self._lay_out(row)
+            self._layouts[row.names] = Layout(self.source, row, self.columns)
         return self._layouts[row.names]
-
-    def _lay_out(self, row: Row) -> Layout:
-        columns = self.columns
-        names = checked_names(self.source, row, columns)
-        label = label_column(self.source, names, columns)
-        roles = {label, *columns.id_columns, columns.weight}
-        read = [name for name in names if name in roles or name in columns.attributes]
-        if repeated := [name for name, times in Counter(read).items() if times > 1]:
-            raise InputError(
-                f"{self.source.name} has more than one column named {listing(repeated)}; rename"
-                f" them, or give {' '.join(role_option('ignore', name) for name in repeated)}."
-            )
-        positions: dict[str | None, int] = {name: at for at, name in enumerate(names)}
-        known = columns.used | roles
-        unknown = [at for at, name in enumerate(names) if name and name not in known]
-        # Sorted, so that the order of a file's columns makes no difference.
-        attributes = sorted(columns.attributes.keys() & names)
-        return Layout(
-            attributes,
-            [positions[name] for name in attributes],
-            positions.get(label),
-            [positions[name] for name in columns.id_columns if name in positions],
-            positions.get(columns.weight),
-            unknown,
-        )
 
 
 def matching(source: Source, rows: Iterable[Row], columns: Columns) -> Iterator[Row]:

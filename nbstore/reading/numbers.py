@@ -80,16 +80,9 @@ def readings(cell: str) -> dict[str, str]:
 
 def _in_ascii(cell: str) -> str:
     """Full-width digits, no-break spaces and minus signs, but not 10², which is not 102."""
-    if cell.isascii():
+    if cell.isascii() or any(each.isnumeric() and not each.isdecimal() for each in cell):
         return cell
-    forms = ("<wide>", "<noBreak>", "<compat> 0020")
-    narrow = (
-        unicodedata.normalize("NFKC", each)
-        if unicodedata.decomposition(each).startswith(forms)
-        else each
-        for each in cell
-    )
-    return "".join(narrow).replace("−", "-")
+    return unicodedata.normalize("NFKC", cell).replace("−", "-")
 
 
 def bare_amount(cell: str) -> str | None:
@@ -142,7 +135,7 @@ class NumberColumn(dict[str, str | None]):
     room: int = 0
 
     def __post_init__(self) -> None:
-        self._has_numeric_blanks = _any_number(self.blanks)
+        self._has_numeric_blanks = any(cell[-1:].isdigit() for cell in self.blanks)
 
     def read_all(self, cells: Sequence[str]) -> Sequence[str | None]:
         if not self.room and not self._has_numeric_blanks:  # Measurements seldom come again.
@@ -196,11 +189,6 @@ class NumberColumn(dict[str, str | None]):
                 f"{quote(cell)} does not fit the decimal {_MARKS[mark]} of this column; {_ask()}."
             )
         return mark
-
-
-@lru_cache(maxsize=16)
-def _any_number(cells: frozenset[str]) -> bool:
-    return any(cell[-1:].isdigit() for cell in cells)
 
 
 def _ask() -> str:

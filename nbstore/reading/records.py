@@ -66,7 +66,8 @@ class _RecordReader(RowReader[Record]):
         self._has_ids: bool | None = None
         self._ids_are_floats: bool | None = None
         self._row_ids = RowIds()
-        self._rows_by_id: dict[int, int] | None = {} if unique_ids and self._is_file else None
+        self._unique_ids = unique_ids and self._is_file
+        self._rows_by_id: dict[int, int] = {}
         """Hashes of both, which take far less memory."""
         if expected.tags and columns.id and self._is_file and not columns.keep_last:
             every_row = matching(source, source.preview(expected), columns)
@@ -101,7 +102,7 @@ class _RecordReader(RowReader[Record]):
     def _records(
         self, rows: list[Row], labels: Sequence[str | None], layout: Layout
     ) -> list[Record]:
-        if layout.unknown_columns:
+        if layout.unknown:
             self._check_unknown_columns(rows, layout)
         records = [
             Record(
@@ -118,25 +119,25 @@ class _RecordReader(RowReader[Record]):
                 if layout.weight is not None:
                     record.weight = self._weight(row, layout.weight)
         is_join = self.columns.tags and self.source.declared_id  # Other tables check their own.
-        if self._rows_by_id is not None and records[0].id and (not rows[0].id or is_join):
-            self._check_unique(rows, [each.id or "" for each in records], self._rows_by_id)
+        if self._unique_ids and records[0].id and (not rows[0].id or is_join):
+            self._check_unique(rows, records, layout)
         if (not records[0].id and self._is_file) or self.columns.row_ids:
             self._tell_apart(rows, records, layout)
         return records
 
     def _tell_apart(self, rows: list[Row], records: list[Record], layout: Layout) -> None:
         """Rows are numbered here, so this comes after all that may fail and be tried again."""
-        names = self.columns.keys_of(rows[0].names)
         learned = {*layout.positions, layout.label, layout.weight}
-        unlearned = checksums(cells_by_name(rows, names, but=learned))
+        unlearned = checksums(cells_by_name(rows, layout.names, but=learned))
         for record, checksum in zip(records, unlearned, strict=False):  # there may be none
             record.unlearned = checksum
         for row, record in zip(rows, records, strict=True) if self.columns.row_ids else ():
-            record.id = record.id or self._row_ids.next(names, row, record.label)
+            record.id = record.id or self._row_ids.next(layout.names, row, record.label)
 
-    def _check_unique(self, rows: list[Row], ids: list[str], first_rows: dict[int, int]) -> None:
-        contents = list(map(hash, cells_by_name(rows, self.columns.keys_of(rows[0].names))))
-        if list(map(first_rows.setdefault, map(hash, ids), contents)) != contents:
+    def _check_unique(self, rows: list[Row], records: list[Record], layout: Layout) -> None:
+        ids = [each.id or "" for each in records]
+        contents = list(map(hash, cells_by_name(rows, layout.names)))
+        if list(map(self._rows_by_id.setdefault, map(hash, ids), contents)) != contents:
             error = UnclearColumn(
                 f"An earlier row has the id {quote(ids[0])} too, and differs from this one. If each"
                 f" row is a record, give {role_flag('row_ids')} in place of {role_option('id')};"
@@ -216,24 +217,24 @@ class _RecordReader(RowReader[Record]):
         if rows[0].names is PLAIN:
             error = InputError("The model has no text attribute for this; give values by name.")
             raise self.blame(rows[0], None, error)
-        names = {place: column_key(rows[0].names[place]) for place in layout.unknown_columns}
-        for position, name in names.items() if self._is_file else ():
-            if any(row.cells[position] in REJECTIONS for row in rows):
+        for position, name in layout.unknown.items():
+            cells = [row.cells[position] for row in rows]
+            if self._is_file and any(each in cells for each in REJECTIONS):
                 check_verdicts(self.source.name, name, self.coming_cells({name}))
-        if self.source.if_unknown_column == "note" and set(names.values()) != {ID}:
-            self.source.note(
-                f"Left out {listing(names.values())}: beside a text, a column is used only if it"
-                f" is named with {kind_options()}."
-            )
-        for position, name in names.items() if self.source.if_unknown_column == "refuse" else ():
-            values = (read_text(self.columns.blanks, row.cells[position]) for row in rows)
-            if name != LABEL and any(each and each.lower() not in NO_NUMBER for each in values):
+            values = (read_text(self.columns.blanks, cell) for cell in cells)
+            is_refused = self.source.if_unknown_column == "refuse" and name != LABEL
+            if is_refused and any(each and each.lower() not in NO_NUMBER for each in values):
                 error = UnclearColumn(
                     "This column has no value in the first rows, so its kind is not known; give"
                     f" {role_option('category', name)} or the like, or"
                     f" {role_option('ignore', name)}."
                 )
                 raise self.blame(rows[0], position, error)
+        if self.source.if_unknown_column == "note" and set(layout.unknown.values()) != {ID}:
+            self.source.note(
+                f"Left out {listing(layout.unknown.values())}: beside a text, a column is used only"
+                f" if it is named with {kind_options()}."
+            )
 
 
 @dataclass(slots=True)

@@ -96,8 +96,6 @@ def sample(rows: Iterable[Row]) -> Iterator[Row]:
 @lru_cache(maxsize=2 * limits.ATTRIBUTES)
 def column_key(name: str) -> str:
     """The form in which column names are compared and stored."""
-    if name.isascii() and "\0" not in name:
-        return " ".join(name.split()).lower()
     return clean(" ".join(clean(name).replace("\ufeff", "").split()).casefold())
 
 

@@ -1,29 +1,26 @@
-"""Where rows come from: files, streams and Python objects."""
+"""What every source of rows has, and the source that is made of Python objects."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import replace
-from functools import cached_property
 from itertools import starmap
 from pathlib import Path
-from typing import Any, BinaryIO, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from nbstore.errors import InputError
 from nbstore.plugin import Row
-from nbstore.read_options import ReadOptions
-from nbstore.reading.files import OpenFile, mail_reader, read_rows
-from nbstore.reading.findings import Findings
-from nbstore.reading.rows import PLAIN, Expected, Lookahead, at
-from nbstore.reading.streams import read_bytes
+from nbstore.plugin.readers import DeclaredKind
+from nbstore.read_options import ReadOptions, read_option
+from nbstore.reading.numbers import UnclearColumn
+from nbstore.reading.rows import PLAIN, Expected, Lookahead, at, column_key, told_apart
 from nbstore.reading.values import as_typed, read_exact_id, read_weight, to_cell, to_row
 from nbstore.wording import locate
 
 
-class Source(Findings, ABC):
-    """Something that gives rows. Only one with a `path` can be read twice."""
+class Source(ABC):
+    """Gives rows, and keeps what is found out on the way. Only one with a `path` is read twice."""
 
     def __init__(self, name: str, path: Path | None, options: ReadOptions) -> None:
-        super().__init__(options)
+        self.options = options
         self.name = name
         """As the user typed it."""
         self.path = path
@@ -40,6 +37,21 @@ class Source(Findings, ABC):
 
         self.may_hold_tags = False
         """Whether to look for tags joined into labels, as in a model's first source."""
+
+        self.notes: list[str] | None = None
+        """Where notes go. If nobody collects them, skipped rows are logged as warnings."""
+        self._noted: set[str] = set()
+
+        self.declared_kinds: dict[str, DeclaredKind] = {}
+        self.declared_label: str | None = None
+        self.declared_id: tuple[str, ...] = ()
+        """The columns from which the source itself has made each row's id."""
+
+        self.header_is_guessed = False
+        """Whether a row was taken for names, though it might have been a record."""
+
+        self.usual_decimal: str | None = "."
+        """None where 1.234 may well be a thousand and more, as between semicolons."""
 
     @property
     def is_mail(self) -> bool:
@@ -58,7 +70,7 @@ class Source(Findings, ABC):
         """The rows, without using them up or showing progress."""
         return self.rows(expected).peek()
 
-    def text(self, with_mark: bool = False) -> Iterator[str]:
+    def text(self) -> Iterator[str]:
         """The decoded chunks of a file or a stream, whatever its format."""
         raise InputError(f"{self.name} is not one file of text; name the files themselves.")
 
@@ -70,54 +82,40 @@ class Source(Findings, ABC):
         """A folder's files, as sources of their own."""
         return [self]
 
-    def alike(self, path: Path) -> "FileSource":
-        """Another file, to be read in the same way but without progress or notes."""
-        other = FileSource(str(path), path, replace(self.options, on_bytes=None))
-        other.notes = []
-        return other
-
     def locate(self, place: int | str) -> str:
         return locate(self.name, place)
 
+    def declare(self, kinds: Mapping[str, DeclaredKind], label: str | None = None) -> None:
+        """Give the kinds of columns, and the one of labels, where the user has named none."""
+        self.declared_kinds = {column_key(name): kind for name, kind in kinds.items()}
+        self.declared_label = label and column_key(label)
 
-class FileSource(Source):
-    @cached_property
-    def is_mail(self) -> bool:
-        return mail_reader(self._open()) is not None
+    def announce(self, names: Iterable[str]) -> None:
+        """Give the columns of some queries, for the header of their answers."""
+        if self.options.on_header:
+            self.options.on_header(told_apart([name for name in names if name]))
 
-    def rows(self, expected: Expected) -> Lookahead[Row]:
-        return Lookahead(read_rows(self._open(expected, show_progress=True)))
+    def note(self, message: str) -> None:
+        """Tell the user something, once however often the source is read."""
+        if self.notes is not None and message not in self._noted:
+            self._noted.add(message)
+            self.notes.append(message)
 
-    def preview(self, expected: Expected) -> Iterator[Row]:
-        return read_rows(self._open(expected))
+    def skip(self, error: InputError) -> None:
+        """Raise the error of a bad row or, if the user has said so, note it and go on."""
+        if isinstance(error, UnclearColumn):
+            raise error from None
+        if not self.options.skip_bad_rows:
+            advice = f"to go on without such rows, give {read_option('skip_bad_rows')}."
+            raise type(error)(f"{str(error).removesuffix('.')}; {advice}") from None
+        message = f"Skipped {str(error).rpartition('; ')[0] or str(error).removesuffix('.')}."
+        if self.notes is None and message not in self._noted:
+            import logging
 
-    def text(self, with_mark: bool = False) -> Iterator[str]:
-        return self._open(show_progress=True).text(with_mark)
-
-    def _open(self, expected: Expected | None = None, show_progress: bool = False) -> OpenFile:
-        chunks = read_bytes(self.path, self.name, self.options.on_bytes if show_progress else None)
-        return OpenFile(self, self.name, self.path, chunks, expected)
-
-
-class StreamSource(FileSource):
-    """Standard input, an open file, or the pipe at a path."""
-
-    def __init__(self, name: str, device: Path | BinaryIO | None, options: ReadOptions) -> None:
-        super().__init__(name, None, options)
-        self._file = OpenFile(self, name, None, read_bytes(device, name, options.on_bytes))
-        self._rows: Lookahead[Row] | None = None
-
-    def rows(self, expected: Expected) -> Lookahead[Row]:
-        if self._rows is None:
-            _ = self.is_mail  # It cannot be found out once the first bytes are gone.
-            self._file.expect(expected)
-            self._rows = Lookahead(read_rows(self._file))
-        return self._rows
-
-    preview = Source.preview
-
-    def _open(self, expected: Expected | None = None, show_progress: bool = False) -> OpenFile:
-        return self._file
+            self._noted.add(message)
+            printable = (each if each.isprintable() else repr(each)[1:-1] for each in message)
+            logging.getLogger("nbstore").warning("%s", "".join(printable))
+        self.note(message)
 
 
 class Example(NamedTuple):

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import json
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -15,7 +16,7 @@ from typing import BinaryIO
 from nbstore import limits
 from nbstore.database_files import refuse_if_reserved
 from nbstore.errors import InputError, SettingError
-from nbstore.read_options import read_option
+from nbstore.read_options import OnBytes, read_option
 from nbstore.reading.rows import too_long
 from nbstore.wording import locate, setting
 
@@ -27,17 +28,10 @@ _PACKED = re.compile(
     rb"(?P<gzip>\x1f\x8b)|(?P<bz2>BZh[1-9]1AY&SY)|(?P<lzma>\xfd7zXZ\0)"
     rb"|(?P<Zstandard>\x28\xb5\x2f\xfd)|(?P<LZ4>\x04\x22\x4d\x18|Dovecot-LZ4)"
 )
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF8: "utf-8-sig",
-    codecs.BOM_UTF32_LE: "utf-32",  # Before UTF-16, whose mark it starts with.
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 
 
 def read_bytes(
-    path: str | Path | BinaryIO | None, name: str, on_bytes: Callable[[int], None] | None = None
+    path: str | Path | BinaryIO | None, name: str, on_bytes: OnBytes = None
 ) -> Iterator[bytes]:
     """The content of a path, an open file or standard input, unpacked if it is compressed."""
     try:
@@ -60,13 +54,13 @@ def _open(path: str | Path | BinaryIO | None, name: str) -> AbstractContextManag
     return io.FileIO(path)
 
 
-def unreadable(name: str, error: OSError) -> InputError:
+def unreadable(name: str, error: OSError | ValueError) -> InputError:
+    if isinstance(error, FileNotFoundError | ValueError):
+        return InputError(f"There is no file {name or repr(name)}; check its name.")
     return InputError(f"Cannot read {name} ({error.strerror}); check its name and permissions.")
 
 
-def _metered(
-    read: Callable[[int], bytes], on_bytes: Callable[[int], None] | None
-) -> Iterator[bytes]:
+def _metered(read: Callable[[int], bytes], on_bytes: OnBytes) -> Iterator[bytes]:
     while chunk := read(CHUNK):
         if on_bytes:
             on_bytes(len(chunk))
@@ -134,10 +128,8 @@ def codec_for(start: bytes, encoding: str | None) -> str:
             f"There is no encoding {encoding!r}; give {setting('encoding')} one of Python's,"
             " such as utf-8 or windows-1252."
         ) from None
-    for mark, codec in _BYTE_ORDER_MARKS.items():
-        if start.startswith(mark):
-            return codec
-    return encoding or "utf-8"
+    marked = json.detect_encoding(start)  # Its other answers are guesses, without a mark.
+    return marked if marked in ("utf-8-sig", "utf-16", "utf-32") else encoding or "utf-8"
 
 
 class Lines:

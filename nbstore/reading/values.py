@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from decimal import Decimal
 from functools import lru_cache
+from itertools import chain
 from numbers import Real
 from typing import Any
 
@@ -304,8 +305,7 @@ class LabelColumn:
         self._blanks = blanks
         self._coming = coming
         self._spellings: dict[str, str] = {}
-        self._gap: str | None = None
-        self._has_numbers = self._has_words = False
+        self._has_words = False
 
     def read(self, cell: str, *, may_be_cut: bool = False) -> str | None:
         written = read_name(self._blanks, "label", cell)
@@ -317,27 +317,17 @@ class LabelColumn:
                 f"The labels {quote(other)} and {quote(written)} are one number; spell them alike,"
                 " or rename one if they are two classes."
             )
-        if not self._has_words:
-            self._watch_for_gaps(label)
-        return label
-
-    def _watch_for_gaps(self, label: str) -> None:
-        """Beside words, the label NA may be North America; beside numbers, it is likely a gap."""
-        if self._is_word(label):
-            self._has_words = True
-            return
-        if label in _WRITTEN_FOR_GAPS:
-            self._gap = label
-        else:
-            self._has_numbers = True
-        if self._gap and self._has_numbers:
-            self._has_words = any(self._is_word(cell.strip()) for cell in self._coming())
+        # Beside words, the label NA may be North America; beside numbers, it is likely a gap.
+        gaps = [each for each in _WRITTEN_FOR_GAPS if each in self._spellings]
+        if not self._has_words and 0 < len(gaps) < len(self._spellings):
+            others = chain(self._spellings, map(str.strip, self._coming()))
+            self._has_words = any(map(self._is_word, others))
             if not self._has_words:
                 raise UnclearColumn(
-                    f"The labels include {quote(self._gap)}, which may mean that there is none;"
-                    f" skip those rows with {role_option('missing', self._gap)}, or give that"
-                    " class another name."
+                    f"The labels include {quote(gaps[0])}, which may mean that there is none; skip"
+                    f" those rows with {role_option('missing', gaps[0])}, or rename that class."
                 )
+        return label
 
     def _is_word(self, label: str) -> bool:
         is_gap = label in self._blanks or label in _WRITTEN_FOR_GAPS

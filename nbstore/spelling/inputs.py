@@ -21,6 +21,7 @@ from nbstore.reading import (
     Lines,
     ReadOptions,
     Source,
+    alike,
     infer_columns,
     open_sources,
     read_prose,
@@ -92,7 +93,7 @@ class Content:
 
     def feed(self, writer: Writer, source: Source) -> Feed:
         def read_other(path: Path) -> Iterator[Record]:
-            return self.read(source.alike(path))
+            return self.read(alike(source, path))
 
         feed = Feed(
             writer, self.count, source.name, partial(self.read, source), source.path, read_other

@@ -212,7 +212,7 @@ def test_the_hosts_field_limit_is_neither_used_nor_changed(pairs, hosts_field_li
 
     kilobytes = iter([start.encode(), *[b"line" * 250 + b"\n"] * 20_000])
     [source] = open_sources(["-"], ReadOptions())
-    file = OpenFile(source, "pipe", None, kilobytes, Columns().expected())
+    file = OpenFile(source, "pipe", None, kilobytes).expect(Columns().expected())
     with pytest.raises(LimitError, match="pipe, line 2: a field is over 5,000,000"):
         list(delimited.read_csv(file))
     assert len(list(kilobytes)) > 14_000

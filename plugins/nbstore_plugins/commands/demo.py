@@ -2,6 +2,9 @@
 
 import shlex
 from contextlib import chdir
+from importlib.resources import files
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import typer
 
@@ -30,21 +33,13 @@ TOUR = {
 
 def demo() -> None:
     """Learn, classify, explain and correct, in a scratch database."""
-    from importlib.resources import as_file, files
-    from pathlib import Path
-    from tempfile import TemporaryDirectory
-
-    with (
-        TemporaryDirectory() as scratch,
-        as_file(files("nbstore_corpora") / "messages.csv") as sample,
-    ):
-        database = str(Path(scratch, "demo.db"))
-        with chdir(sample.parent):
-            for remark, commands in TOUR.items():
-                typer.secho(f"# {remark}", dim=True)
-                for command in commands:
-                    typer.secho(f"$ nbstore {command}", bold=True)
-                    arguments = [*shlex.split(command), "--db", database]
-                    build_app(arguments)(arguments, standalone_mode=False)
-                print(flush=True)
+    samples = Path(str(files("nbstore_corpora") / "messages.csv")).parent
+    with TemporaryDirectory() as scratch, chdir(samples):
+        for remark, commands in TOUR.items():
+            typer.secho(f"# {remark}", dim=True)
+            for command in commands:
+                typer.secho(f"$ nbstore {command}", bold=True)
+                arguments = [*shlex.split(command), "--db", str(Path(scratch, "demo.db"))]
+                build_app(arguments)(arguments, standalone_mode=False)
+            print(flush=True)
     print("The scratch database is gone. To start on your own data, see `nbstore ingest --help`.")

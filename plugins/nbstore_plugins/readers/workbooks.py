@@ -147,11 +147,11 @@ def _rows(file: InputFile, sheet: CalamineSheet, most: int | None = None) -> Ite
             for row in rows[top + 1 : bottom + 1]:
                 row[left : left + 1] = rows[top][left : left + 1]
     for number, values in enumerate(rows, 1):
-        yield file.row(f"sheet {sheet.name!r}, row {number}", (), map(_as_shown, values))
+        yield Row(f"sheet {sheet.name!r}, row {number}", (), list(map(_as_shown, values)))
 
 
-def _as_shown(value: object) -> object:
+def _as_shown(value: object) -> str:
     # A workbook holds every number as a float, and shows 15 digits of it.
-    if not isinstance(value, float):
-        return value
-    return int(value) if value.is_integer() and abs(value) < 2**53 else Numeral(f"{value:.15g}")
+    if type(value) is float or type(value) is int:
+        return Numeral(int(value) if value % 1 == 0 and abs(value) < 2**53 else f"{value:.15g}")
+    return str(value).lower() if type(value) is bool else str(value)

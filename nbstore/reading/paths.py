@@ -1,19 +1,21 @@
-"""Folders of documents or mail, labelled by the folders that they are in."""
+"""From the paths that a user names to sources. A folder labels the documents or mail in it."""
 
+import io
 import os
-from collections.abc import Iterator
+import stat
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from nbstore import limits
-from nbstore.database_files import is_reserved
+from nbstore.database_files import is_reserved, refuse_if_reserved
 from nbstore.errors import InputError
 from nbstore.plugin import Reader, Row, registry
 from nbstore.read_options import ReadOptions, read_option
-from nbstore.reading.files import OpenFile, mail_reader, named_reader, read_rows, without_packing
+from nbstore.reading.files import FileSource, OpenFile, StreamSource, named_reader, without_packing
 from nbstore.reading.rows import PLAIN, Expected, Lookahead, too_long
-from nbstore.reading.sources import FileSource, Source
+from nbstore.reading.sources import Source
 from nbstore.reading.streams import decode, read_bytes, unreadable
 from nbstore.text import clean, digest, readable_path
 from nbstore.wording import locate
@@ -30,7 +32,33 @@ class _File(NamedTuple):
     in_maildir: bool
 
 
-def sources_in(name: str, options: ReadOptions) -> list[Source]:
+def open_sources(
+    paths: Iterable[str | os.PathLike[str] | BinaryIO], options: ReadOptions
+) -> list[Source]:
+    """The sources at these paths, all of which must exist. `-` is standard input."""
+    return [source for path in paths for source in _sources_at(path, options)]
+
+
+def _sources_at(path: str | os.PathLike[str] | BinaryIO, options: ReadOptions) -> list[Source]:
+    if not isinstance(path, str | os.PathLike):
+        if isinstance(path, io.TextIOBase) or not hasattr(path, "read"):
+            raise InputError(f'A {type(path).__name__} is no path, nor a file opened with "rb".')
+        return [StreamSource("the open file", path, options)]
+    if (name := os.fspath(path)) == "-":
+        return [StreamSource("standard input", None, options)]
+    try:
+        mode = os.stat(name).st_mode  # noqa: PTH116 (to Path, no name is this folder)
+    except (OSError, ValueError) as error:
+        raise unreadable(name, error) from None
+    refuse_if_reserved(name, name)  # Digests, and the reader of Parquet, open it themselves.
+    if stat.S_ISDIR(mode):
+        return _sources_in(name, options)
+    if stat.S_ISREG(mode) and not name.startswith(("/dev/stdin", "/dev/fd/")):
+        return [FileSource(name, Path(name).resolve(), options)]
+    return [StreamSource(name, Path(name), options)]
+
+
+def _sources_in(name: str, options: ReadOptions) -> list[Source]:
     """The folder as one source. In one without folders, each table is a source of its own."""
     folder = FolderSource(name, options)
     files = folder.listed
@@ -101,7 +129,7 @@ class FolderSource(Source):
         return OpenFile(self, file.name, Path(file.path), read_bytes(file.path, file.name))
 
     def _mail_reader(self, file: _File, opened: OpenFile) -> Reader | None:
-        return registry.reader("mail") if file.in_maildir else mail_reader(opened)
+        return registry.reader("mail") if file.in_maildir else opened.mail_reader()
 
     def preview(self, expected: Expected, show_progress: bool = False) -> Iterator[Row]:
         if self.listed and all(_is_table(file, self.options) for file in self.listed):
@@ -137,7 +165,7 @@ class FolderSource(Source):
         elif needs_label and not label:
             yield Row(file.name)
             return
-        for row in read_rows(opened, reader or registry.reader("mail")):
+        for row in opened.rows(reader or registry.reader("mail")):
             row.place, row.label = locate(file.name, row.place), label
             yield row
 

@@ -455,10 +455,9 @@ class Classifier(Model[ClassifierState]):
         from nbstore.storage.classifier_sql import category_values
 
         with self._snapshot() as (tx, state):
-            sizes = state.totals.attributes
-            names = [name for name in state.attributes("category") if sizes[name].features <= most]
-            found = category_values(tx, state.model, names) if names else {}
-        return {name: sorted(values) for name, values in found.items()}
+            rows = {name: state.totals.attributes[name] for name in state.attributes("category")}
+            few = {name: each.id for name, each in rows.items() if each.features <= most}
+            return {name: category_values(tx, state.model.id, few[name]) for name in few}
 
     def describe(self) -> dict[str, Any]:
         """The model's settings and sizes, as plain data.

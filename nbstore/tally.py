@@ -99,7 +99,7 @@ class Tally(dict[Group, Counter[str]]):
     def relabelled(self, rename: Callable[[str], str]) -> "Tally":
         renamed = Tally()
         for group, counts in self.decode_features().items():
-            renamed.add(Tally({group._replace(label=rename(group.label)): counts}))
+            renamed._add(group._replace(label=rename(group.label)), counts, 1)
         return renamed
 
     def encode_features(self) -> Self:

@@ -109,10 +109,8 @@ class RecordCounter:
             rows = [each.values for each in summaries if isinstance(each.values.get(name), str)]
             with registry.blaming(extractor := self.extractor.load()):
                 found = map(list, extractor.extract_many([row[name] for row in rows]))
-                for row, features in zip(rows, found, strict=True):
-                    row[name] = (
-                        features if are_storable(features) else [*map(stored_form, features)]
-                    )
+                for row, keys in zip(rows, found, strict=True):
+                    row[name] = keys if are_storable(keys) else list(map(stored_form, keys))
         return summaries
 
     def _count(self, rows: list[Mapping[str, str]], label: str, tally: Tally) -> None:

@@ -153,7 +153,7 @@ def _cut(
         yield from records
         is_exhausted = True
 
-    for some in chunked(watched(), min(pace.batch_size, TASK_RECORDS), _room, _TASK_SIZE):
+    for some in chunked(watched(), min(pace.batch_size, TASK_RECORDS), _work, _TASK_SIZE):
         # It gets a batch, and so a receipt, of its own, to be replaced if the line grows.
         is_unfinished = is_exhausted and is_file and bool(some) and not some[-1].finished
         if is_unfinished and len(some) > 1:
@@ -166,14 +166,10 @@ def size_of(record: Record) -> int:
 
 
 def _work(record: Record) -> int:
-    """Most of a text's new features come from its opening."""
+    """Most of a text's new features come from its opening. An id brings a version to hold."""
     size = sum(map(len, record.values.values())) + 2 * len(record.values)
-    return size if size < 300 else 270 + size // 10
-
-
-def _room(record: Record) -> int:
-    """However short it is, one with an id is held with its version and its features."""
-    return max(_work(record), _ROOM_WITH_ID) if record.id else _work(record)
+    work = size if size < 300 else 270 + size // 10
+    return max(work, _ROOM_WITH_ID) if record.id else work
 
 
 def _count_task(task: _Task) -> list[Batch]:
@@ -212,14 +208,11 @@ def _count_records(task: _Task, start: int, stop: int, batch: Batch) -> None:
     batch.records += len(records)
     if versions := task.versions[start:stop]:
         anonymous = [each for each in records if not each.id]
-        wanted = [
-            record for record, news in zip(records, versions, strict=True) if news and news[1]
-        ]
+        changed = [(record, *news) for record, news in zip(records, versions, strict=True) if news]
+        wanted = [record for record, _, is_wanted in changed if is_wanted]
         receipts = iter(_receipts(task, wanted, batch.versions_tally))
-        batch.versions += [
-            Version(*version[:-1], next(receipts)) if is_wanted else version
-            for version, is_wanted in filter(None, versions)
-        ]
+        for _, version, is_wanted in changed:
+            batch.versions.append(Version(*version[:-1], next(receipts)) if is_wanted else version)
     if anonymous:
         unusable = task.count(anonymous, batch.tally)
         batch.unusable += unusable
@@ -242,11 +235,8 @@ def _receipts(task: _Task, records: list[Record], total: Tally) -> list[bytes]:
 
 
 @contextmanager
-def spooled(items: Iterable[T], *, is_short: bool = False) -> Iterator[Iterator[T]]:
+def spooled(items: Iterable[T]) -> Iterator[Iterator[T]]:
     """Run through items now and give them again, for what has to be written in one transaction."""
-    if is_short:
-        yield iter(list(items))
-        return
     file, number = SpooledTemporaryFile(_BYTES_IN_MEMORY), 0  # noqa: SIM115
     try:
         for item in items:

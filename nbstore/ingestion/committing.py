@@ -1,7 +1,7 @@
 """Counts a source's records, and commits each batch together with the ledger's new state."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, nullcontext
 from itertools import chain
 
 from nbstore.ingestion import ids
@@ -37,7 +37,8 @@ class SourceCommits:
         batches = count_batches(start.read(), feed, self._pace, news, is_file=self._is_file)
         with closing(batches):
             for first in batches:
-                with spooled(self._transaction(first, batches), is_short=first.is_final) as some:
+                its = self._transaction(first, batches)
+                with nullcontext(list(its)) if first.is_final else spooled(its) as some:
                     fingerprint = start.fingerprint() if self._has_read_all else ""
                     with feed.writer.open() as model:
                         done = self._write(model, some, fingerprint)

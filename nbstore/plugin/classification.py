@@ -86,9 +86,8 @@ class Extractor(ABC):
 class _Folded(Extractor):
     def __init__(self, plain: Extractor) -> None:
         self._plain = plain
-        for name in ("name", "once_per_document", "feature_groups", "weight", "is_punctuation"):
-            setattr(self, name, getattr(plain, name))
-        self.counts_whole = plain.counts_whole
+        facts = "name", "once_per_document", "counts_whole", "feature_groups"
+        vars(self).update({n: getattr(plain, n) for n in (*facts, "weight", "is_punctuation")})
 
     def extract(self, text: str) -> Iterable[str]:
         return self._plain.extract(folding.fold(text))

@@ -2,20 +2,14 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
-from operator import attrgetter
-from typing import NamedTuple
+from operator import itemgetter
 
 Span = tuple[int, int]
 """A start and an end in code points, as in `text[start:end]`."""
 
 
-class _Edit(NamedTuple):
-    """A letter, with its accents, that changed by more than one character for another."""
-
-    start: int
-    end: int
-    old_start: int
-    old_end: int
+_Edit = tuple[int, int, int, int]
+"""The new and the old span of a letter that changed by more than one character for another."""
 
 
 class Rewritten:
@@ -42,12 +36,12 @@ class Rewritten:
     def original(self, start: int, end: int) -> Span:
         """The part of the original text that became `self.text[start:end]`."""
         for edits in reversed(self._edits_by_change):
-            if passed := bisect_right(edits, start, key=attrgetter("start")):
-                edit = edits[passed - 1]
-                start = edit.old_start if start < edit.end else edit.old_end + start - edit.end
-            if passed := bisect_left(edits, end, key=attrgetter("start")):
-                edit = edits[passed - 1]
-                end = edit.old_end + max(0, end - edit.end)
+            if passed := bisect_right(edits, start, key=itemgetter(0)):
+                _, new_end, old_start, old_end = edits[passed - 1]
+                start = old_start if start < new_end else old_end + start - new_end
+            if passed := bisect_left(edits, end, key=itemgetter(0)):
+                _, new_end, _, old_end = edits[passed - 1]
+                end = old_end + max(0, end - new_end)
         return start, end
 
 
@@ -58,6 +52,6 @@ def _edits(text: str, change: Callable[[str], str]) -> list[_Edit]:
     for letter in regex.finditer(r"\X", text):
         old, new = letter[0], change(letter[0])
         if new != old and not len(new) == len(old) == 1:
-            edits.append(_Edit(position, position + len(new), *letter.span()))
+            edits.append((position, position + len(new), *letter.span()))
         position += len(new)
     return edits

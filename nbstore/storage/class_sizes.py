@@ -85,14 +85,9 @@ def _gains(parts: int) -> tuple[sa.Executable, sa.Executable]:
         before, after = condition(count.stored), condition(count.stored + count.added)
         return rows.filter(after) - rows.filter(before)
 
-    row, total = (
-        compared("feature", "class_id", "attribute_id"),
-        compared("feature", "attribute_id"),
-    )
+    row = compared("feature", "class_id", "attribute_id")
+    total = compared("feature", "attribute_id")
     pair = row.attribute_id, row.class_id
-    return (
-        sa.select(*pair, gained(row, lambda n: n > 0)).group_by(*pair),
-        sa.select(
-            total.attribute_id, gained(total, lambda n: n > 0), gained(total, lambda n: n == 1)
-        ).group_by(total.attribute_id),
-    )
+    by_class = sa.select(*pair, gained(row, lambda n: n > 0)).group_by(*pair)
+    sizes = gained(total, lambda n: n > 0), gained(total, lambda n: n == 1)
+    return by_class, sa.select(total.attribute_id, *sizes).group_by(total.attribute_id)

@@ -2,9 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from copy import copy
-from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -17,7 +16,6 @@ from nbstore.storage.class_sizes import COUNTS, adjust_sizes, recount_sizes
 from nbstore.storage.class_totals import Attribute, Class, ClassTotals, Moments, Totals
 from nbstore.storage.counters import as_parts
 from nbstore.storage.models import ModelRow
-from nbstore.storage.schema import MODEL
 from nbstore.storage.transaction import Transaction
 from nbstore.tally import FEATURES, NUMBERS, RECORDS, Entry, Tally
 from nbstore.wording import phrase
@@ -29,9 +27,7 @@ _ROWS_PER_LOOKUP = 8
 # Writing
 
 
-def apply(
-    tx: Transaction, model: ModelRow, tally: Tally
-) -> tuple[Collection[str], Collection[str]]:
+def apply(tx: Transaction, model: ModelRow, tally: Tally) -> tuple[set[str], set[str]]:
     """Add signed counts. Gives the labels that the model had before, and has now.
 
     What the tally already holds encoded is used up, to free its memory.
@@ -48,7 +44,7 @@ def apply(
         _add_features(tx, model.id, tally, after)
     _drop_zeros(after)
     after.write(tx, model.id, before)
-    return before.classes.keys(), after.classes.keys()
+    return set(before.classes), set(after.classes)
 
 
 def _add_to_totals(totals: ClassTotals, tally: Tally) -> None:
@@ -118,20 +114,17 @@ def _check_limits(totals: ClassTotals) -> None:
 def _drop_zeros(totals: ClassTotals) -> None:
     """Let go of what no record supports, refusing a state that no records could have made."""
     records = {each.id: each.records for each in totals.classes.values()}
-    possible = (
-        all(0 <= n <= totals.records for n in records.values())
-        and all(
-            0 < row.records <= records[class_id] or not any(row)
-            for (_, class_id), row in totals.totals.items()
-        )
-        and all((m.n > 0 and m.spread >= 0) or not any(m) for m in totals.moments.values())
-    )
-    if not possible:
+    rows, moments = totals.totals.items(), totals.moments.values()
+    if (
+        any(not 0 <= n <= totals.records for n in records.values())
+        or any(any(row) and not 0 < row.records <= records[c] for (_, c), row in rows)
+        or any(any(each) and (each.n <= 0 or each.spread < 0) for each in moments)
+    ):
         raise BelowZeroError
     totals.classes = {label: c for label, c in totals.classes.items() if c.records}
     totals.attributes = {name: a for name, a in totals.attributes.items() if a.records}
-    totals.totals = {pair: row for pair, row in totals.totals.items() if row.records}
-    totals.moments = {pair: moments for pair, moments in totals.moments.items() if moments.n}
+    totals.totals = {pair: row for pair, row in rows if row.records}
+    totals.moments = {pair: each for pair, each in totals.moments.items() if each.n}
 
 
 # Reading
@@ -139,7 +132,11 @@ def _drop_zeros(totals: ClassTotals) -> None:
 
 def scan(tx: Transaction, model: ModelRow) -> Iterator[Entry]:
     """Every count, in an order that depends on names alone. Any leading part is a valid model."""
-    totals = ClassTotals.read(tx, model.id)
+    totals, n, c = ClassTotals.read(tx, model.id), tables.counts, tables.classes
+    named = n.outerjoin(c, (c.c.model_id == n.c.model_id) & (c.c.id == n.c.class_id))
+    ours = n.c.model_id == model.id, n.c.attribute_id == sa.bindparam("attribute")
+    rows = sa.select(c.c.label, n.c.feature, n.c.count).select_from(named).where(*ours)
+    in_order = rows.order_by(n.c.feature, c.c.label)
     for label, each in totals.classes.items():
         yield RECORDS, "", label, "", each.records
     for name, attribute in totals.attributes.items():
@@ -150,32 +147,15 @@ def scan(tx: Transaction, model: ModelRow) -> Iterator[Entry]:
                 yield NUMBERS, name, label, "count", moments.n
                 yield NUMBERS, name, label, "squares", moments.squares
                 yield NUMBERS, name, label, "sum", moments.sum
-        for label, feature, count in tx.stream(_in_order(), model=model.id, attribute=attribute.id):
+        for label, feature, count in tx.stream(in_order, attribute=attribute.id):
             yield FEATURES, name, label, feature, count
 
 
-@cache
-def _in_order() -> sa.Executable:
-    n, c = tables.counts, tables.classes
-    return (
-        sa.select(c.c.label, n.c.feature, n.c.count)
-        .outerjoin_from(n, c, (c.c.model_id == n.c.model_id) & (c.c.id == n.c.class_id))
-        .where(n.c.model_id == MODEL, n.c.attribute_id == sa.bindparam("attribute"))
-        .order_by(n.c.feature, c.c.label)
-    )
-
-
-def category_values(
-    tx: Transaction, model: ModelRow, names: Collection[str]
-) -> dict[str, list[str]]:
-    """All the values of some categories, which had better have few."""
-    attributes, n = ClassTotals.read(tx, model.id).attributes, tables.counts
-    values = sa.select(n.c.feature).distinct().where(n.c.model_id == model.id)
-    return {
-        name: list(tx.execute(values.where(n.c.attribute_id == attributes[name].id)).scalars())
-        for name in names
-        if name in attributes
-    }
+def category_values(tx: Transaction, model_id: int, attribute_id: int) -> list[str]:
+    """All the values of a category, which had better have few."""
+    values = sa.select(tables.counts.c.feature).distinct()
+    ours = values.filter_by(model_id=model_id, attribute_id=attribute_id)
+    return sorted(tx.execute(ours).scalars())
 
 
 def verify(tx: Transaction, model: ModelRow) -> Iterator[str]:
@@ -191,10 +171,8 @@ def verify(tx: Transaction, model: ModelRow) -> Iterator[str]:
 
 def overcounted(tx: Transaction, model: ModelRow) -> list[str]:
     """Some features that a tag has more often than all records do, as it never should."""
-    n, every_record = (
-        tables.counts.c,
-        ClassTotals.read(tx, model.id).classes.get(tags.ALL, Class(0)),
-    )
+    n = tables.counts.c
+    every_record = ClassTotals.read(tx, model.id).classes.get(tags.ALL, Class(0))
     among_all = sa.func.max(sa.case((n.class_id == every_record.id, n.count), else_=0))
     found = sa.select(n.feature).where(n.model_id == model.id).group_by(n.attribute_id, n.feature)
     return list(tx.execute(found.having(sa.func.max(n.count) > among_all).limit(10)).scalars())

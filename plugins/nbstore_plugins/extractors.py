@@ -7,7 +7,7 @@ import re
 import sys
 import unicodedata
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -63,15 +63,8 @@ def split_words_and_marks(text: str) -> list[str]:
     return tokens
 
 
-def without_invisibles(text: str) -> str:
-    """For models from before `fold`, where only `phrases` did this."""
-    visible = drop_invisibles(text)
-    return text if len(visible) == len(text) else _compose(visible)
-
-
-def _compose(text: str) -> str:
-    """An invisible character may have stood between a letter and its accent."""
-    return unicodedata.normalize("NFC", text)
+_compose = partial(unicodedata.normalize, "NFC")
+"""An invisible character may have stood between a letter and its accent."""
 
 
 def _lowered(text: str) -> str:
@@ -182,7 +175,7 @@ class Phrases(Bigrams):
 
     def extract(self, text: str) -> set[str]:
         if not text.isascii():
-            text = _lowered(without_invisibles(text))
+            text = _lowered(_compose(drop_invisibles(text)))  # old models do not fold
         if len(text) > 3 * self._OPENING_CHARACTERS and text.isascii():
             # Past the opening the order of the tokens does not matter, which saves time.
             *opening, _cut_off = split_words_and_marks(text[: self._OPENING_CHARACTERS]) or [""]
@@ -193,8 +186,8 @@ class Phrases(Bigrams):
         return self._features(split_words_and_marks(text))
 
     def spans(self, text: str) -> Iterator[Located]:
-        changes = () if drop_invisibles(text) == text else (drop_invisibles, _compose)
-        return self._located_features(_locate(_WORD_OR_MARK, text, *changes, _lowered))
+        changes = drop_invisibles, _compose, _lowered
+        return self._located_features(_locate(_WORD_OR_MARK, text, *changes))
 
 
 class Chars(Extractor):

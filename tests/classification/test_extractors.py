@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nbstore.classification.explaining import feature_spans
-from nbstore.plugin import Extractor
+from nbstore.plugin import Extractor, drop_invisibles
 from nbstore_plugins.extractors import (
     Bigrams,
     Chars,
@@ -16,7 +16,6 @@ from nbstore_plugins.extractors import (
     WordSet,
     split_words,
     split_words_and_marks,
-    without_invisibles,
 )
 
 # Pieces whose length changes when they are cleaned or folded, among ordinary ones.
@@ -75,7 +74,7 @@ def test_phrases_ignores_invisible_characters_and_bigrams_is_as_it_was():
 def test_the_invisible_characters_are_those_that_unicode_says_to_ignore():
     everything = "".join(map(chr, [*range(0xD800), *range(0xE000, 0x20000), 0xE0041]))
     expected = regex.sub(r"\p{Default_Ignorable_Code_Point}", "", everything)
-    assert without_invisibles(everything) == unicodedata.normalize("NFC", expected)
+    assert drop_invisibles(everything) == expected
 
 
 @pytest.mark.parametrize("extractor", [Phrases(), Bigrams(), Chars()])
@@ -126,7 +125,7 @@ def test_a_feature_that_is_stored_shortened_has_its_span():
 @given(text=texts)
 def test_every_feature_has_a_span_that_spells_it(extractor, text):
     def plain(part):
-        part = unicodedata.normalize("NFD", without_invisibles(part).casefold())
+        part = unicodedata.normalize("NFD", drop_invisibles(part).casefold())
         return {*part.replace("’", "'")}
 
     cleaned = unicodedata.normalize("NFC", text.replace("\0", " ")).strip()

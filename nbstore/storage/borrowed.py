@@ -14,12 +14,12 @@ import sqlalchemy as sa
 
 from nbstore.database_files import identity_of, reserve
 from nbstore.errors import BusyError, SettingError, StorageError
-from nbstore.storage import sqlite_file
 from nbstore.storage.connections import Connections
 from nbstore.storage.postgresql import PostgreSQLTransaction
 from nbstore.storage.sqlite import SQLiteTransaction
+from nbstore.storage.sqlite_file import start_in_wal_mode
 from nbstore.storage.transaction import Purpose, Transaction, commits_by_itself, in_transaction
-from nbstore.storage.waiting import Wait, WriterLock
+from nbstore.storage.waiting import Wait
 
 if TYPE_CHECKING:
     from sqlalchemy.orm import Session
@@ -32,18 +32,14 @@ class Borrowed(Connections):
     """An application's connections, whichever library keeps them."""
 
     is_borrowed = is_callers = True
-    _file: Path | None
 
     def __init__(self, dialect: sa.Dialect) -> None:
         self._dialect = dialect
         is_sqlite = dialect.name == "sqlite"
         self.transaction_type = SQLiteTransaction if is_sqlite else PostgreSQLTransaction
         self.driver_error = dialect.loaded_dbapi.Error
-        self.delays_forks, self.is_async = is_sqlite, dialect.is_async
+        self.is_async = dialect.is_async
         super().__init__()
-
-    def exists(self) -> bool:
-        return not self._file or self._file.exists()
 
     @contextmanager
     def writing(self, wait: Wait) -> Iterator[None]:
@@ -52,61 +48,38 @@ class Borrowed(Connections):
         if not self._file or self.is_async or self.is_inside_the_callers():
             yield
             return
-        with self._writer_lock.held(self._file, wait), self._wary_of_the_caller(wait):
-            if not sqlite_file.has_content(self._file):
-                sqlite_file.start_in_wal_mode(self, wait)
-            yield
+        with self._writer_lock.held(self._file, wait):
+            # No other nbstore is writing, so SQLite's lock is free or is an application's.
+            if may_be_callers := not self.is_callers and self._is_in_use() is not False:
+                wait.shorten(OWN_LOCK_SECONDS)
+            try:
+                start_in_wal_mode(self, self._file, wait)
+                yield
+            except BusyError as error:
+                if not may_be_callers:
+                    raise
+                raise BusyError(
+                    f"Another connection has a transaction open on {self.name}; if it is yours,"
+                    " commit it first, or work inside it with `nbstore.connect(connection)`."
+                ) from error
 
-    @contextmanager
-    def _wary_of_the_caller(self, wait: Wait) -> Iterator[None]:
-        """No other nbstore is writing, so SQLite's lock is free or is an application's."""
-        if self.is_callers or not self._is_in_use(if_unknown=True):
-            yield
-            return
-        wait.shorten(OWN_LOCK_SECONDS)
-        try:
-            yield
-        except BusyError as error:
-            raise BusyError(
-                f"Another connection has a transaction open on {self.name}; if it is yours, commit"
-                " it first, or work inside it with `nbstore.connect(connection)`."
-            ) from error
-
-    def _take(self, purpose: Purpose, wait: Wait) -> Transaction:
-        with ExitStack() as clean_up:
-            if self._file:
-                sqlite_file.refuse_if_inherited(identity_of(self._file), self.name)
-            tx = self._borrow(purpose, wait, clean_up)
-            if purpose == "write" and any(tx.driver is each.driver for each in [*self._clean_ups]):
-                # The end of the read would undo it.
-                raise StorageError(
-                    "One connection cannot write in the middle of a read; read first."
-                )
-            if isinstance(tx, SQLiteTransaction):
-                clean_up.enter_context(tx.taking_over())
-            self._clean_ups[tx] = clean_up.pop_all()
+    def _take(self, purpose: Purpose, wait: Wait, clean_up: ExitStack) -> Transaction:
+        tx = self._borrow(purpose, wait, clean_up)
+        if purpose == "write" and tx.driver in self._drivers:  # the end of the read would undo it
+            raise StorageError("One connection cannot write in the middle of a read; read first.")
+        self._drivers.append(tx.driver)
+        clean_up.callback(self._drivers.remove, tx.driver)
+        if isinstance(tx, SQLiteTransaction):
+            tx.take_over(clean_up)
         return tx
-
-    def _give_back(self, tx: Transaction) -> None:
-        self._clean_ups.pop(tx).close()
 
     @abstractmethod
     def _borrow(self, purpose: Purpose, wait: Wait, clean_up: ExitStack) -> Transaction: ...
 
-    def _is_in_use(self, *, if_unknown: bool = False) -> bool:
-        """Whether the application has taken a connection from its pool."""
-        return if_unknown
-
     def _reset(self) -> None:
-        self._writer_lock = WriterLock()
+        super()._reset()
         self._one_at_a_time = threading.RLock()
-        self._clean_ups: dict[Transaction, ExitStack] = {}
-
-    def _after_fork(self) -> None:
-        if self._file and (self._users or self._is_in_use()):
-            sqlite_file.note_inherited(self._file)
-        self._idle.extend(self._clean_ups.values())  # to be kept for ever
-        super()._after_fork()
+        self._drivers: list[Any] = []
 
 
 class BorrowedEngine(Borrowed):
@@ -177,10 +150,10 @@ class BorrowedEngine(Borrowed):
     def is_inside_the_callers(self) -> bool:
         return bool(driver := self._the_only_connection()) and in_transaction(driver)
 
-    def _is_in_use(self, *, if_unknown: bool = False) -> bool:
+    def _is_in_use(self) -> bool | None:
         if isinstance(pool := self._engine.pool, sa.QueuePool) and not self.is_async:
             return pool.checkedout() > 0
-        return self.is_callers or if_unknown
+        return self.is_callers or None
 
     def _before_fork(self) -> None:
         if self._file and not self._is_in_use():

@@ -8,15 +8,20 @@ import time
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from pathlib import Path
 from typing import Any
 
+from nbstore.database_files import Identity, identity_of
 from nbstore.errors import StorageError
 from nbstore.storage.transaction import Purpose, Transaction
-from nbstore.storage.waiting import Wait
+from nbstore.storage.waiting import Wait, WriterLock
 
 FORK_SECONDS = 5.0
 """How long a fork waits for other threads to leave a SQLite file."""
+
+_inherited: set[Identity] = set()
+"""The files that a parent process had open when it forked."""
 
 
 class Connections(ABC):
@@ -32,59 +37,57 @@ class Connections(ABC):
     """Whether a `OneTripQuery` may use the driver. It would go round SQLAlchemy's events."""
     is_callers = False
     """Whether all goes through one connection, on which the application has its transactions."""
-    delays_forks = False
+    _file: Path | None = None
 
     def __init__(self) -> None:
         self.schema_is_current = False
-        self._users: dict[object, int] = {}
-        """The thread of each transaction, and of each attempt to begin one."""
-        self._idle: list[Any] = []
         self._reset()
         with _no_fork:
             _everyone.add(self)
 
     @contextmanager
     def begin(self, purpose: Purpose, wait: Wait, *, bare: bool = False) -> Iterator[Transaction]:
-        """A transaction, undone unless it is given to `commit`. A bare one is just a connection."""
+        """A write is committed unless its body raises. A bare transaction is just a connection."""
+        if _inherited and self._file and identity_of(self._file) in _inherited:
+            raise StorageError(
+                f"This process was forked while a connection to {self.name} was in use, so SQLite"
+                " cannot lock the file here; fork outside any transaction, or start workers with"
+                " 'spawn'."
+            )
         for failures in itertools.count(1):
-            ticket, tx, has_begun = object(), None, False
+            clean_up, tx, has_begun = ExitStack(), None, False
             with _no_fork:
-                self._users[ticket] = threading.get_ident()
+                self._users[clean_up] = threading.get_ident()
             try:
-                tx = self._take(purpose, wait)
-                self._users[tx] = threading.get_ident()
+                tx = self._take(purpose, wait, clean_up)
+                clean_up.callback(tx.end)
                 if not bare:
                     tx.begin()
                 has_begun = True
                 yield tx
+                if clean_up not in self._users and purpose == "write":
+                    raise StorageError("A forked process cannot finish its parent's write.")
+                if purpose == "write" and not bare:
+                    self.commit(tx)
                 return
             except BaseException as error:
                 if has_begun or not self._is_passing(error, tx, failures):
                     raise
             finally:
-                self._users.pop(ticket, None)
-                if tx and tx in self._users:  # rather than in those of the parent process
-                    self._end(tx)
+                try:
+                    if clean_up in self._users:  # rather than in those of the parent process
+                        clean_up.close()
+                finally:
+                    self._users.pop(clean_up, None)
             self.close_idle()
 
     def commit(self, tx: Transaction) -> None:
-        if tx not in self._users:
-            raise StorageError("A forked process cannot finish the write that its parent began.")
         tx.commit()
         tx.is_committed = True
 
-    def _end(self, tx: Transaction) -> None:
-        try:
-            tx.end()
-        finally:
-            try:
-                self._give_back(tx)
-            finally:
-                del self._users[tx]
-
     def exists(self) -> bool:
         """False if connecting would make a file."""
-        return True
+        return not self._file or self._file.exists()
 
     def is_inside_the_callers(self) -> bool:
         """Whether a write would be a part of the application's transaction."""
@@ -103,36 +106,37 @@ class Connections(ABC):
                 self._idle.pop().close()
 
     @abstractmethod
-    def _take(self, purpose: Purpose, wait: Wait) -> Transaction:
-        """A connection, with a transaction that is yet to begin."""
-
-    @abstractmethod
-    def _give_back(self, tx: Transaction) -> None: ...
+    def _take(self, purpose: Purpose, wait: Wait, clean_up: ExitStack) -> Transaction:
+        """A connection, with a transaction that is yet to begin. `clean_up` gives it back."""
 
     def _is_passing(self, error: BaseException, tx: Transaction | None, failures: int) -> bool:
         """Whether a new connection may well begin where this one, whose server had gone, failed."""
         is_drivers = isinstance(error, self.driver_error)
         return bool(tx and tx.is_lost) and is_drivers and failures == 1 and not self.is_callers
 
-    @abstractmethod
+    def _is_in_use(self) -> bool | None:
+        """Whether the application has taken a connection from its pool, if that is known."""
+        return None
+
     def _reset(self) -> None:
-        """Make the locks: at the start, and again in a forked child."""
+        """At the start, and again in a forked child."""
+        self._users: dict[ExitStack, int] = {}
+        """The thread of each transaction, by what ends it."""
+        self._idle: list[Any] = []
+        self._writer_lock = WriterLock()
 
     def _before_fork(self) -> None:
         self.close_idle()
 
     def _after_fork(self) -> None:
-        if self._users or self._idle:
-            keep_for_ever((self._users, self._idle))
-        self._users, self._idle = {}, []
+        if self._users or self._idle or self._is_in_use():
+            import ctypes
+
+            # Never finalise what is the parent's: that would roll its transaction back.
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object((self._users, self._idle)))
+            if self._file and (identity := identity_of(self._file)):
+                _inherited.add(identity)
         self._reset()
-
-
-def keep_for_ever(inherited: Any) -> None:
-    """Never finalise something of the parent's: that would roll its transaction back."""
-    import ctypes
-
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(inherited))
 
 
 # A child inherits SQLite's record of its locks but not the locks. It would then write unprotected,
@@ -148,7 +152,7 @@ def _before_fork() -> None:
     deadline, forking_thread = time.monotonic() + FORK_SECONDS, threading.get_ident()
     for connections in _everyone:
         while (
-            connections.delays_forks
+            not connections.transaction_type.is_remote
             and set(connections._users.copy().values()) - {forking_thread}
             and time.monotonic() < deadline
         ):

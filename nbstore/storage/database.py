@@ -128,8 +128,6 @@ class Database:
                 in_the_body = True
                 yield tx
                 in_the_body = False
-                if purpose == "write" and not bare:
-                    connections.commit(tx)
         except (connections.driver_error, sa.exc.SQLAlchemyError, OSError) as error:
             if in_the_body and isinstance(error, OSError):  # it is about some other file
                 raise

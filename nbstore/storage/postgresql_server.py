@@ -2,7 +2,7 @@
 
 import threading
 import weakref
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import sqlalchemy as sa
@@ -26,8 +26,6 @@ class PostgreSQLServer(Connections):
     transaction_type = PostgreSQLTransaction
     has_one_trip = True
 
-    MOST_READERS, MOST_WRITERS = 10, 5
-
     def __init__(self, name: str, url: sa.URL) -> None:
         self.name = name
         try:
@@ -44,14 +42,12 @@ class PostgreSQLServer(Connections):
             self._options["prepare_threshold"] = None  # it would break behind older poolers
         super().__init__()
 
-    def _take(self, purpose: Purpose, wait: Wait) -> Transaction:
+    def _take(self, purpose: Purpose, wait: Wait, clean_up: ExitStack) -> Transaction:
         share = self._writers if purpose == "write" else self._readers
         wait.until(lambda seconds: share.acquire(timeout=seconds))
-        try:
-            return PostgreSQLTransaction(self._driver(), self._dialect, purpose, wait)
-        except BaseException:
-            share.release()
-            raise
+        clean_up.callback(share.release)
+        clean_up.callback(self._give_back, driver := self._driver())
+        return PostgreSQLTransaction(driver, self._dialect, purpose, wait)
 
     def _driver(self) -> Any:
         with suppress(IndexError):
@@ -64,13 +60,13 @@ class PostgreSQLServer(Connections):
             prepared_on[driver] = set()
         return driver
 
-    def _give_back(self, tx: Transaction) -> None:
-        if not tx.driver.closed and not tx.driver.info.transaction_status:
-            self._idle.append(tx.driver)
+    def _give_back(self, driver: Any) -> None:
+        if not driver.closed and not driver.info.transaction_status:
+            self._idle.append(driver)
         else:
-            tx.driver.close()
-        (self._writers if tx.purpose == "write" else self._readers).release()
+            driver.close()
 
     def _reset(self) -> None:
-        self._readers = threading.Semaphore(self.MOST_READERS)
-        self._writers = threading.Semaphore(self.MOST_WRITERS)
+        super()._reset()
+        self._readers = threading.Semaphore(10)
+        self._writers = threading.Semaphore(5)

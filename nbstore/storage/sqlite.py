@@ -3,7 +3,7 @@
 import math
 import sqlite3
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from functools import cache, partial
 from typing import Any
 
@@ -101,22 +101,19 @@ class SQLiteTransaction(Transaction):
                     self._run(f"PRAGMA {name} = {value}")
             yield
 
-    @contextmanager
-    def taking_over(self) -> Iterator[None]:
+    def take_over(self, clean_up: ExitStack) -> None:
         """Make an application's connection ready for `begin`, and afterwards as it was."""
         add_mathematics(self.through.connection if self.through else self.driver)
-        with ExitStack() as stack:
-            if self.driver.in_transaction and not self.joined:  # an empty one came with it
-                self._run("COMMIT")
-                stack.callback(self._restore, "BEGIN")
-            # Inside the application's transaction, any statement may be the one that waits.
-            [(usual,)] = self._run("PRAGMA busy_timeout") if self.driver.in_transaction else [(0,)]
-            patience = int(min(usual, 1000 * self.wait.left))
-            stack.enter_context(self._with_pragmas(busy_timeout=patience))
-            if self.driver.in_transaction and self.purpose == "write":
-                # This changes no row, but waits for the write lock, as nothing can after a read.
-                self._run("PRAGMA incremental_vacuum(1)")
-            yield
+        if self.driver.in_transaction and not self.joined:  # an empty one came with it
+            self._run("COMMIT")
+            clean_up.callback(self._restore, "BEGIN")
+        # Inside the application's transaction, any statement may be the one that waits.
+        [(usual,)] = self._run("PRAGMA busy_timeout") if self.driver.in_transaction else [(0,)]
+        patience = int(min(usual, 1000 * self.wait.left))
+        clean_up.enter_context(self._with_pragmas(busy_timeout=patience))
+        if self.driver.in_transaction and self.purpose == "write":
+            # This changes no row, but waits for the write lock, as nothing can after a read.
+            self._run("PRAGMA incremental_vacuum(1)")
 
     def _restore(self, statement: str) -> None:
         if not self.is_lost:
@@ -155,19 +152,18 @@ class SQLiteTransaction(Transaction):
                 f"Another connection is writing to {name}, or has written since your transaction"
                 " first read it; roll back and try again, or write before you read."
             )
-        if kind.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM")):
-            advice = (
-                "check that it was not opened with mode=ro, and the permissions of the file, its"
-                " folder and its -wal and -shm files"
-            )
-        elif kind.startswith("SQLITE_CORRUPT"):
-            advice = "restore a backup"
-        elif kind == "SQLITE_ERROR":
-            advice = "check that its tables are as they should be"
-        else:
-            advice = "check its disk's free space and its permissions, and try again"
+        advice = next(advice for start, advice in _ADVICE.items() if kind.startswith(start))
         reason = error.strerror if isinstance(error, OSError) else str(error).rstrip(".")
         return StorageError(f"The database {name} failed ({reason}); {advice}.")
+
+
+_ADVICE: dict[str | tuple[str, ...], str] = {  # by how the error's name starts
+    ("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_PERM"): "check that it was not opened with"
+    " mode=ro, and the permissions of the file, its folder and its -wal and -shm files",
+    "SQLITE_CORRUPT": "restore a backup",
+    "SQLITE_ERROR": "check that its tables are as they should be",
+    "": "check its disk's free space and its permissions, and try again",
+}
 
 
 def error_name(error: BaseException) -> str:
@@ -177,10 +173,8 @@ def error_name(error: BaseException) -> str:
 @cache
 def has_mathematics() -> bool:
     """It is an option when SQLite is compiled."""
-    with closing(sqlite3.connect(":memory:")) as driver, suppress(sqlite3.OperationalError):
-        driver.execute("SELECT ln(1)")
-        return True
-    return False
+    with closing(sqlite3.connect(":memory:")) as driver:
+        return ("ENABLE_MATH_FUNCTIONS",) in driver.execute("PRAGMA compile_options")
 
 
 def add_mathematics(driver: Any) -> None:

@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from io import FileIO
 from pathlib import Path, PurePath
 from urllib.parse import quote, urlencode
@@ -17,13 +17,10 @@ from nbstore.errors import Error, StorageError
 from nbstore.storage.connections import Connections
 from nbstore.storage.sqlite import SQLiteTransaction, add_mathematics, error_name
 from nbstore.storage.transaction import ChangedError, Purpose, Transaction
-from nbstore.storage.waiting import Wait, WriterLock, lock_file, share_like
+from nbstore.storage.waiting import Wait, lock_file, share_like
 
 _MOST_IDLE = 5
 _DIALECT = SQLiteDialect_pysqlite(dbapi=sqlite3)
-
-_inherited: set[Identity] = set()
-"""The files that a parent process had open when it forked."""
 
 
 class _Connection(sqlite3.Connection):
@@ -45,7 +42,7 @@ class _Connection(sqlite3.Connection):
 class SQLiteFile(Connections):
     transaction_type = SQLiteTransaction
     driver_error = sqlite3.Error
-    delays_forks = True
+    _file: Path
     _idle: list[_Connection]
 
     def __init__(self, name: str, options: Mapping[str, str]) -> None:
@@ -57,7 +54,7 @@ class SQLiteFile(Connections):
             import tempfile
 
             name = f"{tempfile.mkdtemp(prefix='nbstore-')}/scratch.db"
-        self._given = os.fspath(Path(name).expanduser().absolute())
+        self._file = Path(name).expanduser().absolute()
         self._resolve()
         self._identity: Identity | None = None
         super().__init__()
@@ -65,25 +62,25 @@ class SQLiteFile(Connections):
     @property
     def _path(self) -> Path:
         """With links followed, as SQLite names the files beside it. That is slow, and so kept."""
-        identity = identity_of(self._given)
+        identity = identity_of(self._file)
         if not identity or identity != identity_of(self._resolved):
             self._resolve()
         return self._resolved
 
     def _resolve(self) -> None:
-        self._resolved = Path(os.path.realpath(self._given))
+        self._resolved = Path(os.path.realpath(self._file))
         reserve(self._resolved, self)
 
     def exists(self) -> bool:
-        return has_content(self._given)
+        return has_content(self._file)
 
     def close(self) -> None:
         with suppress(Error, OSError):
-            if self._idle and identity_of(self._given) != self._identity:
+            if self._idle and identity_of(self._file) != self._identity:
                 self._let_go(Wait(self.name, 1))
         self.close_idle()
         if self._scratch_owner == os.getpid():
-            shutil.rmtree(Path(self._given).parent, ignore_errors=True)
+            shutil.rmtree(self._file.parent, ignore_errors=True)
 
     @contextmanager
     def writing(self, wait: Wait) -> Iterator[None]:
@@ -99,15 +96,14 @@ class SQLiteFile(Connections):
         if self.exists() and not lock_file(path).exists():
             with self.begin("read", wait):
                 pass  # put no lock file beside what is not a database
-        with self._lock.held(path, wait):
+        with self._writer_lock.held(path, wait):
             is_new = not path.exists()
             try:
                 if is_new:
                     self._let_go(wait)
                     _remove(path, "wal", "shm")  # they may be left from a file that was deleted
                     path.touch()
-                if not has_content(path):
-                    start_in_wal_mode(self, wait)
+                start_in_wal_mode(self, path, wait)
                 yield
             except BaseException:
                 if is_new:
@@ -116,7 +112,7 @@ class SQLiteFile(Connections):
 
     def commit(self, tx: Transaction) -> None:
         super().commit(tx)
-        if identity_of(self._given) != tx.driver.identity:
+        if identity_of(self._file) != tx.driver.identity:
             raise StorageError(
                 f"{self.name} was deleted or replaced during the write, which went to the old"
                 " file; try again."
@@ -124,12 +120,13 @@ class SQLiteFile(Connections):
         if not tx.driver.is_noted:
             _name_the_log(self._path, tx.driver)
 
-    def _take(self, purpose: Purpose, wait: Wait) -> Transaction:
-        identity = identity_of(self._given)
+    def _take(self, purpose: Purpose, wait: Wait, clean_up: ExitStack) -> Transaction:
+        identity = identity_of(self._file)
         if identity != self._identity:
             self._let_go(wait)
             self._identity = identity
         driver = self._idle_connection(identity) or self._connect(wait)
+        clean_up.callback(self._give_back, driver)
         return SQLiteTransaction(driver, _DIALECT, purpose, wait)
 
     def _idle_connection(self, identity: Identity | None) -> _Connection | None:
@@ -139,8 +136,7 @@ class SQLiteFile(Connections):
             return driver
         return None
 
-    def _give_back(self, tx: Transaction) -> None:
-        driver = tx.driver
+    def _give_back(self, driver: _Connection) -> None:
         is_sound = driver.is_reusable and not driver.in_transaction
         if is_sound and driver.identity == self._identity and len(self._idle) < _MOST_IDLE:
             self._idle.append(driver)
@@ -164,7 +160,6 @@ class SQLiteFile(Connections):
         if path.is_dir():
             raise StorageError(f"{self.name} is a folder, not a SQLite database; name a file.")
         identity = identity_of(path)
-        refuse_if_inherited(identity, self.name)
         mode = "ro" if self._options.get("mode") == "ro" else "rw"  # only a write makes the file
         options, at_rest = {**self._options, "mode": mode}, None
         may_write = _may_write(path) and _may_write(path.parent)
@@ -233,39 +228,17 @@ class SQLiteFile(Connections):
         its database, and its inode then proves nothing.
         """
         if _log_is_foreign(path):
-            with self._lock.held(path, wait):
+            with self._writer_lock.held(path, wait):
                 if _log_is_foreign(path):
                     _remove(path, "wal", "shm")
 
-    # Forks
 
-    def _reset(self) -> None:
-        self._lock = WriterLock()
-
-    def _after_fork(self) -> None:
-        if self._users or self._idle:
-            note_inherited(self._given)
-        super()._after_fork()
-
-
-def start_in_wal_mode(connections: Connections, wait: Wait) -> None:
-    """For an empty file. An application's existing one keeps its own mode."""
-    with connections.begin("write", wait, bare=True) as tx:
-        if isinstance(tx, SQLiteTransaction) and not tx.joined:
-            tx.patiently("PRAGMA journal_mode = WAL")
-
-
-def note_inherited(path: str | Path) -> None:
-    if identity := identity_of(path):
-        _inherited.add(identity)
-
-
-def refuse_if_inherited(identity: Identity | None, name: str) -> None:
-    if identity in _inherited:
-        raise StorageError(
-            f"This process was forked while a connection to {name} was in use, so SQLite cannot"
-            " lock the file here; fork outside any transaction, or start workers with 'spawn'."
-        )
+def start_in_wal_mode(connections: Connections, path: Path, wait: Wait) -> None:
+    """Only an empty file. An application's existing one keeps its own mode."""
+    if not has_content(path):
+        with connections.begin("write", wait, bare=True) as tx:
+            if isinstance(tx, SQLiteTransaction) and not tx.joined:
+                tx.patiently("PRAGMA journal_mode = WAL")
 
 
 def file_uri(path: PurePath, options: Mapping[str, str]) -> str:

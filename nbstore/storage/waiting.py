@@ -20,6 +20,8 @@ DEFAULT_TIMEOUT = 600.0
 NOTICE_SECONDS = 2.0
 """A wait that lasts this long is logged."""
 
+Unlock = Callable[[], None]
+
 _log = logging.getLogger("nbstore")
 
 
@@ -101,12 +103,29 @@ class WriterLock:
             yield
             return
         wait.until(lambda seconds: self._threads.acquire(timeout=seconds))
-        with _among_processes(database, wait, then=self._threads.release):
-            self._writing_thread = threading.get_ident()
+        # `flock` has no timeout, so a thread waits in it. If the wait is given up, other writers
+        # queue until that thread has had its turn, so a long wait piles up no threads.
+        locked: futures.Future[Unlock] = futures.Future()
+
+        def lock(blocking: bool) -> None:
             try:
-                yield
-            finally:
-                self._writing_thread = None
+                locked.set_result(_lock(database, blocking))
+            except BaseException as error:
+                if not blocking and isinstance(error, BlockingIOError | TimeoutError):
+                    threading.Thread(target=lock, args=[True], daemon=True).start()
+                else:
+                    locked.set_exception(error)
+
+        try:
+            lock(blocking=False)
+            wait.until(lambda seconds: bool(futures.wait([locked], seconds).done))
+            locked.result()
+            self._writing_thread = threading.get_ident()
+            yield
+        finally:
+            self._writing_thread = None
+            locked.add_done_callback(lambda _: locked.exception() or locked.result()())
+            locked.add_done_callback(lambda _: self._threads.release())
 
 
 def lock_file(database: Path) -> Path:
@@ -123,67 +142,31 @@ def share_like(path: Path, database: Path) -> None:
 
 if sys.platform == "win32":
 
-    @contextmanager
-    def _among_processes(database: Path, wait: Wait, then: Callable[[], None]) -> Iterator[None]:
-        from filelock import FileLock, Timeout
+    def _lock(database: Path, blocking: bool) -> Unlock:
+        from filelock import FileLock
 
-        def attempt(seconds: float) -> bool:
-            with suppress(Timeout):
-                lock.acquire(timeout=seconds)
-            return lock.is_locked
-
-        lock = FileLock(lock_file(database))
-        try:
-            wait.until(attempt)
-            yield
-        finally:
-            lock.release()
-            then()
+        lock = FileLock(lock_file(database), thread_local=False)
+        lock.acquire(blocking=blocking)
+        return lock.release
 
 else:
     import fcntl
 
     _open_lock_files: "weakref.WeakSet[FileIO]" = weakref.WeakSet()
 
-    @contextmanager
-    def _among_processes(database: Path, wait: Wait, then: Callable[[], None]) -> Iterator[None]:
-        """`flock` has no timeout, so a thread waits in it.
-
-        If the wait is given up, `then` is called only once that thread has had its turn. Other
-        writers queue behind it meanwhile, so a long wait piles up no threads.
-        """
-        locked: futures.Future[FileIO] = futures.Future()
-
-        def lock(mode: int) -> None:
-            try:
-                locked.set_result(_locked_file(database, mode))
-            except BlockingIOError:
-                threading.Thread(target=lock, args=[fcntl.LOCK_EX], daemon=True).start()
-            except BaseException as error:
-                locked.set_exception(error)
-
-        try:
-            lock(fcntl.LOCK_EX | fcntl.LOCK_NB)
-            wait.until(lambda seconds: bool(futures.wait([locked], seconds).done))
-            locked.result()
-            yield
-        finally:
-            locked.add_done_callback(_unlock)
-            locked.add_done_callback(lambda _: then())
-
-    def _locked_file(database: Path, mode: int) -> FileIO:
+    def _lock(database: Path, blocking: bool) -> Unlock:
         while True:
             with ExitStack() as stack:
                 file = stack.enter_context(FileIO(_open_lock_file(database)))
                 _open_lock_files.add(file)
-                fcntl.flock(file, mode)
+                fcntl.flock(file, fcntl.LOCK_EX | (0 if blocking else fcntl.LOCK_NB))
                 status = os.fstat(file.fileno())
                 if identity_of(lock_file(database)) == (status.st_dev, status.st_ino):
                     stack.pop_all()
-                    return file  # or else it was deleted meanwhile
+                    return lambda: _unlock(file)  # or else it was deleted meanwhile
 
-    def _unlock(locked: "futures.Future[FileIO]") -> None:
-        if not locked.exception() and not (file := locked.result()).closed:
+    def _unlock(file: FileIO) -> None:
+        if not file.closed:
             fcntl.flock(file, fcntl.LOCK_UN)  # a child that is starting may have a copy of it
             file.close()
 

@@ -389,6 +389,64 @@ def test_a_new_value_is_a_step_of_its_own_and_a_bad_number_is_explained(page, vi
     assert model.categories() == {"sex": ["Female", "Male", "male"]}
 
 
+def test_tags_are_marked_explained_and_taught_by_ticking(page, visit):
+    records = [
+        *[("bake the bread", ["baking", "bread"]), ("boil an egg", ["eggs"])] * 9,
+        *((f"topic{number}", [f"rare {number}"]) for number in range(20)),
+    ]
+    model = visit(records, tags=True)
+    before = classes(model)
+    ticked, lessons = page.locator(".bar[aria-checked=true] bdi"), page.locator("#lessons .badge")
+    type_text(page, "bake the bread")
+    expect(page.locator(".bar")).to_have_count(8)
+    expect(page.locator(".bar", has_text="given").locator("bdi")).to_have_text(["baking", "bread"])
+    expect(ticked).to_have_text(["baking", "bread"])
+    expect(page.locator("#legend mark")).to_have_text(["for baking", "for not baking"])
+    expect(page.locator("#evidence .first").last).to_have_text("bread")
+
+    page.get_by_label("To teach").fill("rare 19")
+    page.locator("#label-choices button").click()
+    press(page, "Why rare 19?")
+    expect(page.locator("#legend mark")).to_have_text(["for rare 19", "for not rare 19"])
+    bar(page, "baking").click()
+    expect(ticked).to_have_text(["bread", "rare 19"])
+    assert classes(model) == before
+    page.route("**/ingest", lose_the_answer, times=1)
+    press(page, "Teach these 2 labels")
+    press(page, "Retry")
+    expect(page.locator("#news")).to_have_text("Taught as bread, rare 19.")
+    assert classes(model) == before | {"bread": 10, "rare 19": 2}
+
+    for label in ("bread", "rare 19"):
+        bar(page, label).click()
+    press(page, "Teach that it has no labels")
+    expect(lessons).to_have_text(["no labels"])
+    assert (classes(model), model.describe()["records"]) == (before, len(records) + 1)
+
+    press(page, "Undo")
+    expect(ticked).to_have_text(["bread", "rare 19"])
+    expect(page.locator("#waiting")).to_be_empty()
+    press(page, "Undo")
+    expect(lessons).to_have_count(0)
+    assert (classes(model), model.describe()["records"]) == (before, len(records))
+
+
+def test_a_classifier_with_tags_can_be_started(page, db, store):
+    with Service(db) as service:
+        page.goto(service.url)
+        page.get_by_label("Name of a new classifier").fill("kitchen")
+        page.get_by_label("several labels").check()
+        press(page, "Start")
+        type_text(page, "bake the bread")
+        expect(page.locator("#teach-tags")).to_be_enabled()
+        for label in ("baking", "bread"):
+            page.get_by_label("To teach").fill(label)
+            page.keyboard.press("Enter")
+        press(page, "Teach these 2 labels")
+        expect(page.locator("#verdict strong")).to_have_text("baking, bread")
+    assert classes(store.classifier("kitchen")) == {"baking": 1, "bread": 1}
+
+
 def test_suggestions_can_be_accepted_one_after_another_by_keyboard(page, visit):
     visit(INBOX)
     type_text(page, "gardn partty gardn gardeen")

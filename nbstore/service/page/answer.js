@@ -1,11 +1,13 @@
-// The verdict, and a bar for each label, which teaches that label when it is clicked.
+// The verdict, and a bar for each label, which teaches or ticks that label when it is clicked.
 
 import { asNote, inOrder } from "./api.js";
 import { classify } from "./asking.js";
+import { bar, percent } from "./bars.js";
 import { keyOf, valueOf } from "./changes.js";
-import { button, byId, element, fill, named, same } from "./dom.js";
+import { byId, element, fill, named, same } from "./dom.js";
 import { rival, showEvidence } from "./evidence.js";
 import { readInput, showRemarks } from "./fields.js";
+import { resetTags, showTags, tagsVerdict } from "./tags.js";
 import { lessonOf, teach } from "./teaching.js";
 import { dropObjection } from "./writes.js";
 
@@ -21,7 +23,9 @@ const ask = inOrder(async (model, input) => {
   if (!model) return { note: "There is no classifier yet." };
   if (!model.records) return { note: "It has learned nothing yet." };
   if (!input) return { note: "Type something to see what it makes of it." };
-  return classify(model, input, { top: BARS, against: rival() }).catch(asNote);
+  // Any tag may be looked for and ticked, so the probabilities of all are needed.
+  const options = model.tags ? { against: rival() } : { top: BARS, against: rival() };
+  return classify(model, input, options).catch(asNote);
 });
 
 /** An answer to another input, or of another classifier, is dimmed and cannot be taught. */
@@ -35,25 +39,28 @@ export function dimAnswer() {
 }
 
 export async function showAnswer(model, readOnly) {
+  if (isStale() && (model?.tags || shown.model?.tags)) resetTags();
   const [asked, input, against] = [question(), readInput(), rival()];
   dimAnswer();
   const outcome = await ask(model, input);
   if (!outcome || !same(asked, question())) return;
   const { prediction, note, doubts = [], leftOut = [] } = outcome;
-  const labels = prediction ? ranking(prediction) : [];
-  const compared = labels.slice(0, 2);
-  if (labels.length && against && against !== labels[0]) compared[1] = against;
+  const ranked = prediction ? ranking(prediction) : [];
+  const labels = ranked.slice(0, Math.max(BARS, prediction?.labels?.length ?? 0));
+  const compared = labels.slice(0, model?.tags ? 1 : 2);
+  if (labels.length && against && against !== labels[0]) compared[model.tags ? 0 : 1] = against;
 
   // While the question stays, so do the bars: a second click must not meet another label.
   const places = isStale() ? [] : shown.order;
   if (isStale()) setVerdictHeight("");
-  const order = [...new Set([...places.filter((label) => labels.includes(label)), ...labels])];
+  const order = [...new Set([...places.filter((label) => ranked.includes(label)), ...labels])];
   const lesson = model && input && lessonOf(model, input);
   shown = { question: asked, model, readOnly, lesson, prediction, order, compared };
 
   for (const id of ["verdict", "short-verdict"]) fill(byId(id), note ? [note] : verdict(prediction));
   byId("short-verdict").classList.toggle("idle", !input);
-  const prompt = labels.length ? "click a label or type one" : "type a label";
+  const verb = model?.tags ? "tick labels, or type to find others" : "click a label or type one";
+  const prompt = labels.length ? verb : "type a label";
   fill(byId("label-prompt"), [`To teach, ${prompt}`]);
   dimAnswer();
   showRemarks(doubts);
@@ -63,23 +70,22 @@ export async function showAnswer(model, readOnly) {
 function showBars() {
   const { model, readOnly, lesson, prediction, order, compared } = shown;
   const disabled = readOnly || isStale();
+  byId("teach-tags").hidden = !(model?.tags && lesson);
+  fill(byId("use-label"), [model?.tags ? "Tick" : "Teach"]);
+  if (model?.tags) return showTags({ ...shown, disabled });
 
-  function bar(label) {
-    const probability = prediction.probabilities[label];
+  function row(label) {
     const isTaught = label === valueOf(lesson);
-    const content = [
-      named(label),
-      ...(isTaught ? [element("span", { className: "badge" }, "✓ taught")] : []),
-      element("span", { className: "figure" }, percent(probability)),
-    ];
-    const className = `bar ${["first", "second"][compared.indexOf(label)] ?? ""}`;
-    const properties = { className, disabled, ariaPressed: String(isTaught) };
-    const made = button(content, () => teach(model, label), properties);
-    made.style.setProperty("--probability", probability);
+    const made = bar(label, prediction.probabilities[label], isTaught ? ["✓ taught"] : [], {
+      className: `bar ${["first", "second"][compared.indexOf(label)] ?? ""}`,
+      disabled,
+      ariaPressed: String(isTaught),
+      onclick: () => teach(model, label),
+    });
     return element("li", { key: label }, made);
   }
 
-  fill(byId("bars"), order.map(bar));
+  fill(byId("bars"), order.map(row));
 }
 
 document.addEventListener("changed", showBars);
@@ -90,22 +96,17 @@ byId("bars").onmousedown = () => setVerdictHeight(`${byId("verdict").getBounding
 byId("bars").onmouseleave = () => setVerdictHeight("");
 
 /** JavaScript reorders keys that look like numbers, so the service's order has to be found again. */
-function ranking({ label, probabilities, explanation: { scores } }) {
+function ranking({ label, probabilities, explanation: { scores = {} } }) {
   return Object.keys(probabilities).sort(
     (a, b) =>
       (b === label) - (a === label) || probabilities[b] - probabilities[a] || scores[b] - scores[a],
   );
 }
 
-function verdict({ label, probabilities, reason }) {
+function verdict({ label, labels, probabilities, reason }) {
+  if (labels) return tagsVerdict(labels, reason);
   if (label === null) return [`No label: ${reason}.`];
   return [element("strong", {}, named(label)), ` ${percent(probabilities[label])}`];
-}
-
-function percent(probability) {
-  if (probability > 0 && probability < 0.001) return "<0.1%";
-  if (probability < 1 && probability > 0.999) return ">99.9%";
-  return `${(100 * probability).toFixed(1)}%`;
 }
 
 // Where the form is so long that the answer is out of sight, a short one stays in view.

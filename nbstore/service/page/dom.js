@@ -76,11 +76,11 @@ function imitate(old, node) {
 }
 
 /** Set the options of a list. An unchanged one is left alone, as it may be open. */
-export function offer(list, names, blank = "") {
+export function offer(list, names) {
   const shown = [...list.options].map(({ value }) => value);
   if (same(shown, names)) return;
   const chosen = list.value;
-  list.replaceChildren(...names.map((name) => new Option(name || blank, name, false, name === chosen)));
+  list.replaceChildren(...names.map((name) => new Option(name, name, false, name === chosen)));
 }
 
 /** Offer models, and select the one in use, or else the one chosen on an earlier visit. */

@@ -11,20 +11,25 @@ const DECISIVE = 1; // in log odds: no weaker lead gets the full colour
 
 const segmenter = new Intl.Segmenter("en", { granularity: "word" });
 
-/** The label that was chosen to compare with, or null for the runner-up. */
+/** The label that was chosen to compare with or, among tags, to explain. Null if none was. */
 export const rival = () => byId("against").value || null;
 
 export function showRivals(model) {
   const labels = Object.keys(model?.classes ?? {});
-  offer(byId("against"), ["", ...labels], "the runner-up");
-  byId("comparing").hidden = labels.length < 3;
+  const [prompt, blank] = model?.tags ? ["Explain", "the likeliest"] : ["Compare with", "the runner-up"];
+  offer(byId("against"), ["", ...labels]);
+  fill(byId("against").options[0], [blank]);
+  fill(byId("against").labels[0], [prompt]);
+  byId("comparing").hidden = labels.length < (model?.tags ? 2 : 3);
 }
 
-/** `labels` are the one to explain and the one that it is set against. */
-export function showEvidence(input, prediction, labels, leftOut) {
-  byId("explaining").hidden = byId("reasoning").hidden = !prediction?.known || labels.length < 2;
-  if (byId("explaining").hidden) return;
-  const terms = prediction.explanation.terms.map((term) => ({ ...term, lead: lead(term, labels) }));
+/** `compared` are a label and the one that it is set against. A tag is set against its absence. */
+export function showEvidence(input, prediction, compared, leftOut) {
+  const labels = prediction?.labels ? [compared[0], `not ${compared[0]}`] : compared;
+  const isExplained = prediction?.known && compared.length > 0 && labels.length > 1;
+  byId("explaining").hidden = byId("reasoning").hidden = !isExplained;
+  if (!isExplained) return;
+  const terms = prediction.explanation.terms.map((term) => ({ ...term, lead: lead(term, compared) }));
   const weighed = Object.entries(input).map(([name, value]) => (
     { name, value, parts: weigh(value, termsOf(name, terms)) }
   ));
@@ -95,6 +100,7 @@ export function weigh(value, terms) {
 
 /** A share of null is a probability of zero, which rules its label out. */
 function lead({ shares }, [first, second]) {
+  if (second === undefined) return shares[first] ?? 0;
   return (shares[first] ?? -Infinity) - (shares[second] ?? -Infinity) || 0;
 }
 

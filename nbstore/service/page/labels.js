@@ -1,7 +1,8 @@
-// Typing a label. Enter teaches one that exists; making another takes a click of its own.
+// Typing a label. Enter teaches or ticks one that exists; making another takes a click of its own.
 
 import { button, byId, element, fill, named } from "./dom.js";
 import { similar } from "./similar.js";
+import { tick } from "./tags.js";
 import { teach } from "./teaching.js";
 
 let model;
@@ -44,7 +45,7 @@ function existing(label) {
 }
 
 function choose(label) {
-  if (!teach(model, label)) return;
+  if (!(model?.tags ? tick(label) : teach(model, label))) return;
   clear();
   byId("label").focus({ preventScroll: true });
   showChoices();

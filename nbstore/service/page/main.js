@@ -17,13 +17,14 @@ let listing;
 let isStale = false;
 /** Why the latest request that failed did, for the sign-in form to say. */
 let lastRefusal;
-/** Classifiers named here, which the database knows only once they have been taught. */
-const drafts = new Set();
+/** Classifiers named here, which the database knows only once they have been taught, and whether each has tags. */
+const drafts = new Map();
 
 function chosen() {
   const name = byId("model").value;
   if (!name) return undefined;
-  return listing.classifiers.find((each) => each.name === name) ?? { name, records: 0, classes: {} };
+  const draft = { name, records: 0, classes: {}, tags: drafts.get(name) };
+  return listing.classifiers.find((each) => each.name === name) ?? draft;
 }
 
 const list = inOrder(() => call("models").catch(asNote));
@@ -59,7 +60,7 @@ async function poll() {
 }
 
 function showClassifiers(wanted) {
-  const names = [...new Set([...listing.classifiers.map(({ name }) => name), ...drafts])];
+  const names = [...new Set([...listing.classifiers.map(({ name }) => name), ...drafts.keys()])];
   const hadNone = byId("choosing").hidden;
   offerModels(byId("model"), names, wanted);
   byId("choosing").hidden = !names.length;
@@ -112,7 +113,7 @@ byId("new-model").onsubmit = (event) => {
   event.preventDefault();
   const name = byId("model-name").value.normalize("NFC").trim();
   if (!name) return;
-  drafts.add(name);
+  drafts.set(name, byId("model-tags").checked);
   byId("new-model").reset();
   showNewModel(false);
   showClassifiers(name);

@@ -27,7 +27,7 @@ function idOf(input) {
   return `page-${hash.toString(16)}`;
 }
 
-/** Teach what the fields hold now. Gives false if there is nothing to teach. */
+/** Teach what the fields hold now a label, or a sorted list of tags. False if there is nothing. */
 export function teach(model, label) {
   const input = readInput();
   const lack = model ? "Type an example" : "Name a classifier";
@@ -53,28 +53,37 @@ async function vet({ subject: { model, input, attributes }, isConfirmed }) {
 
 async function send({ model, id, input }, label) {
   if (label === null) return call("forget", { model, ids: [id] });
-  const { unusable } = await call("ingest", { model, records: [{ id, input, label }] });
+  const tags = Array.isArray(label);
+  const { unusable } = await call("ingest", { model, records: [{ id, input, label }], tags });
   if (unusable) throw new Refusal(422, `“${label}” stands for no label; type another.`);
 }
 
+async function read(model, ids) {
+  const found = await call("labels", { model, ids });
+  for (const label of Object.values(found)) if (Array.isArray(label)) label.sort();
+  return found;
+}
+
+const inWords = (label) => [label].flat().join(", ") || "no labels";
+
 function announce(isUndo, before, value) {
-  const say = (...news) => fill(byId("news"), news);
-  if (value === null) say("Undone.");
-  else if (isUndo) say("Undone: it is ", named(value), " again.");
-  else say(before === null || same(before, value) ? "Taught as " : "Corrected to ", named(value), ".");
+  const say = (start, end) => fill(byId("news"), [start, named(inWords(value)), end]);
+  if (value === null) fill(byId("news"), ["Undone."]);
+  else if (isUndo) say("Undone: it is ", " again.");
+  else say(before === null || same(before, value) ? "Taught as " : "Corrected to ", ".");
 }
 
 defineChanges("lesson", {
   select: byId("model"),
   list: byId("lessons"),
-  read: (model, ids) => call("labels", { model, ids }),
+  read,
   send,
   vet,
   announce,
   describe: ({ input }, label, isUndo) =>
-    isUndo ? `Undoing “${titleOf(input)}”` : `Teaching “${titleOf(input)}” as ${label}`,
+    isUndo ? `Undoing “${titleOf(input)}”` : `Teaching “${titleOf(input)}” as ${inWords(label)}`,
   row: ({ input }, label, undo) => [
-    element("p", {}, named(label, { className: "badge" }), " ", named(titleOf(input))),
-    button("Undo", undo, { ariaLabel: `Undo teaching that “${titleOf(input)}” is ${label}` }),
+    element("p", {}, named(inWords(label), { className: "badge" }), " ", named(titleOf(input))),
+    button("Undo", undo, { ariaLabel: `Undo teaching that “${titleOf(input)}” is ${inWords(label)}` }),
   ],
 });

@@ -1,6 +1,6 @@
 """Prints the tables of docs/accuracy.md: nbstore beside scikit-learn's defaults.
 
-Name parts to print only those: python accuracy.py text meaning tables mail scope labels
+Name parts to print only those: python accuracy.py text meaning tables mail scope labels tags
 """
 
 import random
@@ -10,6 +10,7 @@ from io import StringIO
 from statistics import mean
 
 import pandas as pd
+import tags
 from harness import DATA, Pairs, data_file, print_header, print_row, read_texts
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
@@ -237,6 +238,7 @@ def labels() -> None:
 
 
 PARTS = {part.__name__: part for part in (text, meaning, tables, mail, scope, labels)}
+PARTS["tags"] = tags.accuracy
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:

@@ -5,9 +5,10 @@ from fnmatch import fnmatch
 
 import speed_classification
 import speed_spelling
+import tags
 from harness import bench, print_header
 
-ROWS = speed_classification.ROWS | speed_spelling.ROWS
+ROWS = speed_classification.ROWS | {"tags-cooking": tags.speed} | speed_spelling.ROWS
 
 
 def main() -> None:

@@ -396,9 +396,7 @@ class Classifier(Model[ClassifierState]):
         question = Question(top if is_ranked else 1, threshold, False, None, priors)
         source = self._open_table(table, reading)
         answers = _answer_rows(self._predictor, [source], text, question, jobs)
-        return write_results(
-            source, answers, results, [*state.totals.labelled], is_ranked=is_ranked
-        )
+        return write_results(source, answers, results, [*state.totals.labelled], is_ranked)
 
     @property
     def _predictor(self) -> Predictor:
@@ -471,15 +469,12 @@ class Classifier(Model[ClassifierState]):
         """
         with self._snapshot() as (_, state):
             totals, settings = state.totals, state.model.settings
+        defaults = {"method": DEFAULT_METHOD, "smoothing": DEFAULT_SMOOTHING}
         return {
             "name": self.name,
             "kind": self.counts.kind,
             "records": totals.records,
-            **(
-                {"tags": True}
-                if state.columns.tags
-                else {"method": DEFAULT_METHOD, "smoothing": DEFAULT_SMOOTHING}
-            ),
+            **({"tags": True} if state.columns.tags else defaults),
             **ClassifierOptions.stored(settings).as_dict(),
             **({"tuned": settings["tuned"]} if "tuned" in settings else {}),
             "classes": {label: each.records for label, each in totals.labelled.items()},

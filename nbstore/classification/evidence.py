@@ -207,15 +207,15 @@ class Evidence:
         predictions = []
         for places, probabilities, known, is_recognised in zip(*by_document, strict=True):
             ranked = {labels[place]: probabilities[place] for place in places}
-            reason = why_no_label(probabilities[places[0]], threshold, known, is_recognised)
-            if len(labels) == 1:
+            reason = _why_no_label(probabilities[places[0]], threshold, known, is_recognised)
+            if len(labels) == 1 and not scorer.state.columns.tags:
                 reason = f"the model has only the class {labels[0]!r}; teach it a second one"
             label = None if reason else labels[places[0]]
             predictions.append(Prediction(label, ranked, known, reason))
         return predictions
 
 
-def why_no_label(best: float, threshold: float, known: int, is_recognised: bool) -> str | None:
+def _why_no_label(best: float, threshold: float, known: int, is_recognised: bool) -> str | None:
     if not best:
         return (
             "every class is impossible without smoothing; try"

@@ -50,15 +50,13 @@ class Explainer:
         def by_label(values: Sequence[Any]) -> dict[str, Any]:
             return {labels[place]: values[place] for place in places}
 
-        terms = []
+        terms, columns = [], scorer.state.columns
         for part, bags in self._bags.items():
             known = {key: times for key, times in bags[number].items() if (part, key) in self._rows}
             if not known:
                 continue
             factors = [evidence.multiplier(part.name, tempering) * scale for scale in scales]
-            spans = (
-                spans_in(part, item, doc, scorer.state.columns) if isinstance(part, Text) else {}
-            )
+            spans = spans_in(part, item, doc, columns) if isinstance(part, Text) else {}
             its_terms = []
             for (key, times), weight in zip(known.items(), part.weights(known), strict=True):
                 term = Term(*part.describe(key, doc), {}, {}, times, spans.get(key, []))
@@ -81,11 +79,14 @@ class Explainer:
             terms.append(Term(name, "(whole text)", by_label(shares)))
         if evidence.has_terms and scorer.tuned.offsets:
             terms.append(Term(None, "(tuning)", by_label(scorer.tuned.offsets_of(labels))))
-        terms.sort(key=lambda term: (-round(abs(term.lead), 9), term.attribute or "", term.feature))
         records = [each.records for each in scorer.state.totals.classes.values()]
         priors = evidence.prior_shares(tempering, scorer.wanted_priors(self._priors))
         prior = Term(None, "(prior)", by_label(priors), by_label(records))
-        return Explanation(by_label(scores), [prior, *terms])
+        return Explanation(by_label(scores), [prior, *strongest_first(terms)])
+
+
+def strongest_first(terms: list[Term]) -> list[Term]:
+    return sorted(terms, key=lambda t: (-round(abs(t.lead), 9), t.attribute or "", t.feature))
 
 
 def grouped(terms: list[Term], extractor: Extractor) -> list[Term]:

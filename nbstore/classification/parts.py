@@ -284,17 +284,14 @@ class Tagged(Text):
         self.extractor = stored.load() if kind == "text" else _WholeValue(kind)
         self.repeats = not self.extractor.once_per_document
         ids = [each.id for each in setup.totals.labelled.values()]
-        ids.append(setup.totals.classes[tags.ALL].id)
-        self.places = {
-            2 * each + side: 2 * at + side for at, each in enumerate(ids) for side in (0, 1)
-        }
-        self._parameters |= tag_parameters(setup.totals, attribute.id)
+        ids.append(every_record := setup.totals.classes[tags.ALL].id)
+        columns = (2 * each + side for each in ids for side in (0, 1))
+        self.places = {column: place for place, column in enumerate(columns)}
+        records = float(setup.totals.totals[attribute.id, every_record].records)
+        self._parameters |= {"attribute": attribute.id, "all": every_record, "records": records}
 
-
-def tag_parameters(totals: ClassTotals, attribute_id: int) -> dict[str, Any]:
-    every_record = totals.classes[tags.ALL].id
-    records = totals.totals[attribute_id, every_record].records
-    return {"attribute": attribute_id, "all": every_record, "records": float(records)}
+    def describe(self, key: str, doc: Document) -> tuple[str, str]:
+        return self.name, doc[self.name] if isinstance(self.extractor, _WholeValue) else key
 
 
 class _WholeValue(Extractor):
@@ -310,9 +307,6 @@ class _WholeValue(Extractor):
 
     def weight(self, feature: str) -> float:
         return 1.0
-
-    def spans(self, text: str) -> list[tuple[str, int, int]]:
-        return []
 
 
 Cell = tuple[str, str]

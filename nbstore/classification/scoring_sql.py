@@ -226,44 +226,18 @@ class TagStatements(TextStatements):
     def _gains(self, known: sa.FromClause) -> tuple[sa.FromClause, Expression]:
         everywhere, is_against = known.c.summary, self._sides.c.against == _ONE
         its_rows = everywhere.is_not(None) & _of(_n, _ATTRIBUTE, feature=known.c.feature)
-        lift, is_for = _lift(everywhere)
+        records = sa.bindparam("records", type_=sa.Double)
+        n, share = real(_n.c.count), least(real(_t.c.records), records - 0.5) / records
+        odds = (n / share + TAG_BACK_OFF) / ((everywhere - n) / (1 - share) + TAG_BACK_OFF)
+        cube, is_for = func.power(func.ln(odds), 3.0), n > everywhere * share
         base = func.power(func.ln(1 + everywhere / TAG_BACK_OFF), 3.0)
-        gain = sa.case(
-            (_n.c.class_id == _ALL, base),
-            (~is_against, func.power(lift, 3.0)),
-            (is_for, -base),
-            else_=-func.power(lift, 3.0) - base,
-        )
+        against = sa.case((_n.c.class_id == _ALL, base), (is_for, -base), else_=-cube - base)
+        gain = sa.case((is_against, against), else_=cube)
         rows = _with_totals(probe(known, _n, its_rows), gain)
         return rows.join(self._sides, is_against | is_for), gain
 
 
 tag_statements = cache(TagStatements)
-
-
-def _lift(everywhere: Expression) -> tuple[Expression, Expression]:
-    """How far a feature raises a label's log odds, and whether it does."""
-    records = sa.bindparam("records", type_=sa.Double)
-    n, share = real(_n.c.count), least(real(_t.c.records), records - 0.5) / records
-    odds = (n / share + TAG_BACK_OFF) / ((everywhere - n) / (1 - share) + TAG_BACK_OFF)
-    return func.ln(odds), n > everywhere * share
-
-
-@cache
-def top_tag_features() -> Select:
-    """As `top_features`, of one attribute, with each feature's lift as its weight."""
-    among_all = tables.counts.alias("among_all")
-    its_row = _of(among_all, _ATTRIBUTE, feature=_n.c.feature, class_id=_ALL)
-    lift, is_for = _lift(real(among_all.c.count))
-    order = -lift * _n.c.count, _n.c.feature  # or those seen once would lead
-    place = func.row_number().over(partition_by=_n.c.class_id, order_by=order)
-    ranked = (
-        sa.select(_n.c.class_id, _n.c.attribute_id, _n.c.feature, _n.c.count, lift, place)
-        .select_from(_with_totals(probe(_n, among_all, its_row), lift))
-        .where(_of(_n, _ATTRIBUTE), _n.c.class_id != _ALL, is_for)
-        .subquery("ranked")
-    )
-    return sa.select(*ranked.c[:5]).where(ranked.c[5] <= sa.bindparam("top", type_=sa.BigInteger))
 
 
 # Categories, numbers and pairs
@@ -458,20 +432,21 @@ def _is_known(attribute: Expression, value: Expression) -> Expression:
 
 
 @cache
-def top_features() -> Select:
+def top_features(*, has_tags: bool) -> Select:
     """Each class's `top` features: class, attribute, feature, count and weight. Reads every row.
 
     The weight is ln P(feature | class) - ln P(feature | any other class), with 1 added to every
     count, so that a feature has to be common as well as exclusive to rank high. `input` has the
     ids of the attributes.
     """
+    of_all: Any = func.max if has_tags else func.sum  # the class of all records has the most
     wanted = each(_INPUT, "wanted")
     is_wanted = (_a.c.model_id == MODEL) & (_a.c.id == sa.cast(wanted.c.value, sa.Integer))
-    total = sa.select(real(func.sum(_t.c.total))).where(_of(_t, _a.c.id)).correlate(_a)
+    total = sa.select(real(of_all(_t.c.total))).where(_of(_t, _a.c.id)).correlate(_a)
     sizes = sa.select(_a.c.id, _a.c.features, total.scalar_subquery().label("total"))
     a = _materialized(sizes.select_from(probe(wanted, _a, is_wanted)), "sizes")
 
-    everywhere = func.sum(_n.c.count).over(partition_by=(_n.c.attribute_id, _n.c.feature))
+    everywhere = of_all(_n.c.count).over(partition_by=(_n.c.attribute_id, _n.c.feature))
     shares = sa.select(a, _n.c.feature, _n.c.class_id, _n.c.count, real(everywhere).label("all"))
     n = shares.select_from(probe(a, _n, _of(_n, a.c.id))).subquery("shares")
 

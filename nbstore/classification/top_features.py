@@ -1,10 +1,8 @@
 """The features that speak most for each class."""
 
 from collections.abc import Iterator
-from itertools import chain
 
 from nbstore.classification import scoring_sql
-from nbstore.classification.parts import tag_parameters
 from nbstore.classification.results import TopFeature
 from nbstore.classification.scoring import ClassifierState, require_top
 from nbstore.plugin import registry
@@ -25,20 +23,16 @@ def top_features(tx: Transaction, state: ClassifierState, top: int) -> list[TopF
     hidden = registry.extractor(extractor).feature_groups if extractor else {}
     asked = {"model": state.model.id, "top": top + len(hidden), "input": to_json(counted)}
     texts = {counted[name] for name in state.attributes("text")}
-    if state.columns.tags:
-        by_attribute = [asked | tag_parameters(totals, each) for each in counted.values()]
-        rows = [*chain(*tx.batch((scoring_sql.top_tag_features(), each) for each in by_attribute))]
-    else:
-        rows = [*tx.rows(scoring_sql.top_features(), **asked), *_means(tx, totals)]
+    rows = tx.rows(scoring_sql.top_features(has_tags=state.columns.tags), **asked)
     ranked = [row for row in rows if not (row[1] in texts and row[2] in hidden)]
     by_label: dict[str, list[TopFeature]] = {label: [] for label in totals.classes}
-    for class_id, attribute_id, *rest in ranked:
+    for class_id, attribute_id, *rest in (*ranked, *_means(tx, totals)):
         label = labels[class_id]
         by_label[label].append(TopFeature._make([label, names[attribute_id], *rest]))
     return [
         feature
-        for features in by_label.values()
-        for feature in sorted(features, key=lambda f: (-round(f.weight, 9), f.feature))[:top]
+        for label in totals.labelled
+        for feature in sorted(by_label[label], key=lambda f: (-round(f.weight, 9), f.feature))[:top]
     ]
 
 

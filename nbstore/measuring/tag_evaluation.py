@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nbstore import tags
 from nbstore.classification.batches import Verdicts
@@ -36,49 +35,37 @@ class TagEvaluation(Evaluation):
 
     def add(self, records: Sequence[Record], verdicts: Verdicts) -> None:
         labels, probabilities, best, answered = verdicts
-        truth = tags_of(records, labels)
+        truth, known = tags_of(records, labels), set(labels)
         weights = np.array([record.weight for record in records])
-        self.records += int(weights.sum())
         for record in records:
-            self._wanted.update(
-                its_tags := dict.fromkeys(tags.split(record.label or ""), record.weight)
-            )
+            its_tags = tags.split(record.label or "")
+            self.foreign_labels.update(set(its_tags) - known)
+            self._wanted.update(dict.fromkeys(its_tags, record.weight))
             self._tagged += record.weight * bool(its_tags)
-            self.foreign_labels.update(its_tags)
-        self.foreign_labels.difference_update(labels)
+            self.records += record.weight
         self._first_right += int(weights @ (truth[np.arange(len(records)), best] & answered))
 
-        weights = weights * answered
-        given = probabilities >= self.threshold
-        reached = np.searchsorted(THRESHOLDS, probabilities, side="right") - 1
-        for by_label, by_threshold, cells in (
-            (self._given, self._answered, np.ones_like(truth)),
-            (self._right, self._answered_rightly, truth),
-        ):
-            by_label.update(dict(zip(labels, (weights @ (given & cells)).tolist(), strict=True)))
-            by_threshold += np.bincount(
-                reached[cells], weights.repeat(cells.sum(1)), len(THRESHOLDS)
-            )
+        offered = np.broadcast_to((weights * answered)[:, None], truth.shape)
+        right, given = offered * truth, probabilities >= self.threshold
+        self._given.update(dict(zip(labels, (offered * given).sum(0).tolist(), strict=True)))
+        self._right.update(dict(zip(labels, (right * given).sum(0).tolist(), strict=True)))
+        reached = np.searchsorted(THRESHOLDS, probabilities.ravel(), side="right") - 1
+        self._answered += np.bincount(reached, offered.ravel(), len(THRESHOLDS))
+        self._answered_rightly += np.bincount(reached, right.ravel(), len(THRESHOLDS))
 
     @property
     def accuracy(self) -> float:
         return self._first_right / max(self._tagged, 1)
 
     @property
-    def overall(self) -> ClassScores:
-        """Of all labels together."""
-        return _scores(self._wanted.total(), self._given.total(), self._right.total())
-
-    @property
     def micro_f1(self) -> float:
-        return self.overall.f1
+        return float(self.summary()["micro_f1"])
 
     @property
     def classes(self) -> dict[str, ClassScores]:
-        return {
-            label: _scores(self._wanted[label], self._given[label], self._right[label])
-            for label in sorted(self._wanted | self._given)
-        }
+        counts = self._wanted, self._given, self._right
+        labels = sorted(self._wanted | self._given)
+        return {label: _scores(*(each[label] for each in counts)) for label in labels}
 
     def coverage(self, *, every_threshold: bool = False) -> list[Coverage]:
         wanted = max(self._wanted.total(), 1)
@@ -86,15 +73,10 @@ class TagEvaluation(Evaluation):
         return [each._replace(coverage=each.precision * each.answered / wanted) for each in found]
 
     def summary(self) -> dict[str, Any]:
-        _, precision, recall, micro_f1 = self.overall
-        return {
-            "records": self.records,
-            "micro_f1": micro_f1,
-            "macro_f1": self.macro_f1,
-            "precision": precision,
-            "recall": recall,
-            "first_right": self.accuracy,
-        }
+        of_all = _scores(self._wanted.total(), self._given.total(), self._right.total())
+        f1 = {"records": self.records, "micro_f1": of_all.f1, "macro_f1": self.macro_f1}
+        rest = {"precision": of_all.precision, "recall": of_all.recall}
+        return f1 | rest | {"first_right": self.accuracy}
 
     def as_html(self, title: str = "") -> NoReturn:
         refuse_for_tags(phrase(cli="--report", python="The page of charts"))
@@ -106,7 +88,7 @@ class TagEvaluation(Evaluation):
     ece = log_loss
 
 
-def tags_of(records: Sequence[Record], labels: Sequence[str]) -> NDArray[np.bool_]:
+def tags_of(records: Sequence[Record], labels: Sequence[str]) -> Any:
     """By record and label, whether the one has the other."""
     places = {label: place for place, label in enumerate(labels)}
     truth = np.zeros((len(records), len(labels)), bool)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import pairwise
 from numbers import Real
-from statistics import fmean, harmonic_mean
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -29,7 +29,7 @@ from nbstore.measuring.evaluating import as_counted, read_for
 from nbstore.measuring.evaluation import Coverage, Evaluation, log_losses, places_of
 from nbstore.measuring.fitting import Cases, Floats, fit
 from nbstore.measuring.folds import Folds, dealt_at_random, dealt_in_order, find_new, in_folds
-from nbstore.measuring.tag_fitting import TagCases
+from nbstore.measuring.tag_tuning import Pieces, best_threshold, evaluate_pieces, fit_tags
 from nbstore.reading import Columns, Source
 from nbstore.records import Record
 from nbstore.wording import setting
@@ -45,6 +45,8 @@ _ENOUGH_FOR_ALPHA = 1_000
 _ALPHAS = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
 _TEMPERATURES = (0.02, 8.0)
 _GOLDEN = (math.sqrt(5) - 1) / 2
+
+Store = Callable[[ClassifierOptions, Tuned], None]
 
 
 @dataclass
@@ -82,7 +84,7 @@ def tune(
     sources: Sequence[Source],
     stated: Columns,
     precision: float | None,
-    store: Callable[[ClassifierOptions, Tuned], None],
+    store: Store,
 ) -> Tuning:
     if precision is not None and not (isinstance(precision, Real) and 0 < precision < 1):
         raise SettingError(f"Give {setting('precision')} a share between 0 and 1, such as 0.95.")
@@ -102,10 +104,9 @@ def tune(
         precision = current.tuned.precision
     with held_out as (asked, folds):
         if state.columns.tags:
-            pieces = (
-                each for fold in folds for each in evidence_by_attribute(asked, options, fold)
-            )
-            result = _tune_tags(TagCases.of(current.labels, pieces), current, precision, store)
+            halves = (fold[start::2] for fold in folds for start in (0, 1))  # at least two pieces
+            pieces = [each for half in halves if half for each in asked.evidence(half, None)]
+            result = _tune_tags(pieces, current, precision, store)
             return replace(result, held_out_of_copy=len(new) < len(records))
         alpha, scored, untuned = _score(asked, options, folds, len(records), current)
 
@@ -132,35 +133,14 @@ def tune(
     return result
 
 
-def _tune_tags(
-    cases: TagCases,
-    current: Scorer,
-    precision: float | None,
-    store: Callable[[ClassifierOptions, Tuned], None],
-) -> Tuning:
-    def f1(each: Coverage) -> float:
-        return harmonic_mean([each.precision, each.coverage])
-
-    def best(tuned: Tuned, probabilities: Floats) -> tuple[Coverage, Tuned, Floats]:
-        evaluation = cases.evaluation(probabilities, 1.0)
-        points = evaluation.coverage(every_threshold=True)
-        if not points:
-            raise InputError("The model has seen nothing in these records; give others.")
-        top = max(map(f1, points))
-        tied = [each for each in points if f1(each) == top]
-        return tied[len(tied) // 2], tuned, probabilities
-
-    plain = best(Tuned(), cases.probabilities(Tuned()))
-    point, tuned, probabilities = max(plain, best(*cases.fit()), key=lambda each: f1(each[0]))
-    if precision is not None:
-        point = _reaching(cases.evaluation(probabilities, 1.0), precision)
-        tuned = replace(tuned, precision=float(precision), threshold=point.threshold)
-    store(ClassifierOptions(threshold=point.threshold), tuned)
-    before = cases.evaluation(cases.probabilities(current.tuned), current.threshold)
-    after = cases.evaluation(probabilities, point.threshold)
-    return Tuning(
-        None, None, before, after, scales=tuned.scales, offsets=tuned.offsets, coverage=point
-    )
+def _tune_tags(pieces: Pieces, current: Scorer, precision: float | None, store: Store) -> Tuning:
+    before = evaluate_pieces(pieces, current.threshold, current.tuned)
+    tuned, held_out = fit_tags(pieces, current.labels), evaluate_pieces(pieces, 1)
+    point = best_threshold(held_out)[1] if precision is None else _reaching(held_out, precision)
+    promise = replace(tuned, precision=precision and float(precision), threshold=point.threshold)
+    store(ClassifierOptions(threshold=point.threshold), promise)
+    after = evaluate_pieces(pieces, point.threshold)
+    return Tuning(None, None, before, after, False, tuned.weights, None, {}, tuned.offsets, point)
 
 
 def _sample(state: ClassifierState, records: Iterable[Record]) -> list[Record]:

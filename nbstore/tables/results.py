@@ -23,14 +23,11 @@ _ANSWER = ["predicted", "probability"]
 _LONGEST_NAME = 63  # PostgreSQL would cut a longer one short.
 _PLAIN_TYPE = r"[\w ]*(\([\d, ]+\))?"
 
+Answers = Iterable[Prediction]
+
 
 def write_results(
-    source: TableSource,
-    answers: Iterable[Prediction],
-    into: str,
-    labels: list[str],
-    *,
-    is_ranked: bool,
+    source: TableSource, answers: Answers, into: str, labels: list[str], is_ranked: bool
 ) -> int:
     """Make the table, or replace its rows, in one transaction. Gives their number.
 
@@ -71,9 +68,7 @@ def _can_hold(source: TableSource, kind: str, labels: list[str]) -> bool:
     return False
 
 
-def _rows(
-    source: TableSource, answers: Iterable[Prediction], is_ranked: bool
-) -> Iterator[tuple[Any, ...]]:
+def _rows(source: TableSource, answers: Answers, is_ranked: bool) -> Iterator[tuple[Any, ...]]:
     keys = source.key_values()
     for answer in answers:
         key = next(key for id, key in keys if id == answer.id)  # A bad row may have been skipped.

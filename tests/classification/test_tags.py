@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import math
 import random
 
 import pytest
@@ -91,7 +90,7 @@ def test_an_explanation_adds_up_to_the_log_odds_of_its_label(store, is_tuned):
     model = store.classifier(tags=True)
     model.ingest(made_up(150))
     if is_tuned:
-        assert model.tune([(text, [*t, "c"]) for text, t in made_up(300, seed=1)]).scales
+        assert model.tune(made_up(300, seed=1)).offsets
     for label in "ab":
         answer = model.classify("worda noise1 noise2", against=label)
         shares = {term.feature: term.shares[label] for term in answer.explanation.terms}
@@ -101,13 +100,19 @@ def test_an_explanation_adds_up_to_the_log_odds_of_its_label(store, is_tuned):
     assert list(answer.explanation.scores) == [answer.label]
 
 
+def test_a_lone_tag_is_given_or_not(store):
+    model = store.classifier(tags=True)
+    model.ingest([("server down", ["urgent"]), ("thank you", [])])
+    assert [model.classify(text).labels for text in ("down", "thank")] == [["urgent"], []]
+
+
 def test_the_class_of_all_records_is_never_shown(kitchen):
     about = kitchen.describe()
     assert (about["tags"], about["records"]) == (True, 12)
     assert about["classes"] == {"baking": 6, "bread": 3, "eggs": 3}
     found = {each.label: each for each in kitchen.features(top=1)}
     assert found.keys() == about["classes"].keys()
-    assert found["eggs"].weight == pytest.approx(math.log((3 + 3 / 4) / (9 / 4) * 3))
+    assert found["bread"].feature in registry.extractor("phrases").extract("bake the bread")
     with pytest.raises(SettingError, match="no label"):
         kitchen.classify("bake", against=" all")
 
@@ -134,7 +139,12 @@ def test_evaluation_agrees_with_scikit_learn(store):
     assert result.accuracy == pytest.approx(right / sum(n for *_, n in rows))
     assert (result.unlabelled, result.foreign_labels) == (1, {"foreign"})
     [at_half] = [each for each in result.coverage() if each.threshold == 0.5]
-    assert (at_half.precision, at_half.coverage) == pytest.approx(result.overall[1:3])
+    assert (at_half.precision, at_half.coverage) == pytest.approx(
+        [
+            score(*both, average="micro", **how)
+            for score in (metrics.precision_score, metrics.recall_score)
+        ]
+    )
 
 
 def test_tuning_keeps_a_precision_and_can_be_reset(store):
@@ -145,8 +155,8 @@ def test_tuning_keeps_a_precision_and_can_be_reset(store):
     assert tuning.held_out_of_copy
     assert model.describe()["threshold"] == tuning.coverage.threshold
     assert model.evaluate(test).micro_f1 > untuned.micro_f1 + 0.01
-    assert model.tune(train, precision=0.85).after.overall.precision >= 0.85
-    assert model.evaluate(test).overall.precision >= 0.85
+    assert model.tune(train, precision=0.85).after.summary()["precision"] >= 0.85
+    assert model.evaluate(test).summary()["precision"] >= 0.85
     with pytest.raises(InputError, match="No threshold reaches"):
         model.tune(train, precision=0.9999)
     model.configure(reset=True)

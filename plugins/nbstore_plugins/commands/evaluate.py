@@ -105,7 +105,7 @@ def tune(
     if tuning.scales:
         say(f"Stored a scale and an offset for each of {plural(len(tuning.scales), 'class')}.")
     if (point := tuning.coverage) and has_tags:
-        say(f"Stored the threshold {point.threshold:g}.")
+        say(f"Stored the threshold {point.threshold:g}, and an offset for each label.")
     elif point:
         say(
             f"With the stored threshold, {point.threshold:g}, it would answer {point.answered:,} of"

@@ -64,10 +64,8 @@ def _verdict(answer: Prediction, top: int, label_column: str) -> dict[str, Any]:
         chances = [answer.probabilities[each] for each in labels]
         row = {label_column: labels, "probabilities": chances}
         if label_column == "label":  # a table is for people, and CSV for programs
-            row = {
-                "labels": ", ".join(labels) or None,
-                "probabilities": ", ".join(map("{:.3f}".format, chances)),
-            }
+            shown = ", ".join(f"{each:.3f}" for each in chances)
+            row = {"labels": ", ".join(labels) or None, "probabilities": shown}
     listed = int(labels is None)
     others = islice(answer.probabilities.items(), listed, top) if top > listed else ()
     for place, (label, probability) in enumerate(others, listed + 1):

@@ -197,8 +197,7 @@ def _fitted(
     # Columns to the left of the first name hold row numbers, as pandas and R write them.
     gaps = [position for position in range(first, width) if not names[position]]
     may_repeat = (width > 1 and not file.options.no_header) or file.options.columns
-    cases = (str, str.lower, str.upper, str.title, str.capitalize)
-    spellings = {case(name) for name in names if name and may_repeat for case in cases}
+    spellings = {name.casefold() for name in names if name and may_repeat}
     last = None
     for row in rows:
         cells = row.cells
@@ -218,7 +217,7 @@ def _fitted(
                 yield file.bad_row(row.place, problem)
                 continue
             row.cells = cells = cells[:width]
-        if cells[-1].strip() in spellings and _is_header(file, row, names):
+        if cells[-1].strip().casefold() in spellings and _is_header(file, row, names):
             continue
         row.names, last = names, row
         yield row

@@ -36,6 +36,7 @@ _DAY_NUMBER = r"(2[5-9]|[345]\d)\d{3}([.,]\d+)?"  # A spreadsheet's days from 19
 _VECTOR = r"[\[{(]?\s*(-?[\d.]++([eE][-+]?\d+)?(,\s*|\s+)){8}[-+\d.eE,\s]*+[\]})]?"
 
 _IS_USUAL = re.compile(r"0|-?[1-9][0-9]*+|-?(?:0|[1-9][0-9]*+)?\.0*+[1-9][0-9]*+").fullmatch
+_IS_PADDED = re.compile(r"0\d").match
 _PLACEHOLDER = r"\W+|\D{3,}"  # Not the K of school grades, or a 2A among codes.
 _MONEY = r"[$¢£¥\u20a0-\u20bf]|[0-9][.,][0-9]|[0-9] \w\w|[A-Z]{3} [0-9]"  # Not R1, or (2).
 _WITH_UNIT = r"[-−]?([0-9](?:[0-9.,'’\s]*[0-9])?)\s*(%|°[CF]?|(?<=\s)[^\W\d][\w/]{0,3})"
@@ -170,7 +171,6 @@ class _Column:
         self._declared = source.declared_kinds.get(name)
         self.counts = Counter(cells)
         """By value, without the missing ones."""
-        self._first_cells: dict[str, str] = {}
         self._zero_fractions: set[str] = set()
         self._others: list[str] = []
         # Most numbers are as they should be, and are sorted out without a step in Python for each.
@@ -183,14 +183,11 @@ class _Column:
                 continue
             if value != written:
                 self._zero_fractions.add(written.lstrip("-0123456789"))
-            if value not in self.counts:
-                self._first_cells[value] = cell
-                if not readings(cell if type(cell) is Numeral else value):
-                    self._others.append(value)
+            if value not in self.counts and not readings(cell if type(cell) is Numeral else value):
+                self._others.append(value)
             self.counts[value] += count
         self._numbers = list(filterfalse(set(self._others).__contains__, self.counts))
-        numbers = self._first_cells.keys() - set(self._others)
-        self._is_padded = any(each[0] == "0" and each[1:2].isdigit() for each in numbers)
+        self._is_padded = any(map(_IS_PADDED, self._numbers))
         self._total = self.counts.total()
 
     def identifies_rows(self) -> bool:
@@ -347,6 +344,6 @@ class _Column:
         return sum(self.counts[value] for value in values) >= share * self._total
 
     def _doubt(self, value: str, problem: str) -> InputError:
-        row = self._rows[self._cells.index(self._first_cells.get(value, value))]
-        where = self._source.locate(row.place)
+        values = [as_whole(trim(cell) or "") for cell in self._cells]
+        where = self._source.locate(self._rows[values.index(value)].place)
         return InputError(f"{where}, column {self.name!r}: {quote(value)} {problem}.")

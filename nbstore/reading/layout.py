@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import chain, compress, groupby, islice, repeat
 from operator import attrgetter, getitem, not_
@@ -14,7 +15,7 @@ from nbstore.plugin import Listed, Row
 from nbstore.read_options import header_options, read_option, role_option
 from nbstore.reading.columns import LABEL, Columns
 from nbstore.reading.numbers import NumberColumn, shown_mark
-from nbstore.reading.rows import CELLS, PLAIN, Expected, Lookahead, at, column_key, sample, too_long
+from nbstore.reading.rows import CELLS, PLAIN, TOO_LONG, Expected, Lookahead, at, column_key, sample
 from nbstore.reading.sources import Source
 from nbstore.reading.values import Remembered, as_category, read_category, read_text
 from nbstore.reading.wrong_files import check_layout
@@ -65,6 +66,8 @@ class RowReader(ABC, Generic[T]):
         self._rows = source.rows(expected)
         if columns.where and not expected.querying:
             self._rows = Lookahead(matching(source, self._rows, columns))
+        self.position: int | None = None
+        """That of the column that is being read, which an error will name."""
         self._block: list[Row] = []
         self._size = 0
         self._room = _REMEMBERED_CELLS // (len(columns.attributes) + 1)
@@ -78,7 +81,7 @@ class RowReader(ABC, Generic[T]):
 
     @abstractmethod
     def read(self, rows: list[Row], layout: Layout) -> list[T]:
-        """What some rows of one layout become. An error may blame the first of them."""
+        """What some rows of one layout become. An error need not say where it is."""
 
     def stand_in(self, row: Row) -> T | None:
         """What a skipped row becomes, if anything."""
@@ -99,16 +102,21 @@ class RowReader(ABC, Generic[T]):
 
     def _read_or_skip(self, rows: list[Row], layout: Layout) -> list[T]:
         try:
+            self.position = None
             return self.read(rows, layout)
         except InputError as error:
             if len(rows) == 1:
-                self.source.skip(error)
+                where = self.source.locate(rows[0].place)
+                if self.position is not None and rows[0].names is not PLAIN:
+                    where += f", column {rows[0].names[self.position].strip()!r}"
+                self.source.skip(at(where, error))
                 return list(filter(None, [self.stand_in(rows[0])]))
         return [each for row in rows for each in self._read_or_skip([row], layout)]
 
     def coming(self) -> Iterator[Row]:
         """A sample of the rows from here on, which does not use them up."""
-        return sample(chain(self._block, self._rows.peek()))
+        with suppress(InputError):  # It is raised again when its turn comes.
+            yield from sample(chain(self._block, self._rows.peek()))
 
     def _require_columns(self) -> None:
         """Refuse input whose first rows have no label, or nothing that the model reads."""
@@ -142,11 +150,9 @@ class RowReader(ABC, Generic[T]):
         """Each row's values by attribute, without the missing ones."""
         cells = list(zip(*map(CELLS, rows), strict=True))
         columns = []
-        for name, position in zip(layout.attributes, layout.positions, strict=True):
-            try:
-                columns.append(self._read_column(name, cells[position]))
-            except InputError as error:
-                raise self.blame(rows[0], position, error) from None
+        for name, self.position in zip(layout.attributes, layout.positions, strict=True):
+            columns.append(self._read_column(name, cells[self.position]))
+        self.position = None
         by_row = zip(*columns, strict=True) if columns else [()] * len(rows)
         values: list[Any] = list(map(dict, map(zip, repeat(layout.attributes), by_row)))
         for name, column in zip(layout.attributes, columns, strict=True):
@@ -155,7 +161,7 @@ class RowReader(ABC, Generic[T]):
         # Composing accents can make a text up to three times as long.
         sizes = map(len, map("".join, map(dict.values, values)))
         if 3 * self._size > limits.RECORD_CHARACTERS and max(sizes) > limits.RECORD_CHARACTERS:
-            raise too_long(self.source.locate(rows[0].place))
+            raise LimitError(TOO_LONG)
         return values
 
     def _read_column(self, name: str, cells: Sequence[str]) -> Sequence[str | None]:
@@ -168,13 +174,6 @@ class RowReader(ABC, Generic[T]):
         if kind == "number":
             return self.numbers(name).read_all(cells)
         return list(map(getitem, repeat(self._categories[name]), cells))
-
-    def blame(self, row: Row, position: int | None, error: InputError) -> InputError:
-        """The error, naming the cell."""
-        where = self.source.locate(row.place)
-        if position is not None and row.names is not PLAIN:
-            where += f", column {row.names[position].strip()!r}"
-        return at(where, error)
 
     def numbers(self, name: str) -> NumberColumn:
         if name not in self._numbers:

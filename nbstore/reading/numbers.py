@@ -183,17 +183,16 @@ class NumberColumn(dict[str, str | None]):
             usual = self.usual if self.usual and self.usual in cell else None
             self.mark = self.look_around() or usual
             if self.mark is None:
-                raise UnclearColumn(f"{quote(cell)} may be {found['.']} or {found[',']}; {_ask()}.")
+                raise _unclear(f"{quote(cell)} may be {found['.']} or {found[',']}")
         if (mark := self.mark or ".") not in found:
-            raise UnclearColumn(
-                f"{quote(cell)} does not fit the decimal {_MARKS[mark]} of this column; {_ask()}."
-            )
+            raise _unclear(f"{quote(cell)} does not fit the decimal {_MARKS[mark]} of this column")
         return mark
 
 
-def _ask() -> str:
-    return phrase(
+def _unclear(problem: str) -> UnclearColumn:
+    advice = phrase(
         cli="write the numbers one way, and name their decimal mark: --decimal . or --decimal ,",
         python=f"write it as in 1234.5, or give a file's mark, as in {read_option('decimal', ',')}",
         http="send it as a JSON number",
     )
+    return UnclearColumn(f"{problem}; {advice}.")

@@ -78,7 +78,7 @@ class _RecordReader(RowReader[Record]):
             return list(map(self.stand_in, rows))
         labels = self._labels(rows, layout)
         if self.source.may_hold_tags and TAG_MARK.search(self._as_written(rows, labels, layout)):
-            check_tags(self.source.name, {*self._label_cells, *self._coming_labels()})
+            check_tags({*self._label_cells, *self._coming_labels()})
             self.source.may_hold_tags = False
         if all(labels) or not self._label_required:
             return self._records(rows, labels, layout)
@@ -112,12 +112,15 @@ class _RecordReader(RowReader[Record]):
         ]
         if self._is_file and any(each.label for each in records if not each.values):
             self.source.note(f"Some rows of {self.source.name} have a label, but nothing to learn.")
-        if self.columns.id or layout.weight is not None:
+        if self.columns.id:
+            self.position = layout.ids[0] if len(layout.ids) == 1 else None
             for row, record in zip(rows, records, strict=True):
-                if self.columns.id and not row.id:
-                    record.id = self._id(row, layout.ids, bool(record.label))
-                if layout.weight is not None:
-                    record.weight = self._weight(row, layout.weight)
+                record.id = row.id or self._id(row, layout.ids, bool(record.label))
+        if layout.weight is not None:
+            self.position, numbers = layout.weight, self.numbers(self.columns.weight or "")
+            for row, record in zip(rows, records, strict=True):
+                record.weight = read_weight(row.cells[layout.weight], numbers)
+        self.position = None
         is_join = self.columns.tags and self.source.declared_id  # Other tables check their own.
         if self._unique_ids and records[0].id and (not rows[0].id or is_join):
             self._check_unique(rows, records, layout)
@@ -138,7 +141,7 @@ class _RecordReader(RowReader[Record]):
         ids = [each.id or "" for each in records]
         contents = list(map(hash, cells_by_name(rows, layout.names)))
         if list(map(self._rows_by_id.setdefault, map(hash, ids), contents)) != contents:
-            error = UnclearColumn(
+            raise UnclearColumn(
                 f"An earlier row has the id {quote(ids[0])} too, and differs from this one. If each"
                 f" row is a record, give {role_flag('row_ids')} in place of {role_option('id')};"
                 f" if later rows are changes to earlier ones, give {role_flag('keep_last')}"
@@ -146,25 +149,20 @@ class _RecordReader(RowReader[Record]):
                 * (not self.columns.tags)
                 + "."
             )
-            raise self.blame(rows[0], None, error)
 
     def _labels(self, rows: list[Row], layout: Layout) -> Sequence[str | None]:
-        if self._label_for_all and not self.columns.tags:
-            return [self._label_for_all] * len(rows)
-        position = layout.label if rows[0].label is None and not self._label_for_all else None
-        try:
-            if self.columns.tags:
-                return [self._tags(row, position) for row in rows]
-            if position is None:
-                return [self._labels_beside[row.label or ""] for row in rows]
-            return [
-                self._label_cells[row.cells[position]]
-                if row.finished
-                else self._label_column.read(row.cells[position], may_be_cut=True)
-                for row in rows
-            ]
-        except InputError as error:
-            raise self.blame(rows[0], position, error) from None
+        is_in_cells = rows[0].label is None and not self._label_for_all
+        self.position = position = layout.label if is_in_cells else None
+        if self.columns.tags:
+            return [self._tags(row, position) for row in rows]
+        if position is None:
+            return [self._label_for_all or self._labels_beside[row.label or ""] for row in rows]
+        return [
+            self._label_cells[row.cells[position]]
+            if row.finished
+            else self._label_column.read(row.cells[position], may_be_cut=True)
+            for row in rows
+        ]
 
     def _tags(self, row: Row, position: int | None) -> str | None:
         separator = self.columns.label_separator
@@ -192,44 +190,33 @@ class _RecordReader(RowReader[Record]):
             self._has_ids = bool(positions)
         cells = [row.cells[position] for position in positions]
         is_single = isinstance(self.columns.id, str)
-        try:
-            if cells and not is_single and len(cells) < len(wanted := self.columns.id_columns):
-                raise UnclearColumn(f"The id needs the columns {listing(wanted)}; add them.")
-            id = read_exact_id(cells)
-            if self._has_ids and is_labelled and not id:
-                raise InputError("The id is empty; give every record one.")
-            if cells and not self._has_ids:
-                raise InputError("The records before this one have no id; give every record one.")
-        except InputError as error:
-            raise self.blame(row, positions[0] if cells and is_single else None, error) from None
+        if cells and not is_single and len(cells) < len(wanted := self.columns.id_columns):
+            raise UnclearColumn(f"The id needs the columns {listing(wanted)}; add them.")
+        id = read_exact_id(cells)
+        if self._has_ids and is_labelled and not id:
+            raise InputError("The id is empty; give every record one.")
+        if cells and not self._has_ids:
+            raise InputError("The records before this one have no id; give every record one.")
         if id and self._ids_are_floats is None:  # Among ids such as 1 and 1.1, 1.0 is another.
             self._ids_are_floats = self._is_file and is_single and as_whole(id) != id
         return as_whole(id) if id and self._ids_are_floats else id
 
-    def _weight(self, row: Row, position: int) -> int:
-        try:
-            return read_weight(row.cells[position], self.numbers(self.columns.weight or ""))
-        except InputError as error:
-            raise self.blame(row, position, error) from None
-
     def _check_unknown_columns(self, rows: list[Row], layout: Layout) -> None:
         """What a column without a role holds must not vanish unseen."""
         if rows[0].names is PLAIN:
-            error = InputError("The model has no text attribute for this; give values by name.")
-            raise self.blame(rows[0], None, error)
-        for position, name in layout.unknown.items():
-            cells = [row.cells[position] for row in rows]
+            raise InputError("The model has no text attribute for this; give values by name.")
+        for self.position, name in layout.unknown.items():
+            cells = [row.cells[self.position] for row in rows]
             if self._is_file and any(each in cells for each in REJECTIONS):
-                check_verdicts(self.source.name, name, self.coming_cells({name}))
+                check_verdicts(name, self.coming_cells({name}))
             values = (read_text(self.columns.blanks, cell) for cell in cells)
             is_refused = self.source.if_unknown_column == "refuse" and name != LABEL
             if is_refused and any(each and each.lower() not in NO_NUMBER for each in values):
-                error = UnclearColumn(
+                raise UnclearColumn(
                     "This column has no value in the first rows, so its kind is not known; give"
                     f" {role_option('category', name)} or the like, or"
                     f" {role_option('ignore', name)}."
                 )
-                raise self.blame(rows[0], position, error)
         if self.source.if_unknown_column == "note" and set(layout.unknown.values()) != {ID}:
             self.source.note(
                 f"Left out {listing(layout.unknown.values())}: beside a text, a column is used only"
@@ -273,11 +260,9 @@ class _QueryReader(RowReader[Query]):
             for row, values in zip(rows, self.values(rows, layout), strict=True)
         ]
         if len(layout.ids) == len(self.columns.id_columns) and not self.source.declared_id:
-            try:
-                for row, record in zip(rows, records, strict=True):
-                    record.id = read_id([row.cells[position] for position in layout.ids])
-            except InputError as error:
-                raise self.blame(rows[0], layout.ids[0], error) from None
+            self.position = layout.ids[0]
+            for row, record in zip(rows, records, strict=True):
+                record.id = read_id([row.cells[position] for position in layout.ids])
         return list(map(Query, records, self._echoes(rows)))
 
     def _echoes(self, rows: list[Row]) -> Iterable[Mapping[str, str]]:

@@ -22,6 +22,8 @@ PLAIN = ("\0text",)
 UNREADABLE: list[str] = []
 """The cells of a row that is skipped, as opposed to one that is empty."""
 
+TOO_LONG = f"the record is over {limits.RECORD_CHARACTERS:,} characters; shorten or split it."
+
 CELLS = attrgetter("cells")
 
 T = TypeVar("T")
@@ -64,12 +66,17 @@ class Lookahead(Generic[T]):
     def __init__(self, items: Iterable[T]) -> None:
         self._rest = iter(items)
         self._held: deque[T] = deque()
+        self._fault: InputError | None = None
 
     def peek(self) -> Iterator[T]:
         yield from list(self._held)
-        for item in self._rest:
-            self._held.append(item)
-            yield item
+        try:
+            for item in self._rest:
+                self._held.append(item)
+                yield item
+        except InputError as fault:
+            self._fault = fault  # It has ended the items, and must not pass for their end.
+            raise
 
     def __iter__(self) -> Iterator[T]:
         held = self._held
@@ -79,6 +86,8 @@ class Lookahead(Generic[T]):
             yield item
             while held:
                 yield held.popleft()
+        if self._fault:
+            raise self._fault
 
 
 def sample(rows: Iterable[Row]) -> Iterator[Row]:
@@ -120,6 +129,4 @@ def at(where: str, problem: str | InputError) -> InputError:
 
 
 def too_long(where: str) -> LimitError:
-    return LimitError(
-        f"{where}: the record is over {limits.RECORD_CHARACTERS:,} characters; shorten or split it."
-    )
+    return LimitError(f"{where}: {TOO_LONG}")

@@ -190,10 +190,8 @@ def to_cell(value: Any, depth: int = 1) -> str:
         return ""
     if isinstance(value, bool):
         return "true" if value else "false"
-    if isinstance(value, int):
-        return Numeral(Decimal(value))  # Unlike str(), this takes any number of digits.
-    if isinstance(value, Decimal):
-        return "" if value.is_nan() else Numeral(value)
+    if isinstance(value, int | Decimal):  # Unlike str(), Decimal takes any number of digits.
+        return "" if Decimal(value).is_nan() else Numeral(Decimal(value))
     if isinstance(value, list | tuple | Mapping):
         _check_depth(depth)
         items = value.values() if isinstance(value, Mapping) else value

@@ -42,16 +42,16 @@ def more_header_rows(names: list[str], rows: list[list[str]]) -> int:
     return more
 
 
-def check_verdicts(source: str, name: str, cells: Iterable[str]) -> None:
+def check_verdicts(name: str, cells: Iterable[str]) -> None:
     """Annotation tools export the labels that a person turned down, beside the others."""
     if all(cell in ("accept", *REJECTIONS, "") for cell in cells):
         raise UnclearColumn(
-            f"{source} seems to say in {name!r} which rows were accepted; learn only those with"
+            "This column seems to say which rows were accepted; learn only those with"
             f" {role_option('where', f'{name}=accept')}, or all with {role_option('ignore', name)}."
         )
 
 
-def check_tags(name: str, labels: Iterable[str]) -> None:
+def check_tags(labels: Iterable[str]) -> None:
     """Labels are tags joined together if their parts come again in other labels."""
     parts = {label: set(map(str.strip, TAG_MARK.split(label))) for label in labels}
     uses = Counter(chain(*parts.values()))
@@ -60,9 +60,8 @@ def check_tags(name: str, labels: Iterable[str]) -> None:
     if mixed and 2 * len(mixed) >= len(joined):
         separator = role_option("label_separator", TAG_MARK.findall(min(mixed))[0])
         raise UnclearColumn(
-            f"{name} has labels such as {quote(min(mixed))}, which seem to be several each; give"
-            f" {setting('tags', True)} with {separator} or, if each is one class, join its parts"
-            " with + instead."
+            f"Labels such as {quote(min(mixed))} seem to be several each; if so, give"
+            f" {setting('tags', True)} with {separator}, and if not, join their parts with +."
         )
 
 

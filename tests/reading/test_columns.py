@@ -302,3 +302,13 @@ def test_the_parts_of_an_id_are_told_apart(write, ingest, notes):
         ingest(write("in.csv", "p,label,text\n1,a,x\n"), stored=stored)
     with pytest.raises(InputError, match="line 2: the id is empty"):
         ingest(write("in.csv", "p,q,label,text\n,,a,x\n"), stored=stored)
+
+
+@pytest.mark.parametrize("name", ["in.csv", "-"])
+@pytest.mark.parametrize("line", [2, 40])
+def test_a_bad_row_that_is_met_while_looking_ahead_is_still_refused(pairs, name, line):
+    """`1.234` makes the column look ahead for its decimal mark."""
+    rows = {line: "a,word,1.234\n", 500: "a,b,c,d\n"}
+    content = "label,text,x\n" + "".join(rows.get(n, "a,word,1\n") for n in range(2, 1000))
+    with pytest.raises(InputError, match=r"^[^:]*line 500: the row has 4 fields"):
+        pairs(content, name, Columns.stated(text="text", number="x"))

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
-from functools import partial
 from typing import Annotated, Any
 
 import typer
@@ -58,6 +56,7 @@ def classify(
         raise typer.BadParameter(
             "give it --table or --sql, and no --explain or --against", param_hint="--into"
         )
+    cells = opt.pairs(values, "--set")
     sources = [table] if table else inputs or []
     explain = explain or against is not None
     lists_all = format_ is opt.Format.jsonl or (explain and format_ is opt.Format.csv)
@@ -91,16 +90,13 @@ def classify(
                     *sources, text=text, reading=options, jobs=jobs, **question
                 )
             else:
-                queries = _queries(texts or [], opt.pairs(values, "--set"), classifier)
-                answers = _echoing(queries, classifier.classify_many(queries, **question))
-            blank = partial(_blank_answer, classifier, header, question)
+                queries = _queries(texts or [], cells, classifier)
+                answers = map(_echoing, queries, classifier.classify_many(queries, **question))
+
+            def blank() -> nbstore.Prediction:
+                return _echoing(dict.fromkeys(header, ""), classifier.classify({}, **question))
+
             print_predictions(answers, format_, top=top or 0, explain=explain, blank=blank)
-
-
-def _blank_answer(
-    classifier: nbstore.Classifier, header: list[str], question: dict[str, Any]
-) -> Any:
-    return next(_echoing([dict.fromkeys(header, "")], [classifier.classify({}, **question)]))
 
 
 def _queries(texts: list[str], values: dict[str, str], classifier: nbstore.Classifier) -> list[Any]:
@@ -120,12 +116,9 @@ def _queries(texts: list[str], values: dict[str, str], classifier: nbstore.Class
     return [{attribute: text, **values} for text in texts]
 
 
-def _echoing(
-    queries: list[Any], answers: Iterable[nbstore.Prediction]
-) -> Iterator[nbstore.Prediction]:
-    for query, answer in zip(queries, answers, strict=True):
-        answer.cells = {"text": query} if isinstance(query, str) else query
-        yield answer
+def _echoing(query: Any, answer: nbstore.Prediction) -> nbstore.Prediction:
+    answer.cells = {"text": query} if isinstance(query, str) else query
+    return answer
 
 
 def _priors(given: list[str] | None) -> dict[str, float]:

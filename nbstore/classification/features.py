@@ -145,7 +145,8 @@ class RecordCounter:
     def _wholes(self, rows: list[Mapping[str, str]]) -> Iterator[list[str]]:
         """Each row's texts as a whole, with and without a last number. A summary has its own."""
         names = sorted(name for name, kind in self.kinds.items() if kind == "text")
-        is_wanted = names and self.extractor.folding and self.tag_aliases is None
+        has_text = any(isinstance(row.get(name), str) for row in rows for name in names)
+        is_wanted = has_text and self.extractor.folding and self.tag_aliases is None
         if is_wanted and self.extractor.load().counts_whole:
             for text in map(whole_text, rows, repeat(names)):
                 yield [text, stem] if (stem := without_number(text)) else [text] if text else []

@@ -51,12 +51,12 @@ class Meaning(Phrases):
 
     @cached_property
     def feature_groups(self) -> dict[str, str]:  # type: ignore[override]
-        """No feature of `phrases` has a capital."""
-        return {f"M{number}": "meaning" for number in range(2 * _DIRECTIONS)}
+        """No feature of `phrases` has a capital. With its space, a code weighs as a pair does."""
+        return {f"M {number}": "meaning" for number in range(2 * _DIRECTIONS)}
 
     def extract(self, text: str) -> set[str]:
         if features := super().extract(text):
-            features.update([f"M{number}" for number in self._codes(text[:_CHARACTERS]).tolist()])
+            features.update([f"M {number}" for number in self._codes(text[:_CHARACTERS]).tolist()])
         return features
 
     def extract_many(self, texts: Sequence[str]) -> Iterator[set[str]]:
@@ -66,9 +66,6 @@ class Meaning(Phrases):
         yield from map(self.extract, texts[:1])  # which loads the encoder, once
         with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
             yield from pool.map(self.extract, texts[1:])
-
-    def weight(self, feature: str) -> float:
-        return 0.5 if feature in self.feature_groups else super().weight(feature)
 
     def vector(self, text: str) -> NDArray[Any]:
         """The mean of the vectors that the encoder gives the text's first tokens."""

@@ -108,6 +108,7 @@ def test_a_text_has_the_same_features_in_any_company(meaning):
     phrases = registry.extractor("phrases").extract
     added = [len(found - phrases(text)) for text, found in zip(texts, alone, strict=True)]
     assert added == [128] * 5 + [0, 128]
+    assert {meaning.weight(code) for code in alone[0] - phrases(texts[0])} == {0.5}
 
 
 def test_forgetting_by_file_and_by_id_needs_no_encoder(cli, db, meaning, anew, monkeypatch):

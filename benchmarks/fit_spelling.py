@@ -66,7 +66,7 @@ PULL_TO_GUESS = 0.3
 
 
 def first_guess(name: str) -> float:
-    if name in ("PRIOR", "REAL_WORD_PRIOR", "JOINED_PRIOR") or name.endswith("CONTEXT"):
+    if name in ("PRIOR", "REAL_WORD_PRIOR") or name.endswith("CONTEXT"):
         return 0.5
     if name in ("UNLISTED", "CODE", "UNPROMISING_EDIT", "MISSING_SPACE"):
         return -5.0

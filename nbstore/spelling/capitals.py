@@ -98,10 +98,8 @@ class NameEvidence:
             two: fit for (_, two), (fit, _) in vocabulary.affinities(following).items()
         }
 
-    def weighed(
-        self, ranking: Ranking, token: Token, capitals: Capitals, *, is_listed: bool
-    ) -> Ranking:
-        """The ranking of a word, given its capitals and whether the list has it as a name."""
+    def weighed(self, ranking: Ranking, token: Token, capitals: Capitals) -> Ranking:
+        """The ranking of a word, given its capitals."""
         if capitals is Capitals.ALL:
             return Ranking(ranking.word, ranking.scores, ranking.unchanged + weights.ALL_CAPITALS)
         is_amid, place = capitals is Capitals.AMID, (token.plain, token.start)
@@ -112,7 +110,6 @@ class NameEvidence:
         unchanged = (
             ranking.unchanged
             + capital
-            + weights.LISTED_NAME * is_listed
             + weights.PLACED_AS_NAME * bool(is_placed_as_name)
             + weights.NAME_CONTEXT * self._as_subject.get(token.after or "", 0.0)
             + weights.BEFORE_PRONOUN * bool(_SELDOM_AFTER_NAME.fullmatch(token.after or ""))

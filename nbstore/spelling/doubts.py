@@ -24,7 +24,7 @@ from nbstore.spelling.prose import Prose, Token
 from nbstore.spelling.ranking import Ranker, Ranking
 from nbstore.spelling.search import Search
 from nbstore.spelling.vocabulary import Pair, StoredVocabulary
-from nbstore.spelling.words import BREAK, LONGEST, batches
+from nbstore.spelling.words import BREAK, batches
 
 SLIGHTEST_DOUBT = 0.15
 """No text is so careless as to make up for less."""
@@ -59,7 +59,6 @@ _FOR_INFINITIVES = ("of", "chose")
 _MODALS = frozenset(["to", "can", "could", "will", "would", "should", "may", "might", "must"])
 """Only after these do `of` and `chose` stand for `have` and `choose`."""
 
-_REST_OF_TERM = re.compile(r"^[\w\-‐‑]*")
 _AS_NAMES = (Capitals.AMID, Capitals.HEADING)
 _TEXTS_AT_ONCE = 10_000
 _CHARACTERS_AT_ONCE = 2_000_000
@@ -126,6 +125,9 @@ class _Text:
         return before, " ".join(self.stream[index : index + width]), after
 
 
+Places = list[tuple[_Text, int]]
+
+
 class Proofreader:
     """Each different word is ranked once, and so is each different window around one."""
 
@@ -144,7 +146,6 @@ class Proofreader:
         self._accepted = accepted
         self._query = query
         self._context = context
-        self._context_weight = weights.QUERY_CONTEXT if query else weights.CONTEXT
         self._top = max(top, _CONTENDERS)
         # An editor asks about the same words after each keystroke.
         self._alone: dict[str, Ranking] = vocabulary.memo.setdefault((query, self._top), {})
@@ -186,7 +187,7 @@ class Proofreader:
         found = [(text, *each) for text in texts for each in self._suspects(text, doubtful, spared)]
         self._rank_alone({token.word for _, token, _ in found})
         windows = [text.window(token.index) for text, token, _ in found]
-        rankings = self._in_context(windows, self._alone, self._context_weight)
+        rankings = self._in_context(windows, self._alone, weights.CONTEXT)
         capitalised = [
             (token, rankings[window])
             for (_, token, capitals), window in zip(found, windows, strict=True)
@@ -213,7 +214,7 @@ class Proofreader:
             is_unknown = token.word in unknown and token.word not in spared
             is_listed = as_name(token.word) in spared
             if capitals is not Capitals.NONE:
-                ranking = names.weighed(ranking, token, capitals, is_listed=is_listed)
+                ranking = names.weighed(ranking, token, capitals)
                 is_unknown &= capitals not in _AS_NAMES and not is_listed
                 # An error model that lets no unlisted word be right would change every name.
                 is_protected = capitals in _AS_NAMES and unchanged == -math.inf
@@ -233,9 +234,10 @@ class Proofreader:
         tokens = [text.token(index) for index in _places(text.stream, doubtful)]
         if self._query:
             # `wh-1000xm4` is right if the catalogue has it without its hyphen.
-            terms = {each.index: _unhyphenated(each) for each in tokens if each.hyphenated}
-            known = self._vocabulary.known(terms.values())
-            yield from ((t, Capitals.NONE) for t in tokens if terms.get(t.index) not in known)
+            known = self._vocabulary.known(each.term for each in tokens if each.hyphenated)
+            yield from (
+                (t, Capitals.NONE) for t in tokens if not t.hyphenated or t.term not in known
+            )
             return
         whole = [each for each in tokens if _LIGATURES.isdisjoint(text.window(each.index))]
         cases = [(token, capitals_of(token)) for token in whole]
@@ -299,19 +301,13 @@ class Proofreader:
                 elif self._doubts_real_words and text.joined[index] in whole:
                     real.append((text, index))
 
-        real = self._not_compounds(real)
-
-        context = self._context_weight
+        pieces, words = weights.EXTRA_SPACE, weights.REAL_WORD_EXTRA_SPACE
         if self._query:
-            prior, extra_space = self._model.prior_weight, weights.QUERY_EXTRA_SPACE
-            self._rejoin(other, doubtful, prior, context, extra_space)
-            self._rejoin(real, doubtful, prior, context, weights.QUERY_REAL_WORD_EXTRA_SPACE)
-        else:
-            self._rejoin(other, doubtful, self._model.prior_weight, context, weights.EXTRA_SPACE)
-            prior, context = weights.JOINED_PRIOR, weights.JOINED_CONTEXT
-            self._rejoin(real, doubtful, prior, context, weights.REAL_WORD_EXTRA_SPACE)
+            pieces, words = weights.QUERY_EXTRA_SPACE, weights.QUERY_REAL_WORD_EXTRA_SPACE
+        self._rejoin(other, doubtful, pieces, Kind.SPARED)
+        self._rejoin(self._not_compounds(real), doubtful, words, Kind.REAL)
 
-    def _not_compounds(self, places: list[tuple[_Text, int]]) -> list[tuple[_Text, int]]:
+    def _not_compounds(self, places: Places) -> Places:
         """`with out` is an error, but `saw mill` a matter of style, and `am or` mere chance."""
         pairs = [text.stream[index : index + 2] for text, index in places]
         probabilities = self._vocabulary.probabilities(chain.from_iterable(pairs))
@@ -324,20 +320,13 @@ class Proofreader:
 
         return list(compress(places, map(may_be_one, pairs)))
 
-    def _rejoin(
-        self,
-        places: list[tuple[_Text, int]],
-        doubtful: set[str],
-        prior_weight: float,
-        context_weight: float,
-        extra_space: float,
-    ) -> None:
+    def _rejoin(self, places: Places, doubtful: set[str], extra_space: float, kind: Kind) -> None:
         """The one word competes with the best reading of each of the two."""
         barred = self._vocabulary.offensive({text.joined[index] for text, index in places})
         pairs = {text.window(i)[1:] for text, i in places if text.joined[i] not in barred}
         parts, wholes = set(chain.from_iterable(pairs)), set(map("".join, pairs))
         probabilities = self._vocabulary.probabilities((parts - doubtful) | wholes)
-        priors = {word: prior_weight * math.log(p) for word, p in probabilities.items()}
+        priors = {word: self._ranker.prior(p) for word, p in probabilities.items()}
         self._rank_alone((parts & doubtful) | (wholes - priors.keys()))
         apart = priors | {word: self._alone[word].peak for word in parts & doubtful}
 
@@ -354,28 +343,22 @@ class Proofreader:
             f"{one} {two}": Ranking(
                 f"{one} {two}",
                 together(one, two),
-                apart[one] + apart[two] + context_weight * affinity,
+                apart[one] + apart[two] + weights.CONTEXT * affinity,
             )
             for (one, two), (affinity, _) in self._vocabulary.affinities(pairs).items()
             if one in apart and two in apart
         }
-        kind = Kind.REAL if parts.isdisjoint(doubtful) else Kind.SPARED
-        self._doubt_places(places, 2, alone, context_weight, kind)
+        self._doubt_places(places, 2, alone, weights.CONTEXT, kind)
 
     # Neighbours
 
     def _doubt_places(
-        self,
-        places: list[tuple[_Text, int]],
-        width: int,
-        alone: Mapping[str, Ranking],
-        context_weight: float,
-        kind: Kind,
+        self, places: Places, width: int, alone: Mapping[str, Ranking], weight: float, kind: Kind
     ) -> None:
         """Doubt the plain words that may be wrong between their neighbours."""
         windows = [text.window(index, width) for text, index in places]
         wanted = {window for window in windows if window[1] in alone}
-        rankings = self._in_context(wanted, alone, context_weight, as_typed=True)
+        rankings = self._in_context(wanted, alone, weight, as_typed=True)
         wrong = {key for key, its in rankings.items() if its.probability_wrong() >= SLIGHTEST_DOUBT}
         for (text, index), window in zip(places, windows, strict=True):
             if window in wrong:
@@ -442,14 +425,6 @@ def _may_be_contraction(window: Window, known: set[str]) -> bool:
     """None follows `the`, and only the likes of `can't` end a phrase or come before jargon."""
     before, typed, after = window
     return before not in _DETERMINERS and (after in known or typed.endswith("nt"))
-
-
-def _unhyphenated(token: Token) -> str:
-    """The whole term that a token is a part of, without its hyphens."""
-    before = token.source[max(0, token.start - LONGEST) : token.start][::-1]
-    after = token.source[token.end : token.end + LONGEST]
-    head, tail = (_REST_OF_TERM.findall(side)[0] for side in (before, after))
-    return "".join(filter(str.isalnum, head[::-1] + token.word + tail)).lower()
 
 
 def _is_set_apart(token: Token) -> bool:

@@ -54,6 +54,8 @@ class Token:
     """The whole text with its code and markup covered."""
     index: int = 0
     """Its place in the stream."""
+    term: str = ""
+    """In a query, the whole of which it is a part, without hyphens."""
 
     @property
     def end(self) -> int:

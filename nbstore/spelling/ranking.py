@@ -15,9 +15,6 @@ from nbstore.spelling.results import Suggestion
 from nbstore.spelling.vocabulary import StoredVocabulary
 from nbstore.spelling.words import restyle, unpointed
 
-_RARE_WORD = math.log(1e-8)
-"""ln P of a rare word: about that of the rarest that the English list has counted."""
-
 _USUAL_PAIR = math.log(1e-6)
 
 _VERY_COMMON = 0.003
@@ -184,7 +181,7 @@ class Ranker:
         rare = vocabulary.rare([*allowed, *map(str.capitalize, allowed)])
         for word in allowed if rare else ():
             if word in rare:
-                scores[word] = self._model.prior_weight * _RARE_WORD + weights.RARE
+                scores[word] = weights.RARE
             elif word.capitalize() in rare:
                 scores[word] += weights.NAME
         if self._query:
@@ -298,7 +295,7 @@ class Ranker:
 
 def _split_in_query(affinity: float, is_seen: bool) -> float:
     unseen = weights.QUERY_UNSEEN_SPLIT * (not is_seen)
-    return weights.QUERY_SPLIT + weights.QUERY_CONTEXT * affinity + unseen
+    return weights.QUERY_SPLIT + weights.CONTEXT * affinity + unseen
 
 
 def _offer(ranking: Ranking, candidate: str, score: float) -> None:

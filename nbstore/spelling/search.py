@@ -27,13 +27,14 @@ class Search:
         self._tokens: dict[int, Token] = {}
         end = 0
         for term in _TERM.finditer(text):
+            whole = fold("".join(term.captures(1)))
             for part, start in zip(term.captures(1), term.starts(1), strict=True):
                 if is_word(word := fold(part)) or is_code(word):
                     if self.stream and not text[end:start].isspace():
                         self.stream.append(BREAK)
                     index, end = len(self.stream), start + len(part)
-                    is_hyphenated = len(term.starts(1)) > 1
-                    self._tokens[index] = Token(part, start, text, word, is_hyphenated, index=index)
+                    token = Token(part, start, text, word, whole != word, index=index, term=whole)
+                    self._tokens[index] = token
                     self.stream.append(word)
 
     def token(self, index: int) -> Token:

@@ -290,6 +290,11 @@ class Tagged(Text):
         records = float(setup.totals.totals[attribute.id, every_record].records)
         self._parameters |= {"attribute": attribute.id, "all": every_record, "records": records}
 
+    def weights(self, keys: Collection[str]) -> list[float]:
+        """A group's many features say one thing, and no tempering makes up for that here."""
+        groups, plain = self.extractor.feature_groups, super().weights(keys)
+        return [w * 0.3 if key in groups else w for key, w in zip(keys, plain, strict=True)]
+
     def describe(self, key: str, doc: Document) -> tuple[str, str]:
         return self.name, doc[self.name] if isinstance(self.extractor, _WholeValue) else key
 

@@ -66,6 +66,15 @@ def anew(monkeypatch):
     return install
 
 
+def test_it_gives_tags_to_words_that_it_was_never_taught(store, meaning):
+    model = store.classifier(extractor="meaning", tags=True)
+    model.ingest([(text, [label]) for text, label in TICKETS])
+    for text, label in NO_WORD_IN_COMMON.items():
+        answer = model.classify(text, explain=True)
+        assert answer.label == label
+        assert "meaning" in [term.feature for term in answer.explanation.terms]
+
+
 def test_it_knows_words_that_it_was_never_taught(store, model):
     store.classifier("plain").ingest(TICKETS)
     for text, label in NO_WORD_IN_COMMON.items():

@@ -30,6 +30,16 @@ def test_reading_creates_no_file(tmp_path, open_client):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_tags_are_lists(client):
+    records = [record("bake bread", ["bread", "baking"], id=1), record("hello", [], id=2)]
+    assert '"tags": true' in post(client, "/ingest", 422, records=records)["error"]
+    post(client, "/ingest", records=records, tags=True)
+    assert post(client, "/classify", input="bread")["labels"] == ["baking", "bread"]
+    assert client.post("/relabel", json={"id": 1, "label": ["cake"]}).status_code == 204
+    assert post(client, "/labels", ids=[1, 2]) == {"1": ["cake"], "2": []}
+    assert classes(client) == {"default": {"cake": 1}}
+
+
 def test_classify_gives_the_command_lines_json(client, cli):
     post(client, "/ingest", records=INBOX)
     texts = ["a prize", "zzz", "lunch"]

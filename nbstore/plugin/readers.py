@@ -89,7 +89,7 @@ class Numeral(str):
 
 
 class Listed(str):
-    """A cell that was a list of several values in its source, or of none."""
+    """A cell that was a list in its source. A list of one number is that number instead."""
 
     parts: Sequence[str] | None = None
     """The values, each as a cell. None if they were those of an object."""
@@ -99,6 +99,10 @@ class Listed(str):
         cell = cls(", ".join(parts))
         cell.parts = parts
         return cell
+
+    @staticmethod
+    def has_several(cell: str) -> bool:
+        return type(cell) is Listed and bool(cell) and cell.parts != [cell]
 
 
 class Lines(Iterable[str], Protocol):

@@ -50,7 +50,7 @@ def infer_columns(source: Source, stated: Columns, stored: Columns) -> Columns:
     # A caller's mappings may each lack an attribute, and may come one at a time.
     required = stated.used - stored.used if isinstance(source, MemorySource) else stated.used
     survey = _Survey(source, stored.merged(stated), required)
-    source.may_hold_tags = not stored.kinds or stored.tags
+    source.may_hold_tags = not (stored.kinds or survey.columns.tags)
     columns = survey.columns
     unused = [name for name in stated.id_columns if name not in columns.kinds]
     if isinstance(stated.id, tuple) and unused and not stored.id:

@@ -77,7 +77,7 @@ class _RecordReader(RowReader[Record]):
         if not rows[0].names:
             return list(map(self.stand_in, rows))
         labels = self._labels(rows, layout)
-        if self.source.may_hold_tags and TAG_MARK.search(self._as_written(rows, labels, layout)):
+        if self.source.may_hold_tags and TAG_MARK.search("".join(filter(None, labels))):
             check_tags({*self._label_cells, *self._coming_labels()})
             self.source.may_hold_tags = False
         if all(labels) or not self._label_required:
@@ -86,15 +86,6 @@ class _RecordReader(RowReader[Record]):
         records = iter(self._records(labelled, its_labels, layout) if labelled else ())
         pairs = zip(rows, labels, strict=True)
         return [next(records) if label else self.stand_in(row) for row, label in pairs]
-
-    def _as_written(self, rows: list[Row], labels: Sequence[str | None], layout: Layout) -> str:
-        """The labels that may be several each. Lists and a separator leave no doubt."""
-        if not self.columns.tags:
-            return "".join(filter(None, labels))
-        if self.columns.label_separator or layout.label is None:
-            return ""
-        cells = (row.cells[layout.label] for row in rows)
-        return "".join(cell for cell in cells if type(cell) is str and cell[:1] not in "[{")
 
     def stand_in(self, row: Row) -> Record:
         return Record({}, finished=row.finished, place=row.place)

@@ -10,7 +10,11 @@ from itertools import chain
 
 from nbstore import tags
 from nbstore.plugin import Listed, Row
+from nbstore.read_options import role_option
+from nbstore.reading.numbers import UnclearColumn
 from nbstore.reading.values import to_cell
+from nbstore.reading.wrong_files import TAG_MARK
+from nbstore.wording import quote
 
 
 def read_tags(read: Callable[[str], str | None], separator: str | None, cell: str) -> str | None:
@@ -32,6 +36,11 @@ def _items(cell: str, separator: str | None) -> Sequence[str] | None:
         with suppress(csv.Error):
             [items] = csv.reader([text[1:-1]], escapechar="\\", strict=True)
             return [each for each in items if each != "NULL"]
+    if not separator and (mark := TAG_MARK.search(text)):
+        raise UnclearColumn(
+            f"{quote(text)} may be several tags; give {role_option('label_separator', mark[0])} or,"
+            " if it is one, any other separator."
+        )
     return text.split(separator) if separator and separator in text else None
 
 

@@ -95,7 +95,7 @@ def read_name(blanks: frozenset[str], what: str, cell: str) -> str | None:
     if cell.isalnum() and cell.isascii() and len(cell) < 100 and cell not in blanks:
         return str(cell)  # As most ids are, and every row has another.
     refuse_run_on(cell)
-    if type(cell) is Listed and cell:
+    if Listed.has_several(cell):
         or_tags = f", or give {setting('tags', True)}" * (what == "label")
         advice = f"keep one{or_tags}, or reach into objects by a path such as labels.name"
         raise InputError(f"{quote(cell)} is a list, but a record has one {what}; {advice}.")
@@ -196,7 +196,7 @@ def to_cell(value: Any, depth: int = 1) -> str:
         _check_depth(depth)
         items = value.values() if isinstance(value, Mapping) else value
         cells = [to_cell(item, depth + 1) for item in items]
-        if len(cells) == 1 and cells[0]:
+        if len(cells) == 1 and (isinstance(value, Mapping) or type(cells[0]) is not str):
             return cells[0]
         return Listed(", ".join(cells)) if isinstance(value, Mapping) else Listed.of(cells)
     return _from_library(value, depth)
@@ -239,7 +239,7 @@ def _check_depth(depth: int) -> None:
 
 def given_label(value: object, known: Collection[str] = ()) -> str:
     """The label that a caller means: as typed, unless `known` spells that number another way."""
-    if type(cell := as_typed(value)) is Listed:
+    if Listed.has_several(cell := as_typed(value)):
         raise InputError(f"Give one label, not the list {quote(cell)}.")
     label = clean_name(cell, "label")
     if label in known:

@@ -101,14 +101,21 @@ def test_without_tags_such_input_is_refused(cli, tmp_path, name):
 
 
 def test_tags_in_one_cell_need_their_separator_and_objects_a_path(cli, tmp_path):
-    (tmp_path / "in.csv").write_text("text,label\none,bug;ui\ntwo,bug\nthree,ui\n")
+    (tmp_path / "in.csv").write_text("text,label\none,bug;ui\n")
     assert "--label-separator ';'" in cli("ingest", "in.csv", "--tags", code=1).err
     cli("ingest", "in.csv", "--label-separator", ";")
     line = '{"text": "four", "label": [{"id": 1, "name": "bug"}, {"id": 2, "name": "docs"}]}\n'
     (tmp_path / "in.jsonl").write_text(line)
     assert "by a path" in cli("ingest", "in.jsonl", code=1).err
     cli("ingest", "in.jsonl", "--label-column", "label.name")
-    assert cli("info", "--format", "jsonl").rows[0]["classes"] == {"bug": 3, "docs": 1, "ui": 2}
+    assert cli("info", "--format", "jsonl").rows[0]["classes"] == {"bug": 2, "docs": 1, "ui": 1}
+
+
+@pytest.mark.parametrize("separator", [None, ","])
+def test_the_items_of_a_list_are_never_split(model, separator):
+    records = [("one", ["Ada, Countess"]), ("two", ["{x}"]), ("three", ["a,b", "[1]"])]
+    model.ingest(records, columns=Columns.stated(label_separator=separator))
+    assert [*model.describe()["classes"]] == ["Ada, Countess", "[1]", "a,b", "{x}"]
 
 
 def test_a_model_keeps_the_kind_that_it_began_with(model, store):

@@ -72,5 +72,5 @@ def relabel(
 ) -> None:
     """Give a record another label, or other tags, until its source changes its own."""
     with chosen.open() as classifier:
-        classifier.relabel(record_id, labels)
+        classifier.relabel(record_id, labels if labels[1:] else labels[0])
     say(f"Record {record_id} is now {', '.join(labels)}.")

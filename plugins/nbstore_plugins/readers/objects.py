@@ -123,7 +123,7 @@ def _unless_one_table(file: InputFile, rows: Iterator[Row]) -> Iterator[Row]:
 
 def _resembles_table(file: InputFile, row: Row) -> bool:
     cells = zip(row.names, row.cells, strict=True)
-    lists = {name.strip().lower() for name, cell in cells if cell and type(cell) is Listed}
+    lists = {name.strip().lower() for name, cell in cells if Listed.has_several(cell)}
     has_only_lists = 0 < len(lists) == len(row.cells)
     if has_only_lists and "text" in lists:  # {"text": [...], "label": [...]}
         return True

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from nbstore.storage.ledger import Ledger
     from nbstore.storage.versions import Versions
 
-KEYS_AT_ONCE = 4_000_000
+KEYS_AT_ONCE = 3_500_000
 KEYS_OF_A_PIECE = 5_000
 """Smaller tallies are added up before they are encoded, as many pieces are slow to write."""
 

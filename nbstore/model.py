@@ -9,7 +9,7 @@ from nbstore.ingestion.writer import CountStore, Writer, existing_model
 from nbstore.storage import models
 from nbstore.storage.database import Database
 from nbstore.storage.models import ModelRow, Settings
-from nbstore.storage.transaction import ChangedError, Transaction
+from nbstore.storage.transaction import ChangedError, Purpose, Transaction
 from nbstore.text import clean_name
 
 State = TypeVar("State")
@@ -84,32 +84,26 @@ class Model(ABC, Generic[State]):
             with suppress(ChangedError):
                 return self._database.ask(unchanged, lambda tx: work(tx, state))
         for _ in range(_QUICK_ATTEMPTS):
-            try:
-                with self._database.read(retryable=True) as tx:
-                    return work(tx, self._current_state(tx))
-            except ChangedError:
-                self._kept.clear()
+            with suppress(ChangedError), self._snapshot("query") as (tx, state):
+                return work(tx, state)
         with self._snapshot() as (tx, state):
             return work(tx, state)
 
     @contextmanager
-    def _snapshot(self) -> Iterator[tuple[Transaction, State]]:
+    def _snapshot(self, purpose: Purpose = "read") -> Iterator[tuple[Transaction, State]]:
         """The model as the latest commit left it, whichever process made that commit."""
         try:
-            with self._database.read() as tx:
-                yield tx, self._current_state(tx)
+            with self._database.transaction(purpose) as tx:
+                kept = self._kept_for(tx.tenant)
+                cached = kept.get("state")
+                if not cached or cached[0] != models.revision(tx, self.kind, self.name):
+                    model = self._find(tx)
+                    cached = model.revision, self._read_state(tx, model)
+                kept["state"] = self._kept_for("the latest")["state"] = cached
+                yield tx, cached[1]
         except ChangedError:
             self._kept.clear()
             raise
-
-    def _current_state(self, tx: Transaction) -> State:
-        kept = self._kept_for(tx.tenant)
-        cached: tuple[int, State] | None = kept.get("state")
-        if not cached or cached[0] != models.revision(tx, self.counts.kind, self.name):
-            model = self._find(tx)
-            cached = model.revision, self._read_state(tx, model)
-        kept["state"] = self._kept_for("the latest")["state"] = cached
-        return cached[1]
 
     def _kept_for(self, tenant: object) -> dict[str, tuple[int, State]]:
         """Whichever tenant it came from, a state is used only at its own, random, revision."""

@@ -44,22 +44,19 @@ def create_app(settings: Settings) -> FastAPI:
     described_security = [Depends(bearer)] if settings.token else []
     for each in (classifying.router, spelling.router, router):
         app.include_router(each, dependencies=described_security, responses=failures.DESCRIPTIONS)
-    _add_page(app)
+
+    # The page holds no data, so it needs no token: it is where a person types one.
+    app.mount("/page", files := StaticFiles(packages=[("nbstore.service", "page")]))
+
+    @app.get("/", include_in_schema=False)
+    async def page(request: Request) -> Response:
+        return await files.get_response("index.html", request.scope)
+
     return app
 
 
 def worker_app() -> FastAPI:
     return create_app(Settings.exported())
-
-
-def _add_page(app: FastAPI) -> None:
-    """The page holds no data, so it needs no token: it is where a person types one."""
-    files = StaticFiles(packages=[("nbstore.service", "page")])
-    app.mount("/page", files)
-
-    @app.get("/", include_in_schema=False)
-    async def page(request: Request) -> Response:
-        return await files.get_response("index.html", request.scope)
 
 
 class Health(BaseModel):

@@ -1,15 +1,8 @@
 """The limits of a request, and the types that the bodies of several endpoints share."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, TypeVar
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    ValidationError,
-    ValidatorFunctionWrapHandler,
-    WrapValidator,
-)
+from pydantic import BaseModel, ConfigDict, Field
 
 # docs/service.md states these limits to users.
 BODY_BYTES = 10_000_000
@@ -32,15 +25,3 @@ Top = Annotated[int, Field(ge=1, le=BATCH, description="How many of the likelies
 
 class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
-
-
-def either(choices: str) -> WrapValidator:
-    """For a union, of which pydantic would report each member's complaint apart."""
-
-    def validate(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
-        try:
-            return handler(value)
-        except ValidationError:
-            raise ValueError(f"give {choices}") from None
-
-    return WrapValidator(validate)

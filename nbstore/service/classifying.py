@@ -4,26 +4,25 @@ from typing import Annotated, Any, Self
 
 import msgspec
 from fastapi import APIRouter, Response
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field, GetPydanticSchema, model_validator
 
 from nbstore.classification.results import Explanation
 from nbstore.errors import LimitError
 from nbstore.ingestion.batches import Pace
 from nbstore.ingestion.feed import Forgotten, Ingested
 from nbstore.reading import Columns, Example
-from nbstore.service.bodies import (
-    EXPLAINED_BATCH,
-    PROSE_CHARACTERS,
-    Batch,
-    Body,
-    Probability,
-    Top,
-    either,
-)
+from nbstore.service.bodies import EXPLAINED_BATCH, PROSE_CHARACTERS, Batch, Body, Probability, Top
 from nbstore.service.guards import WRITES, GuardedRoute
 from nbstore.service.models import Models
 
 router = APIRouter(route_class=GuardedRoute, tags=["Classification"])
+
+
+def either(choices: str) -> GetPydanticSchema:
+    """For a union, of which pydantic would report each member's complaint apart."""
+    complaint: Any = {"custom_error_type": "either", "custom_error_message": f"give {choices}"}
+    return GetPydanticSchema(lambda union, schema_of: schema_of(union) | complaint)
+
 
 Input = Annotated[str | dict[str, Any], either("a text, or an object of values by attribute")]
 Name = Annotated[str | int, either("a string or a whole number")]

@@ -94,21 +94,9 @@ class GuardedRoute(APIRoute):
 
 
 class _JsonRequest(Request):
-    """FastAPI reads a body through these two methods."""
+    """FastAPI reads a body through these two methods, once each and in this order."""
 
     async def body(self) -> bytes:
-        if not hasattr(self, "_body"):
-            self._body = await self._read()
-        return self._body
-
-    async def json(self) -> Any:
-        # Unlike the standard parser, this refuses NaN, lone surrogates and endless nesting.
-        try:
-            return from_json(await self.body(), allow_inf_nan=False)
-        except ValueError as error:
-            raise HTTPException(400, f"The body is not valid JSON ({error}); mend it.") from None
-
-    async def _read(self) -> bytes:
         # No other site's form can send this type, and no script without asking first.
         if self.headers.get("content-type", "").partition(";")[0].strip().lower() != _JSON:
             raise HTTPException(415, f"Send a JSON body, with `Content-Type: {_JSON}`.")
@@ -117,7 +105,15 @@ class _JsonRequest(Request):
         async for chunk in self.stream():
             body += chunk
             _check_size(len(body))  # a chunked body states no length
-        return bytes(body)
+        self._body = bytes(body)
+        return self._body
+
+    async def json(self) -> Any:
+        # Unlike the standard parser, this refuses NaN, lone surrogates and endless nesting.
+        try:
+            return from_json(self._body, allow_inf_nan=False)
+        except ValueError as error:
+            raise HTTPException(400, f"The body is not valid JSON ({error}); mend it.") from None
 
 
 def _check_size(size: int) -> None:

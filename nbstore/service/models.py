@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Annotated, TypeVar, cast
 from weakref import WeakValueDictionary
@@ -19,9 +18,7 @@ _KEPT = 128
 Result = TypeVar("Result")
 
 
-@dataclass
-class _Queue:
-    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+class _Queue(asyncio.Lock):
     last_refusal: BusyError | None = None
 
 
@@ -44,7 +41,7 @@ class OpenModels:
         """
         queue = self._queues.setdefault(name if self._locks_each_model else "", _Queue())
         refusal_before = queue.last_refusal
-        async with queue.turn:
+        async with queue:
             if queue.last_refusal is not refusal_before:
                 raise BusyError(str(queue.last_refusal))
             try:

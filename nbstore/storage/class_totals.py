@@ -114,8 +114,7 @@ class ClassTotals:
                 self.attributes[name] = each._replace(mean=moments.mean, variance=moments.variance)
 
         def store(table: sa.Table, new: Any, old: Any, row: Callable[..., tuple[Any, ...]]) -> None:
-            gone = ((model_id, *row(key, old[key])) for key in old.keys() - new.keys())
-            tx.delete(table, [each[: len(table.primary_key)] for each in gone])
+            tx.delete(table, [(model_id, *row(key, old[key])) for key in old.keys() - new.keys()])
             tx.upsert(table, [(model_id, *row(*each)) for each in new.items() - old.items()])
 
         tx.upsert(tables.classifiers, [(model_id, self.records)])

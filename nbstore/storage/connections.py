@@ -40,7 +40,8 @@ class Connections(ABC):
     _file: Path | None = None
 
     def __init__(self) -> None:
-        self.schema_is_current = False
+        self.known: dict[str, Any] = {}
+        """What has been found out about the database, and holds until something fails."""
         self._reset()
         with _no_fork:
             _everyone.add(self)

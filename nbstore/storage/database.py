@@ -56,12 +56,9 @@ class Database:
     def close(self) -> None:
         self._connections.close()
 
-    def read(self, *, retryable: bool = False) -> AbstractContextManager[Transaction]:
-        """One snapshot. Raises NotFoundError where nothing has been written yet.
-
-        A retryable read never waits for a writer, but may end in ChangedError instead.
-        """
-        return self.transaction("query" if retryable else "read")
+    def read(self) -> AbstractContextManager[Transaction]:
+        """One snapshot. Raises NotFoundError where nothing has been written yet."""
+        return self.transaction("read")
 
     def expect_write(self) -> None:
         """Call this before the reads that lead up to a write.
@@ -134,18 +131,15 @@ class Database:
             raise self._explain(error, wait) from error
 
     def _has_schema(self, tx: Transaction) -> bool:
-        connections = self._connections
-        if not connections.is_borrowed:
-            found = connections.schema_is_current or revisions.check(tx, self.name)
-            connections.schema_is_current = found
-            return found
-        # Each transaction may be another tenant's, and what it shows may yet be rolled back.
-        known = _shared(self.name, tx.tenant) if tx.tenant and tx.purpose != "write" else {}
+        known = self._connections.known
+        if self._connections.is_borrowed:
+            # Each transaction may be another tenant's, and what it shows may yet be rolled back.
+            known = _shared(self.name, tx.tenant) if tx.tenant and tx.purpose != "write" else {}
         known["is current"] = known.get("is current") or revisions.check(tx, self.name)
         return bool(known["is current"])
 
     def _explain(self, error: BaseException, wait: Wait) -> StorageError:
-        self._connections.schema_is_current = False
+        self._connections.known.clear()
         if isinstance(error, sa.exc.TimeoutError):
             return BusyError(
                 f"The engine's pool had no free connection to {self.name} in time; enlarge the"

@@ -19,20 +19,28 @@ from nbstore.storage.transaction import Transaction
 from nbstore.storage.word_index import WordIndex
 from nbstore.tally import Entry, Group, Tally
 
+_COLUMNS: dict[Group, sa.Column[int]] = {}
+
+
+def _section(name: str, column: sa.Column[int]) -> Group:
+    _COLUMNS[Group(name)] = column
+    return Group(name)
+
+
 # The user's own text.
-WORDS = Group("words")
-PAIRS = Group("pairs")
-CODES = Group("codes")
+WORDS = _section("words", tables.words.c["count"])
+PAIRS = _section("pairs", tables.pairs.c["count"])
+CODES = _section("codes", tables.codes.c["count"])
 # The English list.
-LISTED = Group("listed")
-LISTED_PAIRS = Group("listed_pairs")
-RARE = Group("rare")
+LISTED = _section("listed", tables.words.c.listed)
+LISTED_PAIRS = _section("listed_pairs", tables.pairs.c.listed)
+RARE = _section("rare", tables.rare.c["count"])
 # The user's lists and marks.
-ACCEPTED = Group("accepted")
-CAPITALISED = Group("capitalised")
-ADDED = Group("added")
-BANNED = Group("banned")
-EDITS = Group("edits")
+ACCEPTED = _section("accepted", tables.words.c.accepted)
+CAPITALISED = _section("capitalised", tables.words.c.capitalised)
+ADDED = _section("added", tables.words.c.added)
+BANNED = _section("banned", tables.words.c.banned)
+EDITS = _section("edits", tables.edits.c["count"])
 
 DISTINCT = "distinct"
 """The total that counts the rows of `nb_words`. Every other one is a section's sum."""
@@ -40,19 +48,6 @@ DISTINCT = "distinct"
 LONGEST_RUN = 4
 """Of the runs of letters that are counted, to tell what a word looks like."""
 
-_COLUMNS: dict[Group, sa.Column[int]] = {
-    WORDS: tables.words.c["count"],
-    PAIRS: tables.pairs.c["count"],
-    CODES: tables.codes.c["count"],
-    LISTED: tables.words.c.listed,
-    LISTED_PAIRS: tables.pairs.c.listed,
-    RARE: tables.rare.c["count"],
-    ACCEPTED: tables.words.c.accepted,
-    CAPITALISED: tables.words.c.capitalised,
-    ADDED: tables.words.c.added,
-    BANNED: tables.words.c.banned,
-    EDITS: tables.edits.c["count"],
-}
 _COUNTERS = {group: Counters(column.table, column.name) for group, column in _COLUMNS.items()}
 _LETTERS = Counters(tables.letters)
 _TOTALS = Counters(tables.totals)

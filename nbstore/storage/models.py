@@ -15,28 +15,17 @@ from nbstore.storage.transaction import Transaction, Unchanged
 Settings = dict[str, Any]
 
 _FIELDS = ("id", "revision", "settings")
-_is_named = (models.c.kind == sa.bindparam("its_kind")) & (
-    models.c.name == sa.bindparam("its_name")
-)
-_new_revision = sa.bindparam("new_revision", type_=sa.BigInteger)
+_KIND, _NAME = (sa.bindparam(name, type_=sa.Text) for name in ("its_kind", "its_name"))
+_DRAWN = sa.bindparam("new_revision", type_=sa.BigInteger)
+_is_named = (models.c.kind == _KIND) & (models.c.name == _NAME)
+
 
 _REVISION = sa.select(models.c.revision).where(_is_named)
 _FIND = sa.select(*models.c[_FIELDS]).where(_is_named)
 _NAMES = sa.select(models.c.kind, models.c.name).order_by(models.c.kind, models.c.name)
-_RENEW = (
-    sa.update(models).where(_is_named).values(revision=_new_revision).returning(*models.c[_FIELDS])
-)
-_CREATE = sql.upsert(
-    sa.insert(models).values(
-        kind=sa.bindparam("its_kind"),
-        name=sa.bindparam("its_name"),
-        revision=_new_revision,
-        settings="{}",
-    ),
-    {"revision": sql.excluded("revision")},
-    key=("kind", "name"),
-    returning=_FIELDS,
-)
+_RENEW = sa.update(models).where(_is_named).values(revision=_DRAWN).returning(*models.c[_FIELDS])
+_NEW = sa.insert(models).values(kind=_KIND, name=_NAME, revision=0, settings="{}")
+_CREATE = sql.upsert(_NEW, {})
 _SAVE_SETTINGS = sa.update(models).where(models.c.id == MODEL).values(settings=sa.bindparam("new"))
 
 
@@ -90,8 +79,9 @@ def lock(tx: Transaction, kind: str, name: str, *, create: bool) -> ModelRow | N
     """Wait for the model's other writers, and give it a new revision."""
     parameters = _naming(kind, name) | {"new_revision": int.from_bytes(os.urandom(7))}
     found = tx.lock_model(f"{kind} {name}", _RENEW, parameters)
-    if create and not found:  # the upsert alone would use up an id on every write
-        found = tx.rows(_CREATE, **parameters)
+    if create and not found:  # to insert first would use up an id on every write
+        tx.rows(_CREATE, **parameters)
+        found = tx.rows(_RENEW, **parameters)
     return _row(name, found)
 
 

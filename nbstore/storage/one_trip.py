@@ -7,9 +7,7 @@ read the same counts, just as if they had shared a transaction.
 Inside Django's transaction a batch has no snapshot, so it reads the revision first and last.
 """
 
-import hashlib
 from collections.abc import Callable, Iterable
-from functools import lru_cache
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
@@ -40,7 +38,7 @@ class OneTripQuery(PostgreSQLTransaction):
         if not is_psycopg(tx.driver):  # psycopg2 gives only the last result of a text
             raise ChangedError
         super().__init__(tx.driver, tx.dialect, "query", tx.wait, tx.joined)
-        self._revision = revision
+        self._revision, self._relied_on = revision, (revision,)
         self._is_checked = False
         self._prepared = prepared_on.get(tx.driver)
 
@@ -83,9 +81,6 @@ class OneTripQuery(PostgreSQLTransaction):
             raise ChangedError
         return results[: len(texts)]
 
-    def cursor(self, query: str, parameters: Parameters | None = None) -> Any:
-        raise ChangedError
-
     def execute(self, statement: sa.Executable, parameters: Any = None) -> sa.CursorResult[Any]:
         raise ChangedError
 
@@ -98,7 +93,7 @@ class OneTripQuery(PostgreSQLTransaction):
         given = {**constants, **parameters}
         if self._prepared is not None:
             definition, used = numbered(text, types_of(given))
-            name = _name_of(definition)
+            name = f"nbstore_{hash(definition) % 2**64:x}"
             if name not in self._prepared and len(self._prepared) < _MOST_PREPARED:
                 new[name] = f"PREPARE {name} AS {definition}"
             if name in self._prepared or name in new:
@@ -114,8 +109,3 @@ class OneTripQuery(PostgreSQLTransaction):
         from psycopg.sql import quote
 
         return quote(value, self.driver)
-
-
-@lru_cache(maxsize=256)
-def _name_of(statement: str) -> str:
-    return f"nbstore_{hashlib.sha256(statement.encode()).hexdigest()[:16]}"

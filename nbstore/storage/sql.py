@@ -6,7 +6,7 @@ Bulk data travels as one JSON object, which both can unpack into rows. A stateme
 takes one round trip and a fixed number of parameters, however large the batch.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -96,16 +96,14 @@ def insert_from(table: sa.Table, rows: Any) -> sa.Insert:
 
 @dataclass(eq=False)
 class upsert(_Write):
-    """Insert rows, or else make `changes` to those that have their key: by default the primary.
+    """Insert rows, or else make `changes` to those that have their primary key.
 
-    With no changes, a row that is there already is left alone. Each dialect has its own form of
+    With no changes, a row with any of the same keys is left alone. Each dialect has its own form of
     this, but importing the other's would slow every start.
     """
 
     insert: sa.Insert
     changes: Mapping[str, Any]
-    key: Sequence[str] = ()
-    returning: Sequence[str] = ()
 
 
 def excluded(column: str) -> Expression:
@@ -193,15 +191,8 @@ def _delete_probed(delete: delete_probed, compiler: SQLCompiler, **options: Any)
 
 @compiles(upsert)
 def _upsert(write: upsert, compiler: SQLCompiler, **options: Any) -> str:
-    def names(columns: Sequence[str]) -> str:
-        return ", ".join(map(compiler.preparer.quote, columns))
-
-    insert = compiler.process(write.insert.inline(), **options)
-    changes = ", ".join(
-        f"{names([column])} = {compiler.process(value, **options)}"
-        for column, value in write.changes.items()
-    )
-    action = f"UPDATE SET {changes}" if changes else "NOTHING"
-    returning = f" RETURNING {names(write.returning)}" if write.returning else ""
-    key = write.key or [each.name for each in write.insert.table.primary_key]
-    return f"{insert} ON CONFLICT ({names(key)}) DO {action}{returning}"
+    quote, insert = compiler.preparer.quote, compiler.process(write.insert.inline(), **options)
+    key = ", ".join(quote(each.name) for each in write.insert.table.primary_key)
+    changes = [f"{quote(k)} = {compiler.process(v, **options)}" for k, v in write.changes.items()]
+    action = f"({key}) DO UPDATE SET {', '.join(changes)}" if changes else "DO NOTHING"
+    return f"{insert} ON CONFLICT {action}"

@@ -55,21 +55,15 @@ class SQLiteFile(Connections):
 
             name = f"{tempfile.mkdtemp(prefix='nbstore-')}/scratch.db"
         self._file = Path(name).expanduser().absolute()
-        self._resolve()
+        reserve(self._path, self)
         self._identity: Identity | None = None
         super().__init__()
 
     @property
     def _path(self) -> Path:
-        """With links followed, as SQLite names the files beside it. That is slow, and so kept."""
-        identity = identity_of(self._file)
-        if not identity or identity != identity_of(self._resolved):
-            self._resolve()
-        return self._resolved
-
-    def _resolve(self) -> None:
-        self._resolved = Path(os.path.realpath(self._file))
-        reserve(self._resolved, self)
+        """With links followed, as SQLite names the files beside it."""
+        reserve(path := Path(os.path.realpath(self._file)), self)
+        return path
 
     def exists(self) -> bool:
         return has_content(self._file)
@@ -213,7 +207,7 @@ class SQLiteFile(Connections):
 
     def _let_go(self, wait: Wait) -> None:
         """Leave a file that has been deleted or moved, with all of its commits inside it."""
-        self.schema_is_current = False
+        self.known.clear()
         if driver := self._idle_connection(self._identity):
             with closing(driver):
                 with suppress(sqlite3.Error):

@@ -4,7 +4,8 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import cache, cached_property, lru_cache
+from dataclasses import dataclass, field
+from functools import cache, cached_property, lru_cache, partial
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import sqlalchemy as sa
@@ -21,7 +22,9 @@ Statement = sa.Executable | str
 Parameters = Mapping[str, Any]
 
 Purpose = Literal["write", "read", "query", "tables"]
-"""A query is a read that can be repeated. With "tables", what is read is the application's."""
+"""A query is a read that never waits for a writer, but may end in ChangedError instead.
+
+With "tables", what is read is the application's."""
 
 
 class Unchanged(NamedTuple):
@@ -36,12 +39,22 @@ class ChangedError(BusyError):
     """What was read may not be one snapshot. Reading it again is safe."""
 
 
+@dataclass(eq=False, repr=False)
 class Transaction(ABC):
     """Runs Core statements on the driver's own cursor, and gives the driver's own rows.
 
     A query for one document takes less time than SQLAlchemy needs to wrap its result. Each
     statement object is compiled once, so keep it, and pass what varies by `sa.bindparam`.
     """
+
+    driver: Any
+    dialect: sa.Dialect
+    purpose: Purpose
+    wait: Wait
+    joined: bool = False
+    """Whether this is a part of the application's transaction, which it must not end."""
+    through: sa.Connection | None = None
+    """The application's connection. It runs the statements, so that its events apply."""
 
     is_remote: ClassVar[bool]
     """Whether each statement costs a round trip."""
@@ -50,22 +63,7 @@ class Transaction(ABC):
     """Where the application's `schema_translate_map` puts tables that name no schema."""
     tenant: int | None = None
     """Tells apart the copies of nbstore's tables in the schemas of one database."""
-
-    def __init__(
-        self,
-        driver: Any,
-        dialect: sa.Dialect,
-        purpose: Purpose,
-        wait: Wait,
-        joined: bool = False,
-        through: sa.Connection | None = None,
-    ) -> None:
-        self.driver, self.dialect, self.purpose, self.wait = driver, dialect, purpose, wait
-        self.joined = joined
-        """Whether this is a part of the application's transaction, which it must not end."""
-        self.through = through
-        """The application's connection. It runs the statements, so that its events apply."""
-        self._cursors: list[Any] = []
+    _cursors: list[Any] = field(default_factory=list)
 
     # Statements
 
@@ -95,19 +93,20 @@ class Transaction(ABC):
 
     def repeat(self, statement: Statement, parameters: Iterable[Parameters]) -> None:
         """Run a write once for each set of parameters. psycopg makes that one round trip."""
-        text, constants = compiled(statement, self.dialect.name)
-        if many := [{**constants, **each} for each in parameters]:
-            self._run(text, many)
+        if many := list(parameters):
+            text, constants = compiled(statement, self.dialect.name)
+            self._run(text, [{**constants, **each} for each in many] if constants else many)
 
     def upsert(self, table: sa.Table, rows: Sequence[Sequence[Any]]) -> None:
         """Write whole rows, in the order of the table's columns, over any with the same key."""
-        if rows:
-            self.repeat(_upsert_row(table), _named(table.columns.keys(), rows))
+        # A column that is NULL throughout is left out, as passing it would double the time.
+        columns = zip(table.columns.keys(), zip(*rows, strict=True), strict=bool(rows))
+        given = {name: values for name, values in columns if values.count(None) < len(rows)}
+        self.repeat(_upsert_row(table, *given), _named(given, zip(*given.values(), strict=True)))
 
-    def delete(self, table: sa.Table, keys: Sequence[Sequence[Any]]) -> None:
-        """Delete rows by their whole primary key."""
-        if keys:
-            self.repeat(_delete_row(table), _named(table.primary_key.columns.keys(), keys))
+    def delete(self, table: sa.Table, rows: Iterable[Sequence[Any]]) -> None:
+        """Each row starts with its whole primary key."""
+        self.repeat(_delete_row(table), _named(table.primary_key.columns.keys(), rows))
 
     def sorting(self) -> AbstractContextManager[None]:
         """For a statement that sorts many rows, and then visits each page of a table once."""
@@ -217,22 +216,18 @@ def compiled(statement: Any, database_kind: str) -> tuple[str, dict[str, Any]]:
 def _compiler(database_kind: str) -> sa.Dialect:
     """Spells statements with named parameters, whatever an application's engine would do."""
     if database_kind == "sqlite":
-        from sqlalchemy.dialects.sqlite.base import SQLiteDialect
-
-        return SQLiteDialect(paramstyle="named")
-    from sqlalchemy.dialects.postgresql.base import PGDialect
-
-    return PGDialect(paramstyle="pyformat")  # type: ignore[no-untyped-call]
+        return sa.make_url("sqlite://").get_dialect()(paramstyle="named")  # type: ignore[call-arg]
+    return sa.make_url("postgresql+psycopg2://").get_dialect()()
 
 
-def _named(names: list[str], rows: Iterable[Sequence[Any]]) -> Iterator[Parameters]:
-    return (dict(zip(names, row, strict=True)) for row in rows)
+def _named(names: Iterable[str], rows: Iterable[Sequence[Any]]) -> Iterator[Parameters]:
+    return map(dict, map(partial(zip, list(names)), rows))
 
 
 @cache
-def _upsert_row(table: sa.Table) -> sa.Executable:
+def _upsert_row(table: sa.Table, *given: str) -> sa.Executable:
     changes = {each.name: sql.excluded(each.name) for each in table.c if not each.primary_key}
-    return sql.upsert(sa.insert(table), changes)
+    return sql.upsert(sa.insert(table).values({n: sa.bindparam(n) for n in given}), changes)
 
 
 @cache

@@ -128,12 +128,6 @@ def _documents_under(table: sa.Table) -> sa.Select[*tuple[Any, ...]]:
 _ANY = sa.select(counted.c.id).where(counted.c.model_id == MODEL).limit(1)
 _ANY_EARLIER = rows_of(earlier, earlier.c.source == _SOURCE).limit(1)
 _ANY_UNDER = sa.union_all(_documents_under(counted), _documents_under(earlier)).limit(1)
-_SAVE_ROW = sql.upsert(
-    sa.insert(counted)
-    .values({each.name: sa.bindparam(each.name) for each in counted.c})
-    .values(path=sa.null(), gone=sa.false(), header=sa.null(), opening=sa.null()),
-    {each.name: sql.excluded(each.name) for each in counted.c if not each.primary_key},
-)
 
 
 def _drop_idle_corrections() -> sa.Executable:
@@ -216,24 +210,12 @@ class Versions(ModelQueries):
     def save(self, table: sa.Table, rows: Iterable[Sequence[Any]]) -> None:
         self._tx.upsert(table, [(self._model_id, *row) for row in rows])
 
-    def save_counted(self, versions: Collection[Version]) -> None:
-        """Most are no documents, and passing their empty columns would double the time."""
-        self.save(counted, [each for each in versions if each.path])
-        if rows := [each for each in versions if not each.path]:
-            model = self._model_id
-            self._tx.repeat(
-                _SAVE_ROW,
-                (
-                    {"model_id": model, "id": v.id, "source": v.source, "label": v.label}
-                    | {"digest": v.digest, "rank": v.rank, "tally": v.packed}
-                    for v in rows
-                ),
-            )
+    def save_counted(self, versions: Iterable[Version]) -> None:
+        self.save(counted, versions)
 
     def remove(self, table: sa.Table, rows: Iterable[Sequence[Any]]) -> None:
         """Each row starts with its key."""
-        length = len(table.primary_key) - 1
-        self._tx.delete(table, [(self._model_id, *row[:length]) for row in rows])
+        self._tx.delete(table, [(self._model_id, *row) for row in rows])
 
     def rewrite(self, before: Collection[History], after: Collection[History]) -> None:
         """Write the difference."""
@@ -242,10 +224,7 @@ class Versions(ModelQueries):
             key_of = itemgetter(slice(len(table.primary_key) - 1))
             come = sorted(new - old, key=key_of)
             self.remove(table, sorted(set(map(key_of, old - new)).difference(map(key_of, come))))
-            if table is counted:
-                self.save_counted(come)
-            else:
-                self.save(table, come)
+            self.save(table, come)
 
     def move(self, old_source: int, old_path: str, source: int, path: str) -> None:
         """Give another source, and another start to their paths, to the documents under a path."""

@@ -200,8 +200,13 @@ def columns_of(tx: Transaction, name: Name) -> list[Column]:
 def select(tx: Transaction, query: str) -> tuple[list[Column], Any]:
     """A query's columns, and a cursor for its rows. Anything but one SELECT is an error."""
     if tx.dialect.name == "sqlite":
-        with _as_view(tx, query) as view:
-            types = [column.type for column in columns_of(tx, view)]
+        # It declares the types of a view's columns, not a query's. A temporary one changes no file.
+        tx.rows("PRAGMA query_only = OFF")
+        try:
+            tx.cursor(f"CREATE TEMP VIEW nb_query AS {query}")
+            types = [column.type for column in columns_of(tx, Name("temp", "nb_query"))]
+        finally:
+            tx.script("DROP VIEW IF EXISTS temp.nb_query", "PRAGMA query_only = ON")
         cursor = tx.cursor(query)
         return list(map(Column, (each[0] for each in cursor.description), types)), cursor
     cursor = tx.cursor(query)
@@ -210,18 +215,3 @@ def select(tx: Transaction, query: str) -> tuple[list[Column], Any]:
     described = [(each[0], each[1]) for each in cursor.description or ()]
     by_oid = {oid: tx.rows(_POSTGRESQL_TYPE, oid=oid)[0] for oid in {oid for _, oid in described}}
     return [Column(name, *by_oid[oid]) for name, oid in described], cursor
-
-
-@contextmanager
-def _as_view(tx: Transaction, query: str) -> Iterator[Name]:
-    """SQLite declares the types of a view's columns, but not those of a query's.
-
-    A temporary view is no part of the database's file.
-    """
-    tx.rows("PRAGMA query_only = OFF")
-    try:
-        tx.cursor(f"CREATE TEMP VIEW nb_query AS {query}")
-        yield Name("temp", "nb_query")
-    finally:
-        tx.rows("DROP VIEW IF EXISTS temp.nb_query")
-        tx.rows("PRAGMA query_only = ON")

@@ -51,10 +51,15 @@ def test_adding_and_deleting_in_bulk(tx):
     assert list(tx.stream(everything)) == [(1, "100% 'tea'", 2), (1, "jam", 6)]
 
 
-def test_an_upsert_without_changes_gives_only_new_rows(tx):
-    insert = sql.upsert(sa.insert(stock), {}, returning=["item"])
-    assert tx.rows(insert, shop=1, item="jam", count=5) == []
-    assert tx.rows(insert, shop=1, item="ham", count=5) == [("ham",)]
+def test_an_upsert_without_changes_adds_only_new_rows(tx):
+    for item in ("jam", "ham"):
+        tx.rows(sql.upsert(sa.insert(stock), {}), shop=1, item=item, count=5)
+    assert tx.rows(everything)[:2] == [(1, "ham", 5), (1, "jam", 1)]
+
+
+def test_a_column_of_nulls_is_written_too(tx):
+    tx.upsert(stock, [(1, "jam", None), (2, "jam", None)])
+    assert [count for *_, count in tx.rows(everything)] == [None, None, 7]
 
 
 def test_constants_and_extremes(tx):

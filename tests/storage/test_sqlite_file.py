@@ -71,7 +71,7 @@ def test_a_file_that_is_moved_away_keeps_its_lessons(tmp_path, then):
         (tmp_path / "a.db").rename(tmp_path / "old.db")
         (tmp_path / "new.db").rename(tmp_path / "a.db")
         if then == "asks":
-            assert store.classifier().classify("green").label == "c"
+            assert store.classifier().classify("green").probabilities == {"c": 1}
     assert records(tmp_path / "old.db") == {"a": 1, "b": 1}
     assert records(tmp_path / "a.db") == {"c": 1}
 
@@ -124,7 +124,7 @@ def test_a_link_is_followed_wherever_it_leads_now(tmp_path):
         store.classifier().ingest(GREEN)
         link.unlink()
         link.symlink_to("2.db")
-        assert store.classifier().classify("red").label == "new"
+        assert store.classifier().classify("red").probabilities == {"new": 1}
     assert records(tmp_path / "1.db") == {"a": 1, "b": 1, "c": 1}
 
 

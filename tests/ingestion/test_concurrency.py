@@ -105,8 +105,8 @@ def test_threads_share_a_store(store, db, tmp_path):
 def test_the_next_query_sees_another_process_even_after_a_drop(store, db, tmp_path):
     model = store.classifier()
     model.ingest([("red", "a")])
-    assert model.classify("red").label == "a"
+    assert model.classify("red").probabilities == {"a": 1}
     (tmp_path / "t.csv").write_text("text,label\nred,b\n")
     Command("drop", "--model=default", "--db", db).finish()
     Command("ingest", tmp_path / "t.csv", "--db", db).finish()
-    assert model.classify("red").label == "b"
+    assert model.classify("red").probabilities == {"b": 1}

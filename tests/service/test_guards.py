@@ -42,7 +42,7 @@ def test_read_only_refuses_every_write(path, open_client):
     refused = {url for url, status in statuses.items() if status == 403}
     words = {"/words/add", "/words/ban", "/words/unmark", "/words/english"}
     assert refused == {"/ingest", "/forget", "/relabel", *words}
-    assert post(client, "/classify", input="red")["label"] == "a"
+    assert post(client, "/classify", input="red")["probabilities"] == {"a": 1}
 
 
 @pytest.mark.parametrize(

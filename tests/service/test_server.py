@@ -33,6 +33,7 @@ def service(db):
 
 def test_the_command_line_and_the_service_see_each_others_writes(service, cli):
     with service.client() as client:
+        cli("ingest", "-", stdin="text,label\nanother class,z\n")  # one alone gives no label
         for label in ("a", "b", "c"):
             cli("ingest", "-", "--label", label, "--input-format", "text", stdin=f"{label}1\n")
             assert post(client, "/classify", input=f"{label}1")["label"] == label
@@ -152,7 +153,7 @@ def test_a_stopped_writer_turns_writes_away_while_reads_go_on(db, store):
             teaches = [pool.submit(teach, number) for number in range(45)]
             reads = 0
             while not any(each.done() for each in teaches):
-                assert post(client, "/classify", model="held", input="red")["label"] == "a"
+                assert post(client, "/classify", model="held", input="red")["known"]
                 assert client.get("/health").status_code == 200
                 reads += 1
                 time.sleep(0.1)

@@ -3,11 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import partial
-from operator import methodcaller
 from zlib import crc32
 
 from nbstore.plugin import Row
+from nbstore.reading.numbers import with_point
 from nbstore.reading.rows import CELLS
 from nbstore.text import clean, digest
 
@@ -34,7 +33,7 @@ class RowIds:
 
     def next(self, names: Sequence[str], row: Row, label: str | None) -> str:
         """A column's position makes no difference, nor does an empty or an unnamed one."""
-        named = sorted(zip(names, map(str.strip, row.cells), strict=False))
+        named = sorted(zip(names, map(with_point, map(str.strip, row.cells)), strict=False))
         cells = without_trailing_zeros(part for pair in named if all(pair) for part in pair)
         content = digest(f"{label}\0{clean(cells.replace(chr(0), chr(31)))}".replace("\r\n", "\n"))
         self._times_seen[hash(content)] += 1
@@ -52,5 +51,4 @@ def cells_by_name(
 
 def checksums(rows: Iterable[tuple[str, ...]]) -> Iterator[int]:
     """Of the cells that are not empty, as an empty column may come to be learned."""
-    texts = map("\0".join, map(partial(filter, None), rows))
-    return map(crc32, map(methodcaller("encode", "utf-8", "surrogatepass"), texts))
+    return (crc32("\0".join(filter(None, row)).encode("utf-8", "surrogatepass")) for row in rows)

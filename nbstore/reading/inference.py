@@ -234,8 +234,7 @@ class _Column:
             (_VECTOR, self._others, "a list of numbers", "text"),
         ):
             if self._is_mostly(found := [each for each in values if re.fullmatch(pattern, each)]):
-                ways = f"{role_option('ignore', self.name)} or {role_option(role, self.name)}"
-                raise self._doubt(found[0], f"looks like {what}; give {ways}")
+                raise self._doubt(found[0], f"looks like {what}; give", "ignore", role)
 
     def kind(self) -> Kind:
         self._refuse_disguises()
@@ -286,36 +285,26 @@ class _Column:
             return False
         if self._source.options.skip_bad_rows:
             return True
-        raise self._doubt(
-            others[0],
-            f"is among numbers; mend it, or give {role_option('missing', others[0][:40])} or"
-            f" {role_option('category', self.name)}",
-        )
+        missing = role_option("missing", others[0][:40])
+        raise self._doubt(others[0], f"is among numbers; mend it, or give {missing} or", "category")
 
     def _refuse_amounts(self) -> None:
         """Prices and percentages as a spreadsheet shows them: as categories, few would match."""
         short = [value for value in self._others if len(value) < 40]
-        to_category = role_option("category", self.name)
         amounts = [value for value in short if re.search(_MONEY, value) and bare_amount(value)]
         signed = [value for value in short if readings(value.strip("()-"))]
         if len(signed) + len(self._numbers) > _MOST_CODES:
             amounts = amounts or signed
         if amounts and self._is_mostly([*amounts, *self._numbers], 0.5):
-            as_number = role_option("number", self.name)
-            raise self._doubt(
-                amounts[0], f"looks like an amount; give {as_number} or {to_category}"
-            )
+            raise self._doubt(amounts[0], "looks like an amount; give", "number", "category")
         found = list(filter(None, (re.fullmatch(_WITH_UNIT, value) for value in short)))
         are_all_alike = len(found) == len(self.counts) and len({each[2] for each in found}) == 1
         are_many = len(found) > _MOST_CODES or (
             len(found) > self._total / 2 and any(not each[1].isdecimal() for each in found)
         )
         if are_all_alike and are_many:
-            raise self._doubt(
-                short[0],
-                "is a number with a unit; save the column as plain numbers, or give"
-                f" {to_category} or {role_option('ignore', self.name)}",
-            )
+            problem = "is a number with a unit; save the column as plain numbers, or give"
+            raise self._doubt(short[0], problem, "category", "ignore")
 
     def _are_phrases(self) -> bool:
         """Long values are text; so are short phrases, unless a few repeat as a category's do."""
@@ -332,18 +321,16 @@ class _Column:
         spellings: dict[str, str] = {}
         for value in self.counts if len(self.counts) <= _MOST_KEYWORDS else ():
             spelling = as_category(value)
-            keyword = label_key(spelling)
-            if spellings.setdefault(keyword, spelling) != spelling:
-                raise self._doubt(
-                    value,
-                    f"is almost {quote(spellings[keyword])}; spell them alike, or give"
-                    f" {role_option('category', self.name)} to count them apart",
-                )
+            if (other := spellings.setdefault(label_key(spelling), spelling)) != spelling:
+                problem = f"is almost {quote(other)}; spell them alike or, to count them apart,"
+                raise self._doubt(value, f"{problem} give", "category")
 
     def _is_mostly(self, values: Iterable[str], share: float = 0.8) -> bool:
         return sum(self.counts[value] for value in values) >= share * self._total
 
-    def _doubt(self, value: str, problem: str) -> InputError:
+    def _doubt(self, value: str, problem: str, *roles: str) -> InputError:
+        """The error about a value, ending with the roles that would settle it."""
         values = [as_whole(trim(cell) or "") for cell in self._cells]
         where = self._source.locate(self._rows[values.index(value)].place)
-        return InputError(f"{where}, column {self.name!r}: {quote(value)} {problem}.")
+        ways = " or ".join(role_option(role, self.name) for role in roles)
+        return InputError(f"{where}, column {self.name!r}: {quote(value)} {problem} {ways}.")

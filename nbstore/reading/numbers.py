@@ -63,7 +63,7 @@ def as_whole(value: str) -> str:
 
 def with_point(value: str) -> str:
     """`2.5` for `2,5`. Every digit stays, since version 3.10 is not version 3.1."""
-    if _COMMA_FRACTION.fullmatch(value) and not _THOUSANDS.fullmatch(value):
+    if "," in value and _COMMA_FRACTION.fullmatch(value) and not _THOUSANDS.fullmatch(value):
         return value.replace(",", ".")
     return value
 

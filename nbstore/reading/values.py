@@ -167,6 +167,8 @@ def flatten(
                     cells[name] = to_cell(value, depth + 1)
                 elif found or not value:
                     cells[path] = to_cell([*dict.fromkeys(filter(None, found))])
+                else:  # So that a mistyped path is answered with the name of its list.
+                    cells.setdefault(name, "")
         else:
             cells[name] = to_cell(value, depth + 1)
     return cells

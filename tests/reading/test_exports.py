@@ -207,8 +207,19 @@ def test_a_path_goes_through_a_list_and_the_rest_of_it_is_not_learned(write, pai
 
 
 def test_a_mistyped_path_is_no_column(pairs):
-    with pytest.raises(InputError, match=r"no column 'labels\.nam'"):
+    with pytest.raises(InputError, match=r"no column 'labels\.nam'.* 'labels'"):
         pairs(json.dumps(ISSUES[:2]), "in.json", Columns.stated(label="labels.nam"))
+
+
+def test_row_ids_do_not_depend_on_the_decimal_mark(write, ingest):
+    stated = Columns.stated(text="shop", row_ids=True)
+    files = (
+        "label,shop,sum\na,Rail,12.00\nb,Cafe,3.50\nb,Cafe,3.05\n",
+        "label;shop;sum\na;Rail;12\nb;Cafe;3,5\nb;Cafe;3,05\n",
+    )
+    points, commas = ([r.id for r in ingest(write("in.csv", each), stated)[1]] for each in files)
+    assert points == commas
+    assert len({each.split(":")[1] for each in points}) == 3
 
 
 def annotated(text, *choices):

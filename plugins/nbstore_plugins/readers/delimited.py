@@ -14,22 +14,12 @@ from nbstore_plugins.readers import DELIMITERS, SAMPLE_ROWS
 
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
 
-
-def _private_csv() -> Any:
-    """The parser behind `csv`, loaded again: each copy has a field limit of its own.
-
-    The shared one belongs to the host program, which may want it lower or higher.
-    """
-    spec = importlib.util.find_spec("_csv")
-    assert spec
-    assert spec.loader
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    module.field_size_limit(limits.RECORD_CHARACTERS)
-    return module
-
-
-csv = _private_csv()
+# The parser behind `csv`, loaded again, as each copy has a field limit of its own. The shared one
+# belongs to the host program, which may want it lower or higher.
+_spec: Any = importlib.util.find_spec("_csv")
+csv: Any = importlib.util.module_from_spec(_spec)
+_spec.loader.exec_module(csv)
+csv.field_size_limit(limits.RECORD_CHARACTERS)
 _parse = partial(csv.reader, skipinitialspace=True, strict=True)
 
 

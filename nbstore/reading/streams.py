@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from itertools import chain
@@ -132,33 +133,30 @@ def codec_for(start: bytes, encoding: str | None) -> str:
     return marked if marked in ("utf-8-sig", "utf-16", "utf-32") else encoding or "utf-8"
 
 
+@dataclass
 class Lines:
     """The lines of a text, each with its LF, CRLF or CR.
 
     One that is over `longest` is an error or, with `in_pieces`, comes a piece at a time.
     """
 
-    def __init__(
-        self,
-        chunks: Iterable[str],
-        name: str,
-        longest: int = LONGEST_LINE,
-        *,
-        in_pieces: bool = False,
-    ) -> None:
+    chunks: Iterable[str]
+    name: str
+    longest: int = LONGEST_LINE
+    in_pieces: bool = False
+
+    def __post_init__(self) -> None:
         self.unfinished: int | None = None
         """The number of the last line, once it is known to have no line end."""
-        self._lines = chain.from_iterable(self._batches(chunks, name, longest, in_pieces))
+        self._lines = chain.from_iterable(self._batches())
 
     def __iter__(self) -> Iterator[str]:
         return self._lines
 
-    def _batches(
-        self, chunks: Iterable[str], name: str, longest: int, in_pieces: bool
-    ) -> Iterator[list[str]]:
+    def _batches(self) -> Iterator[list[str]]:
         count = 0
         rest = ""
-        for chunk in chunks:
+        for chunk in self.chunks:
             if "\n" in chunk or "\r" in chunk or rest.endswith("\r"):
                 lines = io.StringIO(rest + chunk, newline="").readlines()
                 # A final CR waits too, as it may be half of a CRLF.
@@ -167,9 +165,9 @@ class Lines:
                 yield lines
             else:
                 rest += chunk
-            if len(rest) > longest and not rest.endswith("\r"):
-                if not in_pieces:
-                    raise too_long(locate(name, count + 1))
+            if len(rest) > self.longest and not rest.endswith("\r"):
+                if not self.in_pieces:
+                    raise too_long(locate(self.name, count + 1))
                 yield [rest]
                 rest = ""
         if rest:

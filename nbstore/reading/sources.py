@@ -19,8 +19,6 @@ from nbstore.wording import locate
 class Source(ABC):
     """Gives rows, and keeps what is found out on the way. Only one with a `path` is read twice."""
 
-    is_mail = False
-
     def __init__(self, name: str, path: Path | None, options: ReadOptions) -> None:
         self.options = options
         self.name = name
@@ -54,6 +52,10 @@ class Source(ABC):
 
         self.usual_decimal: str | None = "."
         """None where 1.234 may well be a thousand and more, as between semicolons."""
+
+    @property
+    def is_mail(self) -> bool:
+        return False
 
     @property
     def is_documents(self) -> bool:

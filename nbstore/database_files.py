@@ -47,7 +47,8 @@ def refuse_if_reserved(path: str | Path, name: str) -> None:
 
 
 def identity_of(path: str | Path) -> Identity | None:
-    with suppress(OSError):
+    try:
         status = os.stat(path)  # noqa: PTH116 (twice as quick)
-        return status.st_dev, status.st_ino
-    return None
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino

@@ -12,7 +12,13 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from nbstore.storage.postgresql import SNAPSHOT, PostgreSQLTransaction, numbered, types_of
+from nbstore.storage.postgresql import (
+    IS_PAST_A_TENANT,
+    SNAPSHOT,
+    PostgreSQLTransaction,
+    numbered,
+    types_of,
+)
 from nbstore.storage.postgresql_server import prepared_on
 from nbstore.storage.transaction import (
     ChangedError,
@@ -57,6 +63,8 @@ class OneTripQuery(PostgreSQLTransaction):
         closing = ["ROLLBACK TO nbstore", "RELEASE nbstore"] if self.joined else []
         new: dict[str, str] = {}
         check, *texts = (self._spell(*query, new) for query in (self._revision[:2], *queries))
+        if self._prepared is None:  # the session may be an application's, which has tenants
+            check = f"SELECT * FROM ({check}) found WHERE ({IS_PAST_A_TENANT}) IS NOT TRUE"
         checked = [check, *texts, check] if self.joined and texts else [check, *texts]
         self._is_checked = True
         try:

@@ -38,6 +38,13 @@ _MODES = {
 }
 _CASTS = {bytes: "::bytea", bool: "::boolean"}
 _TENANT = "to_regclass('nb_models')::oid"
+IS_PAST_A_TENANT = f"""current_schema() <> 'public'
+    AND (pg_identify_object('pg_class'::regclass, {_TENANT}, 0)).schema = 'public'"""
+"""Whether the path passes over its first schema, and finds nbstore's tables in `public`."""
+# A path that was set for the role, the database or the connection chooses no tenant.
+_KEEP_TO_THE_TENANT = """
+    SELECT setting, set_config(name, quote_ident(current_schema()), true) FROM pg_settings
+    WHERE name = 'search_path' AND source = 'session'"""
 # They are wanted as text anyway, and Python has no form for 'infinity'.
 _READ_AS_TEXT = ("date", "time", "timetz", "timestamp", "timestamptz", "interval", "uuid")
 
@@ -65,10 +72,14 @@ class PostgreSQLTransaction(Transaction):
             settings["transaction_read_only"] = "on"
         asked = [f"current_setting('{name}')" for name in ("transaction_isolation", *settings)]
         number = "txid_current()" if self.purpose == "write" else "0"
-        select = f"SELECT {', '.join([number, *asked, *_set_locally(settings), _TENANT])}"
-        [(self._number, level, *values, self.tenant)] = self.script(*self._opening(), select)
+        select = ", ".join([number, *asked, *_set_locally(settings), _TENANT, IS_PAST_A_TENANT])
+        [row] = self.script(*self._opening(), f"SELECT {select}")
+        self._number, level, *values, self.tenant, is_past_a_tenant = row
         self._is_open = True
         self._callers_settings = dict(zip(settings, values, strict=False))
+        if is_past_a_tenant and self.purpose != "tables":
+            for path, _ in self.script(_KEEP_TO_THE_TENANT):
+                self._callers_settings["search_path"], self.tenant = path, None
         self._sees_later_commits = level.startswith("read") and self.purpose in ("read", "query")
 
     def _opening(self) -> list[str]:

@@ -124,11 +124,12 @@ class SQLiteFile(Connections):
         return SQLiteTransaction(driver, _DIALECT, purpose, wait)
 
     def _idle_connection(self, identity: Identity | None) -> _Connection | None:
-        with suppress(IndexError):
+        try:
             while (driver := self._idle.pop()).identity != identity:
                 driver.close()
-            return driver
-        return None
+        except IndexError:
+            return None
+        return driver
 
     def _give_back(self, driver: _Connection) -> None:
         is_sound = driver.is_reusable and not driver.in_transaction
@@ -175,7 +176,12 @@ class SQLiteFile(Connections):
             factory=_Connection,
         )
         try:
-            self._set_up(SQLiteTransaction(driver, _DIALECT, "read", wait))
+            tx = SQLiteTransaction(driver, _DIALECT, "read", wait)
+            tx.patiently(f"PRAGMA synchronous = {'OFF' if self._scratch_owner else 'FULL'}")
+            tx.script("PRAGMA fullfsync = ON")  # on macOS, a plain sync stops at the disk's cache
+            tx.script("PRAGMA cache_size = -32000")
+            tx.script("PRAGMA wal_autocheckpoint = 8000")  # pages: a document changes hundreds
+            add_mathematics(driver)
             if not identity or identity != identity_of(path):
                 raise ChangedError(f"{self.name} was replaced while it was opened; try again.")
         except BaseException:
@@ -185,13 +191,6 @@ class SQLiteFile(Connections):
         if may_write:
             _name_the_log(path, driver)
         return driver
-
-    def _set_up(self, tx: SQLiteTransaction) -> None:
-        tx.patiently(f"PRAGMA synchronous = {'OFF' if self._scratch_owner else 'FULL'}")
-        tx.script("PRAGMA fullfsync = ON")  # on macOS, a plain sync stops at the disk's cache
-        tx.script("PRAGMA cache_size = -32000")
-        tx.script("PRAGMA wal_autocheckpoint = 8000")  # pages: a document changes hundreds
-        add_mathematics(tx.driver)
 
     # A file that comes and goes
 

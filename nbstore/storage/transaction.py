@@ -99,14 +99,16 @@ class Transaction(ABC):
 
     def upsert(self, table: sa.Table, rows: Sequence[Sequence[Any]]) -> None:
         """Write whole rows, in the order of the table's columns, over any with the same key."""
-        # A column that is NULL throughout is left out, as passing it would double the time.
-        columns = zip(table.columns.keys(), zip(*rows, strict=True), strict=bool(rows))
-        given = {name: values for name, values in columns if values.count(None) < len(rows)}
-        self.repeat(_upsert_row(table, *given), _named(given, zip(*given.values(), strict=True)))
+        if rows:  # A column that is NULL throughout is left out: passing it would double the time.
+            columns = zip(table.columns.keys(), zip(*rows, strict=True), strict=True)
+            given = {name: each for name, each in columns if each.count(None) < len(rows)}
+            filled = zip(*given.values(), strict=True)
+            self.repeat(_upsert_row(table, *given), _named(given, filled))
 
-    def delete(self, table: sa.Table, rows: Iterable[Sequence[Any]]) -> None:
+    def delete(self, table: sa.Table, rows: Sequence[Sequence[Any]]) -> None:
         """Each row starts with its whole primary key."""
-        self.repeat(_delete_row(table), _named(table.primary_key.columns.keys(), rows))
+        if rows:
+            self.repeat(_delete_row(table), _named(table.primary_key.columns.keys(), rows))
 
     def sorting(self) -> AbstractContextManager[None]:
         """For a statement that sorts many rows, and then visits each page of a table once."""

@@ -123,7 +123,7 @@ class WithRealCommits(TransactionTestCase):
             if connection.vendor == "postgresql":  # as a package for tenants would
                 assign("wrong invoice", "billing")
                 assert all(router.classify("invoice").known for _ in range(2))
-                cursor.execute("CREATE SCHEMA acme; SET LOCAL search_path = acme, pg_catalog")
+                cursor.execute("CREATE SCHEMA acme; SET LOCAL search_path = acme, public")
                 with pytest.raises(NotFoundError):  # though the process has that model's totals
                     router.classify("invoice")
             router.ingest([({"body": "login fails"}, "support")], columns=COLUMNS)

@@ -82,6 +82,36 @@ def test_one_store_follows_a_listener_from_tenant_to_tenant(engine, by):
             assert nbstore.connect(connection).classifier().classify("red").label == f"t{number}"
 
 
+@on_postgresql
+@pytest.mark.usefixtures("schemas")
+@pytest.mark.parametrize("verb", ["SET", "SET LOCAL"])
+def test_tenants_do_not_share_the_models_in_public(db, store, engine, verb):
+    store.classifier().ingest([("red", "everyone"), ("blue", "b")])
+    with engine.begin() as connection:
+        run(connection, "CREATE TABLE tickets (id, text, label) AS VALUES (1, 'blue', 'b')")
+    sa.event.listen(engine, "begin", lambda c: run(c, f"{verb} search_path = {tenant}, public"))
+    model = nbstore.connect(engine).classifier()
+    for number, tenant in enumerate(TENANTS.values()):
+        with pytest.raises(NotFoundError):
+            model.classify("red")
+        with engine.begin() as connection:
+            nbstore.connect(connection).classifier().ingest([("red", f"t{number}")])
+            assert run(connection, "SHOW search_path").scalar() == f"{tenant}, public"
+        assert model.ingest(Table("tickets", id="id")).added == 1
+    for number, tenant in enumerate(TENANTS.values()):  # noqa: B007
+        assert model.classify("red").label == f"t{number}"
+    assert records(db) == {"everyone": 1, "b": 1}
+
+
+@on_postgresql
+@pytest.mark.usefixtures("schemas")
+def test_a_path_that_comes_with_the_connection_still_finds_the_models_in_public(db, store):
+    store.classifier().ingest(RED_BLUE)
+    engine = engine_for(db, connect_args={"options": "-c search_path=acme,public"})
+    assert nbstore.connect(engine).classifier().classify("red").label == "a"
+    engine.dispose()
+
+
 def test_a_map_that_would_share_models_unawares_is_refused(db, backend, engine):
     def teach(schemas):
         given = engine.execution_options(schema_translate_map=schemas)

@@ -15,7 +15,6 @@ from nbstore.classification.parts import Document, Sums, Tagged
 from nbstore.classification.results import Explanation, Prediction, Term
 from nbstore.classification.scoring import Item, Question, Scorer
 from nbstore.classification.settings import refuse_for_tags
-from nbstore.wording import phrase, setting
 
 AGAINST, USUAL_AGAINST = "against", 0.25
 """The name and the value of a weight. What speaks against a tag says less than what speaks for it,
@@ -47,7 +46,7 @@ class TagEvidence(Evidence):
     def outcome(self, priors: Mapping[str, float] | None) -> tuple[ByClass, None]:
         """Each label's log odds."""
         if priors:
-            refuse_for_tags(phrase(cli="--prior", python=setting("priors")))
+            refuse_for_tags("Stating priors")
         weight, has_terms = self.tuned.weights.get(AGAINST, USUAL_AGAINST), self.known > 0
         starts = self.scorer.log_priors, self.tuned.offsets_of(self.scorer.labels)
         parts = zip(*starts, self.roots_for, self.roots_against, strict=True)

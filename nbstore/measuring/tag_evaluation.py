@@ -11,7 +11,6 @@ from nbstore.classification.batches import Verdicts
 from nbstore.classification.settings import refuse_for_tags
 from nbstore.measuring.evaluation import THRESHOLDS, ClassScores, Coverage, Evaluation
 from nbstore.records import Record
-from nbstore.wording import phrase
 
 
 class TagEvaluation(Evaluation):
@@ -79,7 +78,7 @@ class TagEvaluation(Evaluation):
         return f1 | rest | {"first_right": self.accuracy}
 
     def as_html(self, title: str = "") -> NoReturn:
-        refuse_for_tags(phrase(cli="--report", python="The page of charts"))
+        refuse_for_tags("A report with charts")
 
     @property
     def log_loss(self) -> NoReturn:

@@ -1,6 +1,5 @@
 """Fits a model with tags to its F1: the weight of what speaks against a label, and offsets."""
 
-import math
 from collections.abc import Sequence
 from statistics import harmonic_mean
 from typing import Any
@@ -52,7 +51,7 @@ def fit_tags(pieces: Pieces, labels: list[str]) -> Tuned:
     trials = (Tuned(None, {AGAINST: weight}) for weight in _WEIGHTS)
     tries = [(*best_threshold(evaluate_pieces(pieces, 1, each)), each) for each in trials]
     f1, point, plain = max(tries, key=lambda each: each[0])
-    border = math.log((point.threshold + 1e-6) / (1 - point.threshold))
+    border = np.log((point.threshold + 1e-6) / (1 - point.threshold))
     sums = np.zeros((len(pieces), 2, len(labels) + 1))
     places = {label: place for place, label in enumerate(labels)}
     for its_sums, (records, evidence) in zip(sums, pieces, strict=True):

@@ -6,7 +6,6 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain
 
 from nbstore import tags
 from nbstore.plugin import Listed, Row
@@ -64,7 +63,7 @@ def joined_rows(
             sets, several[known[0]] = several[known[0]], []
             if not sets:
                 continue
-            if given := [tags.split(each) for each in sets if each]:
-                row.cells = list(row.cells)
-                row.cells[known[1]] = Listed.of(list(chain(*given)))
+            if any(sets):
+                joined = Listed.of([tag for each in sets if each for tag in tags.split(each)])
+                row.cells = [*row.cells[: known[1]], joined, *row.cells[known[1] + 1 :]]
         yield row

@@ -114,9 +114,9 @@ def _check_limits(totals: ClassTotals) -> None:
 def _drop_zeros(totals: ClassTotals) -> None:
     """Let go of what no record supports, refusing a state that no records could have made."""
     records = {each.id: each.records for each in totals.classes.values()}
-    rows, moments = totals.totals.items(), totals.moments.values()
+    rows, moments, of_all = totals.totals.items(), totals.moments.values(), totals.records
     if (
-        any(not 0 <= n <= totals.records for n in records.values())
+        any(not 0 <= n <= of_all for n in records.values())
         or any(any(row) and not 0 < row.records <= records[c] for (_, c), row in rows)
         or any(any(each) and (each.n <= 0 or each.spread < 0) for each in moments)
     ):

@@ -249,8 +249,6 @@ class Versions(ModelQueries):
                 changed = dict(pairs[start : start + 5000])
                 update = sa.update(table).where(ours, label.in_(list(changed)))
                 self._tx.execute(update.values(label=sa.case(changed, value=label)))
-        stored = [
-            row for row in self.everything(corrections) if row[1:] != (*map(rename, row[1:]),)
-        ]
+        stored = [r for r in self.everything(corrections) if r[1:] != (*map(rename, r[1:]),)]
         self.remove(corrections, stored)
         self.save(corrections, ((i, *map(rename, both)) for i, *both in stored))

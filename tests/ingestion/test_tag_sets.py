@@ -139,6 +139,15 @@ def test_a_last_line_may_gain_tags(model, counts_of, tmp_path):
     assert counts_of([("red", ["a"]), ("fox", ["ant", "zebra"])])
 
 
+def test_an_export_of_a_join_may_gain_a_row_for_an_earlier_id(model, counts_of, tmp_path):
+    path, replaced = tmp_path / "join.csv", []
+    for more in ("", "2,red,d\n"):
+        path.write_text(FILES["join.csv"] + more)
+        replaced.append(model.ingest_files(path, columns=Columns.stated(id="id")).replaced)
+    assert replaced == [0, 1]
+    assert counts_of([RECORDS[0], ("red", ["a", "d"]), RECORDS[2]])
+
+
 def test_a_record_is_forgotten_with_all_its_tags_or_not_at_all(model, counts_of):
     model.ingest(RECORDS)
     with pytest.raises(BelowZeroError):

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from nbstore.storage.ledger import Ledger
     from nbstore.storage.versions import Versions
 
-KEYS_AT_ONCE = 3_500_000
+KEYS_AT_ONCE = 4_000_000
 KEYS_OF_A_PIECE = 5_000
 """Smaller tallies are added up before they are encoded, as many pieces are slow to write."""
 
@@ -100,7 +100,8 @@ class OpenModel:
     def gather(self, tally: Tally) -> None:
         """Add signed counts by the next `flush`. A large table takes many in one pass best."""
         more = tally.encode_features() if tally.size >= KEYS_OF_A_PIECE else tally
-        if self._memory + (memory := more.memory) > KEYS_AT_ONCE:
+        copies = 2 if self.tx.is_remote else 1  # a server's driver copies all that it sends
+        if copies * (self._memory + (memory := more.memory)) > KEYS_AT_ONCE:
             self.flush()
         self._gathered.add(more)
         self._memory += memory

@@ -49,8 +49,9 @@ class Document(str):
 
     @property
     def may_hide_code(self) -> bool:
-        """Whether it is read as prose only because its suffix is unknown."""
-        return bool(PurePath(self.name).suffix) and not (self._is_prose or self._lexer)
+        """Whether it is read as prose only because its kind is unknown: `.env`, `Brewfile`."""
+        is_for_a_program = bool(re.search(r"\.|^[A-Z].*file$", PurePath(self.name).name))
+        return is_for_a_program and not (self._is_prose or self._lexer)
 
     @property
     def _is_prose(self) -> bool:

@@ -129,7 +129,7 @@ def test_diff_writes_nothing_and_patch_makes_of_it_what_fix_writes(cli, garden):
     assert cli("check", "fixed", "--diff").out == ""
 
 
-@pytest.mark.parametrize("name", ["a.conf", "requirements.txt"])
+@pytest.mark.parametrize("name", ["a.conf", "requirements.txt", ".gitignore", "Brewfile"])
 def test_what_may_be_code_of_an_unknown_kind_is_reported_and_not_fixed(cli, garden, name):
     write(name, "the gardn")
     for option in ("--fix", "--diff"):

@@ -9,8 +9,8 @@ from typing import Annotated
 import nbstore
 from nbstore import ReadOptions
 from nbstore.cli.options import flag, option
-from nbstore.errors import NotFoundError, SettingError
-from nbstore_plugins.commands.spamd.protocol import PONG, Refused, Request, reply
+from nbstore.errors import InputError, NotFoundError, SettingError
+from nbstore_plugins.commands.spamd.protocol import PONG, Forbidden, Garbled, Request, reply
 from nbstore_plugins.commands.spamd.verdicts import Verdict, with_verdict, without_verdicts
 
 _AS_MAIL = ReadOptions(input_format="mail")
@@ -75,11 +75,11 @@ class Filter:
     def _tell(self, request: Request) -> dict[str, object]:
         """Learn or forget. The headers that it gives say whether that changed the model."""
         if not self.policy.allow_tell:
-            raise Refused("EX_NOPERM", "A client asked to teach; that needs --allow-tell.")
+            raise Forbidden("A client asked to teach; that needs --allow-tell.")
         message = BytesIO(without_verdicts(request.message))
         if "local" in request.headers.get("set", ""):
             if not (label := self.policy.labels.get(request.headers.get("message-class", ""))):
-                raise Refused("EX_PROTOCOL", "A lesson's Message-class is neither spam nor ham.")
+                raise Garbled("A lesson's Message-class is neither spam nor ham.")
             reading = ReadOptions(input_format="mail", label=label)
             learned = self.model.ingest_files(message, reading=reading)
             return {"DidSet": "local"} if learned.added or learned.replaced else {}
@@ -107,5 +107,5 @@ def _header(message: bytes) -> bytes:
     """All up to the mark after which spamc adds the body again, from its own copy."""
     end = mark.end() if (mark := re.search(rb"\r\n\r\n|\n\n", message)) else len(message)
     if b"\0" in message[end:]:
-        raise Refused("EX_DATAERR", "spamc would blank a body after its NUL; leave out --headers.")
+        raise InputError("spamc would blank a body after its NUL; leave out --headers.")
     return message[:end]

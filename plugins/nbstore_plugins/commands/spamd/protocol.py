@@ -5,26 +5,25 @@ import zlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from nbstore.errors import Error, InputError
 from nbstore.plugin import limits
 
 PONG = b"SPAMD/1.5 0 PONG\r\n"
 
-# Of sysexits.h.
-_CODES = {"EX_DATAERR": 65, "EX_NOPERM": 77, "EX_PROTOCOL": 76, "EX_TEMPFAIL": 75}
 _VERBS = "CHECK|SYMBOLS|REPORT|REPORT_IFSPAM|PROCESS|HEADERS|PING|SKIP|TELL"
 _LONGEST_START = 8192
 
 
-class Refused(Exception):
-    """A request that gets an error for its answer."""
+class Garbled(Error):
+    """A request that breaks the protocol."""
 
-    def __init__(self, status: str, why: str) -> None:
-        super().__init__(why)
-        self.status = status
 
-    def reply(self) -> bytes:
-        """The status line alone: spamc ignores it, and would take any body for the mail."""
-        return f"SPAMD/1.0 {_CODES[self.status]} {self.status}\r\n".encode()
+class Forbidden(Error):
+    """A request that the filter's options do not allow."""
+
+
+# Of sysexits.h.
+_STATUS = {Garbled: "76 EX_PROTOCOL", Forbidden: "77 EX_NOPERM", InputError: "65 EX_DATAERR"}
 
 
 class Request(NamedTuple):
@@ -39,7 +38,7 @@ def read_request(chunks: Iterator[bytes]) -> Request:
     start, message = _read_start(chunks)
     first, *lines = start.splitlines() or [""]
     if not (asked := re.fullmatch(rf"({_VERBS}) SPAMC/(1\.\d)", first)):
-        raise Refused("EX_PROTOCOL", "A client does not speak SpamAssassin's protocol.")
+        raise Garbled("A client does not speak SpamAssassin's protocol.")
     pairs = (line.lower().partition(":") for line in lines)
     headers = {name: value.strip() for name, _, value in pairs}
     if asked[1] not in ("PING", "SKIP"):
@@ -54,6 +53,12 @@ def reply(headers: dict[str, object], body: bytes = b"") -> bytes:
     return "\r\n".join(lines).encode() + b"\r\n\r\n" + body
 
 
+def refusal(error: Error) -> bytes:
+    """The status line alone: spamc ignores it, and would take any body for the mail."""
+    status = next((_STATUS[kind] for kind in _STATUS if isinstance(error, kind)), "75 EX_TEMPFAIL")
+    return f"SPAMD/1.0 {status}\r\n".encode()
+
+
 def _read_start(chunks: Iterator[bytes]) -> tuple[str, bytes]:
     """The request's own lines, and as much of the message as came with them."""
     received = b""
@@ -62,14 +67,14 @@ def _read_start(chunks: Iterator[bytes]) -> tuple[str, bytes]:
         if end := re.search(rb"\r?\n\r?\n", received[:_LONGEST_START]):
             return received[: end.start()].decode("latin-1"), received[end.end() :]
         if len(received) > _LONGEST_START:
-            raise Refused("EX_PROTOCOL", "A request's headers do not end.")
+            raise Garbled("A request's headers do not end.")
     return received.decode("latin-1"), b""
 
 
 def _read_message(start: bytes, chunks: Iterator[bytes], stated: str | None) -> bytes:
     """Without a stated length, a message ends when the client stops sending."""
     if stated is not None and not re.fullmatch("[0-9]{1,18}", stated):
-        raise Refused("EX_PROTOCOL", "A request's Content-length is no number.")
+        raise Garbled("A request's Content-length is no number.")
     length = limits.MAIL_BYTES + 1 if stated is None else int(stated)
     _check_size(int(stated or 0))
     message = bytearray(start)
@@ -77,7 +82,7 @@ def _read_message(start: bytes, chunks: Iterator[bytes], stated: str | None) -> 
         message += chunk
     _check_size(len(message))
     if stated is not None and len(message) != length:
-        raise Refused("EX_PROTOCOL", "A message is not as long as its Content-length says.")
+        raise Garbled("A message is not as long as its Content-length says.")
     return bytes(message)
 
 
@@ -89,10 +94,10 @@ def _unpack(packed: bytes) -> bytes:
         message = b""
     _check_size(len(message))
     if not unpacker.eof:
-        raise Refused("EX_DATAERR", "A compressed message is damaged.")
+        raise InputError("A compressed message is damaged.")
     return message
 
 
 def _check_size(size: int) -> None:
     if size > limits.MAIL_BYTES:
-        raise Refused("EX_DATAERR", f"A message has over {limits.MAIL_BYTES:,} bytes.")
+        raise InputError(f"A message has over {limits.MAIL_BYTES:,} bytes.")

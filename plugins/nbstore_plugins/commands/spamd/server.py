@@ -11,13 +11,11 @@ from contextvars import copy_context
 from pathlib import Path
 from typing import NoReturn
 
-from nbstore.errors import Error, InputError, SettingError
+from nbstore.errors import Error, SettingError
 from nbstore.plugin import limits
-from nbstore_plugins.commands.spamd.protocol import Refused, Request, read_request
+from nbstore_plugins.commands.spamd.protocol import Request, read_request, refusal
 
 Answer = Callable[[Request], bytes]
-
-_log = logging.getLogger("nbstore")
 
 
 def listen(port: int, path: Path | None) -> socket.socket:
@@ -63,7 +61,11 @@ def serve(listener: socket.socket, answer: Answer, seconds: float) -> NoReturn:
 
 def _converse(client: socket.socket, answer: Answer, seconds: float) -> None:
     chunks = _receive(client, time.monotonic() + seconds)
-    reply = _reply(chunks, answer)
+    try:
+        reply = answer(read_request(chunks))
+    except Error as error:
+        logging.getLogger("nbstore").warning("Refused: %s", error)
+        reply = refusal(error)
     client.settimeout(seconds)
     client.sendall(reply)
     client.shutdown(socket.SHUT_WR)
@@ -78,16 +80,3 @@ def _receive(client: socket.socket, deadline: float) -> Iterator[bytes]:
             return
         yield chunk
     raise TimeoutError
-
-
-def _reply(chunks: Iterator[bytes], answer: Answer) -> bytes:
-    try:
-        return answer(read_request(chunks))
-    except Refused as error:
-        refusal = error
-    except InputError as error:
-        refusal = Refused("EX_DATAERR", str(error))
-    except Error as error:
-        refusal = Refused("EX_TEMPFAIL", str(error))
-    _log.warning("Refused: %s", refusal)
-    return refusal.reply()

@@ -73,7 +73,7 @@ def readmes() -> list[str]:
 def false_alarms(lexicon: nbstore.Lexicon, texts: list[str]) -> tuple[int, int]:
     """How many words of clean prose `correct` alters, and how many there are outside code."""
     altered = sum(len(correction.changes) for correction in lexicon.corrections(texts))
-    return altered, sum(1 for text in texts for _ in prose.tokens(text))
+    return altered, sum(1 for text in texts for _ in prose.Prose(text).tokens())
 
 
 def unlisted_names(lexicon: nbstore.Lexicon, newsgroups: Path) -> list[str]:
@@ -332,7 +332,7 @@ class Report:
             documents = readmes()
         name = "typos-train.tsv" if self._given.train else "typos-dev.tsv"
         spoilt, seeded = with_typos(documents, read_pairs(self._data / name))
-        words = sum(1 for document in documents for _ in prose.tokens(document))
+        words = sum(1 for document in documents for _ in prose.Prose(document).tokens())
         alarms = self._findings(documents)
         self._header(f"`check` on {len(documents)} documents, {words:,} words", self._peers)
         print_row("Alarms", *map(len, alarms))
@@ -458,7 +458,9 @@ def _findings_by_peer(peer: peers.Peer, texts: list[str]) -> list[Finding]:
 
 def _rejected(peer: peers.Peer, texts: list[str]) -> list[list[tuple[prose.Token, str]]]:
     """For each text, the lower-case words that a peer rejects, with its first suggestions."""
-    tokens = [[each for each in prose.tokens(text) if each.text.islower()] for text in texts]
+    tokens = [
+        [each for each in prose.Prose(text).tokens() if each.text.islower()] for text in texts
+    ]
     firsts = peer({each.word for own in tokens for each in own})
     return [[(each, firsts[each.word]) for each in own if each.word in firsts] for own in tokens]
 

@@ -108,10 +108,6 @@ class Prose:
         )
 
 
-def tokens(text: str) -> Iterator[Token]:
-    return Prose(text).tokens()
-
-
 class _Word(NamedTuple):
     text: str
     offset: int

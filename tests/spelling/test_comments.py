@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from nbstore import Document
 from nbstore.spelling.markup import filled
-from nbstore.spelling.prose import Prose, tokens
+from nbstore.spelling.prose import Prose
 
 SOURCES = {
     "t.c": """\
@@ -113,14 +113,14 @@ mod bxo {
 @pytest.mark.parametrize("name", SOURCES)
 def test_only_the_prose_of_comments_and_docstrings_is_read(name, line_end):
     text = SOURCES[name].replace("\n", line_end)
-    found = [text[each.start : each.end].lower() for each in tokens(Document(text, name))]
+    found = [text[each.start : each.end].lower() for each in Prose(Document(text, name)).tokens()]
     assert "bxo" not in found
     assert found.count("gardn") == text.lower().count("gardn")
 
 
 def test_a_sentence_goes_on_over_lines_of_comment_but_not_over_code():
     text = "  # one\n  # two\na = 1  # three\n\n# four\n#\n# five"
-    assert [each.after for each in tokens(Document(text, "a.py"))] == ["two", *[None] * 4]
+    assert [each.after for each in Prose(Document(text, "a.py")).tokens()] == ["two", *[None] * 4]
 
 
 SCRAPS = ["gardn", "é😀", "\ufeff", "\r\n", "/*", "*/", "//", '"""', "<!--", *"\r\n\n  \t#*\\\"'(;"]
@@ -147,7 +147,7 @@ def test_fix_mends_a_comment_and_leaves_the_code(cli, tmp_path):
 @pytest.mark.parametrize("module", ["argparse", "dataclasses", "doctest", "textwrap", "zipimport"])
 def test_pythons_own_parser_finds_no_code_among_the_words(module):
     text = Path(sysconfig.get_path("stdlib"), f"{module}.py").read_text()
-    words = [each for each in tokens(Document(text, "a.py")) if each.text.isascii()]
+    words = [each for each in Prose(Document(text, "a.py")).tokens() if each.text.isascii()]
     assert len(words) > 500
     changed = filled(text, [(each.start, each.end) for each in words], "x")
     assert code_of(changed) == code_of(text)

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nbstore.spelling.prose import Prose, tokens
+from nbstore.spelling.prose import Prose
 from nbstore.spelling.words import BREAK, fold
 
 
 def words(text):
-    return [token.text for token in tokens(text)]
+    return [token.text for token in Prose(text).tokens()]
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
@@ -109,7 +109,7 @@ def test_pythons_special_names_are_not_strong_words():
 
 def test_neighbours_have_only_white_space_between_them():
     text = "One two\nthree, four `x` five-six\n\nseven"
-    assert [(each.word, each.after, each.hyphenated) for each in tokens(text)] == [
+    assert [(each.word, each.after, each.hyphenated) for each in Prose(text).tokens()] == [
         ("one", "two", False),
         ("two", "three", False),
         ("three", None, False),

@@ -31,7 +31,7 @@ _MOST_KEYWORDS = 20
 
 _NAMES_OF_TEXT = r"(?:.*[ ._])?(?:subject|title|body|message|description|comment|summary|text)"
 
-_NAMES_OF_DATE = r"date|datum|fecha|timestamp|created|updated|[ _](at|on)$|дата|日期"
+_NAMES_OF_DATE = r"date|^day$|datum|fecha|timestamp|created|updated|[ _](at|on)$|дата|日期"
 _DAY_NUMBER = r"(2[5-9]|[345]\d)\d{3}([.,]\d+)?"  # A spreadsheet's days from 1968 to 2064.
 _VECTOR = r"[\[{(]?\s*(-?[\d.]++([eE][-+]?\d+)?(,\s*|\s+)){8}[-+\d.eE,\s]*+[\]})]?"
 
@@ -99,7 +99,6 @@ class _Survey:
         self._source = source
 
         for_all, blanks = source.options.label, columns.blanks
-        is_label: dict[str, bool] = {}
         names: tuple[str, ...] = ()
         rows = source.preview(columns.expected(labelled=for_all is None))
         for row in sample(matching(source, rows, columns)):
@@ -110,9 +109,7 @@ class _Survey:
             label = for_all or row.label
             if label is None:
                 label = "" if position is None else row.cells[position]
-            if label not in is_label:
-                is_label[label] = read_text(blanks, label) is not None
-            if is_label[label] or (columns.tags and type(label) is Listed):
+            if read_text(blanks, label) is not None or (columns.tags and type(label) is Listed):
                 self.rows[names].append(row)
 
         if self.names and (absent := required - self.names.keys()):

@@ -280,7 +280,7 @@ def test_labelled_rows_without_a_text_are_noted(pairs, notes):
     assert notes == ["Some rows of in.tsv have a label, but nothing to learn."]
 
 
-@pytest.mark.parametrize("name", ["date", "Created At"])
+@pytest.mark.parametrize("name", ["date", "Created At", "Day"])
 def test_a_spreadsheets_day_numbers_are_refused(pairs, name):
     content = f"x,{name},label\np,45659,a\nq,45670.5,b\np,45702,a\n"
     with pytest.raises(InputError, match=r"'45659' looks like a spreadsheet's date.*--ignore"):

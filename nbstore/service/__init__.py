@@ -19,7 +19,4 @@ def serve(db: str, on_ready: Callable[[str], None] = print, **settings: Any) -> 
         raise SettingError("Serving needs FastAPI and uvicorn; install nbstore's `serve` extra.")
     from nbstore.service import server
 
-    checked = server.Settings(db, **settings)
-    with server.listen(checked) as listener:
-        on_ready(server.url_of(listener))
-        server.run(checked, listener)
+    server.run(server.Settings(db, **settings), on_ready)

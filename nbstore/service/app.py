@@ -14,7 +14,7 @@ from nbstore.errors import NotFoundError
 from nbstore.service import classifying, failures, spelling
 from nbstore.service.guards import GuardedRoute, SiteGuard, bearer
 from nbstore.service.models import Models, OpenModels
-from nbstore.service.server import Settings
+from nbstore.service.server import Settings, exported_settings
 
 router = APIRouter(route_class=GuardedRoute, tags=["Service"])
 
@@ -56,7 +56,7 @@ def create_app(settings: Settings) -> FastAPI:
 
 
 def worker_app() -> FastAPI:
-    return create_app(Settings.exported())
+    return create_app(exported_settings())
 
 
 class Health(BaseModel):

@@ -1,13 +1,13 @@
 """The endpoints of classifiers. The library blocks, so each does its work in a thread."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 import msgspec
 from fastapi import APIRouter, Response
-from pydantic import BaseModel, Field, GetPydanticSchema, model_validator
+from pydantic import BaseModel, Field, GetPydanticSchema
 
 from nbstore.classification.results import Explanation
-from nbstore.errors import LimitError
+from nbstore.errors import InputError, LimitError
 from nbstore.ingestion.batches import Pace
 from nbstore.ingestion.feed import Forgotten, Ingested
 from nbstore.reading import Columns, Example
@@ -65,12 +65,6 @@ class Ids(ForClassifier):
 
 class Forgetting(Ids):
     records: Batch[Record] = Field(default_factory=list)
-
-    @model_validator(mode="after")
-    def _names_one_kind(self) -> Self:
-        if bool(self.ids) == bool(self.records):
-            raise ValueError("give either ids or records")
-        return self
 
 
 class Relabelling(ForClassifier):
@@ -153,6 +147,8 @@ async def ingest(body: Records, models: Models) -> Ingested:
 @router.post("/forget", dependencies=WRITES)
 async def forget(body: Forgetting, models: Models) -> Forgotten:
     """Subtract what was learned from all of the ids or records, or from none."""
+    if bool(body.ids) == bool(body.records):
+        raise InputError("Check the body: give either ids or records.")
     classifier, examples = models.classifier(body.model), map(Record.example, body.records)
     if body.ids:
         return await models.write(body.model, lambda: classifier.forget_ids(*body.ids))

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable, Coroutine
 from hmac import compare_digest
-from ipaddress import ip_address
 from typing import Any
 
 from fastapi import Depends, HTTPException, Request, Response
@@ -15,7 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nbstore.service.bodies import BODY_BYTES
 from nbstore.service.failures import failure
-from nbstore.service.server import Settings
+from nbstore.service.server import Settings, as_address
 from nbstore.wording import speaking
 
 _JSON = "application/json"
@@ -54,7 +53,7 @@ class SiteGuard:
         host = headers.get("host", "").lower()
         name = _without_port(host)
         # A site can point its own name at this machine (DNS rebinding), but not an address.
-        if name not in self._names and not _is_address(name):
+        if name not in self._names and not as_address(name.strip("[]")):
             return failure(403, f"The host {name!r} is not known; {_ALLOW_IT}.")
         origin = headers.get("origin")
         # A reverse proxy may rewrite Host, so the page's own origin need not match it.
@@ -66,14 +65,6 @@ class SiteGuard:
 def _without_port(host: str) -> str:
     name, colon, port = host.rpartition(":")
     return name if colon and port.isdigit() else host
-
-
-def _is_address(name: str) -> bool:
-    try:
-        ip_address(name.strip("[]"))
-    except ValueError:
-        return False
-    return True
 
 
 class GuardedRoute(APIRoute):

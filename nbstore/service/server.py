@@ -5,10 +5,10 @@ import json
 import os
 import re
 import socket
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
-from ipaddress import ip_address
-from typing import Self
+from ipaddress import IPv4Address, IPv6Address, ip_address
 
 import uvicorn
 from uvicorn.supervisors import Multiprocess
@@ -16,6 +16,7 @@ from uvicorn.supervisors import Multiprocess
 from nbstore.errors import SettingError
 
 _VARIABLE = "NBSTORE_WORKER_SETTINGS"
+"""Workers get the settings in the environment: any user can read a command line."""
 
 SECONDS_TO_FINISH = 5
 """What open requests are given once the service is told to stop. A client may never finish one."""
@@ -37,7 +38,8 @@ class Settings:
     token: str = field(default="", repr=False)
 
     def __post_init__(self) -> None:
-        if not (self.token or _is_loopback(self.host)):
+        address = as_address(self.host)
+        if not (self.token or self.host == "localhost" or (address and address.is_loopback)):
             raise SettingError(
                 f"Other machines could reach {self.host!r}; put a long random secret in"
                 " NBSTORE_TOKEN, or leave --host out."
@@ -52,19 +54,18 @@ class Settings:
                     f"{name!r} is not a host name; give --allow-host one such as nb.example.org."
                 )
 
-    @classmethod
-    def exported(cls) -> Self:
-        return cls(**json.loads(os.environ[_VARIABLE]))
+
+def exported_settings() -> Settings:
+    return Settings(**json.loads(os.environ[_VARIABLE]))
 
 
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
+def as_address(host: str) -> IPv4Address | IPv6Address | None:
+    with suppress(ValueError):
+        return ip_address(host)
+    return None
 
 
-def listen(settings: Settings) -> socket.socket:
+def _listen(settings: Settings) -> socket.socket:
     """Bind before uvicorn starts, so that a failure is one sentence rather than a log."""
     host, port = settings.host, settings.port
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -81,13 +82,7 @@ def listen(settings: Settings) -> socket.socket:
     return listener
 
 
-def url_of(listener: socket.socket) -> str:
-    host, port = listener.getsockname()[:2]
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-
-
-def run(settings: Settings, listener: socket.socket) -> None:
-    # Workers get them in the environment: any user can read a command line.
+def run(settings: Settings, on_ready: Callable[[str], None]) -> None:
     os.environ[_VARIABLE] = json.dumps(asdict(settings))
     config = uvicorn.Config(
         "nbstore.service.app:worker_app",
@@ -100,7 +95,9 @@ def run(settings: Settings, listener: socket.socket) -> None:
         timeout_graceful_shutdown=SECONDS_TO_FINISH,
     )
     # `uvicorn.run` takes a socket only as a file descriptor, which Windows does not have.
-    with suppress(KeyboardInterrupt):
+    with _listen(settings) as listener, suppress(KeyboardInterrupt):
+        host, port = listener.getsockname()[:2]
+        on_ready(f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}")
         if settings.workers > 1:
             Multiprocess(config, sockets=[listener]).run()
         else:

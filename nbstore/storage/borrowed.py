@@ -34,18 +34,15 @@ class Borrowed(Connections):
     is_borrowed = is_callers = True
 
     def __init__(self, dialect: sa.Dialect) -> None:
-        self._dialect = dialect
         is_sqlite = dialect.name == "sqlite"
         self.transaction_type = SQLiteTransaction if is_sqlite else PostgreSQLTransaction
-        self.driver_error = dialect.loaded_dbapi.Error
-        self.is_async = dialect.is_async
-        super().__init__()
+        super().__init__(dialect)
 
     @contextmanager
     def writing(self, wait: Wait) -> Iterator[None]:
         # The lock could not last until the application commits, and waiting for it while holding
         # SQLite's own would be a deadlock. An event loop must not wait for it at all.
-        if not self._file or self.is_async or self.is_inside_the_callers():
+        if not self._file or self.dialect.is_async or self.is_inside_the_callers():
             yield
             return
         with self._writer_lock.held(self._file, wait):
@@ -109,16 +106,16 @@ class BorrowedEngine(Borrowed):
         return tx
 
     def _connect(self, purpose: Purpose, wait: Wait, clean_up: ExitStack) -> Transaction:
-        if self._is_forked and not self._file:
+        if self._is_forked and self.transaction_type.is_remote:
             self._engine.dispose(close=False)
         self._is_forked = False
         if driver := self._the_only_connection():  # giving it back to its pool would roll it back
             joined = in_transaction(driver)
-            return self.transaction_type(driver, self._dialect, purpose, wait, joined)
+            return self.transaction_type(driver, self.dialect, purpose, wait, joined)
         connection = clean_up.enter_context(self._engine.connect())
         connection.begin()
         driver = connection.connection.driver_connection
-        tx = self.transaction_type(driver, self._dialect, purpose, wait, through=connection)
+        tx = self.transaction_type(driver, self.dialect, purpose, wait, through=connection)
         # Its listeners should hear of a commit, even one that was sent as a statement.
         clean_up.callback(lambda: connection.commit() if tx.is_committed else None)
         return tx
@@ -140,7 +137,7 @@ class BorrowedEngine(Borrowed):
                 "The schema_translate_map does not say where nbstore's tables are; add `None:"
                 " schema` for each tenant's own models, or `None: None` for models that all share."
             )
-        if self._dialect.name == "sqlite" and schemas[None] not in (None, "main"):
+        if self.dialect.name == "sqlite" and schemas[None] not in (None, "main"):
             raise SettingError(
                 f"nbstore cannot keep its tables in the attached database {schemas[None]!r};"
                 " connect to that file itself."
@@ -151,7 +148,7 @@ class BorrowedEngine(Borrowed):
         return bool(driver := self._the_only_connection()) and in_transaction(driver)
 
     def _is_in_use(self) -> bool | None:
-        if isinstance(pool := self._engine.pool, sa.QueuePool) and not self.is_async:
+        if isinstance(pool := self._engine.pool, sa.QueuePool) and not self.dialect.is_async:
             return pool.checkedout() > 0
         return self.is_callers or None
 
@@ -186,7 +183,7 @@ class BorrowedConnection(BorrowedEngine):
         # The driver may have put off its BEGIN.
         is_open = in_transaction(driver) or not commits_by_itself(connection.connection)
         joined = is_open and not is_ours
-        return self.transaction_type(driver, self._dialect, purpose, wait, joined, connection)
+        return self.transaction_type(driver, self.dialect, purpose, wait, joined, connection)
 
 
 def _holds_work(driver: Any) -> bool:

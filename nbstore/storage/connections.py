@@ -12,6 +12,8 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from pathlib import Path
 from typing import Any
 
+import sqlalchemy as sa
+
 from nbstore.database_files import Identity, identity_of
 from nbstore.errors import StorageError
 from nbstore.storage.transaction import Purpose, Transaction
@@ -30,16 +32,17 @@ class Connections(ABC):
     name: str
     """How messages name the database."""
     transaction_type: type[Transaction]
-    driver_error: type[Exception]
 
-    is_borrowed = is_async = False
+    is_borrowed = False
     has_one_trip = False
-    """Whether a `OneTripQuery` may use the driver. It would go round SQLAlchemy's events."""
+    """Whether a `OneTripQuery` may use the driver. It would go round SQLAlchemy's events,
+    and psycopg2 gives only the last result of a text."""
     is_callers = False
     """Whether all goes through one connection, on which the application has its transactions."""
     _file: Path | None = None
 
-    def __init__(self) -> None:
+    def __init__(self, dialect: sa.Dialect) -> None:
+        self.dialect = dialect
         self.known: dict[str, Any] = {}
         """What has been found out about the database, and holds until something fails."""
         self._reset()
@@ -112,7 +115,7 @@ class Connections(ABC):
 
     def _is_passing(self, error: BaseException, tx: Transaction | None, failures: int) -> bool:
         """Whether a new connection may well begin where this one, whose server had gone, failed."""
-        is_drivers = isinstance(error, self.driver_error)
+        is_drivers = isinstance(error, self.dialect.loaded_dbapi.Error)
         return bool(tx and tx.is_lost) and is_drivers and failures == 1 and not self.is_callers
 
     def _is_in_use(self) -> bool | None:

@@ -33,8 +33,6 @@ def _shared(database: str, *key: object) -> dict[str, Any]:
 
 class Database:
     def __init__(self, target: Target, timeout: float | None = None) -> None:
-        if timeout is None:
-            timeout = targets.timeout_in(target)
         if timeout is not None and not (isinstance(timeout, int | float) and timeout >= 0):
             raise SettingError(f"The timeout is a number of seconds, 0 or more, not {timeout!r}.")
         self.timeout = timeout
@@ -70,7 +68,7 @@ class Database:
                 pass
 
     def refuse_on_event_loop(self, what: str) -> None:
-        if self._connections.is_async:
+        if self._connections.dialect.is_async:
             raise SettingError(
                 f"Reading {what} would hold up the event loop; connect with the database's URL, and"
                 " read it in `asyncio.to_thread`."
@@ -125,7 +123,7 @@ class Database:
                 in_the_body = True
                 yield tx
                 in_the_body = False
-        except (connections.driver_error, sa.exc.SQLAlchemyError, OSError) as error:
+        except (connections.dialect.loaded_dbapi.Error, sa.exc.SQLAlchemyError, OSError) as error:
             if in_the_body and isinstance(error, OSError):  # it is about some other file
                 raise
             raise self._explain(error, wait) from error

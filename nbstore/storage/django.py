@@ -24,18 +24,18 @@ class DjangoConnection(Borrowed):
         self._given = ConnectionProxy(db.connections, given.alias) if is_registered else given
         if given.vendor not in ("sqlite", "postgresql"):
             raise SettingError(f"Use SQLite or PostgreSQL, not {given.display_name}.")
-        self.has_one_trip = given.vendor == "postgresql"
+        self.has_one_trip = given.Database.__name__ == "psycopg"
         super().__init__(_dialect(given.Database.__name__))
 
     @property
     def name(self) -> str:  # type: ignore[override]
         settings = self._given.settings_dict
         place = (str(settings[key]) for key in ("HOST", "PORT", "NAME"))
-        return _name(self._dialect.name, *place)
+        return _name(self.dialect.name, *place)
 
     @property
     def _file(self) -> Path | None:  # type: ignore[override]
-        if self._dialect.name != "sqlite" or self._given.is_in_memory_db():
+        if self.dialect.name != "sqlite" or self._given.is_in_memory_db():
             return None
         return Path(self.name)
 
@@ -43,11 +43,11 @@ class DjangoConnection(Borrowed):
         try:  # as for any query, it connects, checks the thread, and may choose a tenant's schema
             self._given.cursor().close()
         except db.Error as error:
-            raise error.__cause__ or self.driver_error(error) from None
+            raise error.__cause__ or self.dialect.loaded_dbapi.Error(error) from None
         if file := self._file:
             reserve(file, db.connections[self._given.alias])
         joined = self.is_inside_the_callers()
-        return self.transaction_type(self._given.connection, self._dialect, purpose, wait, joined)
+        return self.transaction_type(self._given.connection, self.dialect, purpose, wait, joined)
 
     def is_inside_the_callers(self) -> bool:
         given = self._given

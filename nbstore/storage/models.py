@@ -78,7 +78,7 @@ def names(tx: Transaction) -> list[tuple[str, str]]:
 def lock(tx: Transaction, kind: str, name: str, *, create: bool) -> ModelRow | None:
     """Wait for the model's other writers, and give it a new revision."""
     parameters = _naming(kind, name) | {"new_revision": int.from_bytes(os.urandom(7))}
-    found = tx.lock_model(f"{kind} {name}", _RENEW, parameters)
+    found = tx.lock(f"{kind} {name}", _RENEW, **parameters)
     if create and not found:  # to insert first would use up an id on every write
         tx.rows(_CREATE, **parameters)
         found = tx.rows(_RENEW, **parameters)

@@ -12,13 +12,7 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from nbstore.storage.postgresql import (
-    IS_PAST_A_TENANT,
-    SNAPSHOT,
-    PostgreSQLTransaction,
-    numbered,
-    types_of,
-)
+from nbstore.storage import postgresql
 from nbstore.storage.postgresql_server import prepared_on
 from nbstore.storage.transaction import (
     ChangedError,
@@ -27,7 +21,6 @@ from nbstore.storage.transaction import (
     Transaction,
     Unchanged,
     compiled,
-    is_psycopg,
 )
 
 Answer = TypeVar("Answer")
@@ -37,12 +30,10 @@ _UNDEFINED_TABLE, _IN_FAILED_TRANSACTION = "42P01", "25P02"
 _NOT_OUR_SESSION = ("26000", "42P05")  # a prepared statement is missing, or is there already
 
 
-class OneTripQuery(PostgreSQLTransaction):
+class OneTripQuery(postgresql.PostgreSQLTransaction):
     """Whatever it cannot answer raises ChangedError, to be asked again in a real transaction."""
 
     def __init__(self, tx: Transaction, revision: Unchanged) -> None:
-        if not is_psycopg(tx.driver):  # psycopg2 gives only the last result of a text
-            raise ChangedError
         super().__init__(tx.driver, tx.dialect, "query", tx.wait, tx.joined)
         self._revision, self._relied_on = revision, (revision,)
         self._is_checked = False
@@ -58,13 +49,15 @@ class OneTripQuery(PostgreSQLTransaction):
 
     def batch(self, queries: Iterable[tuple[Statement, Parameters]]) -> list[list[Any]]:
         settings = self.settings() | {"plan_cache_mode": "force_generic_plan"}
-        opening = ["SAVEPOINT nbstore" if self.joined else f"SET TRANSACTION {SNAPSHOT}"]
+        opening = ["SAVEPOINT nbstore" if self.joined else f"SET TRANSACTION {postgresql.SNAPSHOT}"]
         opening += [f"SET LOCAL {name} = '{value}'" for name, value in settings.items()]
         closing = ["ROLLBACK TO nbstore", "RELEASE nbstore"] if self.joined else []
         new: dict[str, str] = {}
         check, *texts = (self._spell(*query, new) for query in (self._revision[:2], *queries))
         if self._prepared is None:  # the session may be an application's, which has tenants
-            check = f"SELECT * FROM ({check}) found WHERE ({IS_PAST_A_TENANT}) IS NOT TRUE"
+            check = (
+                f"SELECT * FROM ({check}) found WHERE ({postgresql.IS_PAST_A_TENANT}) IS NOT TRUE"
+            )
         checked = [check, *texts, check] if self.joined and texts else [check, *texts]
         self._is_checked = True
         try:
@@ -100,7 +93,7 @@ class OneTripQuery(PostgreSQLTransaction):
         text, constants = compiled(statement, self.dialect.name)
         given = {**constants, **parameters}
         if self._prepared is not None:
-            definition, used = numbered(text, types_of(given))
+            definition, used = postgresql.numbered(text, postgresql.types_of(given))
             name = f"nbstore_{hash(definition) % 2**64:x}"
             if name not in self._prepared and len(self._prepared) < _MOST_PREPARED:
                 new[name] = f"PREPARE {name} AS {definition}"

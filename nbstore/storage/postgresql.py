@@ -14,7 +14,6 @@ from typing import Any
 from nbstore.errors import BusyError, StorageError, UnknownOutcomeError
 from nbstore.storage.grants import OUR_RELATIONS
 from nbstore.storage.transaction import (
-    ROWS_AT_ONCE,
     ChangedError,
     Parameters,
     Statement,
@@ -149,7 +148,6 @@ class PostgreSQLTransaction(Transaction):
         # psycopg2 refuses a plain cursor in a transaction that it did not begin itself.
         cursor = self.driver.cursor(name, withhold=is_psycopg2)
         self._cursors.append(cursor)
-        cursor.itersize = ROWS_AT_ONCE
         if not is_psycopg2:
             from psycopg.types import json, string
 
@@ -189,14 +187,10 @@ class PostgreSQLTransaction(Transaction):
                 self.script(f"SELECT FROM {name}, nb_models LIMIT 0")
         return bool(table)
 
-    def lock_schema(self) -> None:
-        with self.wait.announced():
-            self.script(f"SELECT pg_advisory_xact_lock({_lock_numbers('')})")
-
-    def lock_model(self, key: str, update: Statement, parameters: Parameters) -> list[Any]:
+    def lock(self, key: str, statement: Statement = "SELECT 1", /, **parameters: Any) -> list[Any]:
         with self.wait.announced():
             self.script(f"SELECT pg_advisory_xact_lock({_lock_numbers(key)})")
-            return self.rows(update, **parameters)
+            return self.rows(statement, **parameters)
 
     def steady_model(self, key: str, query: Statement, parameters: Parameters) -> list[Any]:
         if self._sees_later_commits and self.purpose != "query":

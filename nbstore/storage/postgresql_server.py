@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from nbstore.errors import SettingError
 from nbstore.storage.connections import Connections
 from nbstore.storage.postgresql import PostgreSQLTransaction
-from nbstore.storage.transaction import Purpose, Transaction, is_psycopg
+from nbstore.storage.transaction import Purpose, Transaction
 from nbstore.storage.waiting import Wait
 
 prepared_on: "weakref.WeakKeyDictionary[Any, set[str]]" = weakref.WeakKeyDictionary()
@@ -24,39 +24,37 @@ class PostgreSQLServer(Connections):
     """Writers have their own share of the connections, so that a queue of them delays no read."""
 
     transaction_type = PostgreSQLTransaction
-    has_one_trip = True
 
     def __init__(self, name: str, url: sa.URL) -> None:
         self.name = name
         try:
             options = {"use_native_hstore": False, "poolclass": sa.NullPool}
-            self._dialect = sa.create_engine(url, **options).dialect
+            super().__init__(sa.create_engine(url, **options).dialect)
         except ImportError as error:
             raise SettingError(
                 f"PostgreSQL needs a driver ({error}); install nbstore with its `postgres` extra."
             ) from error
-        self.driver_error = self._dialect.loaded_dbapi.Error
-        self._arguments, given = self._dialect.create_connect_args(url)
+        self._arguments, given = self.dialect.create_connect_args(url)
         self._options = {"connect_timeout": 10, **_KEEP_ALIVE, **given, "client_encoding": "utf8"}
-        if self._dialect.driver == "psycopg":
+        self.has_one_trip = self.dialect.driver == "psycopg"
+        if self.has_one_trip:
             self._options["prepare_threshold"] = None  # it would break behind older poolers
-        super().__init__()
 
     def _take(self, purpose: Purpose, wait: Wait, clean_up: ExitStack) -> Transaction:
         share = self._writers if purpose == "write" else self._readers
         wait.until(lambda seconds: share.acquire(timeout=seconds))
         clean_up.callback(share.release)
         clean_up.callback(self._give_back, driver := self._driver())
-        return PostgreSQLTransaction(driver, self._dialect, purpose, wait)
+        return PostgreSQLTransaction(driver, self.dialect, purpose, wait)
 
     def _driver(self) -> Any:
         with suppress(IndexError):
             return self._idle.pop()
-        driver = self._dialect.connect(*self._arguments, **self._options)
+        driver = self.dialect.connect(*self._arguments, **self._options)
         driver.autocommit = True  # we send BEGIN ourselves
         # A pooler tells its clients a process id of its own making.
         is_ours = f"SELECT pg_backend_pid() = {driver.info.backend_pid}"
-        if is_psycopg(driver) and driver.execute(is_ours).fetchone()[0]:
+        if self.has_one_trip and driver.execute(is_ours).fetchone()[0]:
             prepared_on[driver] = set()
         return driver
 

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from nbstore.errors import SchemaError
 from nbstore.storage import grants
-from nbstore.storage.transaction import Transaction
+from nbstore.storage.transaction import SCHEMA, Transaction
 from nbstore.wording import phrase
 
 HEAD = "0006"
@@ -33,7 +33,7 @@ def check(tx: Transaction, database: str) -> bool:
 
 
 def upgrade(tx: Transaction, database: str) -> bool:
-    tx.lock_schema()
+    tx.lock(SCHEMA)
     if _revision(tx, database) == HEAD:  # another process may have got here first
         return False
 

@@ -20,7 +20,6 @@ from nbstore.storage.transaction import ChangedError, Purpose, Transaction
 from nbstore.storage.waiting import Wait, lock_file, share_like
 
 _MOST_IDLE = 5
-_DIALECT = SQLiteDialect_pysqlite(dbapi=sqlite3)
 
 
 class _Connection(sqlite3.Connection):
@@ -41,7 +40,6 @@ class _Connection(sqlite3.Connection):
 
 class SQLiteFile(Connections):
     transaction_type = SQLiteTransaction
-    driver_error = sqlite3.Error
     _file: Path
     _idle: list[_Connection]
 
@@ -57,7 +55,7 @@ class SQLiteFile(Connections):
         self._file = Path(name).expanduser().absolute()
         reserve(self._path, self)
         self._identity: Identity | None = None
-        super().__init__()
+        super().__init__(SQLiteDialect_pysqlite(dbapi=sqlite3))
 
     @property
     def _path(self) -> Path:
@@ -121,7 +119,7 @@ class SQLiteFile(Connections):
             self._identity = identity
         driver = self._idle_connection(identity) or self._connect(wait)
         clean_up.callback(self._give_back, driver)
-        return SQLiteTransaction(driver, _DIALECT, purpose, wait)
+        return SQLiteTransaction(driver, self.dialect, purpose, wait)
 
     def _idle_connection(self, identity: Identity | None) -> _Connection | None:
         try:
@@ -176,7 +174,7 @@ class SQLiteFile(Connections):
             factory=_Connection,
         )
         try:
-            tx = SQLiteTransaction(driver, _DIALECT, "read", wait)
+            tx = SQLiteTransaction(driver, self.dialect, "read", wait)
             tx.patiently(f"PRAGMA synchronous = {'OFF' if self._scratch_owner else 'FULL'}")
             tx.script("PRAGMA fullfsync = ON")  # on macOS, a plain sync stops at the disk's cache
             tx.script("PRAGMA cache_size = -32000")

@@ -27,8 +27,6 @@ _MISTYPED_URL = re.compile(r"password\s*=|^postgres(ql)?[:+]|^[^@]*:[^@/\\]+@")
 _HOST_LIST = re.compile(r"(postgres[^:]*://(?:[^@]*@)?)([^@/?]*[,%][^@/?]*)((?:[/?].*)?)")
 _DRIVERS = ("sqlite+pysqlite", "postgresql+psycopg", "postgresql+psycopg2")
 _ASYNC_DRIVERS = ("sqlite+aiosqlite", "postgresql+asyncpg")
-# SQLAlchemy gives these to Python's driver, and the rest of a URL's options to SQLite.
-_DRIVER_OPTIONS = "uri timeout isolation_level detect_types check_same_thread cached_statements"
 
 
 def connections_to(target: Target) -> Connections:
@@ -72,8 +70,8 @@ def _own(url: sa.URL) -> Connections:
     if url.get_backend_name() == "sqlite":
         from nbstore.storage.sqlite_file import SQLiteFile
 
-        given = {key: values[-1] for key, values in url.normalized_query.items()}
-        options = {key: given[key] for key in given if key not in _DRIVER_OPTIONS.split()}
+        # SQLite passes over options that it does not know, such as those for SQLAlchemy.
+        options = {key: values[-1] for key, values in url.normalized_query.items()}
         name = public_name(url)
         return SQLiteFile(name, {} if name == ":memory:" else options)
     from nbstore.storage.postgresql_server import PostgreSQLServer
@@ -138,13 +136,3 @@ def public_name(url: sa.URL) -> str:
     if "uri" in url.query and name.startswith("file:"):
         name = unquote(urlsplit(name).path)
     return ":memory:" if url.query.get("mode") == "memory" else name
-
-
-def timeout_in(target: Target) -> float | None:
-    """The `timeout` of a SQLite URL."""
-    if isinstance(target, str | sa.URL) and "timeout" in (url := parse_url(target)).query:
-        try:
-            return float(url.normalized_query["timeout"][-1])
-        except ValueError:
-            raise _unreadable_url() from None
-    return None

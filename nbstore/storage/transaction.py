@@ -17,6 +17,9 @@ from nbstore.storage.waiting import Wait
 ROWS_AT_ONCE = 2000
 _PAUSE_SECONDS = 0.005
 
+SCHEMA = ""
+"""The key to lock before making or changing tables."""
+
 Statement = sa.Executable | str
 """Text, with `:named` parameters, is for what Core cannot say."""
 Parameters = Mapping[str, Any]
@@ -172,12 +175,12 @@ class Transaction(ABC):
     @abstractmethod
     def has_table(self, name: str) -> bool: ...
 
-    def lock_schema(self) -> None:  # noqa: B027
-        """Keep others from migrating until this write ends. On SQLite it has the whole file."""
+    def lock(self, key: str, statement: Statement = "SELECT 1", /, **parameters: Any) -> list[Any]:
+        """Take turns with the writes that lock this key, and then run a statement that may wait.
 
-    def lock_model(self, key: str, update: Statement, parameters: Parameters) -> list[Any]:
-        """Wait for a model's other writers, and run the update of its row."""
-        return self.rows(update, **parameters)
+        The lock lasts until the write ends. On SQLite, a write has the whole file anyway.
+        """
+        return self.rows(statement, **parameters)
 
     def steady_model(self, key: str, query: Statement, parameters: Parameters) -> list[Any]:
         """Read a model's row, and see to it that the rest of the model is read as of that row."""

@@ -13,7 +13,7 @@ from nbstore.errors import ConflictError, InputError, SettingError
 from nbstore.ingestion.batches import spooled
 from nbstore.parallel import chunked
 from nbstore.storage.grants import hide_from_everyone
-from nbstore.storage.transaction import ROWS_AT_ONCE, Transaction
+from nbstore.storage.transaction import ROWS_AT_ONCE, SCHEMA, Transaction
 from nbstore.tables import catalog
 from nbstore.tables.catalog import Column, Name, quote
 from nbstore.tables.source import TableSource
@@ -47,7 +47,7 @@ def write_results(
         source.database() as database,
         database.transaction("write") as tx,
     ):
-        tx.lock_schema()  # so that two runs at once take turns
+        tx.lock(SCHEMA)  # so that two runs at once take turns
         table = _empty_table(tx, into, columns, is_ranked).quoted.replace(":", r"\:")
         names = [f"nb_{position}" for position in range(len(columns))]
         insert = f"INSERT INTO {table} VALUES (:{', :'.join(names)})"

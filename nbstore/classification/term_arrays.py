@@ -1,5 +1,6 @@
 """The terms that large batches have met, kept in NumPy arrays and added up by document."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import count, islice, pairwise
@@ -53,7 +54,7 @@ class TermArrays:
     def keep(self, keys: list[Any], lists: Sequence[str]) -> None:
         """Take in the next keys, and the rows of those that are known."""
         part, (numbers, class_ids, terms) = self.part, map(msgspec.json.decode, lists)
-        owners = np.array(numbers, np.int64)
+        owners = _integers(numbers)
         # Slots follow the database's order, and so does addition. The numbers follow the order
         # of sets, so the hash seed would otherwise decide a sum's last digits.
         known = owners[np.sort(np.unique(owners, return_index=True)[1])]
@@ -70,7 +71,7 @@ class TermArrays:
         _extend(self.slots, slots)
         _extend(self.amounts, part.amounts(weights))
         _extend(self.starts, self.starts[-1] + lengths.cumsum())
-        _extend(self.places, place_by_id[class_ids][order])
+        _extend(self.places, place_by_id[_integers(class_ids)[order]])
         _extend(self.terms, np.nan_to_num(terms) * np.repeat(weights, lengths))
         _extend(self.matches, ~np.isnan(terms))
 
@@ -84,14 +85,13 @@ class TermArrays:
         cuts = np.searchsorted(ends, np.arange(0, lengths.sum(), _ADDED_AT_ONCE))
         for first, last in pairwise([*np.unique(cuts).tolist(), len(slots)]):
             some = slice(first, last)
-            sizes, offset = lengths[some], docs[first] * classes
+            sizes = lengths[some]
             # The keys' rows, one after another, and the cell of the sums for each row.
             rows = np.repeat(starts[some] - ends[some] + sizes, sizes)
             rows += np.arange(ends[first] - sizes[0], ends[last - 1])
-            cells = np.repeat(docs[some] * classes - offset, sizes) + self.places[rows]
-            terms = by_row[rows] if times is None else by_row[rows] * np.repeat(times[some], sizes)
-            added = np.bincount(cells, terms)
-            sums[offset : offset + len(added)] += added
+            cells = np.repeat(docs[some] * classes, sizes) + self.places.take(rows)
+            terms = by_row.take(rows)
+            np.add.at(sums, cells, terms if times is None else terms * times[some].repeat(sizes))
         return sums.reshape(size, classes).T
 
 
@@ -110,7 +110,7 @@ class Batch:
             self._new = part.stored_forms(new)
         if self._new is not new:  # some are overlong
             kept.overlong += sum(map(len, new))
-        self._numbers = np.fromiter(numbers, np.int64, len(numbers))
+        self._numbers = _integers(numbers)
         self._owners = np.repeat(np.arange(len(docs)), np.diff(ends))
 
     def query(self) -> tuple[Any, dict[str, Any]]:
@@ -154,7 +154,12 @@ def _distinct(docs: Integers, keys: Integers) -> tuple[Integers, Integers, Integ
     return pairs >> 32, pairs & 0xFFFFFFFF, times
 
 
-def _extend(array: NDArray[Any], more: Any) -> None:
+def _integers(numbers: list[int]) -> Integers:
+    """Twice as quick as NumPy's own conversion. None may be negative."""
+    return np.frombuffer(array("Q", numbers), np.int64)
+
+
+def _extend(values: NDArray[Any], more: Any) -> None:
     """In place, where `np.append` would copy all. So no view of the array may be kept."""
-    array.resize((size := len(array)) + len(more), refcheck=False)
-    array[size:] = more
+    values.resize((size := len(values)) + len(more), refcheck=False)
+    values[size:] = more

@@ -9,6 +9,12 @@ Kind = Literal["text", "category", "number"]
 TEXT = "text"
 """The one attribute of a plain document."""
 
+DIGEST_BYTES = 8
+"""Of the digest by which a record is known again."""
+
+FIRST_ROWS = 16
+"""How many of a table's rows go into the digests of its columns."""
+
 
 class Growth(NamedTuple):
     """By this a document that is written bit by bit, such as a mail, is known at any stage."""

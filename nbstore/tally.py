@@ -15,6 +15,9 @@ FEATURES = "features"
 NUMBERS = "numbers"
 """The section whose keys are `count`, `sum` and `squares`."""
 
+KEYS_OF_A_PIECE = 5_000
+"""Smaller tallies are added up before they are encoded, as many pieces are slow to write."""
+
 _WORTH_COMPRESSING = 400
 
 

@@ -1,30 +1,36 @@
-"""Counts records into batches of bounded size, here or on an executor, outside any lock."""
+"""Counts records into batches of bounded size, here or on an executor, outside any lock.
+
+Helper processes import this. They start three times as soon if it does not import the storage.
+"""
+
+from __future__ import annotations
 
 import json
 import pickle
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import compress, starmap
+from itertools import compress, islice, starmap
 from tempfile import SpooledTemporaryFile
 from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 from nbstore.errors import SettingError, StorageError
 from nbstore.ingestion import digests
-from nbstore.ingestion.feed import Count, Feed, Summarise
-from nbstore.ingestion.writer import KEYS_OF_A_PIECE
 from nbstore.parallel import chunked, in_order, with_helpers
 from nbstore.records import Record
-from nbstore.storage.versions import Version
-from nbstore.tally import Tally, pack
+from nbstore.tally import KEYS_OF_A_PIECE, Tally, pack
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+    from nbstore.ingestion.feed import Count, Feed, Summarise
+    from nbstore.storage.versions import Version
+
 T = TypeVar("T")
 
-News = tuple[Version, bool] | None
+News = tuple["Version", bool] | None
 """A record's version if that has to be stored, and whether the record has to be counted."""
 
 # A task is what one process counts at a time. It ends by content alone, never by the clock, so
@@ -55,7 +61,7 @@ class Pace:
     """
 
     batch_size: int = 100_000
-    executor: "Executor | None" = None
+    executor: Executor | None = None
     workers: int = 4
     jobs: int | None = None
 
@@ -77,6 +83,8 @@ class Batch:
 
     versions: list[Version] = field(default_factory=list)
     versions_tally: Tally = field(default_factory=Tally)
+    versions_packed: list[bytes] = field(default_factory=list)
+    """For those that were counted, until `count_batches` makes the versions."""
 
     digests: bytes = b""
     unlearned: bytes | None = None
@@ -96,20 +104,18 @@ class _Task:
     summarise: Summarise | None
     digests_of: Callable[[Sequence[Record]], bytes] | None
     unlearned: bytes | None
-    versions: list[News]
-    """Empty if no record has an id."""
+    wanted: list[bool]
+    """Whether each record is a version to count. Empty if no record has an id."""
     is_unfinished: bool = False
     is_final: bool = False
 
     def __getstate__(self) -> dict[str, Any]:
         """Tuples are pickled four times as fast as objects."""
         records = [(each.values, each.label, each.id, each.weight) for each in self.records]
-        versions = [each and (tuple(each[0]), each[1]) for each in self.versions]
-        return vars(self) | {"records": records, "versions": versions}
+        return vars(self) | {"records": records}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, records=list(starmap(Record, state["records"])))
-        self.versions = [each and (Version._make(each[0]), each[1]) for each in state["versions"]]
 
 
 def count_batches(
@@ -123,14 +129,17 @@ def count_batches(
     """Give at least one batch. Those of a file have digests and receipts."""
     digests_of = partial(digests.of_records, with_labels=feed.with_labels) if is_file else None
 
+    coming = deque[list[News]]()
+
     def tasks() -> Iterator[_Task]:
         for some, *ending in _cut(records, pace, is_file=is_file):
-            versions = news(some) if any(each.id for each in some) else []
+            coming.append(news(some) if any(each.id for each in some) else [])
+            wanted = [bool(each and each[1]) for each in coming[-1]]
             unlearned = digests.of_unlearned(some) if is_file else None
-            yield _Task(some, feed.count, feed.summarise, digests_of, unlearned, versions, *ending)
+            yield _Task(some, feed.count, feed.summarise, digests_of, unlearned, wanted, *ending)
 
     def work_left(task: _Task) -> float:
-        wanted = compress(task.records, task.versions) if task.versions else task.records
+        wanted = compress(task.records, task.wanted) if task.wanted else task.records
         return 0 if task.is_final else sum(map(_work, wanted)) / _TASK_SIZE
 
     if executor := pace.executor:
@@ -139,7 +148,14 @@ def count_batches(
         results = with_helpers(_count_task, tasks(), pace.jobs, work_left)
     with closing(results):
         for _, batches in results:
-            yield from batches
+            versions = iter(coming.popleft())
+            for batch in batches:
+                packed, batch.versions_packed = iter(batch.versions_packed), []
+                batch.versions = [
+                    type(version)(*version[:-1], next(packed)) if is_wanted else version
+                    for version, is_wanted in filter(None, islice(versions, batch.records))
+                ]
+                yield batch
 
 
 def _cut(
@@ -206,13 +222,9 @@ def _fill_batch(task: _Task, start: int) -> Batch:
 def _count_records(task: _Task, start: int, stop: int, batch: Batch) -> None:
     anonymous = records = task.records[start:stop]
     batch.records += len(records)
-    if versions := task.versions[start:stop]:
-        anonymous = [each for each in records if not each.id]
-        changed = [(record, *news) for record, news in zip(records, versions, strict=True) if news]
-        wanted = [record for record, _, is_wanted in changed if is_wanted]
-        receipts = iter(_receipts(task, wanted, batch.versions_tally))
-        for _, version, is_wanted in changed:
-            batch.versions.append(Version(*version[:-1], next(receipts)) if is_wanted else version)
+    if wanted := task.wanted[start:stop]:
+        anonymous, counted = [each for each in records if not each.id], compress(records, wanted)
+        batch.versions_packed += _receipts(task, list(counted), batch.versions_tally)
     if anonymous:
         unusable = task.count(anonymous, batch.tally)
         batch.unusable += unusable

@@ -11,7 +11,8 @@ from nbstore.ingestion.feed import Feed, IfChanged, Ingested
 from nbstore.ingestion.forget import take_back
 from nbstore.ingestion.resume import KnownTables, Start
 from nbstore.ingestion.writer import KEYS_AT_ONCE, ConcurrentIngest, OpenModel
-from nbstore.storage.ledger import FIRST_ROWS, BatchRow
+from nbstore.records import FIRST_ROWS
+from nbstore.storage.ledger import BatchRow
 from nbstore.storage.versions import UNKNOWN
 
 _HELD = {"documents": HeldDocuments, "followed": ids.FollowedRows, "lessons": ids.Lessons}

@@ -19,8 +19,8 @@ from nbstore.ingestion.planning import Comparison, Match
 from nbstore.ingestion.writer import ConcurrentIngest
 from nbstore.parallel import chunked
 from nbstore.reading.identity import ROW_ID
-from nbstore.records import Record
-from nbstore.storage.ledger import DIGEST_BYTES, FIRST_ROWS, SHORT, BatchRow, SourceRow, chain_of
+from nbstore.records import DIGEST_BYTES, FIRST_ROWS, Record
+from nbstore.storage.ledger import SHORT, BatchRow, SourceRow, chain_of
 
 # Two files that begin with less than this in common may well do so by chance.
 _COPY_SIZE, _COPY_RECORDS = 1024, 10

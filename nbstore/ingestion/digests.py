@@ -11,8 +11,7 @@ from pathlib import Path
 
 from nbstore import tags
 from nbstore.reading.identity import ROW_ID, without_trailing_zeros
-from nbstore.records import Record
-from nbstore.storage.ledger import DIGEST_BYTES, FIRST_ROWS
+from nbstore.records import DIGEST_BYTES, FIRST_ROWS, Record
 from nbstore.text import readable_path
 
 _SEPARATOR = "\0"  # cleaned text never holds one

@@ -14,8 +14,8 @@ from nbstore.ingestion.comparing import Relatives, Scan, in_chunks
 from nbstore.ingestion.feed import Feed, IfChanged, Ingested, Read
 from nbstore.ingestion.planning import Match, Refuse, Replace, Resume, Skip, plan
 from nbstore.ingestion.writer import ConcurrentIngest
-from nbstore.records import Record
-from nbstore.storage.ledger import FIRST_ROWS, BatchRow, Ledger, SourceKind, SourceRow, chain_of
+from nbstore.records import FIRST_ROWS, Record
+from nbstore.storage.ledger import BatchRow, Ledger, SourceKind, SourceRow, chain_of
 from nbstore.storage.versions import DIRECT
 from nbstore.tally import Tally
 from nbstore.text import readable_path

@@ -15,7 +15,7 @@ from nbstore.storage import models
 from nbstore.storage.database import Database
 from nbstore.storage.models import ModelRow, Settings
 from nbstore.storage.transaction import Transaction
-from nbstore.tally import Entry, Tally
+from nbstore.tally import KEYS_OF_A_PIECE, Entry, Tally
 from nbstore.text import clean_name
 from nbstore.wording import phrase
 
@@ -25,8 +25,6 @@ if TYPE_CHECKING:
     from nbstore.storage.versions import Versions
 
 KEYS_AT_ONCE = 4_000_000
-KEYS_OF_A_PIECE = 5_000
-"""Smaller tallies are added up before they are encoded, as many pieces are slow to write."""
 
 
 class ConcurrentIngest(Exception):

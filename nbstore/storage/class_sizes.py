@@ -19,7 +19,7 @@ from nbstore.storage.transaction import Transaction
 
 COUNTS = Counters(tables.counts, nesting=("attribute_id", "class_id", "feature"))
 
-_FEW_CLASSES = 12
+_FEW_CLASSES = 24
 """For so many, a column for each is quicker than sorting the rows by class."""
 
 

@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
+from nbstore.records import DIGEST_BYTES, FIRST_ROWS
 from nbstore.storage import sql
 from nbstore.storage.models import ModelQueries
 from nbstore.storage.schema import MODEL, Key, key, model_table, required, rows_of
@@ -24,11 +25,6 @@ Lessons, which come from a stream or a program, are never entered."""
 
 SHORT = "~"
 """Starts the beginning of a file that is too short to be known by its records alone."""
-
-DIGEST_BYTES = 8
-
-FIRST_ROWS = 16
-"""How many of a table's rows go into the digests of its columns."""
 
 
 class SourceRow(NamedTuple):

@@ -68,6 +68,16 @@ def test_a_helper_counts_alike_and_never_runs_the_callers_program(cli, db):
     assert cli("forget", "t.csv").out == "1,200 records forgotten.\n"
 
 
+def test_a_helper_can_count_without_importing_the_storage():
+    script = (
+        "import sys, nbstore.helpers, nbstore.ingestion.batches;"
+        "from nbstore.classification.features import StoredExtractor;"
+        "StoredExtractor.new('phrases').load(); print(*sys.modules)"
+    )
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
+    assert b"sqlalchemy" not in loaded.stdout.split()
+
+
 def test_what_a_helper_fails_at_is_done_here(tmp_path):
     work = partial(only_in, os.getpid(), tmp_path / "a helper began")
     assert list(with_helpers(work, range(8), 2, lambda _: 1)) == [(n, n * n) for n in range(8)]

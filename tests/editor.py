@@ -36,6 +36,7 @@ class Editor:
             self._wait(self._client.shutdown_async, None)
             self._client.exit(None)
             self._wait(self._client.stop)
+        assert self._client._server.returncode == 0  # or the editor tells of a crash
 
     def send(self, name, text):
         """Open a file with this text, or change it to that."""

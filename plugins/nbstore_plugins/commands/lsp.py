@@ -1,5 +1,6 @@
 """`lsp`."""
 
+import os
 import sys
 from contextlib import redirect_stdout
 from importlib.util import find_spec
@@ -14,6 +15,7 @@ def lsp(options: Checking) -> None:
         raise SettingError("The language server needs pygls; install nbstore's `lsp` extra.")
     from nbstore_plugins.commands.language_server import SpellingServer
 
-    protocol = sys.stdout.buffer  # what a plugin prints must not get into it
-    with redirect_stdout(sys.stderr), options.open_lexicon() as lexicon:
+    # A copy, since pygls closes it at the end. What a plugin prints must not get into it.
+    protocol = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    with protocol, redirect_stdout(sys.stderr), options.open_lexicon() as lexicon:
         SpellingServer(lexicon, options).start_io(sys.stdin.buffer, protocol)

@@ -61,7 +61,7 @@ class Expected(NamedTuple):
 
 
 class Lookahead(Generic[T]):
-    """An iterator whose coming items can be seen without using them up."""
+    """A generator whose coming items can be seen without using them up."""
 
     def __init__(self, items: Iterable[T]) -> None:
         self._rest = iter(items)

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from itertools import starmap
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -147,7 +146,7 @@ class MemorySource(Source):
 
     def __init__(self, items: Iterable[Any]) -> None:
         super().__init__("The input", None, ReadOptions())
-        self._rows = Lookahead(starmap(self._row, enumerate(items, 1)))
+        self._rows = Lookahead(self._row(number, item) for number, item in enumerate(items, 1))
 
     def rows(self, expected: Expected) -> Lookahead[Row]:
         self._asked = expected.names

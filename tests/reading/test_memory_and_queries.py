@@ -222,3 +222,10 @@ def test_pairs_of_strings_are_read_as_the_same_examples_are(label_required):
 def test_a_few_lessons_do_not_fix_a_category_that_later_values_would_miss(name, values, kind):
     source = memory_source([({name: value}, "a") for value in values])
     assert infer_columns(source, Columns(), Columns()).kinds == {name: kind}
+
+
+def test_nothing_is_read_past_a_bad_item_that_was_met_while_looking_ahead():
+    items = ["no pair", ("after it", "a")]
+    records = read_records(memory_source(items), Columns.stated(text="text"))
+    with pytest.raises(InputError, match="Item 1: this is not a pair"):
+        next(records)

@@ -107,8 +107,7 @@ class Model(ABC, Generic[State]):
 
     def _kept_for(self, tenant: object) -> dict[str, tuple[int, State]]:
         """Whichever tenant it came from, a state is used only at its own, random, revision."""
-        shared = self._database.shared(tenant, self.kind, self.name, self._options)
-        return self._kept if shared is None else shared
+        return self._database.kept(self._kept, tenant, self.kind, self.name, self._options)
 
     def _find(self, tx: Transaction) -> ModelRow:
         return existing_model(tx, self.counts.kind, self.name)

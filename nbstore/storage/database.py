@@ -74,9 +74,9 @@ class Database:
                 " read it in `asyncio.to_thread`."
             )
 
-    def shared(self, *key: object) -> dict[str, Any] | None:
-        """A place to keep things beyond a borrowed connection, which may last for one request."""
-        return _shared(self.name, *key) if self._connections.is_borrowed else None
+    def kept(self, own: dict[str, Any], *key: object) -> dict[str, Any]:
+        """A place to keep things: `own`, or one that outlasts a connection lent for one request."""
+        return _shared(self.name, *key) if self._connections.is_borrowed else own
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:

@@ -9,10 +9,6 @@ def _counter(name: str, *more: sa.Column[int]) -> sa.Table:
     return model_table(name, key("key", Key), required("count", sa.BigInteger), *more)
 
 
-def _zero_by_default(name: str) -> sa.Column[int]:
-    return sa.Column(name, sa.BigInteger, nullable=False, server_default="0")
-
-
 words = model_table(
     "nb_words",
     key("word", Key),
@@ -20,12 +16,12 @@ words = model_table(
     required("listed", sa.BigInteger),  # in the English list, whose counts have another scale
     required("added", sa.BigInteger),
     required("banned", sa.BigInteger),
-    _zero_by_default("accepted"),  # how often it stands in the user's plain lists of words
-    _zero_by_default("capitalised"),  # and how often with a capital
+    required("accepted", sa.BigInteger),  # how often it stands in the user's plain lists of words
+    required("capitalised", sa.BigInteger),  # and how often with a capital
 )
 
 # Two words with a space between them.
-pairs = _counter("nb_word_pairs", _zero_by_default("listed"))
+pairs = _counter("nb_word_pairs", required("listed", sa.BigInteger))
 
 # The English list's rare words, which are spared but never suggested. A name keeps its capital.
 rare = _counter("nb_word_rare")

@@ -34,8 +34,9 @@ _POSTGRESQL_REWRITTEN = """
     SELECT 1 FROM pg_locks LEFT JOIN pg_class t ON t.oid = relation
     WHERE pid = pg_backend_pid() AND relfilenode IS DISTINCT FROM 0
       AND pg_relation_filenode(relation) <> coalesce(relfilenode, 0)"""
-_SQLITE_REFERS = """
-    SELECT 1 FROM pragma_foreign_key_list(:table, :schema) WHERE "table" = :to COLLATE NOCASE"""
+_SQLITE_REFERRERS = """
+    SELECT t.name FROM {}.sqlite_master t, pragma_foreign_key_list(t.name, :schema) k
+    WHERE k."table" = :table COLLATE NOCASE"""
 _SQLITE_COLUMNS = "SELECT name, type FROM pragma_table_xinfo(:table, :schema) WHERE hidden != 1"
 
 
@@ -182,11 +183,8 @@ def referrers(tx: Transaction, name: Name) -> list[str]:
     """The tables that have a foreign key to this one."""
     if tx.dialect.name == "postgresql":
         return [table for (table,) in tx.rows(_POSTGRESQL_REFERRERS, table=name.quoted)]
-    return [
-        other.table
-        for other, _ in _tables(tx)
-        if other.schema == name.schema and tx.rows(_SQLITE_REFERS, to=name.table, **other._asdict())
-    ]
+    query = _SQLITE_REFERRERS.format(quote(name.schema or "main"))
+    return [table for (table,) in tx.cursor(query, name._asdict())]
 
 
 def columns_of(tx: Transaction, name: Name) -> list[Column]:

@@ -117,7 +117,7 @@ def test_it_answers_503_while_postgresql_is_down_and_then_recovers(postgres):
             post(client, "/ingest", records=[record("red", "a")])
             server.stop()
             server.start()
-            assert post(client, "/classify", input="red")["label"] == "a"
+            assert post(client, "/classify", input="red")["probabilities"] == {"a": 1}
             server.stop()
             error = post(client, "/ingest", 503, records=[record("blue", "b")])["error"]
             assert "server is running" in error

@@ -95,13 +95,18 @@ def parse_url(target: str | os.PathLike[str] | sa.URL) -> sa.URL:
             url = _with_hosts(name)
         except (sa.exc.ArgumentError, ValueError):
             raise _unreadable_url() from None
-    if url.drivername in ("postgres", "postgresql"):
+    if url.drivername in (
+        "postgres",
+        "postgresql",
+        "postgresql+asyncpg",
+        "postgresql+psycopg_async",
+    ):
         url = url.set(drivername="postgresql+psycopg")
     # A slip in its punctuation would leave the password in a part that messages show.
     is_garbled = "@" in f"{url.host}" or (
         url.get_backend_name() != "sqlite" and re.search("@|password=", f"{url.database}")
     )
-    if is_garbled or url.drivername not in ("sqlite", *_DRIVERS):
+    if is_garbled or url.drivername not in ("sqlite", "sqlite+aiosqlite", *_DRIVERS):
         raise _unreadable_url()
     return url
 

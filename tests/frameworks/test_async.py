@@ -213,6 +213,14 @@ def test_a_cancelled_lesson_is_not_kept(db, run):
     assert records(db) == {"a": 1, "b": 1}
 
 
+@each_driver
+def test_an_async_engines_url_serves_in_a_thread(db, backend, driver):
+    url = f"sqlite:///{db}" if backend == "sqlite" else db
+    with nbstore.connect(url.replace(":", f"+{driver}:", 1)) as store:
+        asyncio.run(asyncio.to_thread(store.classifier().ingest, RED_BLUE))
+    assert records(db) == {"a": 1, "b": 1}
+
+
 @on_postgresql
 def test_two_tenants_start_at_once(run):
     async def work(engine):

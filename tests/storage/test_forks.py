@@ -115,6 +115,19 @@ def test_a_fork_inside_a_transaction_spoils_nothing(store, db, backend):
     assert records(db, classifier="renamed") == {"a": 1, "b": 1}
 
 
+def test_a_child_keeps_an_engines_database_in_memory():
+    engine = sa.create_engine("sqlite://", poolclass=sa.StaticPool)
+    model = nbstore.connect(engine).classifier()
+    model.ingest(RED_BLUE)
+
+    def ask():
+        yield model.classify("red").label
+
+    with Worker(ask) as worker:
+        assert worker.step() == "a"
+    engine.dispose()
+
+
 def test_a_child_leaves_its_parents_scratch_database():
     with nbstore.connect(":memory:") as store:
         store.classifier().ingest(RED_BLUE)

@@ -133,14 +133,16 @@ def _forget_sources(
 
 def take_back(model: OpenModel, files: Iterable[SourceRow]) -> int:
     """Subtract the batches that these files had and none has now. Gives their number of records."""
-    subtracted = 0
+    subtracted, unlabelled = 0, digests.of_records([Record({})], with_labels=True)
     if not (files := [each for each in files if each.last_batch]):
         return 0
     try:
         for file in files:
-            for records, tally in model.ledger.prune(file.last_batch):
+            for batch, tally in model.ledger.prune(file.last_batch):
                 model.gather(tally)
-                subtracted += records
+                subtracted += batch.stop - batch.start
+                if file.options == "{}":  # with --label or in a lexicon, an empty row does count
+                    subtracted -= (batch.digests or b"").count(unlabelled)
         model.flush()
     except BelowZeroError:  # the first release let that happen
         raise BelowZeroError(

@@ -288,10 +288,10 @@ class Ledger(ModelQueries):
         )
         return first
 
-    def prune(self, batch_id: int | None) -> Iterator[tuple[int, Tally]]:
+    def prune(self, batch_id: int | None) -> Iterator[tuple[BatchRow, Tally]]:
         """Delete a batch and those before it, as far as no file has them.
 
-        Gives the number of records of each that had a receipt, and the counts to take them back.
+        Gives each that had a receipt, and the counts to take them back.
         """
         while batch_id and not self._rows(_IS_USED, id=batch_id):
             if not (found := self._rows(_BATCH, id=batch_id)):
@@ -299,7 +299,7 @@ class Ledger(ModelQueries):
             batch = BatchRow._make(found[0])
             self._tx.delete(batches, [(self._model_id, batch_id)])
             if batch.receipt_id:
-                yield batch.stop - batch.start, self.receipt(batch.receipt_id, sign=-1)
+                yield batch, self.receipt(batch.receipt_id, sign=-1)
                 self._tx.delete(receipts, [(self._model_id, batch.receipt_id)])
             batch_id = batch.parent
 

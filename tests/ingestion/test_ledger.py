@@ -195,6 +195,19 @@ def test_replacing_a_folder_leaves_what_was_read_from_it_in_another_way(cli):
     assert cli("words", "forget", "docs/counts.txt").out.startswith("1 ")
 
 
+def test_unlabelled_rows_are_neither_forgotten_nor_replaced(store):
+    model, path = store.classifier(), Path("some.csv")
+    path.write_text("text,label\nwin,spam\nlunch,\nhello,ham\n")
+    assert model.ingest_files(path).added == 2
+    path.write_text("text,label\nprize,spam\ndinner,ham\ntea,\nhi,ham\n")
+    report = model.ingest_files(path, if_changed="replace")
+    assert (report.added, report.replaced) == (1, 2)
+    assert model.forget_files(path).forgotten == 3
+    path.write_text("text,label\nwin,spam\n,ham\n")
+    assert model.ingest_files(path, reading=ReadOptions(label="spam")).added == 2
+    assert model.forget_files(path).forgotten == 2
+
+
 def test_forgetting_needs_an_entry_but_no_file(files):
     Path("log.csv").unlink()
     files.forget("log.csv", "never.csv", code=1)

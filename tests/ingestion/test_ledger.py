@@ -195,8 +195,8 @@ def test_replacing_a_folder_leaves_what_was_read_from_it_in_another_way(cli):
     assert cli("words", "forget", "docs/counts.txt").out.startswith("1 ")
 
 
-def test_unlabelled_rows_are_neither_forgotten_nor_replaced(store):
-    model, path = store.classifier(), Path("some.csv")
+def test_unlabelled_rows_are_neither_forgotten_nor_replaced(store, tmp_path):
+    model, path = store.classifier(), tmp_path / "some.csv"
     path.write_text("text,label\nwin,spam\nlunch,\nhello,ham\n")
     assert model.ingest_files(path).added == 2
     path.write_text("text,label\nprize,spam\ndinner,ham\ntea,\nhi,ham\n")

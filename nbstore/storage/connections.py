@@ -69,9 +69,9 @@ class Connections(ABC):
                     tx.begin()
                 has_begun = True
                 yield tx
-                if clean_up not in self._users and purpose == "write":
-                    raise StorageError("A forked process cannot finish its parent's write.")
                 if purpose == "write" and not bare:
+                    if clean_up not in self._users:
+                        raise StorageError("A forked process cannot finish its parent's write.")
                     self.commit(tx)
                 return
             except BaseException as error:

@@ -58,16 +58,16 @@ class ModelQueries:
 
 
 def revision(tx: Transaction, kind: str, name: str) -> int | None:
-    found = tx.steady_model(f"{kind} {name}", _REVISION, _naming(kind, name))
+    found = tx.steady_model(f"{kind} {name}", (_REVISION, _naming(kind, name)))
     return found[0][0] if found else None
 
 
 def still_at(revision: int, kind: str, name: str) -> Unchanged:
-    return Unchanged(_REVISION, _naming(kind, name), [(revision,)])
+    return Unchanged((_REVISION, _naming(kind, name)), [(revision,)])
 
 
 def find(tx: Transaction, kind: str, name: str) -> ModelRow | None:
-    return _row(name, tx.steady_model(f"{kind} {name}", _FIND, _naming(kind, name)))
+    return _row(name, tx.steady_model(f"{kind} {name}", (_FIND, _naming(kind, name))))
 
 
 def names(tx: Transaction) -> list[tuple[str, str]]:
@@ -102,7 +102,5 @@ def _naming(kind: str, name: str) -> dict[str, Any]:
 
 
 def _row(name: str, found: list[Any]) -> ModelRow | None:
-    if not found:
-        return None
-    [(model_id, current, settings)] = found
-    return ModelRow(model_id, name, current, json.loads(settings))
+    rows = (ModelRow(its_id, name, now, json.loads(settings)) for its_id, now, settings in found)
+    return next(rows, None)

@@ -14,14 +14,7 @@ import sqlalchemy as sa
 
 from nbstore.storage import postgresql
 from nbstore.storage.postgresql_server import prepared_on
-from nbstore.storage.transaction import (
-    ChangedError,
-    Parameters,
-    Statement,
-    Transaction,
-    Unchanged,
-    compiled,
-)
+from nbstore.storage.transaction import ChangedError, Query, Transaction, Unchanged, compiled
 
 Answer = TypeVar("Answer")
 
@@ -35,7 +28,7 @@ class OneTripQuery(postgresql.PostgreSQLTransaction):
 
     def __init__(self, tx: Transaction, revision: Unchanged) -> None:
         super().__init__(tx.driver, tx.dialect, "query", tx.wait, tx.joined)
-        self._revision, self._relied_on = revision, (revision,)
+        self._relied_on: Unchanged = revision
         self._is_checked = False
         self._prepared = prepared_on.get(tx.driver)
 
@@ -47,13 +40,13 @@ class OneTripQuery(postgresql.PostgreSQLTransaction):
             if not self._is_checked:
                 self.batch([])
 
-    def batch(self, queries: Iterable[tuple[Statement, Parameters]]) -> list[list[Any]]:
+    def batch(self, queries: Iterable[Query]) -> list[list[Any]]:
         settings = self.settings() | {"plan_cache_mode": "force_generic_plan"}
         opening = ["SAVEPOINT nbstore" if self.joined else f"SET TRANSACTION {postgresql.SNAPSHOT}"]
         opening += [f"SET LOCAL {name} = '{value}'" for name, value in settings.items()]
         closing = ["ROLLBACK TO nbstore", "RELEASE nbstore"] if self.joined else []
         new: dict[str, str] = {}
-        check, *texts = (self._spell(*query, new) for query in (self._revision[:2], *queries))
+        check, *texts = (self._spell(query, new) for query in (self._relied_on.query, *queries))
         if self._prepared is None:  # the session may be an application's, which has tenants
             check = (
                 f"SELECT * FROM ({check}) found WHERE ({postgresql.IS_PAST_A_TENANT}) IS NOT TRUE"
@@ -78,20 +71,20 @@ class OneTripQuery(postgresql.PostgreSQLTransaction):
         for _ in range(len(settings) + len(new)):
             cursor.nextset()
         found, *results = [cursor.nextset() and cursor.fetchall() for _ in checked]
-        if any(each != self._revision.rows for each in (found, *results[len(texts) :])):
+        if any(each != self._relied_on.rows for each in (found, *results[len(texts) :])):
             raise ChangedError
         return results[: len(texts)]
 
     def execute(self, statement: sa.Executable, parameters: Any = None) -> sa.CursorResult[Any]:
         raise ChangedError
 
-    def _spell(self, statement: Statement, parameters: Parameters, new: dict[str, str]) -> str:
+    def _spell(self, query: Query, new: dict[str, str]) -> str:
         """Only SQL without parameters may hold several statements.
 
         Planning takes most of a small query's time, so a statement is prepared where it can be.
         """
-        text, constants = compiled(statement, self.dialect.name)
-        given = {**constants, **parameters}
+        text, constants = compiled(query[0], self.dialect.name)
+        given = {**constants, **query[1]}
         if self._prepared is not None:
             definition, used = postgresql.numbered(text, postgresql.types_of(given))
             name = f"nbstore_{hash(definition) % 2**64:x}"

@@ -16,12 +16,12 @@ from nbstore.storage.grants import OUR_RELATIONS
 from nbstore.storage.transaction import (
     ChangedError,
     Parameters,
+    Query,
     Statement,
     Transaction,
     Unchanged,
     commits_by_itself,
     in_transaction,
-    is_psycopg,
 )
 from nbstore.storage.waiting import Wait
 
@@ -63,7 +63,7 @@ class PostgreSQLTransaction(Transaction):
     _has_sent_begin = False
     _sees_later_commits = False
     """In an application's transaction at READ COMMITTED, each statement has its own snapshot."""
-    _relied_on: tuple[Unchanged, ...] = ()
+    _relied_on: Unchanged | None = None
 
     def begin(self) -> None:
         settings = self.settings()
@@ -128,11 +128,12 @@ class PostgreSQLTransaction(Transaction):
     def rows(self, statement: Statement, /, **parameters: Any) -> list[Any]:
         return self.batch([(statement, parameters)])[0]
 
-    def batch(self, queries: Iterable[tuple[Statement, Parameters]]) -> list[list[Any]]:
+    def batch(self, queries: Iterable[Query]) -> list[list[Any]]:
         """Rows that a write has overtaken are never given, as a process might keep them."""
         run = super().rows
         results = [run(statement, **parameters) for statement, parameters in queries]
-        if results and any(run(s, **given) != rows for s, given, rows in self._relied_on):
+        same = self._relied_on
+        if results and same and run(same.query[0], **same.query[1]) != same.rows:
             raise ChangedError("The model was written while it was being read; try again.")
         return results
 
@@ -142,7 +143,7 @@ class PostgreSQLTransaction(Transaction):
     def cursor(self, query: str, parameters: Parameters | None = None) -> Any:
         if self._relied_on:  # it has to be asked again, with writers kept out
             raise ChangedError
-        name, is_psycopg2 = f"nbstore_{next(_cursor_numbers)}", not is_psycopg(self.driver)
+        name, is_psycopg2 = f"nbstore_{next(_cursor_numbers)}", self.dialect.driver == "psycopg2"
         if is_psycopg2 and ";" in query.rstrip("; \t\r\n"):  # it would run all that follows
             raise StorageError("Through psycopg2, a query may hold no semicolon; take it out.")
         # psycopg2 refuses a plain cursor in a transaction that it did not begin itself.
@@ -192,13 +193,13 @@ class PostgreSQLTransaction(Transaction):
             self.script(f"SELECT pg_advisory_xact_lock({_lock_numbers(key)})")
             return self.rows(statement, **parameters)
 
-    def steady_model(self, key: str, query: Statement, parameters: Parameters) -> list[Any]:
+    def steady_model(self, key: str, query: Query) -> list[Any]:
         if self._sees_later_commits and self.purpose != "query":
             with self.wait.announced():  # writers then wait, until the savepoint is rolled back
                 self.script(f"SELECT pg_advisory_xact_lock_shared({_lock_numbers(key)})")
-        rows = self.rows(query, **parameters)
+        [rows] = self.batch([query])
         if self._sees_later_commits and self.purpose == "query":
-            self._relied_on = (Unchanged(query, parameters, rows),)
+            self._relied_on = Unchanged(query, rows)
         return rows
 
     def settings(self) -> dict[str, str]:
@@ -222,7 +223,7 @@ class PostgreSQLTransaction(Transaction):
             ) from error
 
     def _run_on_driver(self, text: str, parameters: Any) -> list[Any]:
-        if is_psycopg2 := not is_psycopg(self.driver):
+        if is_psycopg2 := self.dialect.driver == "psycopg2":
             cursor = self.driver.cursor()
         else:
             from psycopg import Cursor  # Django's would turn floats into slow, exact decimals

@@ -26,6 +26,7 @@ Target = Union[str, os.PathLike[str], sa.URL, sa.Engine, sa.Connection, "Session
 _MISTYPED_URL = re.compile(r"password\s*=|^postgres(ql)?[:+]|^[^@]*:[^@/\\]+@")
 _HOST_LIST = re.compile(r"(postgres[^:]*://(?:[^@]*@)?)([^@/?]*[,%][^@/?]*)((?:[/?].*)?)")
 _DRIVERS = ("sqlite+pysqlite", "postgresql+psycopg", "postgresql+psycopg2")
+_THROUGH_PSYCOPG = ("postgres", "postgresql", "postgresql+asyncpg", "postgresql+psycopg_async")
 _ASYNC_DRIVERS = ("sqlite+aiosqlite", "postgresql+asyncpg")
 
 
@@ -95,12 +96,7 @@ def parse_url(target: str | os.PathLike[str] | sa.URL) -> sa.URL:
             url = _with_hosts(name)
         except (sa.exc.ArgumentError, ValueError):
             raise _unreadable_url() from None
-    if url.drivername in (
-        "postgres",
-        "postgresql",
-        "postgresql+asyncpg",
-        "postgresql+psycopg_async",
-    ):
+    if url.drivername in _THROUGH_PSYCOPG:
         url = url.set(drivername="postgresql+psycopg")
     # A slip in its punctuation would leave the password in a part that messages show.
     is_garbled = "@" in f"{url.host}" or (

@@ -23,6 +23,7 @@ SCHEMA = ""
 Statement = sa.Executable | str
 """Text, with `:named` parameters, is for what Core cannot say."""
 Parameters = Mapping[str, Any]
+Query = tuple[Statement, Parameters]
 
 Purpose = Literal["write", "read", "query", "tables"]
 """A query is a read that never waits for a writer, but may end in ChangedError instead.
@@ -31,10 +32,9 @@ With "tables", what is read is the application's."""
 
 
 class Unchanged(NamedTuple):
-    """A statement, and the rows that it must still give for a query's answer to hold."""
+    """A query, and the rows that it must still give for an answer to hold."""
 
-    statement: Statement
-    parameters: Parameters
+    query: Query
     rows: list[Any]
 
 
@@ -79,7 +79,7 @@ class Transaction(ABC):
         """Run SQL just as it is, in few round trips, and give the rows of the last statement."""
         return [self._run(each) for each in statements][-1]
 
-    def batch(self, queries: Iterable[tuple[Statement, Parameters]]) -> list[list[Any]]:
+    def batch(self, queries: Iterable[Query]) -> list[list[Any]]:
         """The rows of each query. A warm `Model._query` sends them all in one round trip."""
         return [self.rows(statement, **parameters) for statement, parameters in queries]
 
@@ -182,9 +182,9 @@ class Transaction(ABC):
         """
         return self.rows(statement, **parameters)
 
-    def steady_model(self, key: str, query: Statement, parameters: Parameters) -> list[Any]:
+    def steady_model(self, key: str, query: Query) -> list[Any]:
         """Read a model's row, and see to it that the rest of the model is read as of that row."""
-        return self.rows(query, **parameters)
+        return self.rows(query[0], **query[1])
 
     @staticmethod
     @abstractmethod
@@ -250,8 +250,3 @@ def in_transaction(driver: Any) -> bool:
 def commits_by_itself(driver: Any) -> bool:
     mode = getattr(driver, "autocommit", None)
     return mode if isinstance(mode, bool) else driver.isolation_level is None
-
-
-def is_psycopg(driver: Any) -> bool:
-    """Rather than psycopg2."""
-    return hasattr(driver, "pgconn")

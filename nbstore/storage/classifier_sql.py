@@ -155,7 +155,7 @@ def category_values(tx: Transaction, model_id: int, attribute_id: int) -> list[s
     """All the values of a category, which had better have few."""
     values = sa.select(tables.counts.c.feature).distinct()
     ours = values.filter_by(model_id=model_id, attribute_id=attribute_id)
-    return sorted(tx.execute(ours).scalars())
+    return sorted(value for (value,) in tx.rows(ours))
 
 
 def verify(tx: Transaction, model: ModelRow) -> Iterator[str]:
@@ -175,7 +175,7 @@ def overcounted(tx: Transaction, model: ModelRow) -> list[str]:
     every_record = ClassTotals.read(tx, model.id).classes.get(tags.ALL, Class(0))
     among_all = sa.func.max(sa.case((n.class_id == every_record.id, n.count), else_=0))
     found = sa.select(n.feature).where(n.model_id == model.id).group_by(n.attribute_id, n.feature)
-    return list(tx.execute(found.having(sa.func.max(n.count) > among_all).limit(10)).scalars())
+    return [each for (each,) in tx.rows(found.having(sa.func.max(n.count) > among_all).limit(10))]
 
 
 def _comparisons(tx: Transaction, model_id: int) -> Iterator[tuple[str, float, float]]:
@@ -189,7 +189,7 @@ def _comparisons(tx: Transaction, model_id: int) -> Iterator[tuple[str, float, f
         return f"{names.get(attribute_id, attribute_id)!r} in {labels.get(class_id, class_id)!r}"
 
     records = sa.select(tables.classifiers.c.records).filter_by(model_id=model_id)
-    yield "the number of records", tx.execute(records).scalar() or 0, totals.records
+    yield "the number of records", tx.connection.scalar(records) or 0, totals.records
 
     sums = sa.func.sum(n.count), sa.func.count(), sa.func.count().filter(n.count > 0)
     ours = sa.select(n.attribute_id, n.class_id, *sums).where(n.model_id == model_id)

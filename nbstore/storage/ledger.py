@@ -266,7 +266,7 @@ class Ledger(ModelQueries):
     def batches(self) -> Iterator[BatchRow]:
         """All of the model's, each after its parent."""
         keys = sa.select(batches.c.id).where(batches.c.model_id == self._model_id)
-        for batch_id in self._tx.execute(keys.order_by(batches.c.start, "id")).scalars().all():
+        for (batch_id,) in self._tx.rows(keys.order_by(batches.c.start, "id")):
             yield BatchRow._make(self._rows(_BATCH, id=batch_id)[0])
 
     def save_batch(self, batch: BatchRow) -> BatchRow:
@@ -317,13 +317,13 @@ class Ledger(ModelQueries):
 
     def receipts(self) -> Iterator[tuple[int, Tally]]:
         ids = sa.select(receipts.c.id).where(receipts.c.model_id == self._model_id).order_by("id")
-        return ((each, self.receipt(each)) for each in self._tx.execute(ids).scalars().all())
+        return ((each, self.receipt(each)) for (each,) in self._tx.rows(ids))
 
     # Dumps
 
     def loaded(self) -> list[str]:
         """The digests of the dumps that were loaded into the model."""
-        return sorted(self._tx.execute(rows_of(loads), {"model": self._model_id}).scalars())
+        return sorted(digest for (digest,) in self._rows(rows_of(loads)))
 
     def note_load(self, digest: str) -> None:
         self._tx.upsert(loads, [(self._model_id, digest)])

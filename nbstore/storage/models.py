@@ -94,7 +94,7 @@ def save_settings(tx: Transaction, model: ModelRow, settings: Settings) -> Model
 def drop(tx: Transaction, model: ModelRow) -> None:
     for table in metadata.tables.values():
         owner = table.c.id if table is models else table.c.model_id
-        tx.execute(sa.delete(table).where(owner == model.id))
+        tx.connection.execute(sa.delete(table).where(owner == model.id))
 
 
 def _naming(kind: str, name: str) -> dict[str, Any]:

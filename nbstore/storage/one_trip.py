@@ -10,8 +10,6 @@ Inside Django's transaction a batch has no snapshot, so it reads the revision fi
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
-import sqlalchemy as sa
-
 from nbstore.storage import postgresql
 from nbstore.storage.postgresql_server import prepared_on
 from nbstore.storage.transaction import ChangedError, Query, Transaction, Unchanged, compiled
@@ -74,9 +72,6 @@ class OneTripQuery(postgresql.PostgreSQLTransaction):
         if any(each != self._relied_on.rows for each in (found, *results[len(texts) :])):
             raise ChangedError
         return results[: len(texts)]
-
-    def execute(self, statement: sa.Executable, parameters: Any = None) -> sa.CursorResult[Any]:
-        raise ChangedError
 
     def _spell(self, query: Query, new: dict[str, str]) -> str:
         """Only SQL without parameters may hold several statements.

@@ -117,13 +117,9 @@ class Transaction(ABC):
         """For a statement that sorts many rows, and then visits each page of a table once."""
         return nullcontext()
 
-    def execute(self, statement: sa.Executable, parameters: Any = None) -> sa.CursorResult[Any]:
-        """Run a statement that is made on the spot, in SQLAlchemy's ordinary way."""
-        return self.connection.execute(statement, parameters)
-
     @cached_property
     def connection(self) -> sa.Connection:
-        """This transaction for SQLAlchemy and Alembic, neither of which ends it."""
+        """For Alembic, and for statements that are made on the spot. SQLAlchemy never ends it."""
         if self.through:
             return self.through
         pool = sa.StaticPool(lambda: self.driver, reset_on_return=None)

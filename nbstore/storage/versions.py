@@ -232,7 +232,7 @@ class Versions(ModelQueries):
             theirs = table.c.model_id == self._model_id, table.c.source == old_source
             rest = sa.func.substr(table.c.path, len(old_path) + 1, type_=sa.Text)
             statement = sa.update(table).where(*theirs, at_or_under(table.c.path))
-            self._tx.execute(
+            self._tx.connection.execute(
                 statement.values(source=source, path=path + rest), path_range(old_path)
             )
 
@@ -243,12 +243,12 @@ class Versions(ModelQueries):
     def rename_labels(self, rename: Callable[[str], str]) -> None:
         for table in (counted, earlier):
             ours, label = table.c.model_id == self._model_id, table.c.label
-            labels = self._tx.execute(sa.select(label).distinct().where(ours)).scalars()
+            labels = self._tx.connection.execute(sa.select(label).distinct().where(ours)).scalars()
             pairs = [(each, now) for each in labels if (now := rename(each)) != each]
             for start in range(0, len(pairs), 5000):  # a tag may be in very many sets
                 changed = dict(pairs[start : start + 5000])
                 update = sa.update(table).where(ours, label.in_(list(changed)))
-                self._tx.execute(update.values(label=sa.case(changed, value=label)))
+                self._tx.connection.execute(update.values(label=sa.case(changed, value=label)))
         stored = [r for r in self.everything(corrections) if r[1:] != (*map(rename, r[1:]),)]
         self.remove(corrections, stored)
         self.save(corrections, ((i, *map(rename, both)) for i, *both in stored))

@@ -64,12 +64,7 @@ class WordIndex(ModelQueries):
     def find(self, keys: Mapping[str, Iterable[str]]) -> dict[str, list[str]]:
         """For each word, all that is stored under any of the keys given for it."""
         asked = {word: dict.fromkeys(its_keys, 0) for word, its_keys in keys.items()}
-        if len(asked) == 1:  # unpacking JSON within JSON would take a third of the time
-            [(word, its_keys)] = asked.items()
-            [(found,)] = self._run(_FIND_ONE, its_keys)
-            rows = [(word, found)]
-        else:
-            rows = self._run(_find_many(), asked)
+        rows = self._run(_find(), asked)
         return {word: found.split(" ") if found else [] for word, found in rows}
 
     def add(self, words: Collection[str]) -> None:
@@ -109,20 +104,16 @@ def _rows_under(keys: sql.Expression) -> tuple[sa.FromClause, sa.FromClause, sql
     return asked, row, (row.c.model_id == MODEL) & (row.c.key == asked.c.key)
 
 
-def _words_under(keys: sql.Expression) -> sa.Select[Any]:
-    asked, row, on = _rows_under(keys)
-    return sa.select(sql.joined(row.c.words)).select_from(sql.probe(asked, row, on))
-
-
-_FIND_ONE = _words_under(_GIVEN)
 _READ_ALL = rows_of(word_tables.index)
 _DELETE = sql.delete_probed(*_rows_under(_GIVEN))
 
 
 @cache
-def _find_many() -> sa.Executable:
+def _find() -> sa.Executable:
     asked = sql.each(_GIVEN, "asked")
-    return sa.select(asked.c.key, _words_under(asked.c.value).scalar_subquery())
+    keys, row, on = _rows_under(asked.c.value)
+    words = sa.select(sql.joined(row.c.words)).select_from(sql.probe(keys, row, on))
+    return sa.select(asked.c.key, words.scalar_subquery())
 
 
 @cache

@@ -135,7 +135,7 @@ def test_a_number_that_was_constant_at_first(model):
 def test_variance_survives_forgetting_an_outlier(model, db):
     def variance():
         with model._database.read() as tx:
-            return tx.execute(sa.text("SELECT variance FROM nb_number_stats")).scalar_one()
+            return tx.connection.scalar(sa.text("SELECT variance FROM nb_number_stats"))
 
     model.ingest([({"x": 10**9 + n}, "a") for n in (1, 2, 3)], columns=Columns.stated(number="x"))
     assert variance() == 2 / 3

@@ -471,7 +471,8 @@ def test_words_are_coloured_by_their_evidence(page, visit, extractor):
 @pytest.mark.parametrize("extractor", ["phrases", "chars"])
 def test_the_words_share_out_all_of_the_evidence(page, visit, extractor):
     text = "Claim my  free prizes, cafe\u0301, 𠀀𠀁 हिन्दी! my prize, it’s “free”"
-    model = visit([*INBOX, (text, "ham")], extractor=extractor)  # so it knows every feature
+    # It then knows the features, but not the whole text, which belongs to no word.
+    model = visit([*INBOX, (f"{text} again", "ham")], extractor=extractor)
     _, *terms = model.classify(text, explain=True).explanation.terms
     words = page.evaluate(
         'async ([text, terms]) => (await import("./page/evidence.js")).weigh(text, terms)',

@@ -165,6 +165,7 @@ if __name__ == "__main__":
         if sys.argv[1:] != ["meaning"]:
             print_header("Work, then ten times as much", "Database", "Time", "Peak memory")
             ingestion(prepared)
+            small_files(prepared)
             queries(prepared)
             print()
         if hasattr(os, "sched_setaffinity"):  # Linux

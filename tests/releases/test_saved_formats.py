@@ -154,7 +154,7 @@ def test_tables_are_still_followed_and_beginnings_still_shared(current_db, cli, 
     )
     for table, model in (("issues", "desk"), ("chats", "desk"), ("notes", "notes")):
         cli("ingest", "--table", table, "--model", model)
-    # Issue 4 is still relabelled, and the ids of the chats still have their prefix.
+    # The row with id 4 is still relabelled, and the ids of the chats still have their prefix.
     assert records(current_db, classifier="desk") == {"billing": 3, "sales": 2, "support": 2}
     assert records(current_db, classifier="notes") == {"support": 1}
     assert "4 rows" in "".join(

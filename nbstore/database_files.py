@@ -7,7 +7,6 @@ the database would then take it for unused, and delete its log with the commits 
 import os
 import stat
 import weakref
-from contextlib import suppress
 from pathlib import Path
 
 from nbstore.errors import InputError
@@ -16,24 +15,31 @@ Identity = tuple[int, int]
 """A device and an inode. While a file is open, no other can have them."""
 
 _SUFFIXES = ("", "-shm", "-wal", "-journal", "-lock")
-_paths: dict[int, Path] = {}
+_databases: dict[int, tuple[str, Path]] = {}
+"""By its owner's id, each one's name in folded case, and its path."""
 
 
 def reserve(path: Path, owner: object) -> None:
     """Keep readers of files away from a database for as long as `owner` lives."""
-    if id(owner) not in _paths:
-        weakref.finalize(owner, _paths.pop, id(owner))
-    _paths[id(owner)] = path
+    if id(owner) not in _databases:
+        weakref.finalize(owner, _databases.pop, id(owner))
+    _databases[id(owner)] = path.name.casefold(), path
 
 
 def is_reserved(path: str | Path) -> bool:
     """By whatever name or link the file is reached."""
-    databases = set(_paths.copy().values())  # a store may go at any moment
-    with suppress(OSError):
-        status, name = os.lstat(path), os.path.basename(path).casefold()  # noqa: PTH119
-        has_other_names = status.st_nlink > 1 or stat.S_ISLNK(status.st_mode)
-        if has_other_names or any(name.startswith(each.name.casefold()) for each in databases):
-            files = (f"{each}{suffix}" for each in databases for suffix in _SUFFIXES)
+    databases = _databases.copy().values()  # a store may go at any moment
+    if not databases:
+        return False
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return False
+    has_other_names = status.st_nlink > 1 or stat.S_ISLNK(status.st_mode)
+    name = os.path.basename(path).casefold()  # noqa: PTH119
+    for start, _ in databases:
+        if has_other_names or name.startswith(start):
+            files = {f"{each}{suffix}" for _, each in databases for suffix in _SUFFIXES}
             return identity_of(path) in set(map(identity_of, files)) - {None}
     return False
 

@@ -67,7 +67,8 @@ def _sources_in(name: str, options: ReadOptions) -> list[Source]:
     if any(entry.is_dir() and not _is_hidden(entry) for entry in _entries(str(folder.path))):
         return [folder]
     tables = [folder.alone(file) for file in files if _is_table(file, options)]
-    folder.listed = [file for file in files if not _is_table(file, options)]
+    if tables:
+        folder.listed = [file for file in files if not _is_table(file, options)]
     return [folder, *tables] if folder.listed else tables
 
 

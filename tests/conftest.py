@@ -3,12 +3,14 @@
 import io
 import json
 import os
+import sqlite3
 import sys
 import uuid
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import psycopg
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -82,6 +84,45 @@ def db(new_db, backend, request):
 def store(db):
     with nbstore.connect(db) as opened:
         yield opened
+
+
+@pytest.fixture
+def connections(monkeypatch):
+    """Every connection that is opened from now on, through either driver."""
+    opened = []
+    for driver in (sqlite3, psycopg):
+
+        def connect(*given, real=driver.connect, **named):
+            opened.append(real(*given, **named))
+            return opened[-1]
+
+        monkeypatch.setattr(driver, "connect", connect)
+    return opened
+
+
+@pytest.fixture
+def statements(connections, db, backend, tmp_path):
+    """Counts what some work runs, by SQLite's own trace or by libpq's."""
+
+    def count(work):
+        before, ran = list(connections), []
+        live = [each for each in before if not getattr(each, "closed", False)]
+        with (tmp_path / "trace").open("w+") as trace:
+            for each in live:
+                if backend == "postgresql":
+                    each.pgconn.trace(trace.fileno())
+                else:
+                    with suppress(sqlite3.ProgrammingError):  # it is closed
+                        each.set_trace_callback(ran.append)
+            work()
+            for each in live if backend == "postgresql" else ():
+                each.pgconn.untrace()
+            trace.seek(0)
+            ran += [line for line in trace if "\tCommandComplete\t" in line]
+        assert connections == before, "a connection went uncounted"
+        return len(ran)
+
+    return count
 
 
 class Outcome(NamedTuple):

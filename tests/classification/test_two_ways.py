@@ -112,9 +112,18 @@ def test_kept_terms_are_asked_for_once_and_within_bounds(store, asked, monkeypat
     monkeypatch.setattr(term_arrays, "_MOST_KEYS", 10)
     monkeypatch.setattr(term_arrays, "_ADDED_AT_ONCE", 500)
     model = store.classifier()
-    for _ in range(3):
+    for _ in range(3 if times == 1 else 1):  # a large batch must let go while it runs
         assert_same(list(model.classify_many(queries))[-50:], unbounded[-50:])
     assert len(asked) > 2 * len(set(asked))
+
+
+def test_single_questions_keep_only_so_many_terms(store, monkeypatch):
+    monkeypatch.setattr(kept_terms, "_MOST_BYTES", 600)
+    model = learned(store)
+    for query in QUERIES:
+        model.classify(query)
+    kept = model._predictor.query(lambda _, scorer: scorer.kept)
+    assert 0 < max(map(len, kept._terms.values())) <= 600 / 24
 
 
 def test_batches_that_overlap_or_are_abandoned_do_not_disturb_each_other(store, monkeypatch):

@@ -276,7 +276,7 @@ class TagHistoryWithIds(WithTags, HistoryWithIds):
 @pytest.mark.parametrize("kind", [History, HistoryWithIds, TagHistory, TagHistoryWithIds])
 def test_any_history(store, backend, tmp_path, kind):
     history, done = kind(store, tmp_path, seed=backend), set()
-    for _ in range({"sqlite": 12, "postgresql": 5}[backend]):
+    for _ in range({"sqlite": 17, "postgresql": 5}[backend]):
         for step in history.chance.sample(kind.STEPS, len(kind.STEPS)):
             done.add(getattr(history, step)())
             history.counts_match()

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+import nbstore
 from nbstore.errors import EmptyModelError, NotFoundError, PluginError
 from nbstore.spelling.edits import alignments
 
@@ -142,6 +143,20 @@ def test_edits_account_for_every_letter(meant, typed):
     for way in alignments(meant, typed):
         gone, come = "".join(edit[1] for edit in way), "".join(edit[3] for edit in way)
         assert Counter(meant + come) == Counter(typed + gone)
+
+
+def test_a_batch_takes_a_fixed_number_of_statements(
+    english, shared_store, data, measures, statements
+):
+    words = [wrong for wrong, _ in measures.read_pairs(data / "spelling/norvig2.tsv")]
+    with nbstore.connect(shared_store._database.name) as watched:  # it has kept nothing
+        watched.ping()
+        lexicon, changes = watched.lexicon(english.name), []
+        cost = statements(
+            lambda: changes.extend(lexicon.corrections(" the ".join(words))[0].changes)
+        )
+    assert len(changes) > 200
+    assert 5 <= cost <= 20
 
 
 def test_a_lexicon_with_no_words_names_the_english_list(store):

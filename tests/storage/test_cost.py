@@ -5,56 +5,16 @@ import subprocess
 import sys
 from contextlib import suppress
 
-import psycopg
 import pytest
 
 import nbstore
 from nbstore import Columns, Example
-from support import SAMPLES, messages, spell
+from support import SAMPLES, messages
 
 
 def mixed(number, seed=0):
     pairs = messages(number, seed)
     return [({"text": t, "size": len(t), "first": t[:2]}, label) for t, label in pairs]
-
-
-@pytest.fixture
-def connections(monkeypatch):
-    """Every connection that is opened from now on, through either driver."""
-    opened = []
-    for driver in (sqlite3, psycopg):
-
-        def connect(*given, real=driver.connect, **named):
-            opened.append(real(*given, **named))
-            return opened[-1]
-
-        monkeypatch.setattr(driver, "connect", connect)
-    return opened
-
-
-@pytest.fixture
-def statements(connections, db, backend, tmp_path):
-    """Counts what some work runs, by SQLite's own trace or by libpq's."""
-
-    def count(work):
-        before, ran = list(connections), []
-        live = [each for each in before if not getattr(each, "closed", False)]
-        with (tmp_path / "trace").open("w+") as trace:
-            for each in live:
-                if backend == "postgresql":
-                    each.pgconn.trace(trace.fileno())
-                else:
-                    with suppress(sqlite3.ProgrammingError):  # it is closed
-                        each.set_trace_callback(ran.append)
-            work()
-            for each in live if backend == "postgresql" else ():
-                each.pgconn.untrace()
-            trace.seek(0)
-            ran += [line for line in trace if "\tCommandComplete\t" in line]
-        assert connections == before, "a connection went uncounted"
-        return len(ran)
-
-    return count
 
 
 @pytest.fixture
@@ -88,15 +48,6 @@ def test_lessons_take_statements_by_the_batch_and_one_for_each_id(model, stateme
     assert cost(mixed(3000, seed=2)) <= 60
     with_ids = [Example(*lesson, id=id) for id, lesson in enumerate(mixed(1000, seed=3))]
     assert cost(with_ids) <= 60 + 1000
-
-
-def test_corrections_take_statements_by_the_batch(statements, store, backend):
-    words = [spell(f"word{number * 7919}") for number in range(1, 401)]
-    store.lexicon().ingest(" ".join(words * 5))
-    lexicon, slips, found = store.lexicon(), " ".join(word[1:] for word in words), []
-    cost = statements(lambda: found.extend(lexicon.corrections(slips)[0].changes))
-    assert len(found) > 200
-    assert 5 <= cost <= 20 + SET_UP[backend]
 
 
 @pytest.mark.parametrize("method", ["weighted", "multinomial", "complement", "bernoulli"])

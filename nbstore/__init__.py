@@ -25,9 +25,9 @@ if TYPE_CHECKING:
     from nbstore.measuring.tag_evaluation import TagEvaluation as TagEvaluation
     from nbstore.measuring.tuning import Tuning as Tuning
     from nbstore.plugin import hookimpl as hookimpl
+    from nbstore.read_options import ReadOptions as ReadOptions
     from nbstore.reading import Columns as Columns
     from nbstore.reading import Example as Example
-    from nbstore.reading import ReadOptions as ReadOptions
     from nbstore.spelling.document import Document as Document
     from nbstore.spelling.files import ProseFiles as ProseFiles
     from nbstore.spelling.lexicon import Lexicon as Lexicon
@@ -53,7 +53,8 @@ _HOMES = {
     "ingestion.batches": ["Pace"],
     "ingestion.feed": ["Forgotten", "Ingested"],
     "plugin": ["hookimpl"],
-    "reading": ["Columns", "Example", "ReadOptions"],
+    "read_options": ["ReadOptions"],
+    "reading": ["Columns", "Example"],
     "spelling.document": ["Document"],
     "spelling.files": ["ProseFiles"],
     "spelling.lexicon": ["Lexicon"],

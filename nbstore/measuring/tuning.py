@@ -95,7 +95,7 @@ def tune(
         current = state.scorer(tx, options)
     # A model is overconfident about what it has learned, and would be tuned to match.
     held_out: AbstractContextManager[Folds] = nullcontext(Folds(model, [records]))
-    if len(new) < len(records):
+    if has_learned := len(new) < len(records):
         deal = dealt_in_order if _are_texts_as_they_came(state, records) else dealt_at_random
         settings = state.model.settings
         held_out = in_folds(model, deal(records, _FOLDS), settings, is_copy=True, new=new)
@@ -107,7 +107,7 @@ def tune(
             halves = (fold[start::2] for fold in folds for start in (0, 1))  # at least two pieces
             pieces = [each for half in halves if half for each in asked.evidence(half, None)]
             result = _tune_tags(pieces, current, precision, store)
-            return replace(result, held_out_of_copy=len(new) < len(records))
+            return replace(result, held_out_of_copy=has_learned)
         alpha, scored, untuned = _score(asked, options, folds, len(records), current)
 
     temperature, _ = scored.best_temperature(current.temperature)
@@ -118,7 +118,7 @@ def tune(
         temperature=temperature,
         before=untuned.evaluation(untuned.probabilities(current.temperature, current.tuned)),
         after=scored.evaluation(probabilities),
-        held_out_of_copy=len(new) < len(records),
+        held_out_of_copy=has_learned,
         pairs_weight=weights.pop(PAIRS, None),
         weights=weights,
         scales=tuned.scales,
@@ -140,7 +140,9 @@ def _tune_tags(pieces: Pieces, current: Scorer, precision: float | None, store: 
     promise = replace(tuned, precision=precision and float(precision), threshold=point.threshold)
     store(ClassifierOptions(threshold=point.threshold), promise)
     after = evaluate_pieces(pieces, point.threshold)
-    return Tuning(None, None, before, after, False, tuned.weights, None, {}, tuned.offsets, point)
+    return Tuning(
+        None, None, before, after, weights=tuned.weights, offsets=tuned.offsets, coverage=point
+    )
 
 
 def _sample(state: ClassifierState, records: Iterable[Record]) -> list[Record]:

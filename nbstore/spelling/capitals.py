@@ -4,40 +4,29 @@ import math
 from collections.abc import Collection
 from enum import Enum, auto
 
-import regex
-
 from nbstore.spelling import weights
+from nbstore.spelling.markup import compiled
 from nbstore.spelling.prose import Token
 from nbstore.spelling.ranking import Ranking
 from nbstore.spelling.vocabulary import StoredVocabulary
 
 _TITLE = "Mrs?|Ms|Mx|Mme|Dr|Prof|Rev|Fr|Hr|Sra?|St|Mt|Gen|Col|Capt|Lt|Sgt|Gov|Sen|Rep"
-_OPENS_SENTENCE = regex.compile(
-    rf"""(?<=
+_OPENS_SENTENCE = rf"""(?m) (?<=
         (?: \A | \n[ \t\r]*\n | \n[ \t]*[\#*+>|\-]            # a paragraph, heading or item
           | ^\#[^\n]{{0,200}}\n | ^[ \t]*(?:\d+\)|[*+\-][ ]\[[xX]\]) | ^[=~]{{3,}}\r?\n
           | (?<!\b(?:\p{{L}}|{_TITLE}|vs|cf|etc))\. | [!?…] )  # not an initial or a title
-        [\s\p{{P}}>|~\ufeff]{{0,40}})""",
-    regex.VERBOSE | regex.MULTILINE,
-)
-_IN_HEADING = regex.compile(
-    r"(?<=^\#[^\n]{0,200}) | [^\n]{0,200}\n[=~\-]{3} | (?<=[:|•][\s*]{0,40})",
-    regex.VERBOSE | regex.MULTILINE,
-)
-_BESIDE_NAME_OR_POSSESSIVE = regex.compile(
-    rf"""\w++ (?: (?:[ ]and)?[ \xa0]\p{{Lu}}[\p{{Ll}}.] | ['’]s\b )
-      | (?<=\b(?:\p{{Lu}}\p{{Ll}}+|\p{{Lu}}\.|(?:{_TITLE})\.)[ \xa0])""",
-    regex.VERBOSE,
-)
-_GREETING_OR_SIGNATURE = regex.compile(
-    r"""(?<=^[ \t]*) \w++,[ \t\r]*+\n
-      | (?<=\n[ \t]*(?:(?:--?|[–—])[ ]?)?) \w++[ \t\r]*+$ (?!\n[=~\-]{3})  # but no title""",
-    regex.VERBOSE | regex.MULTILINE,
-)
+        [\s\p{{P}}>|~\ufeff]{{0,40}})"""
+_IN_HEADING = r"(?m) (?<=^\#[^\n]{0,200}) | [^\n]{0,200}\n[=~\-]{3} | (?<=[:|•][\s*]{0,40})"
+_BESIDE_NAME_OR_POSSESSIVE = rf"""
+        \w++ (?: (?:[ ]and)?[ \xa0]\p{{Lu}}[\p{{Ll}}.] | ['’]s\b )
+      | (?<=\b(?:\p{{Lu}}\p{{Ll}}+|\p{{Lu}}\.|(?:{_TITLE})\.)[ \xa0])"""
+_GREETING_OR_SIGNATURE = r"""(?m)
+        (?<=^[ \t]*) \w++,[ \t\r]*+\n
+      | (?<=\n[ \t]*(?:(?:--?|[–—])[ ]?)?) \w++[ \t\r]*+$ (?!\n[=~\-]{3})  # but no title"""
 # These often follow the word that opens an English sentence, but hardly ever a name.
-_SELDOM_AFTER_NAME = regex.compile(
-    "an?|the|this|that|these|those|i|it|you|we|they|he|she|me|us|them|my|your|our|their|its|his|her"
-)
+_SELDOM_AFTER_NAME = """
+    an?|the|this|that|these|those|i|it|you|we|they|he|she|me|us|them|my|your|our|their|its|his|her
+"""
 
 _NAME_FOR_NAME = -3.0
 """Set, not fitted: to rename someone is worse than to leave a slip in a name."""
@@ -68,9 +57,10 @@ def capitals_of(token: Token) -> Capitals:
         return Capitals.ALL if len(text) > _LONGEST_ACRONYM else Capitals.MARKED
     if text[1:] != text[1:].lower():
         return Capitals.MARKED
-    if _OPENS_SENTENCE.match(token.plain, token.start):
+    place = token.plain, token.start
+    if compiled(_OPENS_SENTENCE).match(*place):
         return Capitals.OPENING
-    return Capitals.HEADING if _IN_HEADING.match(token.plain, token.start) else Capitals.AMID
+    return Capitals.HEADING if compiled(_IN_HEADING).match(*place) else Capitals.AMID
 
 
 def as_name(word: str) -> str:
@@ -103,16 +93,18 @@ class NameEvidence:
         if capitals is Capitals.ALL:
             return Ranking(ranking.word, ranking.scores, ranking.unchanged + weights.ALL_CAPITALS)
         is_amid, place = capitals is Capitals.AMID, (token.plain, token.start)
-        is_placed_as_name = _GREETING_OR_SIGNATURE.match(*place) or (
-            _BESIDE_NAME_OR_POSSESSIVE.match(*place) and not _IN_HEADING.match(*place)
+        is_placed_as_name = compiled(_GREETING_OR_SIGNATURE).match(*place) or (
+            compiled(_BESIDE_NAME_OR_POSSESSIVE).match(*place)
+            and not compiled(_IN_HEADING).match(*place)
         )
+        is_before_pronoun = compiled(_SELDOM_AFTER_NAME).fullmatch(token.after or "")
         capital = weights.CAPITAL_AMID if is_amid else weights.CAPITAL_OPENING
         unchanged = (
             ranking.unchanged
             + capital
             + weights.PLACED_AS_NAME * bool(is_placed_as_name)
             + weights.NAME_CONTEXT * self._as_subject.get(token.after or "", 0.0)
-            + weights.BEFORE_PRONOUN * bool(_SELDOM_AFTER_NAME.fullmatch(token.after or ""))
+            + weights.BEFORE_PRONOUN * bool(is_before_pronoun)
         )
         letters = sorted(token.word)
         for_name = 0 if is_amid else _NAME_FOR_NAME  # amid, it may be a word such as `Wednesday`

@@ -194,8 +194,9 @@ class Proofreader:
             if capitals is not Capitals.NONE
         ]
         names = NameEvidence(self._vocabulary, capitalised, context=self._context)
+        may_respell = bool(found) and self._vocabulary.has_listed_pairs
         # Whoever has banned one spelling of a word has a rule of their own.
-        has_own_rule = self._vocabulary.banned(chain(*regional_spellings()))
+        respells = may_respell and not self._vocabulary.banned(chain(*regional_spellings()))
 
         for (text, token, capitals), window in zip(found, windows, strict=True):
             # Without a list, the lexicon has itself been made of what recurs in such texts.
@@ -208,7 +209,7 @@ class Proofreader:
                 + weights.IN_CODE * (not self._query and text.has_in_code(token.word))
             )
             scores = rankings[window].scores
-            if self._vocabulary.has_listed_pairs and not has_own_rule:
+            if respells:
                 scores = in_own_spelling(scores, text.counts.keys())
             ranking = Ranking(token.word, scores, unchanged)
             is_unknown = token.word in unknown and token.word not in spared

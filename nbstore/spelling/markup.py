@@ -182,7 +182,7 @@ def without_meant(plain: str, text: str) -> str:
     """
     for signs, pattern in _MEANT:
         if any(sign in text for sign in signs):
-            matches = _compiled(pattern).finditer(text, overlapped=True)
+            matches = compiled(pattern).finditer(text, overlapped=True)
             plain = filled(plain, (match.span() for match in matches), CODE)
     return plain
 
@@ -207,39 +207,40 @@ def spliced(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
 
 
 @cache
-def _compiled(pattern: str) -> regex.Pattern[str]:
+def compiled(pattern: str) -> regex.Pattern[str]:
+    """A verbose pattern, compiled on first use, as a short text needs few of them."""
     return regex.compile(pattern, regex.VERBOSE)
 
 
 def _cover(text: str, pattern: str, filler: str) -> str:
-    return _compiled(pattern).sub(lambda match: filler * len(match[0]), text)
+    return compiled(pattern).sub(lambda match: filler * len(match[0]), text)
 
 
 def _without_link_labels(text: str) -> str:
     """Cover `[label]` wherever it stands, if it is defined: the two have to stay alike."""
     if "]:" not in text:
         return text
-    labels = {label.lower() for label in _compiled(_LINK_DEFINITION).findall(text)}
+    labels = {label.lower() for label in compiled(_LINK_DEFINITION).findall(text)}
 
     def cover(match: regex.Match[str]) -> str:
         return f"[{CODE * (len(match[0]) - 2)}]" if match[0].lower() in labels else match[0]
 
-    return _compiled(_BRACKETED).sub(cover, text)
+    return compiled(_BRACKETED).sub(cover, text)
 
 
 def _emphasis_marks(text: str) -> Iterator[tuple[int, int]]:
     """The marks of `_this_` and `~~this~~` that pair up in a block. That of `_private` does not."""
     unclosed: dict[str, tuple[int, int]] = {}
     previous = 0
-    for match in _compiled(_RUN_FROM_MARK).finditer(text):
+    for match in compiled(_RUN_FROM_MARK).finditer(text):
         start, end = match.span("run")
         if _is_identifier(match["run"]):
             continue
-        if unclosed and _compiled(_NEW_BLOCK).search(text, previous, start):
+        if unclosed and compiled(_NEW_BLOCK).search(text, previous, start):
             unclosed.clear()
         previous = start
-        opening = _compiled(_OPENS_EMPHASIS).match(text, start)
-        closing = _compiled(_CLOSES_EMPHASIS).match(text, start - 1, end)
+        opening = compiled(_OPENS_EMPHASIS).match(text, start)
+        closing = compiled(_CLOSES_EMPHASIS).match(text, start - 1, end)
         # A mark with punctuation on both sides could be either.
         is_either = opening and closing and opening.span(1) == closing.span(1)
         if opening and not (is_either and opening[1] in unclosed):
@@ -252,6 +253,6 @@ def _emphasis_marks(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _is_identifier(run: str) -> bool:
-    if _compiled(_SNAKE_CASE).search(run):
+    if compiled(_SNAKE_CASE).search(run):
         return True
-    return "__" in run and bool(_compiled(_SPECIAL_NAME).search(run))
+    return "__" in run and bool(compiled(_SPECIAL_NAME).search(run))

@@ -11,8 +11,6 @@ from dataclasses import dataclass, field
 from itertools import accumulate, chain
 from typing import NamedTuple
 
-import regex
-
 from nbstore.spelling import markup
 from nbstore.spelling.document import Document
 from nbstore.spelling.words import BREAK, LONGEST, WORD, fold
@@ -20,14 +18,12 @@ from nbstore.spelling.words import BREAK, LONGEST, WORD, fold
 _PIECE = re.compile(r"\S+\s*|\s+")
 # Markup between two letters, as in `**un**believable` or `(re)write`, leaves them in one run.
 _MARKUP_IN_WORD = rf"""(?<=[\p{{L}}\{markup.CODE}])[*`"()\[\]]++(?=\p{{L}})"""
-_RUN = regex.compile(rf"(?:{markup.RUN_CHARACTER}++|{_MARKUP_IN_WORD})++")
+_RUN = rf"(?:{markup.RUN_CHARACTER}++|{_MARKUP_IN_WORD})++"
 # Any other run has a digit or a sign in it: a number, an address, a path or an identifier.
-_RUN_OF_WORDS = regex.compile(
-    rf"""['‘‚¿¡]*+ (?:({WORD}) (?:(?:[\-‐‑]++|\.{{3}})(?=\p{{L}}))?)++
+_RUN_OF_WORDS = rf"""(?V1)
+        ['‘‚¿¡]*+ (?:({WORD}) (?:(?:[\-‐‑]++|\.{{3}})(?=\p{{L}}))?)++
         (?!(?<=^\p{{L}}+in)['’])  # goin' has left its g out on purpose
-        [\p{{Term}}'’‘]*+""",
-    regex.V1 | regex.VERBOSE,
-)
+        [\p{{Term}}'’‘]*+"""
 # A short cut to the same result, for one word of a to z, or code, with common marks around it.
 _USUAL_PIECE = re.compile(
     rf"""([(\["*|]*) (?:([A-Za-z]{{1,{LONGEST}}})|\{markup.CODE}+) ([)\]"*|.,:;!?]*) \s*""",
@@ -119,8 +115,9 @@ def _read(piece: str) -> list[_Word | None]:
     text = piece.rstrip()
     found: list[_Word | None] = []
     position = 0
-    for run in _RUN.finditer(text):
-        spans = match.spans(1) if (match := _RUN_OF_WORDS.fullmatch(run[0])) else []
+    of_words = markup.compiled(_RUN_OF_WORDS)
+    for run in markup.compiled(_RUN).finditer(text):
+        spans = match.spans(1) if (match := of_words.fullmatch(run[0])) else []
         for start, end in spans:
             if end - start <= LONGEST:
                 word = _Word(run[0][start:end], run.start() + start, len(spans) > 1)

@@ -1,17 +1,14 @@
 """The words of a search box, where there is no markup and model numbers are words too."""
 
-import regex
-
+from nbstore.spelling.markup import compiled
 from nbstore.spelling.prose import Token
 from nbstore.spelling.words import BREAK, fold, is_code, is_word
 
 _PART = r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*+(?:['’\u200c\u200d]\p{L}[\p{L}\p{M}]*+)*+"
 # A term with another sign in it is an address, a path, a field or a wildcard such as `gard*`.
-_TERM = regex.compile(
-    rf"""(?<![^\s,;()\[\]"“”«»|]) [-+'‘¿¡]*+ (?:({_PART})(?:[\-‐‑]++(?=[\p{{L}}\p{{N}}]))?)++
-        (?=[\p{{Term}}'’]*+(?![^\s,;()\[\]"“”«»|]))""",
-    regex.VERBOSE,
-)
+_TERM = rf"""
+        (?<![^\s,;()\[\]"“”«»|]) [-+'‘¿¡]*+ (?:({_PART})(?:[\-‐‑]++(?=[\p{{L}}\p{{N}}]))?)++
+        (?=[\p{{Term}}'’]*+(?![^\s,;()\[\]"“”«»|]))"""
 
 
 class Search:
@@ -26,7 +23,7 @@ class Search:
         self.stream: list[str] = []
         self._tokens: dict[int, Token] = {}
         end = 0
-        for term in _TERM.finditer(text):
+        for term in compiled(_TERM).finditer(text):
             whole = fold("".join(term.captures(1)))
             for part, start in zip(term.captures(1), term.starts(1), strict=True):
                 if is_word(word := fold(part)) or is_code(word):
